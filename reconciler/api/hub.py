@@ -1,0 +1,102 @@
+"""A hub at one moment: an export, or what a change will make of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.evictions import Budget, Eviction
+from reconciler.api.meta import FleetObject, Key, Ref
+from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Approval, Run, Strategy
+from reconciler.api.snapshots import Binding, PlacementChild, PolicySnapshot, ResourceSnapshot
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+_TABLES: dict[type[FleetObject], str] = {
+    MemberCluster: "clusters",
+    Placement: "placements",
+    PolicySnapshot: "policy_snapshots",
+    ResourceSnapshot: "resource_snapshots",
+    Binding: "bindings",
+    Override: "overrides",
+    OverrideSnapshot: "override_snapshots",
+    Strategy: "strategies",
+    Run: "runs",
+    Approval: "approvals",
+    Eviction: "evictions",
+    Budget: "budgets",
+}
+TYPES: dict[str, type[FleetObject]] = {
+    kind: type_ for type_ in _TABLES for kind in (type_.CLUSTER_KIND, type_.NAMESPACED_KIND) if kind
+}
+_TABLE_OF_KIND = {kind: _TABLES[type_] for kind, type_ in TYPES.items()}
+
+
+@dataclass
+class Hub:
+    """Objects by name, and a placement's snapshots and bindings by that placement, in name order."""
+
+    taken_at: datetime = EPOCH
+    # The kinds that were asked for. None for kubectl's output, where an absent kind and an empty one look alike.
+    listed_kinds: frozenset[str] | None = None
+    clusters: dict[str, MemberCluster] = field(default_factory=dict)
+    placements: dict[Ref, Placement] = field(default_factory=dict)
+    policy_snapshots: dict[Ref, tuple[PolicySnapshot, ...]] = field(default_factory=dict)
+    resource_snapshots: dict[Ref, tuple[ResourceSnapshot, ...]] = field(default_factory=dict)
+    bindings: dict[Ref, tuple[Binding, ...]] = field(default_factory=dict)
+    overrides: dict[Ref, Override] = field(default_factory=dict)
+    override_snapshots: dict[Ref, OverrideSnapshot] = field(default_factory=dict)
+    strategies: dict[Ref, Strategy] = field(default_factory=dict)
+    runs: dict[Ref, Run] = field(default_factory=dict)
+    approvals: dict[Ref, Approval] = field(default_factory=dict)
+    evictions: dict[Ref, Eviction] = field(default_factory=dict)
+    budgets: dict[Ref, Budget] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, objects: Iterable[FleetObject], taken_at: datetime = EPOCH, listed_kinds: frozenset[str] | None = None
+    ) -> "Hub":
+        hub = cls(taken_at, listed_kinds)
+        families: dict[tuple[str, Ref], dict[str, FleetObject]] = {}
+        for each in objects:
+            if isinstance(each, PlacementChild):
+                families.setdefault((each.CLUSTER_KIND, each.placement), {})[each.metadata.name] = each
+            else:
+                hub.put(each)
+        for (kind, placement), members in families.items():
+            hub._table(kind)[placement] = tuple(members[name] for name in sorted(members))
+        return hub
+
+    def copy(self) -> "Hub":
+        """A hub whose tables can be changed without touching this one's."""
+        tables: dict[str, Any] = {each.name: dict(getattr(self, each.name)) for each in fields(self)[2:]}
+        return replace(self, **tables)
+
+    def get(self, key: Key) -> FleetObject | None:
+        """The object, for the kinds that are kept by their own name."""
+        type_ = TYPES.get(key.kind)
+        if type_ is None or type_.key_for(key.ref) != key or issubclass(type_, PlacementChild):
+            return None
+        return self._table(key.kind).get(_slot(key))
+
+    def put(self, each: FleetObject) -> None:
+        self._table(each.CLUSTER_KIND)[_slot(each.key)] = each
+
+    def drop(self, key: Key) -> None:
+        self._table(key.kind).pop(_slot(key), None)
+
+    def objects(self) -> Iterator[FleetObject]:
+        for type_, table in _TABLES.items():
+            for entry in getattr(self, table).values():
+                yield from entry if issubclass(type_, PlacementChild) else (entry,)
+
+    def _table(self, kind: str) -> dict[Any, Any]:
+        table: dict[Any, Any] = getattr(self, _TABLE_OF_KIND[kind])
+        return table
+
+
+def _slot(key: Key) -> Ref | str:
+    return key.name if key.kind == MemberCluster.CLUSTER_KIND else key.ref

@@ -1,0 +1,24 @@
+"""The labels and annotations through which KubeFleet's objects refer to each other."""
+
+PREFIX = "kubernetes-fleet.io/"
+
+PARENT_PLACEMENT = PREFIX + "parent-CRP"
+IS_LATEST = PREFIX + "is-latest-snapshot"
+POLICY_INDEX = PREFIX + "policy-index"
+RESOURCE_INDEX = PREFIX + "resource-index"
+OVERRIDE_INDEX = PREFIX + "override-index"
+PARENT_OVERRIDE = PREFIX + "parent-resource-override"
+MEMBER_NAME = PREFIX + "member-name"
+
+PLACEMENT_GENERATION = PREFIX + "CRP-generation"
+NUMBER_OF_CLUSTERS = PREFIX + "number-of-clusters"
+RESOURCE_HASH = PREFIX + "resource-hash"
+NUMBER_OF_SNAPSHOTS = PREFIX + "number-of-resource-snapshots"
+SNAPSHOT_SUBINDEX = PREFIX + "subindex-of-resource-snapshot"
+CHANGE_DETECTED = PREFIX + "next-resource-snapshot-candidate-detection-time"
+PREVIOUS_BINDING_STATE = PREFIX + "previous-binding-state"
+ENVELOPE_CONFIG_MAP = PREFIX + "envelope-configmap"
+
+DELETE_STAGE = PREFIX + "deleteStage"
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -1,0 +1,119 @@
+"""Staged update strategies, runs and approval requests."""
+
+from datetime import datetime
+
+import msgspec
+
+from reconciler.api.meta import Condition, ConditionsOnly, FleetObject, Ref, Wire
+from reconciler.api.placements import ApplyStrategy, NamespacedName
+from reconciler.api.scalars import parse_integer
+from reconciler.api.selectors import LabelSelector
+
+INITIALIZE, RUN, STOP = "Initialize", "Run", "Stop"
+APPROVAL, TIMED_WAIT = "Approval", "TimedWait"
+
+
+class Task(Wire, frozen=True):
+    type: str
+    wait_time: str | None = None
+
+
+class Stage(Wire, frozen=True):
+    name: str
+    label_selector: LabelSelector | None = None
+    sorting_label_key: str | None = None
+    max_concurrency: int | str | None = None
+    before_stage_tasks: tuple[Task, ...] | None = None
+    after_stage_tasks: tuple[Task, ...] | None = None
+
+    def concurrency(self, size: int) -> int:
+        """How many of the stage's clusters update at once."""
+        if isinstance(self.max_concurrency, str):
+            return max(1, size * (parse_integer(self.max_concurrency.removesuffix("%")) or 0) // 100)
+        return self.max_concurrency or 1
+
+
+class StrategySpec(Wire, frozen=True):
+    stages: tuple[Stage, ...]
+
+
+class Strategy(FleetObject, frozen=True):
+    CLUSTER_KIND = "ClusterStagedUpdateStrategy"
+    NAMESPACED_KIND = "StagedUpdateStrategy"
+
+    spec: StrategySpec
+
+
+class ClusterProgress(Wire, frozen=True):
+    cluster_name: str
+    cluster_resource_override_snapshots: tuple[str, ...] = ()
+    resource_override_snapshots: tuple[NamespacedName, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+
+class TaskProgress(Wire, frozen=True):
+    type: str
+    approval_request_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+
+
+class StageProgress(Wire, frozen=True):
+    stage_name: str
+    # A factory that msgspec cannot see through, so that an empty list is written, as the hub writes it.
+    clusters: tuple[ClusterProgress, ...] = msgspec.field(default_factory=lambda: ())
+    before_stage_task_status: tuple[TaskProgress, ...] = ()
+    after_stage_task_status: tuple[TaskProgress, ...] = ()
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    conditions: tuple[Condition, ...] = ()
+
+    @property
+    def cluster_names(self) -> tuple[str, ...]:
+        return tuple(cluster.cluster_name for cluster in self.clusters)
+
+
+class RunSpec(Wire, frozen=True):
+    placement_name: str
+    staged_rollout_strategy_name: str
+    resource_snapshot_index: str | None = None
+    state: str | None = None
+
+
+class RunStatus(Wire, frozen=True):
+    policy_snapshot_index_used: str = ""
+    policy_observed_cluster_count: int = 0
+    resource_snapshot_index_used: str = ""
+    applied_strategy: ApplyStrategy | None = None
+    staged_update_strategy_snapshot: StrategySpec | None = None
+    stages_status: tuple[StageProgress, ...] | None = None
+    deletion_stage_status: StageProgress | None = None
+    conditions: tuple[Condition, ...] = ()
+
+
+class Run(FleetObject, frozen=True):
+    CLUSTER_KIND = "ClusterStagedUpdateRun"
+    NAMESPACED_KIND = "StagedUpdateRun"
+
+    spec: RunSpec
+    status: RunStatus = RunStatus()
+
+    @property
+    def placement(self) -> Ref:
+        return Ref(self.metadata.namespace, self.spec.placement_name)
+
+    @property
+    def strategy(self) -> Ref:
+        return Ref(self.metadata.namespace, self.spec.staged_rollout_strategy_name)
+
+
+class ApprovalSpec(Wire, frozen=True):
+    parent_stage_rollout: str
+    target_stage: str
+
+
+class Approval(FleetObject, frozen=True):
+    CLUSTER_KIND = "ClusterApprovalRequest"
+    NAMESPACED_KIND = "ApprovalRequest"
+
+    spec: ApprovalSpec
+    status: ConditionsOnly = ConditionsOnly()

@@ -1,0 +1,65 @@
+"""Whether a kind is namespaced: a built-in table, then the CRDs in git."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+# For each API group: its cluster-scoped kinds, then its namespaced ones.
+_GROUPS = {
+    "": (
+        "ComponentStatus Namespace Node PersistentVolume",
+        "Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController "
+        "ResourceQuota Secret Service ServiceAccount",
+    ),
+    "admissionregistration.k8s.io": (
+        "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration "
+        "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+        "",
+    ),
+    "apiextensions.k8s.io": ("CustomResourceDefinition", ""),
+    "apiregistration.k8s.io": ("APIService", ""),
+    "apps": ("", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"),
+    "autoscaling": ("", "HorizontalPodAutoscaler"),
+    "batch": ("", "CronJob Job"),
+    "certificates.k8s.io": ("CertificateSigningRequest ClusterTrustBundle", ""),
+    "coordination.k8s.io": ("", "Lease LeaseCandidate"),
+    "discovery.k8s.io": ("", "EndpointSlice"),
+    "events.k8s.io": ("", "Event"),
+    "flowcontrol.apiserver.k8s.io": ("FlowSchema PriorityLevelConfiguration", ""),
+    "networking.k8s.io": ("IPAddress IngressClass ServiceCIDR", "Ingress NetworkPolicy"),
+    "node.k8s.io": ("RuntimeClass", ""),
+    "policy": ("", "PodDisruptionBudget"),
+    "rbac.authorization.k8s.io": ("ClusterRole ClusterRoleBinding", "Role RoleBinding"),
+    "resource.k8s.io": ("DeviceClass ResourceSlice", "ResourceClaim ResourceClaimTemplate"),
+    "scheduling.k8s.io": ("PriorityClass", ""),
+    "storage.k8s.io": ("CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass", "CSIStorageCapacity"),
+    "cluster.kubernetes-fleet.io": ("MemberCluster", "InternalMemberCluster"),
+    "placement.kubernetes-fleet.io": (
+        "AppliedWork ClusterApprovalRequest ClusterResourceBinding ClusterResourceEnvelope ClusterResourceOverride "
+        "ClusterResourceOverrideSnapshot ClusterResourcePlacement ClusterResourcePlacementDisruptionBudget "
+        "ClusterResourcePlacementEviction ClusterResourceSnapshot ClusterSchedulingPolicySnapshot "
+        "ClusterStagedUpdateRun ClusterStagedUpdateStrategy",
+        "ApprovalRequest ClusterResourcePlacementStatus ResourceBinding ResourceEnvelope ResourceOverride "
+        "ResourceOverrideSnapshot ResourcePlacement ResourceSnapshot SchedulingPolicySnapshot StagedUpdateRun "
+        "StagedUpdateStrategy Work",
+    ),
+}
+BUILT_IN: dict[tuple[str, str], bool] = {
+    (group, kind): bool(namespaced)
+    for group, scopes in _GROUPS.items()
+    for namespaced, kinds in enumerate(scopes)
+    for kind in kinds.split()
+}
+
+
+@dataclass(frozen=True)
+class Scopes:
+    # (group, kind) to whether it is namespaced.
+    custom: Mapping[tuple[str, str], bool] = field(default_factory=dict)
+
+    def is_namespaced(self, group: str, kind: str) -> bool | None:
+        """None for a kind that we have not heard of."""
+        return BUILT_IN.get((group, kind), self.custom.get((group, kind)))
+
+    def cannot_exist(self, group: str, kind: str) -> bool:
+        """True for a kind that its built-in group does not have. Other unknown kinds may have a CRD on the hub."""
+        return group in _GROUPS and self.is_namespaced(group, kind) is None

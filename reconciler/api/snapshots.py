@@ -1,0 +1,115 @@
+"""What the hub derives from a placement: policy snapshots, resource snapshots and bindings."""
+
+from datetime import datetime
+
+from reconciler.api import names
+from reconciler.api.meta import Condition, FleetObject, Json, Ref, Wire
+from reconciler.api.placements import ApplyStrategy, NamespacedName
+from reconciler.api.policy import Policy
+
+SCHEDULED, BOUND, UNSCHEDULED = "Scheduled", "Bound", "Unscheduled"
+
+
+class PlacementChild(FleetObject, frozen=True):
+    @property
+    def placement(self) -> Ref:
+        return Ref(self.metadata.namespace, self.metadata.labels.get(names.PARENT_PLACEMENT, ""))
+
+    @property
+    def is_latest(self) -> bool:
+        return self.metadata.labels.get(names.IS_LATEST) == "true"
+
+
+class Score(Wire, frozen=True):
+    affinity_score: int | None = None
+    priority_score: int | None = None
+
+
+class Decision(Wire, frozen=True):
+    cluster_name: str
+    selected: bool = False
+    reason: str = ""
+    cluster_score: Score | None = None
+
+
+class PolicySnapshotSpec(Wire, frozen=True):
+    policy: Policy | None = None
+
+
+class PolicySnapshotStatus(
+    Wire, frozen=True, rename={"generation": "observedCRPGeneration", "decisions": "targetClusters"}
+):
+    generation: int = 0
+    conditions: tuple[Condition, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+
+
+class PolicySnapshot(PlacementChild, frozen=True):
+    CLUSTER_KIND = "ClusterSchedulingPolicySnapshot"
+    NAMESPACED_KIND = "SchedulingPolicySnapshot"
+
+    spec: PolicySnapshotSpec = PolicySnapshotSpec()
+    status: PolicySnapshotStatus = PolicySnapshotStatus()
+
+    @property
+    def index(self) -> str:
+        return self.metadata.labels.get(names.POLICY_INDEX, "")
+
+    @property
+    def policy(self) -> Policy:
+        """Its numberOfClusters goes stale; the annotation has today's."""
+        return self.spec.policy or Policy()
+
+
+class ResourceSnapshotSpec(Wire, frozen=True):
+    selected_resources: tuple[Json, ...] = ()
+
+
+class ResourceSnapshot(PlacementChild, frozen=True):
+    CLUSTER_KIND = "ClusterResourceSnapshot"
+    NAMESPACED_KIND = "ResourceSnapshot"
+
+    spec: ResourceSnapshotSpec = ResourceSnapshotSpec()
+
+    @property
+    def index(self) -> str:
+        return self.metadata.labels.get(names.RESOURCE_INDEX, "")
+
+    @property
+    def is_master(self) -> bool:
+        return bool(self.metadata.annotations.get(names.RESOURCE_HASH))
+
+    @property
+    def change_detected(self) -> datetime | None:
+        """When the hub first noticed that the content no longer matches this snapshot."""
+        try:
+            stamp = datetime.fromisoformat(self.metadata.annotations.get(names.CHANGE_DETECTED, ""))
+        except ValueError:
+            return None
+        return stamp if stamp.tzinfo else None
+
+
+class BindingSpec(Wire, frozen=True):
+    state: str
+    target_cluster: str
+    scheduling_policy_snapshot_name: str = ""
+    resource_snapshot_name: str = ""
+    cluster_resource_override_snapshots: tuple[str, ...] = ()
+    resource_override_snapshots: tuple[NamespacedName, ...] = ()
+    cluster_decision: Decision | None = None
+    apply_strategy: ApplyStrategy | None = None
+
+
+class BindingStatus(Wire, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    failed_placements: tuple[Json, ...] = ()
+    drifted_placements: tuple[Json, ...] = ()
+    diffed_placements: tuple[Json, ...] = ()
+
+
+class Binding(PlacementChild, frozen=True):
+    CLUSTER_KIND = "ClusterResourceBinding"
+    NAMESPACED_KIND = "ResourceBinding"
+
+    spec: BindingSpec
+    status: BindingStatus = BindingStatus()

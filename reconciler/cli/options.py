@@ -1,0 +1,51 @@
+"""Options that commands share. Every flag has a `RECONCILER_*` variable."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from reconciler.api.versions import TAGS, known_tag
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def option(*names: str, **attributes: Any) -> Callable[[Command], Command]:
+    flag = next(name for name in names if name.startswith("--")).partition("/")[0]
+    variable = "RECONCILER_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(*names, envvar=variable, show_envvar=True, **attributes)
+
+
+def output(*formats: str) -> Callable[[Command], Command]:
+    """The first format is the default."""
+    return option("-o", "--output", type=click.Choice(formats), default=formats[0], show_default=True, help="Format.")
+
+
+def _hub_version(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    if value and known_tag(value) is None:
+        raise click.BadParameter(f"{value!r} is none of {', '.join(TAGS)}")
+    return known_tag(value) if value else None
+
+
+def repo(command: Command) -> Command:
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    return option("--repo", type=folder, default=".", help="The manifest repository.  [default: .]")(command)
+
+
+def inputs(command: Command) -> Command:
+    """Where the inputs are. The command takes them as `**where` and hands them to `Workspace.open`."""
+    command = option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")(command)
+    command = option("--hub-version", metavar="TAG", callback=_hub_version, help="The hub's KubeFleet tag.")(command)
+    command = option("--hub", type=click.Path(path_type=Path), help="An export to use instead of hub/.")(command)
+    return repo(command)
+
+
+def fail_on(default: str) -> Callable[[Command], Command]:
+    return option(
+        "--fail-on",
+        type=click.Choice(["error", "warning", "note", "never"]),
+        default=default,
+        show_default=True,
+        help="Exit 1 on findings this grave.",
+    )

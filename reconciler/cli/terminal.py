@@ -1,0 +1,33 @@
+"""Exit codes and the two output streams: data to stdout, everything else to stderr."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from reconciler.views.escaping import printable
+
+FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
+
+
+def show(data: str) -> None:
+    """Writes a finished view as UTF-8, whatever the locale."""
+    click.echo(data.removesuffix("\n").encode(errors="backslashreplace"))
+
+
+def say(message: str) -> None:
+    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[None]:
+    """A spinner, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(printable(doing))):
+        yield

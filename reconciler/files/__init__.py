@@ -1,0 +1,1 @@
+"""Adapters for files: trees, manifests, exports and configuration."""

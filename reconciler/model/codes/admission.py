@@ -1,0 +1,3 @@
+from reconciler.model.codes.code import Code
+
+CODES: tuple[Code, ...] = ()

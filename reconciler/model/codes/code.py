@@ -1,0 +1,11 @@
+from typing import NamedTuple
+
+from reconciler.model.findings import Severity
+
+
+class Code(NamedTuple):
+    name: str
+    # One sentence in Markdown, and the usual fix.
+    meaning: str
+    fix: str
+    severity: Severity = Severity.ERROR

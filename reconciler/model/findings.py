@@ -1,0 +1,68 @@
+"""What we tell the user, and the two ways in which work stops."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from reconciler.api.meta import Key
+
+FieldPath = tuple[str | int, ...]
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        """0 for the gravest."""
+        return list(Severity).index(self)
+
+
+class Position(NamedTuple):
+    """The file is relative to the repository, with `/`. Lines and columns count from 1; 0 is unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in self if part)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+    hint: str = ""
+    at: Position | None = None
+    # The object that suffers, which need not be the one at `at`: a relabel aborts a run.
+    object: Key | None = None
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Gravest first, without repeats, and independent of where in the files the objects stand."""
+    return tuple(sorted(set(findings), key=lambda f: (f.severity.rank, f.object or (), f.code, f.message, f.at or ())))
+
+
+def reaches(findings: Iterable[Finding], threshold: Severity) -> bool:
+    return any(finding.severity.rank <= threshold.rank for finding in findings)
+
+
+class HubFault(Exception):
+    """A step that fails on the hub, with the object and the field to blame."""
+
+    def __init__(self, code: str, message: str, hint: str = "", culprit: Key | None = None, path: FieldPath = ()):
+        super().__init__(message)
+        self.code, self.message, self.hint, self.culprit, self.path = code, message, hint, culprit, path
+
+
+class CannotRun(Exception):
+    """The command cannot do its job: exit code 3, with the cause and the fix and no traceback."""
+
+    def __init__(self, message: str, hint: str = "", at: Position | None = None):
+        super().__init__(f"{at}: {message}" if at else message)
+        self.message, self.hint, self.at = message, hint, at

@@ -1,0 +1,135 @@
+"""A run as a reviewer sees it, and how two such views differ."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Task
+from reconciler.api.versions import HubRules
+from reconciler.model.words import some
+
+
+class Verdict(StrEnum):
+    READY = "ready"
+    CANNOT_INITIALIZE = "cannot-initialize"
+    RETRYING = "retrying"
+    UNKNOWN = "unknown"
+    HOLDS = "holds"
+    ABORTS = "aborts"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class StageOutline:
+    name: str
+    clusters: tuple[str, ...]
+    concurrency: int = 1
+    # Gates, each "approval" or "wait DURATION".
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a run ships, where and in which order, without its progress."""
+
+    # Empty if it cannot be known.
+    resource_index: str
+    stages: tuple[StageOutline, ...]
+    emptied: tuple[str, ...]
+    # Override snapshots (`NAME` or `NAMESPACE/NAME`) in the order applied, for the clusters that have any.
+    overrides: dict[str, tuple[str, ...]]
+
+    def stage_by_cluster(self) -> dict[str, str]:
+        return {cluster: stage.name for stage in self.stages for cluster in stage.clusters}
+
+
+def override_names(cluster: ClusterProgress) -> tuple[str, ...]:
+    namespaced = (f"{each.namespace}/{each.name}" for each in cluster.resource_override_snapshots)
+    return (*cluster.cluster_resource_override_snapshots, *namespaced)
+
+
+def outline_of(run: Run, status: RunStatus, rules: HubRules) -> Outline | None:
+    if status.staged_update_strategy_snapshot is None or status.deletion_stage_status is None:
+        return None
+    progress = status.stages_status or ()
+    stages = tuple(
+        StageOutline(
+            done.stage_name,
+            done.cluster_names,
+            stage.concurrency(len(done.clusters)) if rules.max_concurrency else 1,
+            _gates(stage.before_stage_tasks) if rules.before_stage_tasks else (),
+            _gates(stage.after_stage_tasks),
+        )
+        for stage, done in zip(status.staged_update_strategy_snapshot.stages, progress, strict=False)
+    )
+    return Outline(
+        status.resource_snapshot_index_used or run.spec.resource_snapshot_index or "",
+        stages,
+        status.deletion_stage_status.cluster_names,
+        {each.cluster_name: used for stage in progress for each in stage.clusters if (used := override_names(each))},
+    )
+
+
+def _gates(tasks: tuple[Task, ...] | None) -> tuple[str, ...]:
+    return tuple("approval" if task.type == APPROVAL else f"wait {task.wait_time}" for task in tasks or ())
+
+
+def cluster_changes(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[tuple[str, str]]:
+    """Each cluster that is gained, lost, moved or reordered, with a sentence that says so."""
+    was = {cluster: stage.name for stage in old for cluster in stage.clusters}
+    now = {cluster: stage.name for stage in new for cluster in stage.clusters}
+    for cluster in sorted(was.keys() | now.keys()):
+        if cluster not in was:
+            yield cluster, f"{cluster} joined stage {now[cluster]}"
+        elif cluster not in now:
+            yield cluster, f"{cluster} left stage {was[cluster]}"
+        elif was[cluster] != now[cluster]:
+            yield cluster, f"{cluster} moved from stage {was[cluster]} to {now[cluster]}"
+    for stage in dict.fromkeys(each.name for each in new):
+        before, after = ([c for c in side if was.get(c) == now.get(c) == stage] for side in (was, now))
+        for position, cluster in enumerate(after):
+            if before[position] != cluster:
+                places = f"from position {before.index(cluster) + 1} to {position + 1}"
+                yield cluster, f"{cluster} moved {places} in stage {stage}"
+
+
+def differences(old: Outline, new: Outline) -> tuple[str, ...]:
+    """What is different in `new`, a sentence each."""
+    found = []
+    if old.resource_index != new.resource_index and old.resource_index and new.resource_index:
+        found.append(f"ships snapshot {new.resource_index} instead of {old.resource_index}")
+    names = [[stage.name for stage in side.stages] for side in (old, new)]
+    if names[0] != names[1]:
+        found.append(f"stages are {', '.join(names[1]) or 'none'} instead of {', '.join(names[0]) or 'none'}")
+    found += (sentence for _, sentence in cluster_changes(old.stages, new.stages))
+    found += _pace_changes(old, new)
+    if emptied := sorted(set(new.emptied) - set(old.emptied)):
+        found.append(f"also empties {some(emptied)}")
+    if spared := sorted(set(old.emptied) - set(new.emptied)):
+        found.append(f"no longer empties {some(spared)}")
+    return (*found, *_override_changes(old, new))
+
+
+def _pace_changes(old: Outline, new: Outline) -> Iterator[str]:
+    for stage in new.stages:
+        namesakes = [each for each in old.stages if each.name == stage.name]
+        if not namesakes or stage in namesakes:
+            continue
+        was = namesakes[0]
+        if was.concurrency != stage.concurrency:
+            yield f"stage {stage.name} updates {stage.concurrency} at a time instead of {was.concurrency}"
+        for when, before, after in (("before", was.before, stage.before), ("after", was.after, stage.after)):
+            yield from (f"{gate} {when} stage {stage.name} removed" for gate in before if gate not in after)
+            yield from (f"{gate} {when} stage {stage.name} added" for gate in after if gate not in before)
+
+
+def _override_changes(old: Outline, new: Outline) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for cluster in sorted(old.stage_by_cluster().keys() & new.stage_by_cluster().keys()):
+        was, now = (", ".join(side.overrides.get(cluster, ())) or "none" for side in (old, new))
+        if was != now:
+            groups.setdefault((was, now), []).append(cluster)
+    for (was, now), clusters in groups.items():
+        yield f"overrides of {some(clusters)} are {now} instead of {was}"

@@ -1,0 +1,139 @@
+"""The answer: what the hub will do. Every view and every status file is made from this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal
+
+from reconciler.api.evictions import Eviction
+from reconciler.api.hub import Hub
+from reconciler.api.meta import Json, Key, Ref
+from reconciler.api.placements import Placement, PlacementStatus
+from reconciler.api.runs import Run, RunStatus
+from reconciler.api.snapshots import Decision
+from reconciler.model.earlier import Inventory
+from reconciler.model.findings import Finding, Severity, reaches
+from reconciler.model.manifests import Admission
+from reconciler.model.outline import Outline, Verdict
+from reconciler.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Wait:
+    """One thing that an unfinished run is waiting for."""
+
+    what: Literal["start", "resume", "approval", "timer", "clusters", "stuck", "deletion"]
+    # A phrase that follows "waiting for", free of anything that moves with the clock.
+    text: str
+    stage: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    approval: Ref | None = None
+    clusters: tuple[str, ...] = ()
+    # What a person can type to end the wait.
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    # As it will be stored: git's spec, with the hub's metadata and status.
+    run: Run
+    verdict: Verdict
+    cause: str | None
+    current_stage: str | None
+    # The hub's own once it has one; before that, what initialization will write.
+    status: RunStatus
+    outline: Outline | None
+    in_git: bool
+    on_hub: bool
+    # It has ended on the hub, by succeeding, failing or failing to initialize, now or in the earlier status.
+    finished: bool
+    waits: tuple[Wait, ...] = ()
+    # How it differs from the plan recorded before (`plan-changed`), and from what git asked for (`not-as-reviewed`).
+    plan_changes: tuple[str, ...] = ()
+    unreviewed: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        return self.run.key
+
+
+class ContentState(StrEnum):
+    UNCHANGED = "unchanged"
+    CHANGED = "changed"
+    # There is no snapshot yet.
+    FIRST = "first"
+    # Git has none of the placement's workloads.
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a resource snapshot cut after this change would hold, compared with the export's newest."""
+
+    state: ContentState
+    # In the hub's order. Secrets are in the clear where git or the export has them so: mask before showing.
+    resources: tuple[Json, ...] = ()
+    changed: tuple[Key, ...] = ()
+    # Objects in which the export masks a value that git sets, which is assumed to be unchanged.
+    masked: tuple[Key, ...] = ()
+
+
+@dataclass(frozen=True)
+class PlacementPlan:
+    placement: Placement
+    in_git: bool
+    on_hub: bool
+    policy_snapshot_index: str | None
+    fully_scheduled: bool
+    clusters: tuple[str, ...]
+    content: Content
+    # One for each cluster with the scheduler's reason, if this change makes it run. The hub keeps only 20 refusals.
+    decisions: tuple[Decision, ...]
+    # A hundred thousand condition chains are worth building only for the views that show them.
+    compute_status: Callable[[], PlacementStatus] = field(compare=False, repr=False)
+
+    @property
+    def key(self) -> Key:
+        return self.placement.key
+
+    @cached_property
+    def status(self) -> PlacementStatus:
+        return self.compute_status()
+
+    @property
+    def complete(self) -> bool:
+        """Scheduled, and the whole chain is True and current."""
+        last = "DiffReported" if self.placement.reports_diff else "Available"
+        chain = [each for each in self.status.conditions if not each.type.endswith("StatusSynced")]
+        generation = self.placement.metadata.generation
+        return any(each.type == self.key.kind + last for each in chain) and all(
+            each.status == "True" and each.observed_generation == generation for each in chain
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Runs, placements and evictions are those of git and of the hub, in the order of their names."""
+
+    runs: dict[Ref, RunPlan]
+    placements: dict[Ref, PlacementPlan]
+    # With the status that they have or will get.
+    evictions: dict[Ref, Eviction]
+    findings: tuple[Finding, ...]
+    assumptions: tuple[str, ...]
+    # Objects that left git and that the applier will delete from the hub.
+    removed: tuple[Key, ...]
+    inventory: Inventory
+    settings: Settings
+    admission: Admission
+    # None if there is no export; every run is then `unknown`.
+    export: Hub | None
+    # The hub at rest after the change, with the snapshots that new runs cut.
+    projected: Hub
+
+    @property
+    def has_errors(self) -> bool:
+        return reaches(self.findings, Severity.ERROR)

@@ -1,0 +1,66 @@
+"""What `reconciler.yaml` holds."""
+
+from typing import Literal
+
+import msgspec
+
+from reconciler.api.versions import HubRules, rules_for
+from reconciler.model.findings import Severity
+
+
+class _Section(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Settings(_Section, frozen=True):
+    """The settings that can change an answer. Status records them, so that a replay can use the same."""
+
+    hub_version: str | None = None
+    # The hub agent's flags of the same names.
+    resource_changes_collection_duration: str = "15s"
+    resource_snapshot_creation_minimum_interval: str = "30s"
+    skipped_propagating_namespaces: tuple[str, ...] = ()
+    skipped_propagating_apis: tuple[str, ...] = ()
+    allowed_propagating_apis: tuple[str, ...] = ()
+    enable_workload: bool = False
+    # How the applier behaves.
+    apply_order: Literal["unordered", "gated"] = "unordered"
+    prune: bool = True
+    default_namespace: str = "default"
+    severities: dict[str, Severity] = {}
+
+    @property
+    def rules(self) -> HubRules:
+        return rules_for(self.hub_version)
+
+
+class Paths(_Section, frozen=True):
+    """Relative to the repository. Without a manifests folder, the whole tree but the other three is read."""
+
+    manifests: str = "manifests"
+    hub: str = "hub"
+    status: str = "status"
+    templates: str = ".reconciler/templates"
+
+
+class CommitSettings(_Section, frozen=True):
+    # "Name <address>". Unset: git's own identity, else the tool's.
+    author: str | None = None
+    committer: str | None = None
+    sign: bool = False
+    skip_ci: bool = False
+
+
+class Config(Settings, frozen=True):
+    format_version: int = 1
+    paths: Paths = Paths()
+    # Patterns, as in .gitignore, for files that are no manifests.
+    ignore: tuple[str, ...] = ()
+    status_branch: str | None = None
+    remote: str = "origin"
+    commit: CommitSettings = CommitSettings()
+    stale_after: str = "30m"
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(*(getattr(self, name) for name in Settings.__struct_fields__))

@@ -1,0 +1,1 @@
+"""Views: each turns a result into text and decides nothing."""
