@@ -1,0 +1,34 @@
+"""The kinds that make up an export, and the kubectl command that lists them."""
+
+from typing import NamedTuple
+
+from reconciler.api.hub import TYPES
+from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.versions import HubRules
+
+
+class Resource(NamedTuple):
+    group: str
+    kind: str
+    namespaced: bool
+
+    @property
+    def plural(self) -> str:
+        name = self.kind.lower()
+        return name.removesuffix("y") + "ies" if name.endswith("y") else name + "s"
+
+
+RESOURCES = tuple(Resource(type_.GROUP, kind, kind == type_.NAMESPACED_KIND) for kind, type_ in TYPES.items())
+
+
+def resources_of(rules: HubRules) -> tuple[Resource, ...]:
+    """kubectl fails on a kind that the hub lacks. Overrides were namespaced before anything else was."""
+    return tuple(
+        each
+        for each in RESOURCES
+        if rules.namespaced_kinds or not each.namespaced or TYPES[each.kind] in (Override, OverrideSnapshot)
+    )
+
+
+def kubectl_get(rules: HubRules) -> str:
+    return f"kubectl get {','.join(each.plural for each in resources_of(rules))} -A -o json > hub/export.json"
