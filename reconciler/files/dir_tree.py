@@ -1,0 +1,67 @@
+"""The files of a folder on disk."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from reconciler.files.tree import Entry
+
+
+class DirTree:
+    """Leaves out `.git`, and reads nothing outside the root, whatever a link or a name says."""
+
+    def __init__(self, root: Path):
+        self.root = Path(os.path.realpath(root))
+        self._prefix = os.path.join(self.root, "")
+
+    def entries(self, folder: str = "") -> list[Entry]:
+        path = "/".join(part for part in folder.split("/") if part not in ("", "."))
+        if "\0" in path or not os.path.lexists(self._prefix + path):
+            return []
+        found: list[Entry] = []
+        followed: set[str] = set()
+        pending = [(path, self._prefix + path, True)]
+        while pending:
+            path, place, is_link = pending.pop()
+            real = os.path.realpath(place) if is_link else place
+            try:
+                if is_link and not self._holds(real):
+                    found.append(Entry(path, 0, "it is a link that leads outside the repository"))
+                elif os.path.isfile(real):
+                    found.append(Entry(path, os.path.getsize(real)))
+                elif not os.path.isdir(real):
+                    problem = "it is no regular file" if os.path.exists(real) else "it is a link that leads nowhere"
+                    found.append(Entry(path, 0, problem))
+                elif is_link and path and (place in followed or place.startswith(os.path.join(real, ""))):
+                    # Following each link once also keeps a chain of links from multiplying the tree.
+                    found.append(Entry(path, 0, "it is a link to a folder that is already being read"))
+                else:
+                    followed.add(place)
+                    with os.scandir(real) as children:
+                        above = path + "/" if path else ""
+                        pending += sorted(
+                            (above + each.name, each.path, each.is_symlink())
+                            for each in children
+                            if each.name != ".git"
+                        )
+            except OSError as error:
+                found.append(Entry(path, 0, (error.strerror or "it cannot be listed").lower()))
+        return sorted(found)
+
+    def read(self, path: str) -> bytes:
+        real = "" if "\0" in path else os.path.realpath(os.path.join(self._prefix, path))
+        if not self._holds(real) or not os.path.isfile(real):
+            raise FileNotFoundError(path)
+        with open(real, "rb", buffering=0) as file:
+            return file.read()
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
+        return map(self.read, paths)
+
+    def on_disk(self) -> AbstractContextManager[Path]:
+        return nullcontext(self.root)
+
+    def _holds(self, real: str) -> bool:
+        inside = os.path.join(real, "")
+        return inside.startswith(self._prefix) and ".git" not in inside[len(self._prefix) :].lower().split(os.sep)

@@ -1,0 +1,197 @@
+"""A file's bytes as a series of YAML or JSON documents, split and read as kubectl does it."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from reconciler.files.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
+from reconciler.files.syntax_faults import explain_syntax, foreign_content
+from reconciler.files.yaml_reader import AliasBudget, Fault, YamlPlaces, YamlReader, too_deep
+from reconciler.files.yaml_scalars import json_number
+from reconciler.model.codes import CODES
+from reconciler.model.findings import FieldPath, Finding, Position
+from reconciler.model.manifests import Spot
+
+_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+_BLANKS = re.compile(r"[ \t\r\n]*")
+# Allowed in a JSON string, but an error or a line break to the YAML parser that finds positions.
+_NOT_YAML = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+@dataclass
+class Document:
+    value: Any
+    file: str
+    source: str = field(repr=False)
+    # Where the source starts in the file, counting from 0.
+    line: int = 0
+    column: int = 0
+
+    def locate(self, path: FieldPath) -> Spot:
+        line, column, text = self._places.find(path) if self._places else (0, 0, None)
+        return Spot(Position(self.file, self.line + line + 1, column + 1 + (0 if line else self.column)), text)
+
+    @cached_property
+    def _places(self) -> YamlPlaces | None:
+        try:
+            return YamlPlaces(self.source)
+        except (Fault, yaml.YAMLError):
+            return None  # JSON that is no YAML, such as a key of over 1,024 characters.
+
+
+@dataclass
+class ParsedFile:
+    file: str
+    documents: list[Document] = field(default_factory=list)
+    # Each of these hides a part of the file.
+    faults: list[Finding] = field(default_factory=list)
+    # What kubectl reads, but hardly as the author meant it.
+    remarks: list[Finding] = field(default_factory=list)
+
+    def finding(self, fault: Fault, first_line: int = 0) -> Finding:
+        at = Position(self.file, first_line + fault.line + 1, fault.column + 1)
+        return Finding(fault.code, CODES[fault.code].severity, fault.message, fault.hint, at)
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 after a byte order mark, with `\\n` for CRLF."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8-sig", errors).replace("\r\n", "\n")
+
+
+def too_large() -> Fault:
+    hint = "split it, or list it under `ignore` if it holds no manifests"
+    return Fault("refused-over-limit", f"the file is larger than {MAX_FILE_BYTES // MIB} MiB", hint)
+
+
+def parse_file(data: bytes, file: str) -> ParsedFile:
+    parsed = ParsedFile(file)
+    try:
+        text = _text_of(data)
+        if not (text.lstrip().startswith("{") and _read_json(text, parsed)):
+            _read_yaml(text, parsed)
+    except Fault as fault:
+        parsed.faults.append(parsed.finding(fault))
+    return parsed
+
+
+def _text_of(data: bytes) -> str:
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large()
+    try:
+        text = decode(data)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n")
+        raise Fault(
+            "refused-encoding", f"this line is not valid {error.encoding.upper()}", "save the file as UTF-8", line
+        ) from None
+    if fault := foreign_content(text):
+        raise fault
+    return text
+
+
+def _read_yaml(text: str, parsed: ParsedFile) -> None:
+    budget = AliasBudget(len(text))
+    for line, source in _split(text):
+        reader = YamlReader(source, budget, line)
+        try:
+            value = reader.read()
+        except yaml.YAMLError as error:
+            parsed.faults.append(parsed.finding(explain_syntax(error, source, line), line))
+        except Fault as fault:
+            parsed.faults.append(parsed.finding(fault, line))
+            if fault.code == "refused-over-limit":
+                return
+        else:
+            parsed.remarks += (parsed.finding(remark, line) for remark in reader.remarks)
+            if value is not None:
+                parsed.documents.append(Document(value, parsed.file, source, line))
+
+
+def _split(text: str) -> Iterator[tuple[int, str]]:
+    """kubectl cuts at every line that starts with `---` before it parses, so no anchor crosses one."""
+    start = line = 0
+    for separator in _SEPARATOR.finditer(text):
+        source = text[start : separator.start()]
+        if source:
+            yield line, source
+        line += source.count("\n")
+        if separator[1].strip()[:1] not in ("", "#"):
+            message = "kubectl allows only a comment after `---`"
+            raise Fault("refused-syntax", message, "start the document on the next line", line, 3)
+        start, line = separator.end(), line + 1
+    yield line, text[start:]
+
+
+def _read_json(text: str, parsed: ParsedFile) -> bool:
+    """Objects one after another, as `jq` prints them. False if the text is YAML that merely starts with `{`."""
+    repeats: list[bool] = []
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            repeats.append(True)
+        return result
+
+    def number(digits: str) -> int | float:
+        return json_number(int(digits) if len(digits) <= 20 and digits.lstrip("-").isdigit() else float(digits))
+
+    decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_float=number, parse_int=number, parse_constant=number)
+    documents, end, line = [], 0, 0
+    while (start := _BLANKS.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", end, start)
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except RecursionError:
+            raise too_deep(line) from None
+        except json.JSONDecodeError as error:
+            if not parsed.file.lower().endswith(".json"):
+                return False
+            hint = "JSON has no comments, no comma before a closing bracket, and only double quotes"
+            if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+                hint = "the file seems cut short; restore the rest"
+            cause = error.msg.removesuffix(" at").removesuffix(" starting")
+            message = f"not valid JSON: {cause[0].lower()}{cause[1:]}"
+            raise Fault("refused-syntax", message, hint, error.lineno - 1, error.colno - 1) from None
+        except ValueError as error:
+            raise Fault("refused-syntax", str(error), "put the value in quotes if it is text", line) from None
+        if _is_too_deep(value):
+            raise too_deep(line)
+        source = text[start:end]
+        if _SURROGATE_ESCAPE.search(source):
+            # Go replaces half of a surrogate pair; Python would keep it, and fail when it is written.
+            value = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+        source = _NOT_YAML.sub(lambda match: "?" * len(match[0]), source)
+        documents.append(Document(value, parsed.file, source, line, start - text.rfind("\n", 0, start) - 1))
+        if repeats:
+            parsed.remarks += (parsed.finding(remark, line) for remark in _repeated_keys(source, line))
+            repeats.clear()
+        line += source.count("\n")
+    parsed.documents += documents
+    return True
+
+
+def _repeated_keys(source: str, line: int) -> list[Fault]:
+    reader = YamlReader(source, AliasBudget(0), line)
+    try:
+        reader.read()
+    except (Fault, yaml.YAMLError):
+        return [Fault("duplicate-key", "a key is written twice, and kubectl silently drops the first", "keep one")]
+    return reader.remarks
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        if not containers:
+            return False
+        level = [child for container in containers for child in container]
+    return True

@@ -1,0 +1,8 @@
+"""How much hand-written input is read. docs/manifests.md states these."""
+
+MIB = 2**20
+MAX_FILE_BYTES = 16 * MIB
+MAX_DEPTH = 128
+# In one file, aliases may repeat this many times its text, and never more than this much.
+MAX_ALIAS_FACTOR = 100
+MAX_ALIAS_TEXT = 4 * MIB

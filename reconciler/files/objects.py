@@ -1,0 +1,70 @@
+"""The Kubernetes objects in one file."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from reconciler.files.documents import Document, decode, parse_file
+from reconciler.model.findings import FieldPath, Finding, Severity
+from reconciler.model.manifests import Manifest, Manifests, Spot
+
+# Tools whose own settings have an apiVersion and a kind, but which no cluster stores.
+_TOOL_APIS = ("kustomize.config.k8s.io/", "kind.x-k8s.io/", "k3d.io/", "skaffold/", "eksctl.io/", "backstage.io/")
+_SIGNS_OF_MANIFESTS = re.compile(r"""kubernetes-fleet\.io/v|(^|[{,])[ \t-]*["']?apiVersion["']?[ \t]*:""", re.MULTILINE)
+
+
+def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
+    """`expected`: the file stands where manifests belong, so it is an error if it cannot be parsed, whatever it holds."""
+    parsed = parse_file(data, file)
+    if not any(_resembles_object(document.value) for document in parsed.documents):
+        if not parsed.faults:
+            return Manifests(skipped=((file, "holds no Kubernetes objects"),))
+        hidden = any(fault.code in ("refused-unreadable", "refused-over-limit") for fault in parsed.faults)
+        if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(decode(data, "replace").replace("\0", ""))):
+            return Manifests(skipped=((file, "cannot be parsed, and names no Kubernetes API"),))
+    found = [each for document in parsed.documents for each in _objects(document, document.value, ())]
+    faults = [*parsed.faults, *(each for each in found if isinstance(each, Finding))]
+    documents = tuple(each for each in found if isinstance(each, Manifest))
+    # With a repeated key, as when `---` is missing, a whole object may have been dropped.
+    lossy = faults or any(remark.code == "duplicate-key" for remark in parsed.remarks)
+    return Manifests(documents, (*faults, *parsed.remarks), (file,) if lossy else ())
+
+
+def _resembles_object(value: Any) -> bool:
+    """True also for an object with a part missing or misspelled, which must not pass for foreign YAML."""
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and "apiVersion" in item and "kind" in item for item in value)
+    if not isinstance(value, dict):
+        return isinstance(value, str) and "apiVersion:" in value
+    api_version, kind = value.get("apiVersion"), value.get("kind")
+    if isinstance(api_version, str):
+        return not api_version.startswith(_TOOL_APIS) and (api_version, kind) != ("v1", "Config")
+    has_kind = isinstance(kind, str) and kind[:1].isupper()
+    return has_kind or ("metadata" in value and not value.keys().isdisjoint(("apiVersion", "kind", "spec")))
+
+
+def _objects(document: Document, value: Any, path: FieldPath) -> Iterator[Manifest | Finding]:
+    def refused(message: str, hint: str, *field: str) -> Finding:
+        return Finding("refused-not-an-object", Severity.ERROR, message, hint, document.locate((*path, *field)).at)
+
+    if not isinstance(value, dict):
+        hint = "write each object as a mapping with apiVersion and kind, with `---` between them or in a `kind: List`"
+        yield refused(f"this is {'a list' if isinstance(value, list) else 'a single value'}, not an object", hint)
+    elif lacking := [name for name in ("apiVersion", "kind") if not (value.get(name) and isinstance(value[name], str))]:
+        hint = "every object needs both, as text and spelled exactly so; look also for a stray `---` above"
+        yield refused(f"this object has no {' and no '.join(lacking)}", hint, lacking[0])
+    elif "items" in value and (value["kind"].endswith("List") or isinstance(value["items"], list)):
+        if not isinstance(value["items"], list | None):
+            yield refused("`items` is not a list", "start each item with `- `", "items")
+            return
+        for index, item in enumerate(value["items"] or ()):
+            if isinstance(item, dict) and not item.get("kind") and not item.get("apiVersion"):
+                item = {**item, "apiVersion": value["apiVersion"], "kind": value["kind"].removesuffix("List")}
+            yield from _objects(document, item, (*path, "items", index))
+    else:
+        yield Manifest(value, document.file, partial(_locate_below, document, path) if path else document.locate)
+
+
+def _locate_below(document: Document, above: FieldPath, path: FieldPath) -> Spot:
+    return document.locate((*above, *path))
