@@ -1,0 +1,1 @@
+"""The adapter for git: reading commits, and writing ours beside the work of people."""
