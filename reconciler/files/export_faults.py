@@ -1,0 +1,31 @@
+"""Why a file of an export cannot be used. No message quotes the file, which may hold a Secret."""
+
+from reconciler.model.findings import Finding, Position, Severity
+
+EXPORT_AGAIN = "export again with `reconciler export`, or with `kubectl get ... -A -o json` and check that it succeeds"
+MAX_DEPTH = 150
+
+
+class ExportFault(Exception):
+    def __init__(self, code: str, message: str, hint: str = EXPORT_AGAIN, line: int = 0):
+        super().__init__(message)
+        self.code, self.message, self.hint, self.line = code, message, hint, line
+
+    def finding(self, file: str) -> Finding:
+        return Finding(self.code, Severity.ERROR, self.message, self.hint, Position(file, self.line))
+
+
+def truncated(sign: str, hint: str = EXPORT_AGAIN, line: int = 0) -> ExportFault:
+    return ExportFault("export-truncated", f"the export is truncated: {sign}", hint, line)
+
+
+def unreadable(cause: str, hint: str = EXPORT_AGAIN, line: int = 0) -> ExportFault:
+    return ExportFault("export-unreadable", f"the export cannot be read: {cause}", hint, line)
+
+
+def too_large(cause: str, hint: str = EXPORT_AGAIN) -> ExportFault:
+    return ExportFault("export-too-large", f"the export is past a limit: {cause}", hint)
+
+
+def too_deep() -> ExportFault:
+    return too_large(f"it is nested more than {MAX_DEPTH} levels deep")

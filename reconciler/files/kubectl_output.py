@@ -1,0 +1,92 @@
+"""Reads one file of what `kubectl get` printed."""
+
+import json
+import re
+
+import msgspec
+
+from reconciler.files.export_faults import ExportFault, too_deep, too_large, truncated, unreadable
+from reconciler.files.export_objects import Contents, check_depth, read_document
+
+MAX_JSON_BYTES = 4 * 2**30
+MAX_YAML_BYTES = 512 * 2**20
+
+_TABLE = re.compile(rb"\s*(NAME(SPACE)?[ \t]+[A-Z]|NAME\r?\n|[a-z]+\.(placement|cluster)\.kubernetes-fleet\.io/\S)")
+_KUBECTL_MESSAGE = re.compile(
+    rb"\s*(error: |Error from server|No resources found|Unable to connect|The connection to|Warning: |[EW]\d{4} )"
+)
+_JSON = re.compile(rb"\s*[{\[]")
+
+
+def check_size(name: str, size: int) -> None:
+    is_yaml = name.lower().endswith((".yaml", ".yml"))
+    limit = MAX_YAML_BYTES if is_yaml else MAX_JSON_BYTES
+    if size > limit:
+        raise too_large(
+            f"the file is larger than {limit // 2**20:,} MiB",
+            f"use `reconciler export`, or {'`-o json`' if is_yaml else 'one file for each kind'}",
+        )
+
+
+def as_utf8(data: bytes, errors: str = "strict") -> bytes:
+    """Honours a byte order mark. Plain UTF-8 is not copied, since a large export would double in memory."""
+    encoding = json.detect_encoding(data)
+    try:
+        return data if encoding == "utf-8" else data.decode(encoding, errors).encode()
+    except UnicodeError:
+        raise truncated(f"it is not whole {encoding.upper()} text") from None
+
+
+def looks_like_output(data: bytes) -> bool:
+    head = as_utf8(data[:4096], "ignore")
+    return bool(_TABLE.match(head) or re.match(rb'\s*(---\s+|\{\s*")?apiVersion"?:', head))
+
+
+def read_output(data: bytes) -> Contents:
+    """Raises ExportFault."""
+    data = as_utf8(data)
+    if _TABLE.match(data):
+        raise ExportFault(
+            "export-is-table",
+            "the export is kubectl's table, printed without `-o json` or `-o yaml`",
+            "add `-o json` to the `kubectl get` command",
+        )
+    if _KUBECTL_MESSAGE.match(data):
+        raise unreadable("it starts with a message from kubectl", "mend what kubectl reports, and leave out `2>&1`", 1)
+    try:
+        documents = _json_documents(data) if _JSON.match(data) else _yaml_documents(data)
+    except RecursionError:
+        raise too_deep() from None
+    except UnicodeError:
+        raise unreadable("it is neither UTF-8 nor UTF-16 text") from None
+    if not documents:
+        raise ExportFault("export-empty", "the export has an empty file, which is not the same as an empty hub")
+    objects = [each for document in documents for each in document.objects]
+    check_depth(objects)
+    return Contents(objects, any(document.about_fleet for document in documents))
+
+
+def _yaml_documents(data: bytes) -> list[Contents]:
+    from reconciler.files.export_yaml import yaml_documents
+
+    check_size(".yaml", len(data))
+    return [read_document(each) for each in yaml_documents(data.decode())]
+
+
+def _json_documents(data: bytes) -> list[Contents]:
+    """Several outputs may have been appended to one file."""
+    documents: list[Contents] = []
+    view, start = memoryview(data), 0
+    while True:
+        try:
+            return [*documents, read_document(msgspec.Raw(view[start:]))]
+        except msgspec.DecodeError as error:
+            place = re.search(r"\(byte (\d+)\)", str(error))
+            if place is None:
+                raise truncated("its JSON stops before the end", line=data.count(b"\n") + 1) from None
+            end = start + int(place[1]) - 1
+            if "trailing characters" not in str(error):
+                cause = str(error)[: place.start()].strip()
+                raise unreadable(cause, line=data.count(b"\n", 0, end) + 1) from None
+        documents.append(read_document(msgspec.Raw(view[start:end])))
+        start = end
