@@ -28,6 +28,10 @@ class ClusterTerm(Wire, frozen=True):
     property_selector: PropertySelector | None = None
     property_sorter: PropertySorter | None = None
 
+    @property
+    def property_expressions(self) -> tuple[PropertyRequirement, ...]:
+        return self.property_selector.match_expressions if self.property_selector else ()
+
 
 class ClusterSelector(Wire, frozen=True):
     cluster_selector_terms: tuple[ClusterTerm, ...] | None = None

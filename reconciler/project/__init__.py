@@ -1,0 +1,1 @@
+"""What the hub derives from a change: snapshots, bindings and evictions."""

@@ -1,0 +1,153 @@
+"""The hub's one judgement of an eviction: whether it is valid, and whether the budget lets it through."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from reconciler.api import names
+from reconciler.api.evictions import Budget, Eviction
+from reconciler.api.meta import FALSE, TRUE, Condition, ConditionsOnly, current, find, is_current
+from reconciler.api.placements import Placement
+from reconciler.api.policy import PICK_ALL, PICK_FIXED
+from reconciler.api.scalars import parse_integer
+from reconciler.api.snapshots import BOUND, UNSCHEDULED, Binding
+from reconciler.api.versions import HubRules
+from reconciler.model.findings import HubFault
+from reconciler.model.words import count
+
+_STEPS = ("Overridden", "WorkSynchronized", "Applied", "Available")
+_PENDING = ("OverriddenPending", "WorkNotSynchronizedYet", "ApplyPending", "ResourceNotAvailableYet")
+_REASONS = {
+    ("Valid", TRUE): "ClusterResourcePlacementEvictionValid",
+    ("Valid", FALSE): "ClusterResourcePlacementEvictionInvalid",
+    ("Executed", TRUE): "ClusterResourcePlacementEvictionExecuted",
+    ("Executed", FALSE): "ClusterResourcePlacementEvictionNotExecuted",
+}
+
+
+class Outcome(NamedTuple):
+    eviction: Eviction
+    deleted: Binding | None
+    # Why it is invalid or blocked.
+    fault: HubFault | None
+
+
+def is_finished(eviction: Eviction) -> bool:
+    conditions = eviction.status.conditions
+    refused = is_current(conditions, "Valid", eviction.metadata.generation, FALSE)
+    return refused or find(conditions, "Executed") is not None
+
+
+def evict(
+    eviction: Eviction,
+    placement: Placement | None,
+    bindings: Sequence[Binding],
+    budget: Budget | None,
+    rules: HubRules,
+    now: datetime,
+) -> Outcome:
+    """`bindings` are all of the placement's, in any state, deleting ones included."""
+
+    def judged(*verdicts: tuple[str, str, str]) -> Eviction:
+        conditions = tuple(
+            Condition(type_, status, _REASONS[type_, status], message, eviction.metadata.generation, now)
+            for type_, status, message in verdicts
+        )
+        return replace(eviction, status=ConditionsOnly(conditions))
+
+    def blamed(cause: HubFault, state: str) -> HubFault:
+        message = f"{eviction.key} {state}: {cause.message}"
+        return HubFault(cause.code, message, cause.hint, eviction.key, cause.path)
+
+    try:
+        placement, target = _target(eviction, placement, bindings)
+    except HubFault as cause:
+        return Outcome(judged(("Valid", FALSE, cause.message)), None, blamed(cause, "is invalid"))
+    valid = ("Valid", TRUE, f"{placement.name} has a binding for cluster {eviction.spec.cluster_name}")
+    try:
+        why = _permission(target, placement, bindings, budget, rules)
+    except HubFault as cause:
+        fault = blamed(cause, "is blocked, and the hub never tries it again")
+        return Outcome(judged(valid, ("Executed", FALSE, cause.message)), None, fault)
+    return Outcome(judged(valid, ("Executed", TRUE, why)), None if target.deleting else target, None)
+
+
+def _target(eviction: Eviction, placement: Placement | None, bindings: Sequence[Binding]) -> tuple[Placement, Binding]:
+    name, cluster = eviction.spec.placement_name, eviction.spec.cluster_name
+    if placement is None:
+        hint = "name a ClusterResourcePlacement; a ResourcePlacement cannot be evicted"
+        raise _invalid(f"there is no ClusterResourcePlacement {name}", hint, "placementName")
+    if placement.deleting:
+        raise _invalid(f"placement {name} is being deleted", "drop the eviction", "placementName")
+    if placement.policy.type == PICK_FIXED:
+        raise _invalid(f"placement {name} is PickFixed", f"take {cluster} out of its clusterNames", "placementName")
+    targets = [each for each in bindings if each.spec.target_cluster == cluster]
+    if len(targets) > 1:
+        hint = "wait until the old binding is gone, then add the eviction"
+        raise _invalid(f"placement {name} has {len(targets)} bindings for cluster {cluster}", hint, "clusterName")
+    if not targets:
+        hint = "name a cluster that the placement has picked, or drop the eviction"
+        raise _invalid(f"placement {name} has no binding for cluster {cluster}", hint, "clusterName")
+    return placement, targets[0]
+
+
+def _permission(
+    target: Binding, placement: Placement, bindings: Sequence[Binding], budget: Budget | None, rules: HubRules
+) -> str:
+    """Why the eviction goes through. Raises HubFault if it does not."""
+    cluster, state = target.spec.target_cluster, target.spec.state
+    if target.deleting:
+        return f"the resources are already being removed from {cluster}"
+    if (target.metadata.annotations.get(names.PREVIOUS_BINDING_STATE) if state == UNSCHEDULED else state) != BOUND:
+        hint = "add the eviction after the rollout has reached the cluster, or keep it out by the placement's policy"
+        raise _blocked(f"placement {placement.name} has not put anything on {cluster} yet", hint)
+    if _is_unprotected(target, rules):
+        return f"the placement is failing or only reports differences on {cluster}, so no budget applies"
+    if budget is None:
+        return f"placement {placement.name} has no disruption budget"
+    most_down, least_up = budget.spec.max_unavailable, budget.spec.min_available
+    if placement.policy.type == PICK_ALL and (most_down is not None or isinstance(least_up, str)):
+        why = f"the disruption budget of PickAll placement {placement.name} has maxUnavailable or a percentage"
+        raise _blocked(why, "give the budget a whole number as minAvailable")
+
+    available = sum(is_current(each.status.conditions, "Available", each.metadata.generation) for each in bindings)
+    if most_down is not None:
+        limit = _scaled(most_down, placement)
+        room, demand = limit - (len(bindings) - available), f"allows {limit} to be unavailable"
+    elif least_up is not None:
+        limit = _scaled(least_up, placement)
+        room, demand = available - limit, f"needs {limit} to stay available"
+    else:
+        room, demand = 0, "sets neither minAvailable nor maxUnavailable"
+    tally = f"placement {placement.name} is available on {available} of {count(len(bindings), 'cluster')}"
+    why = f"{tally}, and its disruption budget {demand}"
+    if room <= 0:
+        raise _blocked(why, "relax the budget, or add the eviction when more clusters are available")
+    return why
+
+
+def _is_unprotected(binding: Binding, rules: HubRules) -> bool:
+    conditions, generation = binding.status.conditions, binding.metadata.generation
+    excused = _PENDING if rules.pending_binding_is_not_failed else ()
+    steps = (current(conditions, step, generation) for step in _STEPS)
+    failed = any(step and step.status == FALSE and step.reason not in excused for step in steps)
+    return failed or current(conditions, "DiffReported", generation) is not None
+
+
+def _scaled(amount: int | str, placement: Placement) -> int:
+    """A percentage is of numberOfClusters, rounded up. The hub reads other text, even "2", as zero."""
+    if isinstance(amount, int):
+        return amount
+    percent = parse_integer(amount[:-1]) if amount.endswith("%") else None
+    return math.ceil((percent or 0) * (placement.policy.number_of_clusters or 0) / 100)
+
+
+def _invalid(why: str, hint: str, field: str) -> HubFault:
+    return HubFault("eviction-invalid", why, hint, path=("spec", field))
+
+
+def _blocked(why: str, hint: str) -> HubFault:
+    return HubFault("eviction-blocked", why, hint, path=("spec", "clusterName"))

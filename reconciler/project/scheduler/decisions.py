@@ -1,0 +1,96 @@
+"""Decisions in the hub's words, since it compares them as text, and the status that lists them."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+
+from msgspec.structs import replace
+
+from reconciler.api import names
+from reconciler.api.meta import FALSE, TRUE, Condition, find
+from reconciler.api.scalars import parse_integer
+from reconciler.api.snapshots import Binding, Decision, PolicySnapshot, PolicySnapshotStatus, Score
+from reconciler.model.findings import HubFault
+
+FILTERED = "ClusterUnschedulable, "
+_MOST_DECISIONS, _MOST_UNSELECTED = 1000, 20
+
+
+def picked(cluster: str, score: Score | None) -> Decision:
+    scores = f" {_scores(score)}" if score else ""
+    reason = f'Successfully scheduled resources for placement in "{cluster}"{scores}: picked by scheduling policy'
+    return Decision(cluster, True, reason, score)
+
+
+def outscored(cluster: str, score: Score) -> Decision:
+    return Decision(cluster, False, f'Cluster "{cluster}" does not score high enough {_scores(score)}', score)
+
+
+@lru_cache(maxsize=1 << 14)
+def filtered(cluster: str, why: str) -> Decision:
+    return Decision(cluster, False, FILTERED + why)
+
+
+def named_but_ineligible(cluster: str, why: str) -> Decision:
+    return Decision(cluster, False, f'Cluster "{cluster}" is not eligible for resource placement yet: {why}')
+
+
+def named_but_missing(cluster: str) -> Decision:
+    return Decision(cluster, False, f'Specified cluster "{cluster}" is not found')
+
+
+def held_by(binding: Binding) -> Decision:
+    return binding.spec.cluster_decision or picked(binding.spec.target_cluster, None)
+
+
+def _scores(score: Score) -> str:
+    return f"(affinity score: {score.affinity_score}, topology spread score: {score.priority_score})"
+
+
+def as_stored(held: Sequence[Decision], unselected: Iterable[Decision]) -> tuple[Decision, ...]:
+    """The capped list. A refused cluster that holds a binding is listed once, yet uses a place for a refusal."""
+    selected = held[:_MOST_DECISIONS]
+    seen = {each.cluster_name for each in selected}
+    places = min(_MOST_UNSELECTED, _MOST_DECISIONS - len(selected))
+    return (*selected, *(each for each in islice(unselected, places) if each.cluster_name not in seen))
+
+
+def annotated_number(snapshot: PolicySnapshot, annotation: str) -> int:
+    number = parse_integer(snapshot.metadata.annotations.get(annotation, ""))
+    if number is None or number < 0:
+        raise HubFault(
+            "policy-snapshot-damaged",
+            f"{snapshot.key} has no usable annotation {annotation}",
+            "edit the placement's policy, so that the hub writes a new snapshot",
+        )
+    return number
+
+
+def with_status(
+    snapshot: PolicySnapshot, decisions: tuple[Decision, ...], found: int, fulfilled: bool, now: datetime
+) -> PolicySnapshot:
+    """The same snapshot if only the order of the decisions or the message would change."""
+    old, generation = snapshot.status, annotated_number(snapshot, names.PLACEMENT_GENERATION)
+    was = find(old.conditions, "Scheduled")
+    status = TRUE if fulfilled else FALSE
+    condition = Condition(
+        "Scheduled",
+        status,
+        "SchedulingPolicyFulfilled" if fulfilled else "SchedulingPolicyUnfulfilled",
+        f"the policy is {'met' if fulfilled else 'not met'}: found {found} cluster(s)",
+        snapshot.metadata.generation,
+        was.last_transition_time if was and was.status == status else now,
+    )
+    if (
+        was is not None
+        and (old.generation, replace(was, message=condition.message)) == (generation, condition)
+        and (old.decisions == decisions or _by_cluster(old.decisions) == _by_cluster(decisions))
+    ):
+        return snapshot
+    conditions = (*(each for each in old.conditions if each is not was), condition)
+    return replace(snapshot, status=PolicySnapshotStatus(generation, conditions, decisions))
+
+
+def _by_cluster(decisions: tuple[Decision, ...]) -> tuple[int, dict[str, Decision]]:
+    return len(decisions), {each.cluster_name: each for each in decisions}

@@ -1,0 +1,1 @@
+"""Overrides: which reach a cluster, and what the cluster receives once they are applied."""

@@ -1,0 +1,55 @@
+"""Which clusters an override's rules are for."""
+
+from collections.abc import Mapping
+
+from reconciler.api.meta import Key
+from reconciler.api.overrides import Override, OverrideRule, OverrideSnapshot
+from reconciler.model.findings import FieldPath, HubFault
+
+
+class Rule:
+    """One rule of one snapshot, with its selectors checked once for all clusters."""
+
+    def __init__(self, snapshot: OverrideSnapshot, index: int, spec: OverrideRule):
+        self.snapshot, self.index, self.spec = snapshot, index, spec
+        terms = spec.cluster_selector.cluster_selector_terms if spec.cluster_selector else None
+        self._for_all = spec.cluster_selector is not None and not terms
+        self._selectors = [
+            (position, term.label_selector, next(term.label_selector.faults(), None))
+            for position, term in enumerate(terms or ())
+            if term.label_selector is not None
+        ]
+
+    @property
+    def override(self) -> Key:
+        return Override.key_for(self.snapshot.override)
+
+    @property
+    def deletes(self) -> bool:
+        return self.spec.override_type == "Delete"
+
+    def label_keys(self) -> set[str]:
+        return {key for _, selector, _ in self._selectors for key in selector.label_keys()}
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        """Raises HubFault for a bad selector that comes before the first match."""
+        for position, selector, fault in self._selectors:
+            if fault:
+                path = ("clusterSelector", "clusterSelectorTerms", position, "labelSelector", *fault[0])
+                raise self.fault("override-selector-invalid", f"has a bad selector: {fault[1]}", "correct it", path)
+            if selector.matches(labels):
+                return True
+        return self._for_all
+
+    def fault(self, code: str, what: str, hint: str, path: FieldPath) -> HubFault:
+        """Only the latest snapshot is what the manifest says, so an older one has no line to point at."""
+        subject = f"rule {self.index + 1} of {self.override}"
+        if not self.snapshot.is_latest:
+            return HubFault(code, f"{subject}, as it was in snapshot {self.snapshot.name}, {what}", hint, self.override)
+        where = ("spec", "policy", "overrideRules", self.index, *path)
+        return HubFault(code, f"{subject} {what}", hint, self.override, where)
+
+
+def rules_of(snapshot: OverrideSnapshot) -> tuple[Rule, ...]:
+    policy = snapshot.spec.override_spec.policy
+    return tuple(Rule(snapshot, index, each) for index, each in enumerate(policy.override_rules if policy else ()))
