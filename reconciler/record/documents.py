@@ -1,0 +1,204 @@
+"""The status files as values. Their field names are a released format: add to them, never rename."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+
+from reconciler import __version__
+from reconciler.api.meta import Ref
+from reconciler.model.earlier import Inventory
+from reconciler.model.findings import Severity
+from reconciler.model.outline import Verdict
+from reconciler.model.settings import Settings
+
+FORMAT_VERSION = 1
+
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class Document(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """Unknown fields are ignored, so that a later release can add some without a new format."""
+
+
+class Provenance(Document, frozen=True, kw_only=True):
+    """What a replay needs beside the commit itself."""
+
+    # A factory, so that the version is written although it is the default.
+    tool_version: str = msgspec.field(default_factory=lambda: __version__)
+    # The last commit that changed the manifests or the settings.
+    source_commit: str | None = None
+    # Set when the manifests are on another branch than the status.
+    status_branch: str | None = None
+    manifests_digest: str
+    # Git's id of the export's folder in the same commit.
+    export_digest: str
+    export_taken_at: Moment | None = None
+    # The digest of the status that this one was made from. A commit whose parent has another was squashed or rebased.
+    follows: str | None = None
+    settings: Settings
+
+
+class FindingRecord(Document, frozen=True):
+    code: str
+    severity: Severity
+    object: str = ""
+    # No line, and a file only where no object says more: moving a manifest changes no fact.
+    file: str = ""
+    message: str = ""
+    hint: str = ""
+
+
+class ConditionRecord(Document, frozen=True):
+    type: str
+    status: str
+    reason: str = ""
+    since: Moment | None = None
+
+
+class Event(Document, frozen=True):
+    """One entry of a run's timeline."""
+
+    event: str
+    # The hub's time. Absent if the hub has none, as for a change of verdict.
+    at: Moment | None = None
+    stage: str = ""
+    # "before" or "after" the stage, for a gate.
+    gate: str = ""
+    clusters: tuple[str, ...] = ()
+    request: str = ""
+    uid: str = ""
+    cause: str = ""
+    reason: str = ""
+    message: str = ""
+    changes: tuple[str, ...] = ()
+
+
+class ClusterGroup(Document, frozen=True):
+    """Neighbours in a stage's order that are in the same state."""
+
+    state: str
+    overrides: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+
+
+class StageRecord(Document, frozen=True):
+    name: str
+    state: str
+    concurrency: int = 1
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    clusters: tuple[ClusterGroup, ...] = ()
+
+
+class WaitRecord(Document, frozen=True):
+    what: str
+    text: str = ""
+    stage: str | None = None
+    until: Moment | None = None
+    request: str = ""
+
+
+class Named(Document, frozen=True, kw_only=True):
+    kind: str
+    namespace: str = ""
+    name: str
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.namespace, self.name)
+
+
+class RunRecord(Named, frozen=True, kw_only=True):
+    uid: str = ""
+    placement: str
+    strategy: str
+    in_git: bool
+    on_hub: bool
+    # The spec's state on the hub, or in git until the hub has the run.
+    state: str = ""
+    generation: int = 0
+    verdict: Verdict
+    cause: str | None = None
+    finished: bool = False
+    current_stage: str | None = None
+    waiting_for: tuple[WaitRecord, ...] = ()
+    policy_snapshot_index: str = ""
+    resource_snapshot_index: str = ""
+    conditions: tuple[ConditionRecord, ...] = ()
+    findings: tuple[FindingRecord, ...] = ()
+    plan_changes: tuple[str, ...] = ()
+    not_as_reviewed: tuple[str, ...] = ()
+    # None if the run has no plan.
+    stages: tuple[StageRecord, ...] | None = None
+    emptied: tuple[ClusterGroup, ...] = ()
+    timeline: tuple[Event, ...] = ()
+
+    @property
+    def timeline_uid(self) -> str:
+        """The uid of the run that the timeline is about, which stays known when the hub loses the run."""
+        return next((event.uid for event in self.timeline if event.uid), "")
+
+
+class PlacedGroup(Document, frozen=True):
+    """Clusters whose chain of conditions ends alike, and which have the same content."""
+
+    condition: str
+    status: str
+    reason: str = ""
+    # What their bindings name in the export, whatever a change in git will make of them.
+    resource_snapshot: str = ""
+    overrides: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    drifted: tuple[str, ...] = ()
+    diffed: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+
+
+class PlacementEvent(Document, frozen=True):
+    event: str
+    generation: int
+    resource_snapshot_index: str = ""
+    at: Moment | None = None
+
+
+class PlacementRecord(Named, frozen=True, kw_only=True):
+    in_git: bool
+    on_hub: bool
+    external: bool = False
+    fully_scheduled: bool
+    complete: bool
+    policy_snapshot_index: str | None = None
+    resource_snapshot_index: str = ""
+    content: str
+    changed_in_git: tuple[str, ...] = ()
+    conditions: tuple[ConditionRecord, ...] = ()
+    findings: tuple[FindingRecord, ...] = ()
+    events: tuple[PlacementEvent, ...] = ()
+    clusters: tuple[PlacedGroup, ...] = ()
+
+
+class FleetRecord(Document, frozen=True):
+    """What belongs to no one run or placement."""
+
+    assumptions: tuple[str, ...] = ()
+    findings: tuple[FindingRecord, ...] = ()
+
+
+class InventoryEntry(Document, frozen=True, kw_only=True):
+    group: str = ""
+    kind: str
+    namespace: str = ""
+    name: str
+    fields: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Status:
+    """All the facts of one status folder."""
+
+    runs: dict[Ref, RunRecord] = field(default_factory=dict)
+    placements: dict[Ref, PlacementRecord] = field(default_factory=dict)
+    fleet: FleetRecord = field(default_factory=FleetRecord)
+    inventory: Inventory = field(default_factory=dict)

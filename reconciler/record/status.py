@@ -1,0 +1,61 @@
+"""The next status, from a plan and the status before it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from reconciler.api.meta import FleetObject, Key, Ref
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Run
+from reconciler.model.findings import Finding
+from reconciler.model.plan import Plan
+from reconciler.record.documents import FleetRecord, PlacementRecord, RunRecord, Status
+from reconciler.record.parts import record_findings
+from reconciler.record.placements import record_placement
+from reconciler.record.runs import record_run
+
+Record = TypeVar("Record", RunRecord, PlacementRecord)
+
+
+def next_status(plan: Plan, old: Status) -> Status:
+    by_object: dict[Key | None, list[Finding]] = {}
+    for finding in plan.findings:
+        by_object.setdefault(finding.object, []).append(finding)
+
+    runs = _in_doubt(old.runs, Run, plan, plan.runs)
+    placements = _in_doubt(old.placements, Placement, plan, plan.placements)
+    export = plan.export or plan.projected
+    for ref, run in plan.runs.items():
+        if ref not in runs:
+            was = old.runs.get(ref)
+            if was and was.in_git and _may_be_in_git(run.key, plan):
+                run = replace(run, in_git=True)
+            runs[ref] = record_run(run, by_object.pop(run.key, ()), was, export)
+    for ref, each in plan.placements.items():
+        if ref not in placements:
+            placements[ref] = record_placement(each, by_object.pop(each.key, ()), old.placements.get(ref), export)
+
+    others = record_findings((each for findings in by_object.values() for each in findings), name_objects=True)
+    return Status(
+        dict(sorted(runs.items())),
+        dict(sorted(placements.items())),
+        FleetRecord(plan.assumptions, others),
+        dict(sorted(plan.inventory.items())),
+    )
+
+
+def _in_doubt(
+    records: dict[Ref, Record], type_: type[FleetObject], plan: Plan, planned: Mapping[Ref, object]
+) -> dict[Ref, Record]:
+    """The records that stay as they are, because an input that could not be read is no deletion."""
+    if plan.export is None:
+        return dict(records)
+    return {
+        ref: record
+        for ref, record in records.items()
+        if ref not in planned and record.in_git and _may_be_in_git(type_.key_for(ref), plan)
+    }
+
+
+def _may_be_in_git(key: Key, plan: Plan) -> bool:
+    return not plan.admission.complete or key in plan.admission.refused

@@ -1,0 +1,84 @@
+"""Records to bytes and back."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from reconciler.api.meta import Key
+from reconciler.files.export_faults import ExportFault
+from reconciler.files.export_yaml import yaml_documents
+from reconciler.model.earlier import Inventory
+from reconciler.model.findings import CannotRun, Position
+from reconciler.record.documents import FORMAT_VERSION, Document, InventoryEntry
+from reconciler.yaml_writer import dump_yaml
+
+AnyDocument = TypeVar("AnyDocument", bound=Document)
+
+
+class NewerFormat(CannotRun):
+    pass
+
+
+class Damaged(CannotRun):
+    def __init__(self, path: str, cause: str, line: int = 0):
+        super().__init__(
+            f"this status file is damaged: {cause}",
+            "restore it from the last commit that reconciler made; or commit its deletion, and `reconciler reconcile` "
+            "writes it afresh, without what only that file remembered",
+            Position(path, line),
+        )
+
+
+class _InventoryFile(Document, frozen=True):
+    objects: tuple[InventoryEntry, ...]
+
+
+def encode(document: Document) -> bytes:
+    # Through JSON, for lists in the place of tuples and text in the place of times.
+    fields = json.loads(json.dumps(msgspec.to_builtins(document)))
+    return dump_yaml({"formatVersion": FORMAT_VERSION, **fields}).encode()
+
+
+def decode(data: bytes, type_: type[AnyDocument], path: str) -> AnyDocument:
+    with _blaming(path):
+        documents = yaml_documents(data.decode("utf-8-sig"))
+        return _convert(msgspec.json.decode(documents[0]) if len(documents) == 1 else None, type_, path)
+
+
+def encode_inventory(inventory: Inventory) -> bytes:
+    """JSON, since it is large and every plan reads it; an object a line, for the diff."""
+    entries = ({**key._asdict(), "fields": fields} for key, fields in inventory.items())
+    lines = (json.dumps({name: value for name, value in each.items() if value}, sort_keys=True) for each in entries)
+    objects = ",\n".join(lines)
+    return f'{{"formatVersion": {FORMAT_VERSION}, "objects": [\n{objects}\n]}}\n'.encode()
+
+
+def decode_inventory(data: bytes, path: str) -> Inventory:
+    with _blaming(path):
+        entries = _convert(json.loads(data), _InventoryFile, path).objects
+    return {Key(each.group, each.kind, each.namespace, each.name): each.fields for each in entries}
+
+
+def _convert(fields: Any, type_: type[AnyDocument], path: str) -> AnyDocument:
+    version = fields.get("formatVersion") if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise Damaged(path, "it has no formatVersion")
+    if version > FORMAT_VERSION:
+        message = f"a later release of reconciler wrote this file in format {version}; this one reads {FORMAT_VERSION}"
+        raise NewerFormat(message, "upgrade reconciler", Position(path))
+    return msgspec.convert(fields, type_)
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        raise Damaged(path, str(error)) from None
+    except ExportFault as error:
+        raise Damaged(path, "it is cut short or not valid YAML", error.line) from None
+    except (ValueError, RecursionError) as error:
+        raise Damaged(path, f"it cannot be parsed ({error})") from None
