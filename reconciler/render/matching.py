@@ -11,7 +11,9 @@ class Rule:
     """One rule of one snapshot, with its selectors checked once for all clusters."""
 
     def __init__(self, snapshot: OverrideSnapshot, index: int, spec: OverrideRule):
-        self.snapshot, self.index, self.spec = snapshot, index, spec
+        self.snapshot, self.index = snapshot, index
+        self.deletes = spec.override_type == "Delete"
+        self.patches = () if self.deletes else spec.json_patch_overrides or ()
         terms = spec.cluster_selector.cluster_selector_terms if spec.cluster_selector else None
         self._for_all = spec.cluster_selector is not None and not terms
         self._selectors = [
@@ -23,13 +25,6 @@ class Rule:
     @property
     def override(self) -> Key:
         return Override.key_for(self.snapshot.override)
-
-    @property
-    def deletes(self) -> bool:
-        return self.spec.override_type == "Delete"
-
-    def label_keys(self) -> set[str]:
-        return {key for _, selector, _ in self._selectors for key in selector.label_keys()}
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         """Raises HubFault for a bad selector that comes before the first match."""

@@ -13,13 +13,9 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
+from reconciler.render.envelopes import is_envelope
 from reconciler.render.matching import Rule, rules_of
 from reconciler.render.targets import Target, identify, is_namespaced, is_object, selected_by, targets_of
-
-_ENVELOPES = {
-    ("placement.kubernetes-fleet.io", "v1beta1", "ClusterResourceEnvelope"),
-    ("placement.kubernetes-fleet.io", "v1beta1", "ResourceEnvelope"),
-}
 
 
 class Picks(NamedTuple):
@@ -79,7 +75,7 @@ class OverridePicker:
         """The same, whichever placement they name."""
         if not self._by_target:
             return ()
-        targets = {target for resource in resources for target in self._targets(resource)}
+        targets = {target for resource in resources for target in self.targets(resource)}
         found = {each.ref: each for target in targets for each in self._by_target.get(target, ())}
         return tuple(found[ref] for ref in sorted(found))
 
@@ -106,10 +102,11 @@ class OverridePicker:
             self._rules_of[ref] = rules_of(snapshot)
         return any(rule.matches(labels) for rule in self._rules_of[ref])
 
-    def _targets(self, resource: Json) -> Iterator[Target]:
+    def targets(self, resource: Json) -> Iterator[Target]:
+        """All that a selector can name to reach the resource, or something in it if it is an envelope."""
         wrapper = identify(resource)
-        if wrapper[:3] not in _ENVELOPES or not self._rules.overrides_reach_into_envelopes:
-            yield from targets_of(resource, self._scopes)
+        if not (self._rules.overrides_reach_into_envelopes and is_envelope(resource, wrapper, self._rules)):
+            yield from targets_of(wrapper, self._scopes)
             return
         data = resource.get("data")
         entries = [identify(each) for each in data.values() if is_object(each)] if isinstance(data, dict) else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from reconciler.api.meta import Json, group_and_version
+from reconciler.api.meta import Json, Key, group_and_version
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.scopes import Scopes
 
@@ -16,6 +16,10 @@ class Target(NamedTuple):
     kind: str
     namespace: str
     name: str
+
+    @property
+    def key(self) -> Key:
+        return Key(self.group, self.kind, self.namespace, self.name)
 
 
 def is_object(value: Any) -> bool:
@@ -39,9 +43,8 @@ def is_namespaced(resource: Target, scopes: Scopes) -> bool:
     return bool(resource.namespace) or scopes.cannot_exist(resource.group, resource.kind) if known is None else known
 
 
-def targets_of(resource: Json, scopes: Scopes) -> Iterator[Target]:
+def targets_of(itself: Target, scopes: Scopes) -> Iterator[Target]:
     """What a ClusterResourceOverride, and then a ResourceOverride, must select to reach the resource."""
-    itself = identify(resource)
     if not is_namespaced(itself, scopes):
         yield itself._replace(namespace="")
     elif itself.namespace:
