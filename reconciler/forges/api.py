@@ -146,5 +146,5 @@ def _refusal(response: httpx.Response, trouble: str) -> Exception:
     if response.status_code == 404:
         return Missing(trouble, "check --repository, --pull-request and --api-url, and that the token can see them")
     if response.status_code in (400, 413, 422):
-        return CannotRun(trouble, "if the comment is too large for this server, lower --max-length")
+        return CannotRun(trouble, "if the comment is too large for this server, lower --max-size")
     return CannotRun(trouble)

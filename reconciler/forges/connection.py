@@ -51,15 +51,6 @@ def connect(
                 yield AzureConversation(api, job.repository, job.pull_request, thread_status)
 
 
-def is_api_url(text: str) -> bool:
-    """Without a user or password, which would replace the token and show in messages."""
-    try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
-        return False
-    return url.scheme in ("http", "https") and bool(url.host) and not (url.userinfo or url.query or url.fragment)
-
-
 def _token(job: Job, environ: Mapping[str, str]) -> str:
     names = [TOKEN, *FORGE_TOKENS[job.forge]]
     own = detect(environ)

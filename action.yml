@@ -1,0 +1,72 @@
+name: KubeFleet plan
+description: Tells a pull request what merging will do to a KubeFleet fleet. Check out with fetch-depth 0 first.
+branding:
+  icon: git-pull-request
+  color: blue
+
+inputs:
+  repo:
+    description: The manifest repository's folder.
+    default: .
+  base:
+    description: The ref to compare with. Default is the branch that the pull request or the merge queue goes into.
+    default: ""
+  hub:
+    description: An export to use instead of hub/.
+    default: ""
+  fail-on:
+    description: Fail on findings this grave (error, warning, note or never).
+    default: error
+  comment-id:
+    description: Steps with different names keep a comment each.
+    default: plan
+  token:
+    description: Writes the comment. If it may not, there are still annotations and the step summary.
+    default: ${{ github.token }}
+  python-version:
+    description: The Python to run with. The job's own PATH stays as it is.
+    default: "3.12"
+
+outputs:
+  exit-code:
+    description: 0 fine, 1 findings, 2 usage, 3 could not run.
+    value: ${{ steps.plan.outputs.exit-code }}
+  changes:
+    description: '"true" or "false" when the plan passes: whether merging changes anything.'
+    value: ${{ steps.plan.outputs.changes }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+    - id: install
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      # -I keeps the pull request's files, which are the working directory, from being imported as venv or pip.
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/reconciler"
+        "$RUNNER_TEMP/reconciler/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+    - id: plan
+      shell: bash
+      # Inputs arrive as variables, so none of them is ever read as shell.
+      env:
+        RECONCILER_REPO: ${{ inputs.repo }}
+        RECONCILER_BASE: ${{ inputs.base }}
+        RECONCILER_HUB: ${{ inputs.hub }}
+        RECONCILER_FAIL_ON: ${{ inputs.fail-on }}
+        RECONCILER_COMMENT_ID: ${{ inputs.comment-id }}
+        RECONCILER_TOKEN: ${{ inputs.token }}
+      run: |
+        code=0
+        "$RUNNER_TEMP/reconciler/bin/reconciler" comment --output github --detailed-exitcode || code=$?
+        case "$code" in
+          0) echo "changes=false" >> "$GITHUB_OUTPUT" ;;
+          4) echo "changes=true" >> "$GITHUB_OUTPUT"; code=0 ;;
+        esac
+        echo "exit-code=$code" >> "$GITHUB_OUTPUT"
+        exit "$code"

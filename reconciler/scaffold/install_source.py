@@ -1,0 +1,41 @@
+"""Where the generated workflows get this tool from. It is in no package index."""
+
+import json
+from importlib import metadata
+from urllib.parse import urlsplit
+
+
+def installed_from() -> str:
+    """What pip would take to install this very copy. Empty if the installer left no record."""
+    try:
+        record = metadata.distribution("kubefleet-reconciler").read_text("direct_url.json")
+    except metadata.PackageNotFoundError:
+        return ""
+    source = requirement(record) if record else ""
+    return "" if objection(source) else source
+
+
+def requirement(direct_url: str) -> str:
+    """From the record that PEP 610 describes, pinned to the commit where there is one."""
+    record = json.loads(direct_url)
+    source: str = record["url"]
+    if vcs := record.get("vcs_info"):
+        source = f"{vcs['vcs']}+{source}@{vcs['commit_id']}"
+    return source + (f"#subdirectory={record['subdirectory']}" if "subdirectory" in record else "")
+
+
+def is_local(source: str) -> bool:
+    return source.startswith(("/", "file:", "git+file:"))
+
+
+def objection(source: str) -> str:
+    """Why a source cannot go into a workflow, if it cannot."""
+    if "$" in source or source.startswith("-") or not source.isprintable():
+        return "it must be one URL or path, without `$`"
+    try:
+        url = urlsplit(source[source.rfind(" ", 0, max(0, source.find("://"))) + 1 :])
+    except ValueError:
+        return "it is no valid URL"
+    if url.password or (url.username and "http" in url.scheme):
+        return "it holds a credential, which would be committed"
+    return ""

@@ -1,0 +1,36 @@
+"""What is left for a person to do after `init`."""
+
+from collections.abc import Iterator
+
+from reconciler.forges.detect import Forge
+from reconciler.model.settings import Config
+from reconciler.scaffold.install_source import is_local
+from reconciler.scaffold.surroundings import Surroundings
+from reconciler.scaffold.workflows import SETUP
+
+
+def local_steps(config: Config, around: Surroundings, adopting: bool) -> Iterator[str]:
+    if not config.hub_version:
+        yield "Set hubVersion in reconciler.yaml to the KubeFleet tag that your hub runs."
+    if adopting:
+        yield "Run `reconciler plan`. It reads the export, and should find nothing to change."
+    else:
+        yield "Add your manifests and run `reconciler validate`, or adopt a hub's: `reconciler init --from-cluster`."
+    yield "Commit and push." if around.in_git else "Run `git init`, add a remote, commit and push."
+    if not around.has_status_branch:
+        where = f"the branch {config.status_branch}" if config.status_branch else "this branch"
+        yield f"Run `reconciler reconcile --from-cluster --push` once. It puts the export that reviews read on {where}."
+
+
+def forge_steps(forge: Forge, around: Surroundings, install_from: str) -> Iterator[str]:
+    if not install_from:
+        yield "Set RECONCILER_INSTALL_FROM in the workflows to a git URL or a wheel of this tool."
+    elif is_local(install_from):
+        yield (
+            f"The workflows install this tool from {install_from}. Unless your runners have that path, "
+            "change RECONCILER_INSTALL_FROM in them to a git URL or a wheel."
+        )
+    pipeline = around.top / ".gitlab-ci.yml"
+    if forge is Forge.GITLAB and not (pipeline.is_file() and b".gitlab/fleet.yml" in pipeline.read_bytes()):
+        yield "Add `- local: .gitlab/fleet.yml` under `include:` in .gitlab-ci.yml."
+    yield from SETUP[forge]
