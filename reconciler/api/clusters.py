@@ -1,8 +1,6 @@
 """MemberCluster."""
 
-from datetime import datetime
-
-from reconciler.api.meta import CLUSTER_GROUP, Condition, FleetObject, Json, Wire
+from reconciler.api.meta import CLUSTER_GROUP, Condition, FleetObject, Json, Time, Wire
 
 
 class Taint(Wire, frozen=True):
@@ -21,7 +19,7 @@ class MemberClusterSpec(Wire, frozen=True):
 class AgentStatus(Wire, frozen=True):
     type: str
     conditions: tuple[Condition, ...] = ()
-    last_received_heartbeat: datetime | None = None
+    last_received_heartbeat: Time | None = None
 
 
 class Property(Wire, frozen=True):

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
 
 Json = dict[str, Any]
+# A time without a zone cannot be compared with the others, so decoding refuses it.
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 PLACEMENT_GROUP = "placement.kubernetes-fleet.io"
 CLUSTER_GROUP = "cluster.kubernetes-fleet.io"
@@ -67,7 +69,7 @@ class Condition(Wire, frozen=True):
     reason: str = ""
     message: str = ""
     observed_generation: int = 0
-    last_transition_time: datetime | None = None
+    last_transition_time: Time | None = None
 
 
 def find(conditions: Iterable[Condition], type_: str) -> Condition | None:
@@ -98,8 +100,8 @@ class Meta(Wire, frozen=True):
     namespace: str = ""
     uid: str = ""
     generation: int = 0
-    creation_timestamp: datetime | None = None
-    deletion_timestamp: datetime | None = None
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
 

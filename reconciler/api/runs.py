@@ -1,10 +1,8 @@
 """Staged update strategies, runs and approval requests."""
 
-from datetime import datetime
-
 import msgspec
 
-from reconciler.api.meta import Condition, ConditionsOnly, FleetObject, Ref, Wire
+from reconciler.api.meta import Condition, ConditionsOnly, FleetObject, Ref, Time, Wire
 from reconciler.api.placements import ApplyStrategy, NamespacedName
 from reconciler.api.scalars import parse_integer
 from reconciler.api.selectors import LabelSelector
@@ -63,8 +61,8 @@ class StageProgress(Wire, frozen=True):
     clusters: tuple[ClusterProgress, ...] = msgspec.field(default_factory=lambda: ())
     before_stage_task_status: tuple[TaskProgress, ...] = ()
     after_stage_task_status: tuple[TaskProgress, ...] = ()
-    start_time: datetime | None = None
-    end_time: datetime | None = None
+    start_time: Time | None = None
+    end_time: Time | None = None
     conditions: tuple[Condition, ...] = ()
 
     @property

@@ -73,10 +73,19 @@ def _mask(value: Any) -> Any:
         entries.update({key: _mask_text(text, _load_yaml) for key, text in entries.items() if isinstance(text, str)})
     if "overrideHash" in body and holds_mask(body.get("overrideSpec")):
         body["overrideHash"] = MASK
-    annotations = _mapping(body, "metadata", "annotations")
-    if names.RESOURCE_HASH in annotations and holds_mask(body.get("spec")):
-        annotations[names.RESOURCE_HASH] = MASK
+    _mask_copies(body)
     return body
+
+
+def _mask_copies(body: Json) -> None:
+    """A short password can be guessed from a hash over it, such as a snapshot's resource-hash."""
+    annotations = _mapping(body, "metadata", "annotations")
+    copies = [key for key in annotations if _COPYING_ANNOTATION.search(str(key))]
+    if copies and (is_secret(body.get("kind")) or holds_mask([body.get("spec"), body.get("data")])):
+        for key in copies:
+            was_parsed = key == names.LAST_APPLIED and _MAY_HOLD_A_SECRET.search(str(annotations[key]))
+            if not was_parsed:
+                annotations[key] = MASK
 
 
 def _mapping(value: Any, *path: str) -> Json:
@@ -93,11 +102,6 @@ def _mask_secret(body: Json) -> None:
     for field in _VALUE_FIELDS:
         if field in body:
             body[field] = _mask_leaves(body[field], lambda _: MASK)
-    annotations = _mapping(body, "metadata", "annotations")
-    for key, text in annotations.items():
-        already_handled = key == names.LAST_APPLIED and MASK in str(text)
-        if _COPYING_ANNOTATION.search(str(key)) and not already_handled:
-            annotations[key] = MASK
 
 
 def _mask_leaves(value: Any, mask: Callable[[Any], str]) -> Any:

@@ -15,6 +15,13 @@ class ExportFault(Exception):
         return Finding(self.code, Severity.ERROR, self.message, self.hint, Position(file, self.line))
 
 
+class NotAnExport(ExportFault):
+    """Well-formed data of some other sort, such as a user's notes."""
+
+    def __init__(self) -> None:
+        super().__init__("export-unreadable", "the export cannot be read: it holds no Kubernetes objects")
+
+
 def truncated(sign: str, hint: str = EXPORT_AGAIN, line: int = 0) -> ExportFault:
     return ExportFault("export-truncated", f"the export is truncated: {sign}", hint, line)
 

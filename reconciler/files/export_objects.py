@@ -1,44 +1,53 @@
 """Decodes the documents that kubectl prints, as JSON, into KubeFleet's objects."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cache, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
 
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import FleetObject, group_and_version, to_wire
+from reconciler.api.meta import FleetObject, Ref, group_and_version, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
-from reconciler.files.export_faults import MAX_DEPTH, too_deep, truncated, unreadable
+from reconciler.files.export_faults import MAX_DEPTH, NotAnExport, too_deep, truncated, unreadable
+from reconciler.files.stable_format import INDEX, INDEX_KIND, PART_KIND
 
 _VERSIONS = ("v1", "v1beta1", "v1alpha1")
+_READABLE = {(kind, f"{type_.GROUP}/{version}"): type_ for kind, type_ in TYPES.items() for version in _VERSIONS}
 
 
-class _Name(msgspec.Struct):
+class _Metadata(msgspec.Struct, rename="camel"):
     name: str = ""
     namespace: str = ""
+    resource_version: str = ""
     next_page: str = msgspec.field(default="", name="continue")
 
 
-class _Header(msgspec.Struct, rename="camel"):
-    api_version: str = ""
-    kind: str = ""
-    metadata: _Name | None = None
-
-
-class Document(_Header):
+class _Document(msgspec.Struct, rename="camel"):
     """A List or a single object. The items stay undecoded, as views into the file's bytes."""
 
+    api_version: str = ""
+    kind: str = ""
+    metadata: _Metadata | None = None
     items: list[Raw] | UnsetType | None = UNSET
 
 
-class Contents(NamedTuple):
-    objects: list[FleetObject]
-    # Whether anything in it speaks of the fleet: an empty List does, a List of Pods does not.
-    about_fleet: bool
+@dataclass
+class Contents:
+    objects: list[FleetObject] = field(default_factory=list)
+    # Objects of other kinds are ignored, but may still hold a Secret's value.
+    others_with_secrets: list[str] = field(default_factory=list)
+    # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
+    has_empty_list: bool = False
+
+    @property
+    def is_about_fleet(self) -> bool:
+        return self.has_empty_list or bool(self.objects)
 
 
 @cache
@@ -57,39 +66,46 @@ def _tagged_decoder() -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(reduce(operator.or_, mirrors))
 
 
-def _default(field: msgspec.structs.FieldInfo) -> Any:
-    return msgspec.field(default=field.default)
+def _default(of: msgspec.structs.FieldInfo) -> Any:
+    return msgspec.field(default=of.default)
 
 
-_READABLE = {(kind, f"{type_.GROUP}/{version}"): type_ for kind, type_ in TYPES.items() for version in _VERSIONS}
-
-
-def read_document(data: bytes | Raw) -> Contents:
-    """Raises ExportFault, or msgspec.DecodeError if `data` is not one JSON value."""
+def read_document(data: bytes | Raw, into: Contents) -> None:
+    """Raises ExportFault, or msgspec.DecodeError, with nothing added, if `data` is not one JSON value."""
     try:
-        document = msgspec.json.decode(data, type=Document)
+        document = msgspec.json.decode(data, type=_Document)
     except msgspec.ValidationError:
         raise unreadable("it holds something other than Kubernetes objects") from None
-    is_list = document.kind.endswith("List")
-    if document.items is not UNSET and not is_list and "List".startswith(document.kind):
-        # kubectl sorts keys, so `kind` is the first thing after the last item.
-        raise truncated("its items are not followed by `kind: List`")
-    if document.metadata and document.metadata.next_page:
-        raise truncated("it is only the first page of a list")
+    if document.kind in (INDEX_KIND, PART_KIND):
+        raise truncated(f"this file was written by `reconciler export`, and no {INDEX} beside it lists it")
     if document.kind == "Status":
         raise unreadable("it is an error from the API server, not a list of objects")
-    if is_list and document.items is UNSET:
-        raise truncated("it is a List without `items`")
-    if is_list and document.items is not UNSET:
-        objects = list(read_items(document.items or (), document))
-        return Contents(objects, bool(objects) or not document.items)
-    if document.api_version and not (document.kind and document.metadata):
-        raise truncated("an object lacks its kind or metadata")
-    objects = list(read_items([data]))
-    return Contents(objects, bool(objects))
+    if document.metadata and document.metadata.next_page:
+        raise truncated("it is only the first page of a list")
+    if document.items is UNSET:
+        if not (document.api_version or document.kind or document.metadata):
+            raise NotAnExport
+        if document.kind == "List" or not (document.kind and document.api_version):
+            raise truncated("it stops before its `kind` or its `items`")
+        _read_items([data], document, into)
+    elif document.kind.endswith("List"):
+        into.has_empty_list |= not document.items
+        _read_items(document.items or (), document, into)
+    elif "List".startswith(document.kind):
+        # kubectl sorts keys, so `kind` is the first thing after the last item.
+        raise truncated("its items are not followed by `kind: List`")
 
 
-def read_items(items: Iterable[Raw | bytes], within: _Header | None = None) -> Iterator[FleetObject]:
+def read_page(data: bytes, into: Contents) -> tuple[str, str]:
+    """One page from the API server. Gives the list's resourceVersion and the token for the next page."""
+    page = msgspec.json.decode(data, type=_Document)
+    if page.items is UNSET or page.metadata is None:
+        raise unreadable("the answer is no list of objects")
+    _read_items(page.items or (), page, into)
+    return page.metadata.resource_version, page.metadata.next_page
+
+
+def _read_items(items: Iterable[Raw | bytes], within: _Document, into: Contents) -> None:
     decode, readable, fields_of = _tagged_decoder().decode, _READABLE.get, msgspec.structs.astuple
     for raw in items:
         try:
@@ -98,35 +114,39 @@ def read_items(items: Iterable[Raw | bytes], within: _Header | None = None) -> I
         except msgspec.ValidationError:
             type_ = None
         if type_ is None:
-            yield from _read_unusual(raw, within)
+            _read_unusual(raw, within, into)
         else:
-            yield type_(*fields_of(mirror)[1:])
+            into.objects.append(type_(*fields_of(mirror)[1:]))
 
 
-def _read_unusual(raw: Raw | bytes, within: _Header | None) -> Iterator[FleetObject]:
+def _read_unusual(raw: Raw | bytes, within: _Document, into: Contents) -> None:
     """An item of another kind, of a typed List (which has no kind of its own), a List itself, or a broken one."""
     try:
-        item = msgspec.json.decode(raw, type=Document)
+        item = msgspec.json.decode(raw, type=_Document)
     except msgspec.ValidationError:
         raise unreadable("one of its items is no Kubernetes object") from None
-    kind = item.kind or (within.kind.removesuffix("List") if within else "")
-    api_version = item.api_version or (within.api_version if within and within.kind != "List" else "")
+    kind = item.kind or within.kind.removesuffix("List")
+    api_version = item.api_version or ("" if within.kind == "List" else within.api_version)
     if not (kind and api_version):
-        raise unreadable("it holds something without `apiVersion` and `kind`, which is no Kubernetes object")
-    if kind.endswith("List") and item.items is not UNSET:
-        yield from read_document(raw).objects
-    type_ = TYPES.get(kind)
+        raise unreadable("one of its items has no `apiVersion` or no `kind`")
     group, version = group_and_version(api_version)
-    if type_ is None or group != type_.GROUP:
-        return
-    name = item.metadata or _Name()
-    what = f"{kind} {'/'.join(filter(None, (name.namespace, name.name))) or 'without a name'}"
-    if version not in _VERSIONS:
-        raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
-    try:
-        yield msgspec.json.decode(raw, type=type_)
-    except msgspec.ValidationError as error:
-        raise unreadable(f"{what} is not as a hub stores it: {error}") from None
+    type_ = TYPES.get(kind)
+    metadata = item.metadata or _Metadata()
+    ref = Ref(metadata.namespace, metadata.name or "(no name)")
+    if kind.endswith("List") and item.items is not UNSET:
+        read_document(raw, into)
+    elif type_ is not None and group == type_.GROUP:
+        what = f"{kind} {ref}"
+        if version not in _VERSIONS:
+            raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
+        try:
+            into.objects.append(msgspec.json.decode(raw, type=type_))
+        except msgspec.ValidationError as error:
+            raise unreadable(f"{what} is not as a hub stores it: {error}") from None
+    elif is_secret(kind) or b"Secret" in bytes(raw):
+        body = {**msgspec.json.decode(raw), "apiVersion": api_version, "kind": kind}
+        if mask_object(body) != body:
+            into.others_with_secrets.append(f"{kind}/{ref}")
 
 
 def check_depth(objects: Iterable[FleetObject]) -> None:

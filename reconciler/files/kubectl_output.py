@@ -53,40 +53,40 @@ def read_output(data: bytes) -> Contents:
         )
     if _KUBECTL_MESSAGE.match(data):
         raise unreadable("it starts with a message from kubectl", "mend what kubectl reports, and leave out `2>&1`", 1)
+    contents = Contents()
     try:
-        documents = _json_documents(data) if _JSON.match(data) else _yaml_documents(data)
+        (_read_json if _JSON.match(data) else _read_yaml)(data, contents)
     except RecursionError:
         raise too_deep() from None
     except UnicodeError:
         raise unreadable("it is neither UTF-8 nor UTF-16 text") from None
-    if not documents:
-        raise ExportFault("export-empty", "the export has an empty file, which is not the same as an empty hub")
-    objects = [each for document in documents for each in document.objects]
-    check_depth(objects)
-    return Contents(objects, any(document.about_fleet for document in documents))
+    check_depth(contents.objects)
+    return contents
 
 
-def _yaml_documents(data: bytes) -> list[Contents]:
+def _read_yaml(data: bytes, into: Contents) -> None:
     from reconciler.files.export_yaml import yaml_documents
 
     check_size(".yaml", len(data))
-    return [read_document(each) for each in yaml_documents(data.decode())]
+    documents = yaml_documents(data.decode())
+    if not documents:
+        raise ExportFault("export-empty", "the export has an empty file, which is not the same as an empty hub")
+    for document in documents:
+        read_document(document, into)
 
 
-def _json_documents(data: bytes) -> list[Contents]:
+def _read_json(data: bytes, into: Contents) -> None:
     """Several outputs may have been appended to one file."""
-    documents: list[Contents] = []
     view, start = memoryview(data), 0
     while True:
         try:
-            return [*documents, read_document(msgspec.Raw(view[start:]))]
+            return read_document(msgspec.Raw(view[start:]), into)
         except msgspec.DecodeError as error:
-            place = re.search(r"\(byte (\d+)\)", str(error))
-            if place is None:
+            cause, _, place = str(error).rpartition(" (byte ")
+            if not cause:
                 raise truncated("its JSON stops before the end", line=data.count(b"\n") + 1) from None
-            end = start + int(place[1]) - 1
-            if "trailing characters" not in str(error):
-                cause = str(error)[: place.start()].strip()
+            end = start + int(place.rstrip(")")) - 1
+            if "trailing characters" not in cause:
                 raise unreadable(cause, line=data.count(b"\n", 0, end) + 1) from None
-        documents.append(read_document(msgspec.Raw(view[start:end])))
+        read_document(msgspec.Raw(view[start:end]), into)
         start = end
