@@ -1,31 +1,126 @@
 """Which files of a tree are manifests, and what they hold."""
 
+import posixpath
+from collections.abc import Iterable, Iterator
+
+from reconciler.files.config import CONFIG_FILE
+from reconciler.files.documents import decode, too_large
+from reconciler.files.ignoring import matcher
+from reconciler.files.limits import MAX_FILE_BYTES
+from reconciler.files.memo import Memo
 from reconciler.files.objects import read_objects
-from reconciler.files.tree import Tree
+from reconciler.files.outcomes import combined, skipped, unreadable
+from reconciler.files.tree import Entry, Tree
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
+from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Manifests
-from reconciler.model.settings import Config
+from reconciler.model.settings import Config, Paths
+
+_parsed: Memo[tuple[bytes, str, bool], Manifests] = Memo()
 
 
 def parse_manifests(data: bytes, file: str) -> Manifests:
-    return read_objects(data, file, expected=True)
+    """What a generator has printed. If it failed and printed nothing, that must not read as "delete everything"."""
+    manifests = read_objects(data, file, expected=True)
+    if manifests.skipped:
+        hint = "check that the command before the pipe succeeded; for no objects at all, pass an empty `kind: List`"
+        return unreadable("refused-not-an-object", "the input holds no Kubernetes objects", hint, Position(file, 1))
+    return manifests
 
 
 def load_manifests(tree: Tree, config: Config) -> Manifests:
-    paths = config.paths
-    entries = tree.entries(paths.manifests)
-    ours = tuple(f"{folder}/" for folder in (paths.hub, paths.status, paths.templates))
-    files = [
-        entry.path
-        for entry in entries or tree.entries()
-        if entry.path.lower().endswith((".yaml", ".yml", ".json")) and not entry.path.startswith(ours)
-    ]
-    parts = [
-        read_objects(data, file, expected=bool(entries))
-        for file, data in zip(files, tree.read_many(files), strict=True)
-    ]
-    return Manifests(
-        tuple(each for part in parts for each in part.documents),
-        tuple(each for part in parts for each in part.findings),
-        tuple(each for part in parts for each in part.unreadable),
-        tuple(each for part in parts for each in part.skipped),
+    """The bodies are shared with later calls that meet the same files, so nobody may change them."""
+    folder = "" if config.paths.manifests == "." else config.paths.manifests
+    entries = tree.entries(folder)
+    if folder and not entries:
+        if folder != Paths().manifests:
+            message, hint = f"there are no files in {folder}", f"correct paths.manifests in {CONFIG_FILE}"
+            return unreadable("manifests-missing", message, hint, Position(CONFIG_FILE))
+        folder, entries = "", tree.entries()
+    ours = tuple(f"{path}/" for path in (config.paths.hub, config.paths.status, config.paths.templates, CONFIG_FILE))
+    entries = [entry for entry in entries if not f"{entry.path}/".startswith(ours)]
+    ignored = matcher(config.ignore)
+    parts = [skipped(entry.path, "matches `ignore`") for entry in entries if ignored(entry.path) and _has_suffix(entry)]
+    entries = _without_installed_packages([entry for entry in entries if not ignored(entry.path)])
+
+    above = (
+        []
+        if not folder
+        else [posixpath.join(each, name) for each in folders_above(folder) for name in KUSTOMIZATION_NAMES]
     )
+    outer = [entry for path in above for entry in tree.entries(path) if entry.path == path and not ignored(path)]
+    charts = _chart_folders(tree, entries)
+    in_charts = [entry for entry in entries if folder_among(entry.path, charts) is not None]
+    entries = [entry for entry in entries if folder_among(entry.path, charts) is None]
+    parts += _skip_charts(tree, in_charts, charts)
+    if outer or any(entry.path.endswith(KUSTOMIZATION_NAMES) for entry in entries):
+        from reconciler.files.kustomize import build_kustomizations
+
+        built, entries = build_kustomizations(tree, entries, outer)
+        parts.append(built)
+    parts += _read_files(tree, entries, folder)
+    return combined(parts)
+
+
+def _read_files(tree: Tree, entries: list[Entry], folder: str) -> Iterator[Manifests]:
+    def expected(path: str) -> bool:
+        return bool(folder) and "/." not in path[len(folder) :]
+
+    files = []
+    for entry in entries:
+        if entry.problem:
+            yield _inaccessible(entry, expected(entry.path))
+        elif _has_suffix(entry) and entry.size > MAX_FILE_BYTES:
+            fault = too_large()
+            yield unreadable(fault.code, fault.message, fault.hint, Position(entry.path, 1))
+        elif _has_suffix(entry):
+            files.append(entry.path)
+    inputs = [(data, file, expected(file)) for file, data in zip(files, tree.read_many(files), strict=True)]
+    yield from _parsed.map(lambda each: read_objects(each[0], each[1], expected=each[2]), inputs)
+
+
+def _inaccessible(entry: Entry, expected: bool) -> Manifests:
+    """A name without a suffix may be a folder of manifests."""
+    name = posixpath.basename(entry.path)
+    could_be_folder = "." not in name or "submodule" in entry.problem
+    if name.startswith(".") or not (_has_suffix(entry) or (expected and could_be_folder)):
+        return skipped(entry.path, entry.problem.removeprefix("it "))
+    hint = "commit the files themselves, or list the path under `ignore` if it holds no manifests"
+    return unreadable("refused-unreadable", f"{name} cannot be read: {entry.problem}", hint, Position(entry.path))
+
+
+def _without_installed_packages(entries: list[Entry]) -> list[Entry]:
+    """A virtual environment in the repository holds this tool's own example manifests."""
+    environments = {posixpath.dirname(entry.path) for entry in entries if entry.path.endswith("/pyvenv.cfg")}
+    return [
+        entry
+        for entry in entries
+        if "/node_modules/" not in f"/{entry.path}" and folder_among(entry.path, environments) is None
+    ]
+
+
+def _chart_folders(tree: Tree, entries: list[Entry]) -> set[str]:
+    named = _readable(entry for entry in entries if f"/{entry.path}".endswith("/Chart.yaml"))
+    charts = (path for path in named if not read_objects(tree.read(path), path, expected=False).documents)
+    return set(map(posixpath.dirname, charts))
+
+
+def _skip_charts(tree: Tree, entries: list[Entry], charts: set[str]) -> Iterator[Manifests]:
+    files = _readable(filter(_has_suffix, entries))
+    warned = set()
+    for file, data in zip(files, tree.read_many(files), strict=True):
+        yield skipped(file, "is part of a Helm chart")
+        chart = folder_among(file, charts)
+        if chart not in warned and "kubernetes-fleet.io/v" in decode(data, "replace"):
+            warned.add(chart)
+            message = f"the Helm chart in {chart or '.'} has KubeFleet objects, which were not checked"
+            hint = "pipe `helm template` to `--manifests -`, or commit its output"
+            yield Manifests(findings=(Finding("chart-not-rendered", Severity.WARNING, message, hint, Position(file)),))
+
+
+def _readable(entries: Iterable[Entry]) -> list[str]:
+    return [entry.path for entry in entries if not entry.problem and entry.size <= MAX_FILE_BYTES]
+
+
+def _has_suffix(entry: Entry) -> bool:
+    return entry.path.lower().endswith(SUFFIXES)

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from reconciler.files.documents import Document, decode, parse_file
-from reconciler.model.findings import FieldPath, Finding, Severity
+from reconciler.files.outcomes import skipped
+from reconciler.model.findings import FieldPath, Finding, Position, Severity
 from reconciler.model.manifests import Manifest, Manifests, Spot
 
 # Tools whose own settings have an apiVersion and a kind, but which no cluster stores.
@@ -15,20 +16,27 @@ _SIGNS_OF_MANIFESTS = re.compile(r"""kubernetes-fleet\.io/v|(^|[{,])[ \t-]*["']?
 
 
 def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
-    """`expected`: the file stands where manifests belong, so it is an error if it cannot be parsed, whatever it holds."""
+    """`expected`: the file stands where manifests belong, so it must parse, whatever it holds."""
     parsed = parse_file(data, file)
     if not any(_resembles_object(document.value) for document in parsed.documents):
-        if not parsed.faults:
-            return Manifests(skipped=((file, "holds no Kubernetes objects"),))
+        if not parsed.faults and not (expected and any(isinstance(each.value, str) for each in parsed.documents)):
+            emptied = (_emptied(file),) if expected and not decode(data).strip() else ()
+            return skipped(file, "holds no Kubernetes objects", *emptied)
         hidden = any(fault.code in ("refused-unreadable", "refused-over-limit") for fault in parsed.faults)
         if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(decode(data, "replace").replace("\0", ""))):
-            return Manifests(skipped=((file, "cannot be parsed, and names no Kubernetes API"),))
+            return skipped(file, "cannot be parsed, and names no Kubernetes API")
     found = [each for document in parsed.documents for each in _objects(document, document.value, ())]
     faults = [*parsed.faults, *(each for each in found if isinstance(each, Finding))]
     documents = tuple(each for each in found if isinstance(each, Manifest))
     # With a repeated key, as when `---` is missing, a whole object may have been dropped.
     lossy = faults or any(remark.code == "duplicate-key" for remark in parsed.remarks)
     return Manifests(documents, (*faults, *parsed.remarks), (file,) if lossy else ())
+
+
+def _emptied(file: str) -> Finding:
+    """What a failed `generator > file` leaves behind. The applier would prune, so the plan must show that too."""
+    message = "the file is empty, so whatever it held counts as deleted"
+    return Finding("empty-file", Severity.WARNING, message, "restore its content, or delete it", Position(file, 1))
 
 
 def _resembles_object(value: Any) -> bool:

@@ -40,7 +40,8 @@ def explain_syntax(error: yaml.YAMLError, source: str, first_line: int) -> Fault
         return Fault(
             "refused-encoding", "this line has a control character", "remove it, or escape it in double quotes", line
         )
-    assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
+    assert isinstance(error, yaml.MarkedYAMLError)
+    assert error.problem_mark
     problem, mark, opened = error.problem or "", error.problem_mark, error.context_mark
     lines = source.split("\n")
     if opened and ("expected ':'" in problem or not "".join(lines[mark.line :]).strip() or "end of stream" in problem):

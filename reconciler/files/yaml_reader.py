@@ -56,11 +56,11 @@ class _Anchored(NamedTuple):
 
 class YamlReader:
     def __init__(self, text: str, budget: AliasBudget, first_line: int = 0):
-        self._parser = yaml.CBaseLoader(text)
+        self._parser: Any = yaml.CBaseLoader(text)
         self._next: Any = self._parser.get_event
         self._budget = budget
         self._first_line = first_line
-        self._anchors: dict[str, _Anchored | None] = {}
+        self._anchors: dict[str | None, _Anchored | None] = {}
         self._deepest = 0
         # What kubectl passes over in silence.
         self.remarks: list[Fault] = []

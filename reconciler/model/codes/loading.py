@@ -33,6 +33,44 @@ CODES: tuple[Code, ...] = (
         "Keep one, or put `---` between two objects.",
     ),
     Code(
+        "manifests-missing",
+        "The folder that `paths.manifests` names has no files.",
+        "Correct the setting. A folder that is meant to be empty needs a file such as `.gitkeep`.",
+    ),
+    Code(
+        "kustomize-missing",
+        "A folder has a kustomization, and neither `kustomize` nor `kubectl` is installed.",
+        "Install one, or pipe the built manifests to `--manifests -`.",
+    ),
+    Code(
+        "kustomize-failed",
+        "A kustomization does not build, or needs something that is not in the repository.",
+        "Mend what `kustomize build` reports. Copy remote bases in with `kustomize localize`.",
+    ),
+    Code(
+        "kustomize-overlap",
+        "Two overlays yield the same object from one base, so they cannot both be meant for this hub.",
+        "Set `paths.manifests` to one overlay, or list the others under `ignore`.",
+    ),
+    Code(
+        "not-in-kustomization",
+        "A manifest lies in a kustomization's folder, but is not listed, so it is never applied.",
+        "Add it to `resources`, or list it under `ignore`.",
+        Severity.WARNING,
+    ),
+    Code(
+        "chart-not-rendered",
+        "A Helm chart has KubeFleet objects. Charts are skipped, so the plan lacks them.",
+        "Pipe `helm template` to `--manifests -`, or commit its output.",
+        Severity.WARNING,
+    ),
+    Code(
+        "empty-file",
+        "A file in the manifests folder is empty, as a failed generator leaves it. What it held counts as deleted.",
+        "Restore its content, or delete it.",
+        Severity.WARNING,
+    ),
+    Code(
         "merge-overrides-key",
         "A key stands before a `<<` that also sets it. kubectl takes the merged value.",
         "Move `<<` to the top of the mapping.",

@@ -1,0 +1,105 @@
+"""Folders with a kustomization are built, so that no patch or base is ever taken for an object."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from reconciler.files.kustomize.building import Job, build, find_program
+from reconciler.files.kustomize.inputs import Inputs, Sources
+from reconciler.files.memo import Memo
+from reconciler.files.objects import read_objects
+from reconciler.files.outcomes import combined, skipped, unreadable
+from reconciler.files.tree import Entry, Tree
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among
+from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.manifests import Manifest, Manifests
+
+_built: Memo[Job, Manifests] = Memo()
+
+
+def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -> tuple[Manifests, list[Entry]]:
+    """What the kustomizations among the entries yield, and the entries that are none of their business.
+
+    `outer` are kustomizations above the manifests folder. They count if they list a file in it, which may be a patch.
+    """
+    sources = Sources(tree, entries)
+    found = {
+        entry.path: sources.inputs_of(entry.path)
+        for entry in (*outer, *entries)
+        if posixpath.basename(entry.path) in KUSTOMIZATION_NAMES and sources.is_kustomization(entry.path)
+    }
+    above = [found.pop(entry.path) for entry in outer if entry.path in found]
+    folders = {each.folder for each in found.values()}
+    loose = {entry.path for entry in entries if folder_among(entry.path, folders) is None}
+    found.update((each.file, each) for each in above if not loose.isdisjoint(each.files))
+
+    roots = _roots(list(found.values()))
+    used = {file for root in roots for file in root.files}
+    parts = [*_without_overlap(roots, _build_all(roots))]
+    rest = [entry for entry in entries if entry.path not in used]
+    if not any(root.faults for root in roots):
+        parts += _unlisted(sources, [entry.path for entry in rest if entry.path not in loose], found)
+    return combined(parts), [entry for entry in rest if entry.path in loose]
+
+
+def _roots(found: list[Inputs]) -> list[Inputs]:
+    """Not a base or a component, and not below another kustomization, which alone says what its folder holds."""
+    bases = {file for each in found for file in each.files if file != each.file}
+    tops = [each for each in found if not each.is_component and (each.file not in bases or each.is_circular)]
+    folders = {each.folder for each in found if not each.is_component}
+    return [each for each in tops if folder_among(each.folder, folders) is None or _lists_a_parent(each)]
+
+
+def _lists_a_parent(inputs: Inputs) -> bool:
+    """kustomize refuses this, and should get the chance to say so."""
+    return any(inputs.folder.startswith(f"{base}/".lstrip("/")) for base in inputs.bases)
+
+
+def _build_all(roots: list[Inputs]) -> list[Manifests]:
+    program = find_program()
+    if program is None:
+        message = "this folder needs kustomize, and neither `kustomize` nor `kubectl` is on PATH"
+        hint = "install one of them, or pipe the built manifests to `--manifests -`"
+        return [unreadable("kustomize-missing", message, hint, Position(root.file)) for root in roots]
+    jobs = [Job(program, root.file, tuple(sorted(root.files.items()))) for root in roots if not root.faults]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = iter(_built.map(build, jobs, pool.map))
+    return [Manifests((), tuple(root.faults), (root.file,)) if root.faults else next(results) for root in roots]
+
+
+def _without_overlap(roots: list[Inputs], results: list[Manifests]) -> Iterator[Manifests]:
+    """Overlays of one base, one for each hub, cannot all be applied to this one."""
+    makers: dict[str, Inputs] = {}
+    for root, result in zip(roots, results, strict=True):
+        clash = next((each for each in result.documents if _identity(each) in makers), None)
+        if clash is None:
+            makers.update((_identity(each), root) for each in result.documents)
+            yield result
+        else:
+            other, kind = makers[_identity(clash)].file, clash.body["kind"]
+            message = f"this kustomization and {other} both yield the same {kind}, from {clash.file}"
+            hint = "set paths.manifests to the overlay that this hub gets, or list the other overlays under `ignore`"
+            yield unreadable("kustomize-overlap", message, hint, Position(root.file))
+
+
+def _identity(manifest: Manifest) -> str:
+    metadata = manifest.body.get("metadata") or {}
+    return repr((manifest.file, manifest.body["kind"], metadata.get("namespace"), metadata.get("name")))
+
+
+def _unlisted(sources: Sources, files: list[str], found: dict[str, Inputs]) -> Iterator[Manifests]:
+    """A run that its author forgot to list is never applied."""
+    spare = {file for each in found.values() if each.is_component for file in each.files}
+    covered = {file for each in found.values() for file in each.files if file != each.file}
+    for file in files:
+        if file not in found and not file.lower().endswith(SUFFIXES):
+            continue
+        findings = []
+        data = None if file in covered or file in spare else sources.read(file)
+        if data is not None and (file in found or not read_objects(data, file, expected=False).skipped):
+            what = "folder" if file in found else "file"
+            message = f"no kustomization lists this {what}, so it is not applied"
+            hint = "add it to `resources`, or list it under `ignore`"
+            findings.append(Finding("not-in-kustomization", Severity.WARNING, message, hint, Position(file, 1)))
+        yield skipped(file, "is not listed by a kustomization that is built", *findings)

@@ -1,0 +1,112 @@
+"""Runs kustomize on a copy of a kustomization's files."""
+
+import json
+import posixpath
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from reconciler.files.documents import decode, parse_file
+from reconciler.files.kustomize.origins import Origins
+from reconciler.files.objects import read_objects
+from reconciler.files.outcomes import unreadable
+from reconciler.files.source_lines import could_hold_a_secret
+from reconciler.files.tree_paths import SUFFIXES
+from reconciler.model.findings import CannotRun, Finding, Position, Severity
+from reconciler.model.manifests import Manifests
+
+MAX_SECONDS = 120
+_LONGEST_CAUSE = 600
+
+
+class Job(NamedTuple):
+    """All that a build depends on."""
+
+    program: tuple[str, ...]
+    kustomization: str
+    files: tuple[tuple[str, bytes], ...]
+
+
+def find_program() -> tuple[str, ...] | None:
+    for name, command in (("kustomize", "build"), ("kubectl", "kustomize")):
+        if path := shutil.which(name):
+            return str(Path(path).absolute()), command
+    return None
+
+
+def build(job: Job) -> Manifests:
+    files = dict(job.files)
+    parsed = [parse_file(data, file) for file, data in job.files]
+    # kustomize would spend the memory that the limits are there to save.
+    if excess := [fault for each in parsed for fault in each.faults if fault.code == "refused-over-limit"]:
+        return _failed(job, excess)
+    documents = parse_file(files[job.kustomization], job.kustomization).documents
+    settings = documents[0].value if documents and isinstance(documents[0].value, dict) else {}
+    wanted = settings.get("buildMetadata") or []
+    # With our setting added, kustomize would no longer refuse an empty one.
+    if not isinstance(wanted, list) or all(settings[key] is None for key in settings.keys() - {"apiVersion", "kind"}):
+        message, hint = "the kustomization is empty or malformed", "list the folder's manifests under `resources:`"
+        return unreadable("kustomize-failed", message, hint, Position(job.kustomization, 1))
+    traced = json.dumps({**settings, "buildMetadata": [*wanted, "originAnnotations"]}, ensure_ascii=False)
+    output, complaint = _run(job, {**files, job.kustomization: traced.encode()})
+    if output is None:
+        faults = [f for each in parsed if each.file.lower().endswith(SUFFIXES) for f in (*each.faults, *each.remarks)]
+        return _failed(job, [each for each in faults if each.severity is Severity.ERROR] or [_refusal(job, complaint)])
+    built = read_objects(output, job.kustomization, expected=True)
+    if built.unreadable:
+        return _failed(job, [_refusal(job, f"in its output, {built.findings[0].message}")])
+    origins = Origins(job.kustomization, files, keep_annotation="originAnnotations" in wanted)
+    return Manifests(tuple(origins.trace(each.body) for each in built.documents))
+
+
+def _run(job: Job, files: dict[str, bytes]) -> tuple[bytes | None, str]:
+    """The output, or why there is none."""
+    with tempfile.TemporaryDirectory(prefix="reconciler-") as name:
+        root = Path(name).resolve()
+        for file, data in files.items():
+            (root / file).parent.mkdir(parents=True, exist_ok=True)
+            (root / file).write_bytes(_as_utf8(file, data))
+        try:
+            done = subprocess.run(
+                [*job.program, str(root / posixpath.dirname(job.kustomization))],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=MAX_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise CannotRun(
+                f"kustomize did not finish in {MAX_SECONDS} seconds", "split the folder", Position(job.kustomization)
+            ) from None
+    if done.returncode == 0:
+        return done.stdout, ""
+    lines = (line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith("# Warning"))
+    return None, " ".join(lines).replace(f"{root}/", "").replace(str(root), ".")
+
+
+def _as_utf8(file: str, data: bytes) -> bytes:
+    """kustomize cannot split UTF-16 into documents. Other files go into generated objects byte for byte."""
+    return (
+        decode(data, "replace").encode()
+        if file.lower().endswith(SUFFIXES) and data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        else data
+    )
+
+
+def _refusal(job: Job, complaint: str) -> Finding:
+    hint = f"run `kustomize build {posixpath.dirname(job.kustomization) or '.'}` and mend what it reports"
+    cause = re.sub(r"^error: ", "", complaint, flags=re.IGNORECASE)
+    if "--enable-helm" in cause or "external plugins disabled" in cause:
+        cause, hint = "it needs Helm or a plugin, which are never run", "pipe the built manifests to `--manifests -`"
+    elif any(could_hold_a_secret(decode(data, "replace")) for _, data in job.files):
+        cause = "its message is left out, since it could quote a Secret"
+    elif len(cause) > _LONGEST_CAUSE:
+        cause = "…" + cause[-_LONGEST_CAUSE:]
+    message = f"kustomize cannot build this folder: {cause}"
+    return Finding("kustomize-failed", Severity.ERROR, message, hint, Position(job.kustomization, 1))
+
+
+def _failed(job: Job, findings: list[Finding]) -> Manifests:
+    return Manifests(findings=tuple(findings), unreadable=(job.kustomization,))

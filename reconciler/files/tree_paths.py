@@ -1,0 +1,17 @@
+"""Names and folders within a tree. The root folder is the empty string."""
+
+from collections.abc import Collection
+
+SUFFIXES = (".yaml", ".yml", ".json")
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+def folders_above(path: str) -> list[str]:
+    """Outermost first."""
+    parts = path.split("/") if path else []
+    return ["/".join(parts[:length]) for length in range(len(parts))]
+
+
+def folder_among(path: str, folders: Collection[str]) -> str | None:
+    """The outermost of these folders that holds the path."""
+    return next((folder for folder in folders_above(path) if folder in folders), None) if folders else None
