@@ -18,6 +18,7 @@ _EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=deci
 
 @dataclass(frozen=True)
 class Quantity:
+    text: str
     # What comparisons use.
     exact: Decimal
     # What scores use: Go's integer digits times a power of ten, which is not always the nearest float.
@@ -42,17 +43,17 @@ def parse_quantity(text: str) -> Quantity | None:
 
     fits_in_64_bits = not fraction and width + bits * 3 // 10 <= 14 if binary else width <= 18
     if fits_in_64_bits and scale >= _NANO:
-        return _quantity(digits, scale)
+        return _quantity(text, digits, scale)
     if not (whole or fraction):
         return None
     if binary and digits.scaleb(scale, _EXACT).copy_abs() > _LARGEST_BINARY:
-        return _quantity(Decimal(_LARGEST_BINARY).copy_sign(digits), 0)
+        return _quantity(text, Decimal(_LARGEST_BINARY).copy_sign(digits), 0)
     # Anything finer than a nano is rounded away from zero.
-    return _quantity(digits.scaleb(scale - _NANO, _EXACT).to_integral_value(decimal.ROUND_UP, _EXACT), _NANO)
+    return _quantity(text, digits.scaleb(scale - _NANO, _EXACT).to_integral_value(decimal.ROUND_UP, _EXACT), _NANO)
 
 
-def _quantity(digits: Decimal, scale: int) -> Quantity:
-    return Quantity(digits.scaleb(scale, _EXACT), float(digits) * _power_of_ten(scale))
+def _quantity(text: str, digits: Decimal, scale: int) -> Quantity:
+    return Quantity(text, digits.scaleb(scale, _EXACT), float(digits) * _power_of_ten(scale))
 
 
 def _power_of_ten(exponent: int) -> float:

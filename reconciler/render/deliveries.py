@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Ref
-from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.api.scalars import parse_integer
@@ -15,7 +15,7 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import SCHEDULED, ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.render.picking import OverridePicker, Picks, read_group
+from reconciler.render.picking import OverridePicker, Picks, override_named_by, read_group
 from reconciler.render.rendering import Delivery, Renderer
 
 __all__ = ["Delivery", "delivered", "for_content", "for_run", "shipped_by"]
@@ -112,6 +112,5 @@ def _snapshot(hub: Hub, ref: Ref) -> OverrideSnapshot:
     if ref not in hub.override_snapshots:
         message = f"{OverrideSnapshot.key_for(ref)} is listed for the cluster but is not on the hub"
         hint = "keep the override until the run has finished, or start a new run"
-        override = Override.key_for(Ref(ref.namespace, ref.name.rpartition("-")[0]))
-        raise HubFault("override-snapshot-gone", message, hint, override)
+        raise HubFault("override-snapshot-gone", message, hint, override_named_by(ref))
     return hub.override_snapshots[ref]

@@ -22,6 +22,12 @@ def is_envelope(resource: Json, itself: Target, rules: HubRules) -> bool:
     return isinstance(annotations, dict) and bool(annotations.get(names.ENVELOPE_CONFIG_MAP))
 
 
+def readable_entries(envelope: Json) -> list[Target]:
+    """Picking passes over the entries that rendering will fail on."""
+    data = envelope.get("data")
+    return [identify(each) for each in data.values() if is_object(each)] if isinstance(data, dict) else []
+
+
 def unpacked(envelope: Json) -> list[Json]:
     """The entries in the hub's order. Raises HubFault for one that is unreadable or misplaced."""
     wrapper, data = identify(envelope), envelope.get("data") or {}

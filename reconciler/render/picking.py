@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reconciler.api import names
 from reconciler.api.hub import Hub
-from reconciler.api.meta import Json, Ref
+from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import NamespacedName
 from reconciler.api.scalars import parse_integer
@@ -13,7 +13,7 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.render.envelopes import is_envelope
+from reconciler.render.envelopes import is_envelope, readable_entries
 from reconciler.render.matching import Rule, rules_of
 from reconciler.render.targets import Target, identify, is_namespaced, is_object, selected_by, targets_of
 
@@ -55,6 +55,11 @@ def placement_key_of(snapshot: OverrideSnapshot) -> str | None:
     return str(Ref(snapshot.metadata.namespace if placement.scope == "Namespaced" else "", placement.name))
 
 
+def override_named_by(snapshot: Ref) -> Key:
+    """From the name OVERRIDE-INDEX, which is all that is left of a deleted snapshot."""
+    return Override.key_for(Ref(snapshot.namespace, snapshot.name.rpartition("-")[0]))
+
+
 class OverridePicker:
     def __init__(self, hub: Hub, scopes: Scopes, rules: HubRules):
         self._clusters, self._scopes, self._rules = hub.clusters, scopes, rules
@@ -75,7 +80,7 @@ class OverridePicker:
         """The same, whichever placement they name."""
         if not self._by_target:
             return ()
-        targets = {target for resource in resources for target in self.targets(resource)}
+        targets = {target for resource in resources for target in self._targets(resource)}
         found = {each.ref: each for target in targets for each in self._by_target.get(target, ())}
         return tuple(found[ref] for ref in sorted(found))
 
@@ -102,14 +107,13 @@ class OverridePicker:
             self._rules_of[ref] = rules_of(snapshot)
         return any(rule.matches(labels) for rule in self._rules_of[ref])
 
-    def targets(self, resource: Json) -> Iterator[Target]:
+    def _targets(self, resource: Json) -> Iterator[Target]:
         """All that a selector can name to reach the resource, or something in it if it is an envelope."""
         wrapper = identify(resource)
         if not (self._rules.overrides_reach_into_envelopes and is_envelope(resource, wrapper, self._rules)):
             yield from targets_of(wrapper, self._scopes)
             return
-        data = resource.get("data")
-        entries = [identify(each) for each in data.values() if is_object(each)] if isinstance(data, dict) else []
+        entries = readable_entries(resource)
         if wrapper.kind == "ClusterResourceEnvelope":
             yield from (each._replace(namespace="") for each in entries if not is_namespaced(each, self._scopes))
         else:

@@ -1,0 +1,59 @@
+import json
+from typing import Any
+
+import click
+
+from reconciler.api.meta import Json
+from reconciler.api.secrets import mask_object
+from reconciler.cli import options, terminal
+from reconciler.cli.inspecting import inspect, run_and_cluster
+from reconciler.explain import Explanation
+from reconciler.files.source_lines import SourceLines
+from reconciler.model.findings import CannotRun
+from reconciler.views.console import Page
+from reconciler.views.findings import print_findings
+from reconciler.yaml_writer import dump_yaml
+
+
+@click.command()
+@run_and_cluster
+@options.output("yaml", "json")
+def command(run: str, cluster: str, output: str, **where: Any) -> None:
+    """Print what a cluster receives from a run, after overrides, as a List.
+
+    RUN is NAME, or NAMESPACE/NAME for a StagedUpdateRun. Secret values are masked, so the output is for reading and
+    comparing, not for applying. Exits 1 if the run does not initialize or an override fails on this cluster.
+
+    \b
+    Example: reconciler render shop-1-4 --cluster prod-eu-1
+    """
+    workspace, explanation = inspect(run, cluster, **where)
+    items = _items(explanation)
+    if explanation.findings:
+        page = Page()
+        print_findings(page, explanation.findings, SourceLines(workspace.source, workspace.manifests))
+        terminal.say(page.text().rstrip("\n"))
+    if items is None:
+        terminal.say(f"error: nothing is rendered for {cluster}: {explanation.why_no_turn or 'see above'}")
+        raise click.exceptions.Exit(terminal.FINDINGS)
+    listing = {"apiVersion": "v1", "kind": "List", "items": items}
+    terminal.show(json.dumps(listing, indent=2) if output == "json" else dump_yaml(listing))
+
+
+def _items(explanation: Explanation) -> list[Json] | None:
+    """None if findings say why there is no answer."""
+    run, cluster, delivery = explanation.run.run.ref, explanation.cluster, explanation.delivery
+    if delivery:
+        return None if delivery.fault else [mask_object(each) for each in delivery.resources]
+    if explanation.emptied:
+        terminal.say(f"note: run {run} removes the placement's resources from {cluster}")
+        return []
+    if explanation.run.outline is None:
+        return None
+    if explanation.turn:
+        raise CannotRun(f"cluster {cluster} has left the fleet, and overrides need its labels")
+    why = "" if explanation.choice.picked else f" ({explanation.choice.reason})"
+    raise click.UsageError(
+        f"run {run} does not update {cluster}: {explanation.why_no_turn}{why}. "
+        f"`reconciler explain {run} --cluster {cluster}` says more."
+    )
