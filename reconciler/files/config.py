@@ -16,7 +16,7 @@ from reconciler.model.settings import CommitSettings, Config, Paths
 
 CONFIG_FILE = "reconciler.yaml"
 _MISNAMED = "reconciler.yml"
-_SECTIONS: dict[str, type[msgspec.Struct]] = {"paths": Paths, "commit": CommitSettings}
+_SECTIONS: dict[str, type[msgspec.Struct]] = {"": Config, "paths": Paths, "commit": CommitSettings}
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", tuple: "a list", dict: "a mapping"}
 
 
@@ -74,7 +74,7 @@ def _stop_at_first(found: Iterator[Problem], document: Document) -> None:
 
 def _shape_problems(value: Any, wanted: Any, path: FieldPath) -> Iterator[Problem]:
     """What msgspec would refuse, with the path to it and in the user's words."""
-    is_section = wanted in (Config, *_SECTIONS.values())
+    is_section = wanted in _SECTIONS.values()
     container = dict if is_section else get_origin(wanted)
     if is_section and isinstance(value, dict):
         fields = {field.encode_name: field.type for field in msgspec.structs.fields(wanted)}
@@ -110,7 +110,7 @@ def _wrong_type(wanted: Any, value: Any, path: FieldPath) -> Problem:
 
 
 def _right_place(key: str, here: list[str]) -> str:
-    for section, wanted in {**_SECTIONS, "": Config}.items():
+    for section, wanted in _SECTIONS.items():
         if key in (field.encode_name for field in msgspec.structs.fields(wanted)):
             return f"move it under `{section}:`" if section else "move it to the top level"
     return near(key, here) or f"the settings here are {', '.join(here)}"

@@ -11,14 +11,15 @@ from typing import Any
 import yaml
 
 from reconciler.files.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
-from reconciler.files.syntax_faults import explain_syntax, foreign_content
-from reconciler.files.yaml_reader import AliasBudget, Fault, YamlPlaces, YamlReader, too_deep
+from reconciler.files.syntax_faults import explain_syntax, foreign_content, refuse_what_kubectl_does
+from reconciler.files.yaml_places import YamlPlaces
+from reconciler.files.yaml_reader import AliasBudget, Fault, YamlReader, too_deep
 from reconciler.files.yaml_scalars import json_number
 from reconciler.model.codes import CODES
 from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Spot
 
-_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+_SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n")
 _BLANKS = re.compile(r"[ \t\r\n]*")
 # Allowed in a JSON string, but an error or a line break to the YAML parser that finds positions.
 _NOT_YAML = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -99,10 +100,12 @@ def _text_of(data: bytes) -> str:
 
 def _read_yaml(text: str, parsed: ParsedFile) -> None:
     budget = AliasBudget(len(text))
-    for line, source in _split(text):
+    # kubectl ends the last line, which shows in a block scalar at the end of the file.
+    for line, source in _split(text if text.endswith("\n") else text + "\n"):
         reader = YamlReader(source, budget, line)
         try:
             value = reader.read()
+            refuse_what_kubectl_does(source)
         except yaml.YAMLError as error:
             parsed.faults.append(parsed.finding(explain_syntax(error, source, line), line))
         except Fault as fault:

@@ -62,16 +62,19 @@ def _objects(document: Document, value: Any, path: FieldPath) -> Iterator[Manife
     elif lacking := [name for name in ("apiVersion", "kind") if not (value.get(name) and isinstance(value[name], str))]:
         hint = "every object needs both, as text and spelled exactly so; look also for a stray `---` above"
         yield refused(f"this object has no {' and no '.join(lacking)}", hint, lacking[0])
-    elif "items" in value and (value["kind"].endswith("List") or isinstance(value["items"], list)):
-        if not isinstance(value["items"], list | None):
-            yield refused("`items` is not a list", "start each item with `- `", "items")
-            return
+    elif "items" not in value:
+        yield Manifest(value, document.file, partial(_locate_below, document, path) if path else document.locate)
+    elif path:
+        yield refused("kubectl cannot read a list inside a list", "move these items to the outer list", "items")
+    elif not isinstance(value["items"], list | None):
+        yield refused("`items` is not a list", "start each item with `- `", "items")
+    elif not value["items"] and not value["kind"].endswith("List"):
+        yield refused("kubectl takes an object with `items` for a list, and applies nothing", "remove `items`", "items")
+    else:
         for index, item in enumerate(value["items"] or ()):
             if isinstance(item, dict) and not item.get("kind") and not item.get("apiVersion"):
                 item = {**item, "apiVersion": value["apiVersion"], "kind": value["kind"].removesuffix("List")}
-            yield from _objects(document, item, (*path, "items", index))
-    else:
-        yield Manifest(value, document.file, partial(_locate_below, document, path) if path else document.locate)
+            yield from _objects(document, item, ("items", index))
 
 
 def _locate_below(document: Document, above: FieldPath, path: FieldPath) -> Spot:

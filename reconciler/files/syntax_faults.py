@@ -7,15 +7,18 @@ import yaml
 from reconciler.files.yaml_reader import Fault
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_ESCAPED_SLASH = re.compile(r"(?<!\\)(\\\\)*\\/")
+_ESCAPE_HINT = "remove the backslash, or double it if it is part of the text"
 _HINTS = {
     "mapping values are not allowed": "check the indentation, or quote a value that contains `: `",
     "block sequence entries are not allowed": "start the list on its own line, or quote a value that starts with `- `",
     "cannot start any token": "quote a value that starts with @, ` or %",
     "could not find expected ':'": "write `key: value`, with a space after the colon",
+    "unexpected ':'": "put a space and a value after the colon, or quote the text",
     "unexpected end of stream": "close the quote, or restore the rest if the file was cut short",
     "expected ',' or": "close the bracket, or restore the rest if the file was cut short",
     "expected node content": "add the missing value, or restore the rest if the file was cut short",
-    "escape": "use single quotes, or double the backslash",
+    "escape": _ESCAPE_HINT,
     "expected <document start>": "line up the top-level keys, and remove any `%YAML` line",
 }
 
@@ -32,6 +35,23 @@ def foreign_content(text: str) -> Fault | None:
         line = text.count("\n", 0, marker.start())
         return Fault("refused-syntax", "the file has an unresolved merge conflict", "finish the merge", line)
     return None
+
+
+def refuse_what_kubectl_does(source: str) -> None:
+    """Two things that libyaml has learned to read since kubectl's parser was ported from it."""
+    if "\\/" not in source and not ("?" in source and ("[" in source or "{" in source)):
+        return
+    brackets = 0
+    for token in yaml.scan(source, yaml.CBaseLoader):
+        brackets += (token.id in ("[", "{")) - (token.id in ("]", "}"))
+        if isinstance(token, yaml.ScalarToken):
+            start, end = token.start_mark, token.end_mark
+            if brackets and token.plain and "?" in token.value:
+                message = "kubectl cannot read an unquoted `?` inside brackets"
+                raise Fault("refused-syntax", message, "put the value in quotes", start.line, start.column)
+            if token.style == '"' and _ESCAPED_SLASH.search(source[start.index : end.index]):
+                message = "kubectl does not know the escape `\\/`"
+                raise Fault("refused-syntax", message, _ESCAPE_HINT, start.line, start.column)
 
 
 def explain_syntax(error: yaml.YAMLError, source: str, first_line: int) -> Fault:

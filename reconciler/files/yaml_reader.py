@@ -4,16 +4,24 @@ Values are built from the C parser's events. Its own composer would crash the pr
 refuses an anchor that is defined twice.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgspec
 import yaml
-from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, StreamEndEvent
+from yaml import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+    StreamEndEvent,
+)
 
 from reconciler.files.limits import MAX_ALIAS_FACTOR, MAX_ALIAS_TEXT, MAX_DEPTH, MIB
-from reconciler.files.yaml_scalars import BadScalar, plain_key, plain_value, tagged_value
-from reconciler.model.findings import FieldPath
+from reconciler.files.yaml_scalars import BadScalar, plain_key, plain_value, tagged_key, tagged_value
 
 
 @dataclass
@@ -39,14 +47,6 @@ class AliasBudget:
         self.left = min(MAX_ALIAS_FACTOR * file_size, MAX_ALIAS_TEXT)
 
 
-class Place(NamedTuple):
-    """Where a value stands, counting from 0: a scalar at itself, a mapping or a list at its key."""
-
-    line: int
-    column: int
-    text: str | None = None
-
-
 class _Anchored(NamedTuple):
     value: Any
     event: Any
@@ -62,6 +62,8 @@ class YamlReader:
         self._first_line = first_line
         self._anchors: dict[str | None, _Anchored | None] = {}
         self._deepest = 0
+        # Told of each container, step, key event and value event.
+        self._note: Callable[[Any, str | int, Any, Any], None] | None = None
         # What kubectl passes over in silence.
         self.remarks: list[Fault] = []
 
@@ -108,24 +110,27 @@ class YamlReader:
         items = []
         while type(event := self._next()) is not SequenceEndEvent:
             items.append(self._value(event, depth))
+            if self._note:
+                self._note(items, len(items) - 1, event, event)
         return items
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         written: dict[str | None, Any] = {}
-        while type(event := self._next()) is not MappingEndEvent:
+        next_event, note = self._next, self._note
+        while type(event := next_event()) is not MappingEndEvent:
             key = self._key(event, depth)
             if key in written:
                 self._repeated(key, written[key], event)
             written[key] = event
+            value_event = next_event()
             if key is None:
-                self._merge(mapping, written, self._value(self._next(), depth))
-            else:
-                self._set(mapping, key, event, self._next(), depth)
+                self._merge(mapping, written, value_event, depth)
+                continue
+            mapping[key] = self._value(value_event, depth)
+            if note:
+                note(mapping, key, event, value_event)
         return mapping
-
-    def _set(self, mapping: dict[str, Any], key: str, _key_event: Any, event: Any, depth: int) -> None:
-        mapping[key] = self._value(event, depth)
 
     def _key(self, event: Any, depth: int) -> str | None:
         """None for the merge key, `<<`."""
@@ -136,10 +141,11 @@ class YamlReader:
         if type(event) is not ScalarEvent:
             hint = "put a value that starts with `{` in quotes; if this is a template, render it first"
             raise _fault(event, "a mapping or a list stands where a key belongs", hint)
-        if event.style or event.tag:
-            return None if event.tag == "tag:yaml.org,2002:merge" else str(event.value)
+        text: str = event.value
         try:
-            return None if event.value == "<<" else plain_key(event.value)
+            if event.tag:
+                return None if event.tag == "tag:yaml.org,2002:merge" else tagged_key(event.tag, text)
+            return text if event.style else None if text == "<<" else plain_key(text)
         except BadScalar as error:
             raise _fault(event, str(error), "put the key in quotes") from None
 
@@ -153,8 +159,9 @@ class YamlReader:
             hint = "keep one; if these are two objects, put `---` between them"
             self.remarks.append(_fault(second, message, hint, "duplicate-key"))
 
-    def _merge(self, mapping: dict[str, Any], written: dict[str | None, Any], value: Any) -> None:
-        sources = value if isinstance(value, list) else [value]
+    def _merge(self, mapping: dict[str, Any], written: dict[str | None, Any], event: Any, depth: int) -> None:
+        value = self._value(event, depth)
+        sources = value if type(event) is SequenceStartEvent else [value]
         if not all(isinstance(source, dict) for source in sources):
             raise _fault(written[None], "`<<` merges only a mapping or a list of mappings", "write `<<: *anchor`")
         before = {key: mapping[key] for source in sources for key in source if key in written}
@@ -201,56 +208,3 @@ class YamlReader:
 
 def _fault(event: Any, message: str, hint: str, code: str = "refused-syntax") -> Fault:
     return Fault(code, message, hint, event.start_mark.line, event.start_mark.column)
-
-
-class YamlPlaces(YamlReader):
-    """Reads a document again, now keeping where each value stands. Only documents with findings pay for this."""
-
-    def __init__(self, text: str):
-        super().__init__(text, AliasBudget(MAX_ALIAS_TEXT))
-        # By the id of a mapping or a list, which is kept alive so that its id stays its own.
-        self._places: dict[int, tuple[Any, dict[str | int, Place]]] = {}
-        self._start: Place | None = None
-        self._root = self.read()
-
-    def find(self, path: FieldPath) -> Place:
-        """The deepest part of the path that the text has. It has no `text` unless that is the whole path."""
-        value, place = self._root, self._start or Place(0, 0)
-        for step in path:
-            places = self._places.get(id(value), (None, {}))[1]
-            if step not in places:
-                return place._replace(text=None)
-            value, place = value[step], places[step]
-        return place
-
-    def _value(self, event: Any, depth: int) -> Any:
-        self._start = self._start or Place(event.start_mark.line, event.start_mark.column)
-        return super()._value(event, depth)
-
-    def _sequence(self, depth: int) -> list[Any]:
-        items: list[Any] = []
-        while type(event := self._next()) is not SequenceEndEvent:
-            items.append(self._value(event, depth))
-            self._note(items, len(items) - 1, event, event)
-        return items
-
-    def _set(self, mapping: dict[str, Any], key: str, key_event: Any, event: Any, depth: int) -> None:
-        super()._set(mapping, key, key_event, event, depth)
-        self._note(mapping, key, key_event, event)
-
-    def _update(self, mapping: dict[str, Any], source: dict[str, Any]) -> None:
-        super()._update(mapping, source)
-        self._places_in(mapping).update(self._places_in(source))
-
-    def _copy(self, value: Any) -> Any:
-        return value
-
-    def _note(self, container: Any, step: str | int, key_event: Any, event: Any) -> None:
-        anchored = self._anchors[event.anchor] if type(event) is AliasEvent else None
-        written = anchored.event if anchored else event
-        text = written.value if type(written) is ScalarEvent else None
-        mark = (event if text else key_event).start_mark
-        self._places_in(container)[step] = Place(mark.line, mark.column, text)
-
-    def _places_in(self, container: Any) -> dict[str | int, Place]:
-        return self._places.setdefault(id(container), (container, {}))[1]

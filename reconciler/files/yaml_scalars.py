@@ -66,11 +66,17 @@ def tagged_value(tag: str, text: str) -> Scalar:
     return plain_value(text)
 
 
+def tagged_key(tag: str, text: str) -> str:
+    value = tagged_value(tag, text)
+    return value if isinstance(value, str) else plain_key(text)
+
+
 def json_number(value: int | float) -> int | float:
     """As it arrives at the hub: `1.0` is sent as 1, and a whole number past 64 bits as a float."""
     if isinstance(value, float) and not math.isfinite(value):
         raise BadScalar("JSON has no number for infinity or NaN")
-    return int(value) if -_INT64 <= value < _INT64 and value == int(value) else float(value)
+    digits = Decimal(repr(value))
+    return int(digits) if -_INT64 <= digits < _INT64 and digits == int(digits) else float(value)
 
 
 def _resolved(text: str) -> Scalar:
