@@ -40,6 +40,8 @@ def to_junit(report: Report, prefix: str = "") -> str:
     ElementTree.indent(root)
     # XML cannot hold these two, even as references.
     text = re.sub("[\ufffe\uffff]", "\ufffd", ElementTree.tostring(root, encoding="unicode"))
+    # GitLab and Jenkins would attach the file that such a tag names.
+    text = text.replace("[[ATTACHMENT|", "[[ ATTACHMENT|")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
@@ -69,5 +71,4 @@ def _listed(findings: list[Finding], prefix: str) -> str:
         (f"{printable(str(place(f, prefix)))}: " if f.at else "") + f"{f.severity} {f.code}: {sentence(f)}"
         for f in findings
     )
-    # GitLab and Jenkins would attach the file that such a tag names.
-    return "\n".join(lines).replace("[[ATTACHMENT|", "[[ ATTACHMENT|")
+    return "\n".join(lines)
