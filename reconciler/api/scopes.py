@@ -20,7 +20,7 @@ _GROUPS = {
     "apps": ("", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"),
     "autoscaling": ("", "HorizontalPodAutoscaler"),
     "batch": ("", "CronJob Job"),
-    "certificates.k8s.io": ("CertificateSigningRequest ClusterTrustBundle", ""),
+    "certificates.k8s.io": ("CertificateSigningRequest ClusterTrustBundle", "PodCertificateRequest"),
     "coordination.k8s.io": ("", "Lease LeaseCandidate"),
     "discovery.k8s.io": ("", "EndpointSlice"),
     "events.k8s.io": ("", "Event"),
@@ -29,8 +29,8 @@ _GROUPS = {
     "node.k8s.io": ("RuntimeClass", ""),
     "policy": ("", "PodDisruptionBudget"),
     "rbac.authorization.k8s.io": ("ClusterRole ClusterRoleBinding", "Role RoleBinding"),
-    "resource.k8s.io": ("DeviceClass ResourceSlice", "ResourceClaim ResourceClaimTemplate"),
-    "scheduling.k8s.io": ("PriorityClass", ""),
+    "resource.k8s.io": ("DeviceClass DeviceTaintRule ResourceSlice", "ResourceClaim ResourceClaimTemplate"),
+    "scheduling.k8s.io": ("PriorityClass", "Workload"),
     "storage.k8s.io": ("CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass", "CSIStorageCapacity"),
     "cluster.kubernetes-fleet.io": ("MemberCluster", "InternalMemberCluster"),
     "placement.kubernetes-fleet.io": (
@@ -49,6 +49,18 @@ BUILT_IN: dict[tuple[str, str], bool] = {
     for namespaced, kinds in enumerate(scopes)
     for kind in kinds.split()
 }
+# Groups whose other versions Kubernetes has removed. The rest gain and lose versions from release to release.
+SETTLED_VERSIONS = {
+    "": ("v1",),
+    "apiextensions.k8s.io": ("v1",),
+    "apiregistration.k8s.io": ("v1",),
+    "apps": ("v1",),
+    "autoscaling": ("v2", "v1"),
+    "batch": ("v1",),
+    "discovery.k8s.io": ("v1",),
+    "policy": ("v1",),
+    "rbac.authorization.k8s.io": ("v1",),
+}
 
 
 @dataclass(frozen=True)
@@ -62,4 +74,5 @@ class Scopes:
 
     def cannot_exist(self, group: str, kind: str) -> bool:
         """True for a kind that its built-in group does not have. Other unknown kinds may have a CRD on the hub."""
-        return group in _GROUPS and self.is_namespaced(group, kind) is None
+        # A CRD's group has a dot in it.
+        return (group in _GROUPS or "." not in group) and self.is_namespaced(group, kind) is None

@@ -53,7 +53,33 @@ class HubRules:
     member_name_label: bool = since("v0.3.1")
     overrides_reach_into_envelopes: bool = since(LATEST)
 
-    # Admission
+    # Admission: what is served
+    overrides_left_alpha: bool = since("v0.1")
+    runs_in_v1: bool = since("v0.2.1-alpha")
+    apply_options_in_v1: bool = since("v0.1.1")
+    v1_caught_up: bool = since("v0.3.0")
+
+    # Admission: fields and their values
+    placement_scopes: bool = since("v0.1")
+    delete_options: bool = since("v0.1")
+    namespace_with_selectors: bool = since("v0.3.0")
+    namespace_with_selectors_in_v1: bool = since(LATEST)
+    stage_options: bool = since("v0.1")
+    concurrency_has_minimum: bool = since("v0.1.1")
+    wait_time_is_strict: bool = since(LATEST)
+    run_fields_change_apart: bool = since("v0.1")
+    run_states_are_verbs: bool = since("v0.1.1")
+    short_run_names: bool = since("v0.2")
+
+    # Admission: rules across fields, and webhooks
+    placement_type_is_final: bool = since("v0.1")
+    external_is_final: bool = since("v0.2")
+    policy_rules_in_schema: bool = since(LATEST)
+    pick_fixed_may_be_empty: bool = since(LATEST)
+    property_names_have_segments: bool = since("v0.1")
+    property_logic_is_checked: bool = since(LATEST)
+    eviction_webhooks: bool = since("v0.1")
+    workloads_can_be_enabled: bool = since("v0.1.1")
 
 
 def known_tag(version: str) -> str | None:

@@ -1,0 +1,66 @@
+"""What is wrong with one manifest, before it has a position."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from reconciler.api.meta import Key
+from reconciler.model.codes import CODES
+from reconciler.model.findings import FieldPath, Finding
+from reconciler.model.manifests import Manifest
+
+REFUSED = "refused-"
+_PLAIN_NAME = re.compile(r"[\w-]+")
+
+
+class Fault(NamedTuple):
+    code: str
+    path: FieldPath
+    message: str
+    hint: str
+
+    @property
+    def refuses(self) -> bool:
+        return self.code.startswith(REFUSED)
+
+    def finding(self, manifest: Manifest, key: Key | None) -> Finding:
+        message = f"{key or shortened(manifest.body['kind'])}: {self.message}"
+        return Finding(self.code, CODES[self.code].severity, message, self.hint, manifest.at(*self.path), key)
+
+
+def dotted(path: FieldPath) -> str:
+    """A path as Kubernetes prints it: `spec.stages[0].name`."""
+    parts = (f".{part}" if _is_plain(part) else f"[{shortened(str(part))}]" for part in path)
+    return "".join(parts).removeprefix(".")
+
+
+def _is_plain(part: str | int) -> bool:
+    return isinstance(part, str) and len(part) < 80 and _PLAIN_NAME.fullmatch(part) is not None
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def quoted(text: str) -> str:
+    return repr(shortened(text))
+
+
+def either(choices: Iterable[str]) -> str:
+    *others, last = choices
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = get_close_matches(word[:100].lower(), by_lower_case, 1, cutoff)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def repeats(items: Iterable[Hashable]) -> Iterator[tuple[int, int]]:
+    """The index of each item that was there before, with the index of the first."""
+    seen: dict[Hashable, int] = {}
+    for index, item in enumerate(items):
+        if seen.setdefault(item, index) != index:
+            yield index, seen[item]

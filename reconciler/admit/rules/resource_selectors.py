@@ -1,0 +1,94 @@
+"""A placement's resource selectors."""
+
+from collections.abc import Iterator
+
+from reconciler.admit.dialects import has_namespace_with_selectors
+from reconciler.admit.faults import Fault, quoted
+from reconciler.admit.kinds import FLEET_GROUPS, unserved
+from reconciler.admit.rules.request import Request, selector_faults
+from reconciler.api.placements import Placement, ResourceSelector
+
+SELECTORS = ("spec", "resourceSelectors")
+_WITH_SELECTORS = "NamespaceWithResourceSelectors"
+# The cluster-scoped kinds of KubeFleet's own that the hub can place.
+_PLACEABLE = ("ClusterResourceEnvelope", "AppliedWork")
+
+
+def _is_namespace(selector: ResourceSelector) -> bool:
+    return (selector.group, selector.version, selector.kind) == ("", "v1", "Namespace")
+
+
+def _opens_namespace(selector: ResourceSelector) -> bool:
+    return selector.selection_scope == _WITH_SELECTORS and _is_namespace(selector)
+
+
+def name_and_label_faults(selectors: tuple[ResourceSelector, ...]) -> Iterator[Fault]:
+    for index, selector in enumerate(selectors):
+        if selector.name and selector.label_selector is not None:
+            message, hint = "a selector cannot have both name and labelSelector", "keep one, or write two selectors"
+            yield Fault("refused-selector", (*SELECTORS, index, "labelSelector"), message, hint)
+
+
+def namespace_faults(request: Request[Placement]) -> Iterator[Fault]:
+    spec = request.new.spec
+    selectors = spec.resource_selectors
+    if spec.status_reporting_scope == "NamespaceAccessible" and not request.new.metadata.namespace:
+        namespaces = sum(selector.kind == "Namespace" for selector in selectors)
+        if namespaces != 1:
+            message = f"NamespaceAccessible needs exactly one Namespace selector, not {namespaces}"
+            hint = "select one namespace, or remove statusReportingScope"
+            yield Fault("refused-selector", ("spec", "statusReportingScope"), message, hint)
+    for index, selector in enumerate(selectors):
+        if _opens_namespace(selector) and has_namespace_with_selectors(request.version, request.rules):
+            path = (*SELECTORS, index, "selectionScope")
+            if not selector.name or selector.label_selector is not None:
+                hint = "give the namespace's name, and no labelSelector"
+                yield Fault("refused-selector", path, f"{_WITH_SELECTORS} must select by name", hint)
+            if sum(map(_is_namespace, selectors)) > 1:
+                hint = "move the other namespaces to a placement of their own"
+                yield Fault("refused-selector", path, f"{_WITH_SELECTORS} allows no second Namespace selector", hint)
+
+
+def label_faults(selectors: tuple[ResourceSelector, ...]) -> Iterator[Fault]:
+    for index, selector in enumerate(selectors):
+        if selector.label_selector:
+            yield from selector_faults(selector.label_selector, (*SELECTORS, index))
+
+
+def kind_faults(request: Request[Placement]) -> Iterator[Fault]:
+    """The webhook asks the hub about each kind. Only a ClusterResourcePlacement goes through it."""
+    selectors = request.new.spec.resource_selectors
+    # What the hub accepted before, it serves, whatever our table says.
+    proven = (
+        {(each.group, each.version, each.kind) for each in request.old.spec.resource_selectors} if request.old else ()
+    )
+    for index, each in enumerate(selectors):
+        if _is_namespace(each):
+            continue
+        path, kind = (*SELECTORS, index, "kind"), quoted(each.kind)
+        namespaced = request.scopes.is_namespaced(each.group, each.kind)
+        is_proven = (each.group, each.version, each.kind) in proven
+        if not is_proven and (why := unserved(each.group, each.version, each.kind, request.scopes, request.rules)):
+            yield Fault("refused-selector", path, why.message, _as_selector_hint(why.hint))
+        elif namespaced is None and not is_proven:
+            message = f"cannot tell whether the hub has kind {kind} of {quoted(each.group)}, or with which scope"
+            yield Fault("kind-unknown", path, message, "keep its CustomResourceDefinition in git")
+        elif any(map(_opens_namespace, selectors)):
+            continue
+        elif namespaced:
+            hint = "select its Namespace instead, or use a ResourcePlacement"
+            yield Fault("refused-selector", path, f"{each.kind} is namespaced, and this placement is not", hint)
+        elif not is_proven and not request.settings.allowed_propagating_apis and _is_never_watched(each):
+            yield Fault(
+                "refused-selector", path, f"the hub does not place objects of kind {kind}", "remove the selector"
+            )
+
+
+def _as_selector_hint(hint: str) -> str:
+    return f'{hint} (a selector gives group and version apart; the core group is "")'
+
+
+def _is_never_watched(selector: ResourceSelector) -> bool:
+    if selector.group in FLEET_GROUPS:
+        return selector.kind not in _PLACEABLE
+    return selector.group == "" and selector.kind in ("Node", "ComponentStatus")
