@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 
 class GitFailed(CannotRun):
-    def __init__(self, command: str, status: int, stderr: str):
-        self.status, self.stderr = status, without_credentials(stderr).strip()
+    def __init__(self, command: str, status: int, stderr: str, stdout: bytes = b""):
+        self.status, self.stderr, self.stdout = status, without_credentials(stderr).strip(), stdout
         super().__init__(f"git {command} failed: {self.stderr or f'exit code {status}'}")
 
 
@@ -104,6 +104,11 @@ class Repository:
     def root(self) -> Path:
         return self.top / self.prefix
 
+    @property
+    def state_dir(self) -> Path:
+        """For our lock, cache and notes, which are shared by all work trees and never tracked."""
+        return self.common_dir / "reconciler"
+
     def close(self) -> None:
         """Ends the processes that GitPython keeps for reading objects."""
         self.git.clear_cache()
@@ -114,15 +119,23 @@ def _run(
     arguments: tuple[str, ...],
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
     **popen: Any,
 ) -> bytes:
     command = [git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
     options: dict[str, Any] = {"env": env, **popen}
-    process = git.execute(command, istream=subprocess.PIPE, as_process=True, **options)
+    # The process is stopped when GitPython's wrapper goes, so the wrapper needs a name.
+    wrapper = git.execute(command, istream=subprocess.PIPE, as_process=True, **options)
+    process = wrapper.proc
+    assert process
     output: bytes
-    output, errors = process.communicate(stdin)
+    try:
+        output, errors = process.communicate(stdin, timeout)
+    except subprocess.TimeoutExpired:
+        process.terminate()
+        raise GitFailed(arguments[0], process.wait(), f"no answer within {timeout:.0f} seconds") from None
     if process.returncode:
-        raise GitFailed(arguments[0], process.returncode, errors.decode(errors="replace"))
+        raise GitFailed(arguments[0], process.returncode, errors.decode(errors="replace"), output)
     return output
 
 

@@ -1,3 +1,56 @@
 from reconciler.model.codes.code import Code
+from reconciler.model.findings import Severity
 
-CODES: tuple[Code, ...] = ()
+
+def _warning(name: str, meaning: str, fix: str) -> Code:
+    return Code(name, meaning, fix, Severity.WARNING)
+
+
+CODES: tuple[Code, ...] = (
+    _warning(
+        "export-stale",
+        "The export is older than `staleAfter`, so the hub may have moved on.",
+        "Export again, or check the scheduled job.",
+    ),
+    _warning(
+        "export-older-than-record",
+        "`reconcile` was given an export of an earlier moment than the committed one, and kept the committed one.",
+        "Export again.",
+    ),
+    _warning(
+        "export-on-other-branch",
+        "A status branch is set, and the export beside the manifests is not read.",
+        "Pass it with `--hub`, or delete it.",
+    ),
+    _warning(
+        "uncommitted-manifests",
+        "`reconcile` reads commits, and some manifests or settings have changes that are in none.",
+        "Commit them. `plan` reads the work tree.",
+    ),
+    _warning(
+        "unpushed-commits",
+        "The local branch has commits that the remote lacks, so the shared status and this clone disagree.",
+        "Run `git pull --rebase` and `git push`.",
+    ),
+    _warning(
+        "status-branch-replaced",
+        "The local status branch had diverged from the remote one, and now follows it. Its old tip is kept in a ref.",
+        "Use `--push` in every clone that reconciles.",
+    ),
+    Code(
+        "checkout-behind",
+        "The status was pushed, and the local branch stays behind, since moving it would touch other files.",
+        "Run `git pull`.",
+        Severity.NOTE,
+    ),
+    _warning(
+        "run-stuck",
+        "The hub reports that a run has been waiting too long for a cluster.",
+        "Look at the cluster with `reconciler status`.",
+    ),
+    _warning(
+        "webhook-failed",
+        "A notification could not be delivered. It is tried again on the next pass.",
+        "Check the webhook's URL.",
+    ),
+)

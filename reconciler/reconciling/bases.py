@@ -1,0 +1,106 @@
+"""Which commit a pass reads, which it builds on, and where the result goes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from reconciler.files.config import load_config
+from reconciler.gitstore.commit_tree import CommitTree
+from reconciler.gitstore.remote import Branches, Remote
+from reconciler.gitstore.repository import Repository
+from reconciler.model.findings import CannotRun, Finding, Severity
+from reconciler.model.settings import Config
+from reconciler.reconciling.options import Options
+
+
+@dataclass(frozen=True)
+class Base:
+    repository: Repository
+    config: Config
+    # The manifests and settings.
+    source: CommitTree
+    # The parent of the status commit. None if that starts the status branch.
+    parent: str | None
+    # The branch that gets the commit, and where it stands here and on the remote. None for a detached HEAD.
+    branch: str | None
+    local_tip: str | None
+    remote: Remote | None
+    remote_tip: str | None
+    findings: tuple[Finding, ...]
+
+    @cached_property
+    def records(self) -> CommitTree:
+        """The export and the earlier status."""
+        return self.source if self.parent in (None, self.source.id) else self.repository.tree(self.parent or "")
+
+    @property
+    def folders(self) -> tuple[str, str]:
+        return self.config.paths.status, self.config.paths.hub
+
+
+def find_base(repository: Repository, options: Options) -> Base:
+    head = repository.resolve("HEAD")
+    if head is None:
+        raise CannotRun("this branch has no commit yet, and reconcile reads only commits", "commit the manifests")
+    source, branch, remote, tip = repository.tree(head), repository.branch, None, None
+    config = options.over(load_config(source))
+    findings: list[Finding] = []
+    if options.push:
+        remote = Remote(repository, config.remote)
+        branches = remote.branches()
+        branch = options.branch or branch or _branch_at(head, branches)
+        tip = remote.fetch(branch, branches) if branch else None
+        newest = _newest_source(remote, branch, head, tip, findings)
+        if newest != head:
+            source = repository.tree(newest)
+            config = options.over(load_config(source))
+    status_branch = config.status_branch
+    if not status_branch or status_branch == branch:
+        if remote and repository.branch is None and source.id != tip:
+            raise CannotRun(
+                f"HEAD is detached at a commit that is not on {remote.name}/{branch or 'HEAD'}; "
+                "pushing the status would publish it there",
+                "name the branch that has it with --branch, or set a status branch",
+            )
+        config = replace(config, status_branch=None)
+        return Base(repository, config, source, source.id, branch, head, remote, tip, tuple(findings))
+
+    if repository.ask("check-ref-format", f"refs/heads/{status_branch}") is None:
+        raise CannotRun(f"{status_branch!r} is not a name that git allows for a branch", "choose another")
+    if remote and tip and not repository.is_ancestor(source.id, tip):
+        message = f"the status is of commits that {remote.name}/{branch} lacks, so others cannot verify it"
+        findings.append(Finding("unpushed-commits", Severity.WARNING, message, "push them"))
+    local = repository.resolve(f"refs/heads/{status_branch}")
+    parent, tip = repository.status_tip(config), None
+    if remote:
+        tip = remote.fetch(status_branch, branches, tip_only=repository.is_shallow and parent is None)
+        if tip:
+            parent = local if local and _is_ahead(remote, status_branch, local, tip) else tip
+    return Base(repository, config, source, parent, status_branch, local, remote, tip, tuple(findings))
+
+
+def _branch_at(head: str, branches: Branches) -> str | None:
+    """For a detached HEAD: the one branch that ends there, or else the remote's default."""
+    here = [name for name, tip in branches.tips.items() if tip == head]
+    return here[0] if len(here) == 1 else branches.default
+
+
+def _is_ahead(remote: Remote, branch: str, local: str, tip: str) -> bool:
+    repository = remote.repository
+    return local != tip and repository.is_ancestor(tip, local) and not remote.was_rewound(branch, tip, local)
+
+
+def _newest_source(remote: Remote, branch: str | None, head: str, tip: str | None, findings: list[Finding]) -> str:
+    """A job that was started for an older commit must not record the past over the present."""
+    repository = remote.repository
+    if not branch or not tip or _is_ahead(remote, branch, head, tip):
+        return head
+    if repository.is_ancestor(head, tip):
+        return tip
+    if repository.branch is None:
+        # Nothing says that this commit belongs to that branch.
+        return head
+    message = f"the local branch has commits that are not on {remote.name}/{branch}, which was read instead"
+    findings.append(Finding("unpushed-commits", Severity.WARNING, message, "git pull --rebase, then git push"))
+    return tip

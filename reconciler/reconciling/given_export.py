@@ -1,0 +1,59 @@
+"""The export that `--hub` or `--from-cluster` names, and when it must not replace the committed one."""
+
+from functools import cached_property
+
+from reconciler.api.hub import Hub
+from reconciler.api.hub_time import newest_time
+from reconciler.api.masked_hub import mask_hub
+from reconciler.files.exports import Export, read_export_at
+from reconciler.model.findings import CannotRun, Severity
+from reconciler.reconciling.memory import COMMITTED, export_fingerprint
+from reconciler.reconciling.options import Options
+
+
+class GivenExport:
+    """Read at most once, however often a pass starts again."""
+
+    def __init__(self, options: Options):
+        self._options = options
+        self.is_given = bool(options.hub or options.from_cluster)
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """None if the export cannot be recognised without reading it."""
+        if not self.is_given:
+            return COMMITTED
+        return export_fingerprint(self._options.hub) if self._options.hub else None
+
+    @cached_property
+    def export(self) -> Export:
+        options = self._options
+        if options.hub:
+            with options.progress(f"reading {options.hub}"):
+                return masked(read_export_at(options.hub), str(options.hub))
+        from reconciler.live import fetch_hub
+
+        with options.progress("reading the hub"):
+            return Export(mask_hub(fetch_hub(options.kubeconfig, options.context)))
+
+
+def masked(export: Export, place: str) -> Export:
+    """As it will be read back from the commit."""
+    if export.hub:
+        return Export(mask_hub(export.hub), export.findings)
+    for fault in export.findings:
+        if fault.severity == Severity.ERROR:
+            raise CannotRun(f"{fault.message} ({fault.code}); nothing was recorded", fault.hint, fault.at)
+    raise CannotRun(f"{place} holds no export; nothing was recorded", "give --hub the output of kubectl get -o json")
+
+
+def is_earlier(new: Hub, old: Hub) -> bool:
+    """Kubectl's output has no time of its own, and deleting an object can lower our guess, so objects must agree."""
+    if new.taken_at >= old.taken_at:
+        return False
+    pairs = [
+        (each, twin)
+        for each in (*new.clusters.values(), *new.placements.values(), *new.runs.values())
+        if (twin := old.get(each.key)) and each.metadata.uid and each.metadata.uid == twin.metadata.uid
+    ]
+    return newest_time([each for each, _ in pairs]) < newest_time([twin for _, twin in pairs])

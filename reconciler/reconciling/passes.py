@@ -1,0 +1,116 @@
+"""One pass, started again whenever someone else moves the branch first."""
+
+import random
+import time
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconciler.gitstore import checkout, committing
+from reconciler.gitstore.locks import one_pass_at_a_time
+from reconciler.gitstore.remote import PushRefused
+from reconciler.gitstore.repository import Repository
+from reconciler.model.findings import CannotRun, Finding, in_order
+from reconciler.reconciling.bases import Base, find_base
+from reconciler.reconciling.given_export import GivenExport
+from reconciler.reconciling.landing import Landing
+from reconciler.reconciling.memory import COMMITTED, Memory
+from reconciler.reconciling.options import Options
+from reconciler.reconciling.outcome import Outcome, Summary
+from reconciler.reconciling.warnings import warnings
+from reconciler.unattended.outbox import Outbox
+
+if TYPE_CHECKING:
+    from reconciler.reconciling.drafts import Draft
+
+ATTEMPTS = 10
+
+
+def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
+    options = options or Options()
+    given = GivenExport(options)
+    only_looks = options.dry_run and not options.push
+    with closing(Repository.open(repo)) as repository, nullcontext() if only_looks else one_pass_at_a_time(repository):
+        for attempt in range(ATTEMPTS):
+            try:
+                return _attempt(repository, options, given)
+            except checkout.Overtaken:
+                pass
+            except PushRefused:
+                # The branch has not moved, but a rival may hold its lock on the server this very moment.
+                if attempt:
+                    raise
+            time.sleep(random.uniform(0.02, 0.1) * min(2**attempt, 32))
+    raise CannotRun(f"others moved the branch first, {ATTEMPTS} times in a row", "run again; nothing was lost")
+
+
+def _attempt(repository: Repository, options: Options, given: GivenExport) -> Outcome:
+    with options.progress("fetching") if options.push else nullcontext():
+        base = find_base(repository, options)
+    landing = Landing(base)
+    landing.check(options)
+    summary, draft = _recall(base, given), None
+    if summary is None:
+        # Importing the planner takes longer than the rest of a pass with nothing new.
+        from reconciler.reconciling.drafts import make_draft
+
+        draft = make_draft(base, given, options)
+        summary = Summary.of(draft.plan, draft.remarks)
+    findings = [*base.findings, *warnings(base, summary, given.is_given, datetime.now(UTC))]
+
+    commit, pushed = None, False
+    if not options.dry_run:
+        outbox = Outbox(repository, options.webhook_url)
+        if draft and draft.changes:
+            with options.progress("committing"):
+                tree = committing.write_tree(repository, base.parent, draft.changes)
+                commit = committing.commit_tree(repository, tree, base.parent, draft.message, base.config.commit)
+            outbox.add(commit, draft.transitions)
+        tip = commit or base.parent or ""
+        try:
+            pushed = _publish(base, landing, tip, options, findings)
+        except checkout.Overtaken:
+            outbox.withdraw(commit)
+            raise
+        if draft:
+            _remember(base, given, draft, summary, tip)
+        findings += outbox.deliver(tip)
+        if commit:
+            committing.tidy(repository)
+
+    severities = base.config.severities
+    findings = [replace(each, severity=severities.get(each.code, each.severity)) for each in findings]
+    outcome = Outcome(summary, in_order([*summary.findings, *findings]), base.source.id, base.branch, commit)
+    if draft:
+        files = tuple(sorted(draft.changes))
+        outcome = replace(outcome, subject=draft.subject, transitions=draft.transitions, files=files, plan=draft.plan)
+    return replace(outcome, pushed=pushed, dry_run=options.dry_run)
+
+
+def _publish(base: Base, landing: Landing, tip: str, options: Options, findings: list[Finding]) -> bool:
+    """The remote comes first, so a push that fails leaves no local commit to untangle. True if it pushed."""
+    if not base.remote or not base.branch:
+        if tip != base.parent:
+            with options.progress("updating the branch"):
+                findings += landing.land(tip)
+        return False
+    with options.progress("pushing"):
+        if tip != base.remote_tip:
+            base.remote.push(tip, base.branch, base.remote_tip)
+        findings += landing.follow(tip)
+    return tip != base.remote_tip
+
+
+def _recall(base: Base, given: GivenExport) -> Summary | None:
+    if base.parent is None or given.fingerprint is None:
+        return None
+    return Memory(base.repository, base.config, base.source.id, base.parent).recall(given.fingerprint)
+
+
+def _remember(base: Base, given: GivenExport, draft: "Draft", summary: Summary, tip: str) -> None:
+    if draft.is_repeatable:
+        exports = [given.fingerprint, COMMITTED if draft.is_of_committed_export and not draft.remarks else None]
+        source = base.source.id if base.config.status_branch else tip
+        Memory(base.repository, base.config, source, tip).keep([each for each in exports if each], summary)

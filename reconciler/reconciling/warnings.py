@@ -1,0 +1,47 @@
+"""Findings about this moment and this clone, which are reported and never committed."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from reconciler.api.hub import Hub
+from reconciler.files.config import CONFIG_FILE
+from reconciler.gitstore.checkout import uncommitted
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.words import some
+from reconciler.reconciling.bases import Base
+from reconciler.reconciling.outcome import Summary
+from reconciler.staleness import stale_export
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime) -> Iterator[Finding]:
+    if edited := _uncommitted_manifests(base):
+        message = f"reconcile reads only commits, so it did not see the changes in {some(edited)}"
+        yield Finding("uncommitted-manifests", Severity.WARNING, message, "commit them; `plan` reads the work tree")
+    hub_folder = base.config.paths.hub
+    is_unread = base.config.status_branch and base.parent and not export_is_given
+    if is_unread and any(path.lower().endswith(_SUFFIXES) for path in base.source.below(hub_folder)):
+        message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {base.branch}"
+        yield Finding("export-on-other-branch", Severity.WARNING, message, f"use --hub {hub_folder}, or delete it")
+    if summary.export_taken_at:
+        committed = summary.export_is_ours and not export_is_given
+        if stale := stale_export(Hub(summary.export_taken_at), base.config, now, committed=committed):
+            yield stale
+    for run, wait in summary.waiting_for("stuck"):
+        message = f"{run.key.ref} is stuck, waiting for {wait.text}"
+        hint = "see what fails on the cluster with `reconciler status`; the hub keeps waiting until it recovers"
+        yield Finding("run-stuck", Severity.WARNING, message, hint, object=run.key)
+
+
+def _uncommitted_manifests(base: Base) -> list[str]:
+    folder = base.config.paths.manifests
+    has_folder = base.source.below(folder) or (base.repository.root / folder).is_dir()
+    ours = tuple(f"{each}/" for each in base.folders)
+    return [
+        path
+        for path in uncommitted(base.repository, (folder, CONFIG_FILE) if has_folder else ("",))
+        if not path.startswith(ours)
+        # Kustomize builds from files of any kind.
+        and (path.lower().endswith(_SUFFIXES) or (has_folder and path in base.source.blobs))
+    ]
