@@ -1,29 +1,25 @@
 """A file's bytes as a series of YAML or JSON documents, split and read as kubectl does it."""
 
 import codecs
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import yaml
 
-from reconciler.files.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
+from reconciler.files.json_reader import NotJson, read_json_values
+from reconciler.files.limits import MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MIB
 from reconciler.files.syntax_faults import explain_syntax, foreign_content, refuse_what_kubectl_does
 from reconciler.files.yaml_places import YamlPlaces
-from reconciler.files.yaml_reader import AliasBudget, Fault, YamlReader, too_deep
-from reconciler.files.yaml_scalars import json_number
+from reconciler.files.yaml_reader import AliasBudget, Fault, YamlReader
 from reconciler.model.codes import CODES
 from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Spot
 
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n")
-_BLANKS = re.compile(r"[ \t\r\n]*")
-# Allowed in a JSON string, but an error or a line break to the YAML parser that finds positions.
-_NOT_YAML = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 @dataclass
@@ -72,6 +68,10 @@ def too_large() -> Fault:
     return Fault("refused-over-limit", f"the file is larger than {MAX_FILE_BYTES // MIB} MiB", hint)
 
 
+def _too_many() -> Fault:
+    return Fault("refused-over-limit", f"the file has more than {MAX_DOCUMENTS:,} documents", "split it")
+
+
 def parse_file(data: bytes, file: str) -> ParsedFile:
     parsed = ParsedFile(file)
     try:
@@ -99,9 +99,13 @@ def _text_of(data: bytes) -> str:
 
 
 def _read_yaml(text: str, parsed: ParsedFile) -> None:
+    if text.count("\n---") > MAX_DOCUMENTS:
+        raise _too_many()
     budget = AliasBudget(len(text))
     # kubectl ends the last line, which shows in a block scalar at the end of the file.
     for line, source in _split(text if text.endswith("\n") else text + "\n"):
+        if len(parsed.faults) >= MAX_FAULTS:
+            return
         reader = YamlReader(source, budget, line)
         try:
             value = reader.read()
@@ -134,67 +138,16 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _read_json(text: str, parsed: ParsedFile) -> bool:
-    """Objects one after another, as `jq` prints them. False if the text is YAML that merely starts with `{`."""
-    repeats: list[bool] = []
-
-    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        result = dict(pairs)
-        if len(result) < len(pairs):
-            repeats.append(True)
-        return result
-
-    def number(digits: str) -> int | float:
-        return json_number(int(digits) if len(digits) <= 20 and digits.lstrip("-").isdigit() else float(digits))
-
-    decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_float=number, parse_int=number, parse_constant=number)
-    documents, end, line = [], 0, 0
-    while (start := _BLANKS.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        line += text.count("\n", end, start)
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except RecursionError:
-            raise too_deep(line) from None
-        except json.JSONDecodeError as error:
-            if not parsed.file.lower().endswith(".json"):
-                return False
-            hint = "JSON has no comments, no comma before a closing bracket, and only double quotes"
-            if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
-                hint = "the file seems cut short; restore the rest"
-            cause = error.msg.removesuffix(" at").removesuffix(" starting")
-            message = f"not valid JSON: {cause[0].lower()}{cause[1:]}"
-            raise Fault("refused-syntax", message, hint, error.lineno - 1, error.colno - 1) from None
-        except ValueError as error:
-            raise Fault("refused-syntax", str(error), "put the value in quotes if it is text", line) from None
-        if _is_too_deep(value):
-            raise too_deep(line)
-        source = text[start:end]
-        if _SURROGATE_ESCAPE.search(source):
-            # Go replaces half of a surrogate pair; Python would keep it, and fail when it is written.
-            value = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
-        source = _NOT_YAML.sub(lambda match: "?" * len(match[0]), source)
-        documents.append(Document(value, parsed.file, source, line, start - text.rfind("\n", 0, start) - 1))
-        if repeats:
-            parsed.remarks += (parsed.finding(remark, line) for remark in _repeated_keys(source, line))
-            repeats.clear()
-        line += source.count("\n")
-    parsed.documents += documents
-    return True
-
-
-def _repeated_keys(source: str, line: int) -> list[Fault]:
-    reader = YamlReader(source, AliasBudget(0), line)
+    """False if the text is YAML that merely starts with `{`."""
     try:
-        reader.read()
-    except (Fault, yaml.YAMLError):
-        return [Fault("duplicate-key", "a key is written twice, and kubectl silently drops the first", "keep one")]
-    return reader.remarks
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        containers = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
-        if not containers:
-            return False
-        level = [child for container in containers for child in container]
+        values = list(islice(read_json_values(text), MAX_DOCUMENTS + 1))
+    except NotJson:
+        if parsed.file.lower().endswith(".json"):
+            raise
+        return False
+    if len(values) > MAX_DOCUMENTS:
+        raise _too_many()
+    for each in values:
+        parsed.documents.append(Document(each.value, parsed.file, each.as_yaml, each.line, each.column))
+        parsed.remarks += (parsed.finding(remark, each.line) for remark in each.remarks)
     return True

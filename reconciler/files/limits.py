@@ -2,7 +2,10 @@
 
 MIB = 2**20
 MAX_FILE_BYTES = 16 * MIB
+MAX_DOCUMENTS = 50_000
 MAX_DEPTH = 128
 # In one file, aliases may repeat this many times its text, and never more than this much.
 MAX_ALIAS_FACTOR = 100
 MAX_ALIAS_TEXT = 4 * MIB
+# Past this many faults, the rest of a file is not worth reporting.
+MAX_FAULTS = 100

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from reconciler.files.documents import Document, decode, parse_file
+from reconciler.files.limits import MAX_FAULTS
 from reconciler.files.outcomes import skipped
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 from reconciler.model.manifests import Manifest, Manifests, Spot
@@ -25,12 +26,17 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
         hidden = any(fault.code in ("refused-unreadable", "refused-over-limit") for fault in parsed.faults)
         if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(decode(data, "replace").replace("\0", ""))):
             return skipped(file, "cannot be parsed, and names no Kubernetes API")
-    found = [each for document in parsed.documents for each in _objects(document, document.value, ())]
-    faults = [*parsed.faults, *(each for each in found if isinstance(each, Finding))]
-    documents = tuple(each for each in found if isinstance(each, Manifest))
+    documents, faults = [], list(parsed.faults)
+    for found in (each for document in parsed.documents for each in _objects(document, document.value, ())):
+        if isinstance(found, Manifest):
+            documents.append(found)
+        elif len(faults) < MAX_FAULTS:
+            faults.append(found)
+        else:
+            break
     # With a repeated key, as when `---` is missing, a whole object may have been dropped.
     lossy = faults or any(remark.code == "duplicate-key" for remark in parsed.remarks)
-    return Manifests(documents, (*faults, *parsed.remarks), (file,) if lossy else ())
+    return Manifests(tuple(documents), (*faults, *parsed.remarks), (file,) if lossy else ())
 
 
 def _emptied(file: str) -> Finding:

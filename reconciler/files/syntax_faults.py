@@ -4,10 +4,9 @@ import re
 
 import yaml
 
-from reconciler.files.yaml_reader import Fault
+from reconciler.files.yaml_reader import Fault, too_deep
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
-_ESCAPED_SLASH = re.compile(r"(?<!\\)(\\\\)*\\/")
 _ESCAPE_HINT = "remove the backslash, or double it if it is part of the text"
 _HINTS = {
     "mapping values are not allowed": "check the indentation, or quote a value that contains `: `",
@@ -43,13 +42,14 @@ def refuse_what_kubectl_does(source: str) -> None:
         return
     brackets = 0
     for token in yaml.scan(source, yaml.CBaseLoader):
-        brackets += (token.id in ("[", "{")) - (token.id in ("]", "}"))
+        brackets += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
+        brackets -= isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
         if isinstance(token, yaml.ScalarToken):
             start, end = token.start_mark, token.end_mark
             if brackets and token.plain and "?" in token.value:
                 message = "kubectl cannot read an unquoted `?` inside brackets"
                 raise Fault("refused-syntax", message, "put the value in quotes", start.line, start.column)
-            if token.style == '"' and _ESCAPED_SLASH.search(source[start.index : end.index]):
+            if token.style == '"' and "\\/" in source[start.index : end.index].replace("\\\\", ""):
                 message = "kubectl does not know the escape `\\/`"
                 raise Fault("refused-syntax", message, _ESCAPE_HINT, start.line, start.column)
 
@@ -63,6 +63,8 @@ def explain_syntax(error: yaml.YAMLError, source: str, first_line: int) -> Fault
     assert isinstance(error, yaml.MarkedYAMLError)
     assert error.problem_mark
     problem, mark, opened = error.problem or "", error.problem_mark, error.context_mark
+    if "maximum nesting" in problem:
+        return too_deep(mark.line, mark.column)
     lines = source.split("\n")
     if opened and ("expected ':'" in problem or not "".join(lines[mark.line :]).strip() or "end of stream" in problem):
         mark = opened

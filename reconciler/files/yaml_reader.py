@@ -20,7 +20,7 @@ from yaml import (
     StreamEndEvent,
 )
 
-from reconciler.files.limits import MAX_ALIAS_FACTOR, MAX_ALIAS_TEXT, MAX_DEPTH, MIB
+from reconciler.files.limits import MAX_ALIAS_FACTOR, MAX_ALIAS_TEXT, MAX_DEPTH, MAX_FAULTS, MIB
 from reconciler.files.yaml_scalars import BadScalar, plain_key, plain_value, tagged_key, tagged_value
 
 
@@ -81,7 +81,7 @@ class YamlReader:
                 raise
             finished = False
         if not finished:
-            raise _fault(end, "kubectl ignores everything after this `...`", "separate documents with `---`")
+            raise _fault(end.start_mark, "kubectl ignores everything after this `...`", "separate documents with `---`")
         return value
 
     def _value(self, event: Any, depth: int) -> Any:
@@ -96,7 +96,7 @@ class YamlReader:
                     return tagged_value(event.tag, event.value)
                 return event.value if event.style else plain_value(event.value)
             except BadScalar as error:
-                raise _fault(event, str(error), "put it in quotes, without a tag, if it is text") from None
+                raise _fault(event.start_mark, str(error), "put it in quotes, without a tag, if it is text") from None
         if depth >= self._deepest:
             self._deepen(depth + 1, event)
         return self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1)
@@ -116,13 +116,14 @@ class YamlReader:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        # The mark of each key that this mapping itself has, not through a merge.
         written: dict[str | None, Any] = {}
         next_event, note = self._next, self._note
         while type(event := next_event()) is not MappingEndEvent:
             key = self._key(event, depth)
             if key in written:
-                self._repeated(key, written[key], event)
-            written[key] = event
+                self._repeated(key, written[key], event.start_mark)
+            written[key] = event.start_mark
             value_event = next_event()
             if key is None:
                 self._merge(mapping, written, value_event, depth)
@@ -140,16 +141,18 @@ class YamlReader:
             self._anchored(event, depth)
         if type(event) is not ScalarEvent:
             hint = "put a value that starts with `{` in quotes; if this is a template, render it first"
-            raise _fault(event, "a mapping or a list stands where a key belongs", hint)
+            raise _fault(event.start_mark, "a mapping or a list stands where a key belongs", hint)
         text: str = event.value
         try:
             if event.tag:
                 return None if event.tag == "tag:yaml.org,2002:merge" else tagged_key(event.tag, text)
             return text if event.style else None if text == "<<" else plain_key(text)
         except BadScalar as error:
-            raise _fault(event, str(error), "put the key in quotes") from None
+            raise _fault(event.start_mark, str(error), "put the key in quotes") from None
 
     def _repeated(self, key: str | None, first: Any, second: Any) -> None:
+        if len(self.remarks) >= MAX_FAULTS and (key is None or self.remarks[-1].code == "duplicate-key"):
+            return
         lines = f"on lines {self._line(first)} and {self._line(second)}"
         if key is None:
             message, hint = f"`<<` is written twice, {lines}, and the later one wins", "write `<<: [*first, *second]`"
@@ -190,11 +193,13 @@ class YamlReader:
         if anchored is None:
             cause = "stands inside its own anchor" if event.anchor in self._anchors else "has no anchor before it"
             hint = "define the anchor earlier in the same document, or quote a value that starts with `*`"
-            raise _fault(event, f"this alias {cause}", hint)
+            raise _fault(event.start_mark, f"this alias {cause}", hint)
         self._budget.left -= anchored.size
         if self._budget.left < 0:
             limit = f"{MAX_ALIAS_FACTOR} times the file's size or {MAX_ALIAS_TEXT // MIB} MiB"
-            raise _fault(event, f"aliases expand to more than {limit}", "use fewer aliases", "refused-over-limit")
+            raise _fault(
+                event.start_mark, f"aliases expand to more than {limit}", "use fewer aliases", "refused-over-limit"
+            )
         self._deepen(depth + anchored.height, event)
         return anchored
 
@@ -202,9 +207,9 @@ class YamlReader:
         """So that a default or a patch applied to one use of an anchor leaves the others alone."""
         return msgspec.to_builtins(value)
 
-    def _line(self, event: Any) -> int:
-        return int(self._first_line + event.start_mark.line + 1)
+    def _line(self, mark: Any) -> int:
+        return int(self._first_line + mark.line + 1)
 
 
-def _fault(event: Any, message: str, hint: str, code: str = "refused-syntax") -> Fault:
-    return Fault(code, message, hint, event.start_mark.line, event.start_mark.column)
+def _fault(mark: Any, message: str, hint: str, code: str = "refused-syntax") -> Fault:
+    return Fault(code, message, hint, mark.line, mark.column)
