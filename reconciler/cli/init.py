@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,12 +79,14 @@ def command(
     """
     from msgspec.structs import replace
 
+    from reconciler.model.settings import Config
     from reconciler.scaffold import next_steps, writing
     from reconciler.scaffold.layout import lay_out
     from reconciler.scaffold.surroundings import look_around
     from reconciler.scaffold.workflows import workflows
 
-    config, is_new = _config(repo, hub_version, status_branch)
+    own = _own_config(repo)
+    config = own or Config(hub_version=hub_version, status_branch=status_branch or STATUS_BRANCH)
     around = look_around(repo, config)
     default_branch = default_branch or around.default_branch
     if config.status_branch == default_branch:
@@ -94,8 +97,8 @@ def command(
 
         with terminal.progress("Reading the hub"):
             hub = live.fetch_hub(kubeconfig, context)
-            if is_new and not hub_version:
-                config = replace(config, hub_version=live.detect_version(kubeconfig, context))
+            hub_version = hub_version or live.detect_version(kubeconfig, context)
+        config = replace(config, hub_version=config.hub_version or hub_version)
 
     layout = lay_out(repo, config, hub, around.has_status_branch)
     chosen = None if forge == "none" else Forge(forge or around.forge or Forge.GITHUB)
@@ -104,7 +107,8 @@ def command(
     created = {path for path, data in layout.files.items() if writing.create(path, data)}
     writing.create_whole(repo / config.paths.hub, layout.export)
 
-    steps = list(next_steps.local_steps(config, around, from_cluster))
+    steps = list(next_steps.settings_to_copy(own, hub_version, status_branch)) if own else []
+    steps += next_steps.local_steps(config, around, from_cluster)
     if chosen:
         steps += next_steps.forge_steps(chosen, around, install_from)
     _report(repo, config, layout, created, steps)
@@ -112,33 +116,23 @@ def command(
         terminal.say("note: no remote tells the forge, so the workflows are GitHub's; --forge chooses another")
 
 
-def _config(repo: Path, hub_version: str | None, status_branch: str | None) -> tuple["Config", bool]:
-    """The repository's own settings, or else those to write."""
+def _own_config(repo: Path) -> "Config | None":
     from reconciler.files.config import CONFIG_FILE, load_config
     from reconciler.files.dir_tree import DirTree
-    from reconciler.model.settings import Config
 
-    if not os.path.lexists(repo / CONFIG_FILE):
-        return Config(hub_version=hub_version, status_branch=status_branch or STATUS_BRANCH), True
-    config = load_config(DirTree(repo))
-    for name, asked, kept in (
-        ("hubVersion", hub_version, config.hub_version),
-        ("statusBranch", status_branch, config.status_branch),
-    ):
-        if asked and asked != kept:
-            terminal.say(f"warning: {CONFIG_FILE} stays as it is; set `{name}: {asked}` there yourself")
-    return config, False
+    return load_config(DirTree(repo)) if os.path.lexists(repo / CONFIG_FILE) else None
 
 
 def _report(repo: Path, config: "Config", layout: "Layout", created: set[Path], steps: list[str]) -> None:
     page = terminal.page()
-    adopted = set(layout.adopted)
     for path in layout.files:
         name = os.path.relpath(path, repo)
-        if path in created:
-            page.line(("adopted " if path in adopted else "created ", "green"), name)
-        else:
+        if path not in created:
             page.line(("kept    ", "yellow"), name, " (it was there already)")
+        elif path not in layout.adopted:
+            page.line(("created ", "green"), name)
+    for folder, number in Counter(path.parent for path in sorted(layout.adopted)).items():
+        page.line(("adopted ", "green"), f"{os.path.relpath(folder, repo)}/ ({count(number, 'object')})")
     if layout.export:
         note = "; git ignores it" if config.status_branch else ""
         page.line(("created ", "green"), f"{config.paths.hub}/ (an export of the hub, with Secrets masked{note})")

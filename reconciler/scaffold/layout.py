@@ -21,7 +21,7 @@ class Layout:
     files: dict[Path, bytes] = field(default_factory=dict)
     # Written whole, and shown as one.
     export: dict[Path, bytes] = field(default_factory=dict)
-    adopted: list[Path] = field(default_factory=list)
+    adopted: set[Path] = field(default_factory=set)
     # Objects of the hub that were not adopted, each with the reason.
     skipped: list[str] = field(default_factory=list)
 
@@ -47,7 +47,7 @@ def lay_out(root: Path, config: Config, hub: Hub | None, has_status_branch: bool
 
     from reconciler.live.adopt import adopt
 
-    adopted, skipped = adopt(hub)
+    adopted, skipped = adopt(hub, config.rules)
     layout.skipped += skipped
     in_git = identities(present, config.settings)
     for path, data in adopted.items():
@@ -58,7 +58,7 @@ def lay_out(root: Path, config: Config, hub: Hub | None, has_status_branch: bool
             layout.skipped += (f"{key}: {(folder / path).relative_to(root)} holds something else" for key in keys)
         else:
             layout.files[folder / path] = data
-            layout.adopted.append(folder / path)
+            layout.adopted.add(folder / path)
     # Files of two exports must not mix, and the status branch outranks the folder.
     if not (has_status_branch or tree.entries(config.paths.hub)):
         layout.export = {root / config.paths.hub / path: data for path, data in _export(hub, config)}

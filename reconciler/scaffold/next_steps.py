@@ -9,6 +9,13 @@ from reconciler.scaffold.surroundings import Surroundings
 from reconciler.scaffold.workflows import SETUP
 
 
+def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | None) -> Iterator[str]:
+    if hub_version and hub_version != own.hub_version:
+        yield f"Set `hubVersion: {hub_version}` in reconciler.yaml, which was left as it is."
+    if status_branch and status_branch != own.status_branch:
+        yield f"Set `statusBranch: {status_branch}` in reconciler.yaml, which was left as it is."
+
+
 def local_steps(config: Config, around: Surroundings, adopting: bool) -> Iterator[str]:
     if not config.hub_version:
         yield "Set hubVersion in reconciler.yaml to the KubeFleet tag that your hub runs."

@@ -3,7 +3,6 @@
 import getpass
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,39 +12,14 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from tests.forges.jobs import REVIEWS, ROOT, job_script, launcher, shell
 from tests.forges.pull_request import HARMLESS, RELABEL, checkout
 from tests.support import gitrepos
 from tests.support.cli import run
 from tests.support.forge_servers import TOKEN
 from tests.support.programs import need
 
-ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-REVIEWS = {
-    "github": ".github/workflows/fleet-review.yml",
-    "gitea": ".gitea/workflows/fleet-review.yml",
-    "gitlab": ".gitlab/fleet.yml",
-    "azure": ".azure-pipelines/fleet-review.yml",
-}
-
-
-def shell(script, cwd, env):
-    return subprocess.run(
-        [need("bash"), "-eo", "pipefail", "-c", script],
-        cwd=cwd,
-        env={**os.environ, **env},
-        capture_output=True,
-        text=True,
-    )
-
-
-def launcher(folder):
-    """This checkout as the program `reconciler` in a folder."""
-    folder.mkdir(parents=True)
-    command = f'PYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.quote(sys.executable)} -m reconciler "$@"'
-    (folder / "reconciler").write_text(f"#!/bin/sh\n{command}\n")
-    (folder / "reconciler").chmod(0o755)
-    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
 def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
@@ -106,16 +80,6 @@ def test_the_action_installs_itself(tmp_path, github):
     assert "aborts shop-1-1" in github.comments[0].body
     # The wheel must carry the templates.
     assert shell("reconciler/bin/reconciler init --repo new", tmp_path, {}).returncode == 0
-
-
-def job_script(forge_name, repo, job):
-    """A generated job's shell steps after the installation, and the names of the secrets that it is given."""
-    document = yaml.safe_load((repo / REVIEWS[forge_name].replace("review", job)).read_text())
-    if forge_name == "gitlab":
-        return "\n".join(document[f"fleet-{job}"]["script"]), None
-    steps = document["steps"] if forge_name == "azure" else document["jobs"][f"fleet-{job}"]["steps"]
-    _install, step = (step for step in steps if "run" in step or "bash" in step)
-    return step.get("run") or step["bash"], list(step["env"])
 
 
 def test_the_generated_review_job_comments(tmp_path, forge):

@@ -69,7 +69,7 @@ def test_it_replaces_nothing(tmp_path):
     assert gitrepos.git(tmp_path, "diff", "HEAD") == ""
     assert not (tmp_path / "manifests").exists()
     assert "`- local: .gitlab/fleet.yml`" in result.stdout
-    assert "hubVersion: v0.2" in result.stderr
+    assert "hubVersion: v0.2" in result.stdout
 
     before = files(tmp_path)
     assert "created" not in init(tmp_path, "--forge", "gitlab").stdout
