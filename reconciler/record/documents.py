@@ -67,8 +67,12 @@ class Event(Document, frozen=True):
     # "before" or "after" the stage, for a gate.
     gate: str = ""
     clusters: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
     request: str = ""
     uid: str = ""
+    # What the run ships, on `initialized`. Under ReportDiff it only compares that with the clusters.
+    resource_snapshot_index: str = ""
+    report_diff: bool = False
     cause: str = ""
     reason: str = ""
     message: str = ""
@@ -133,6 +137,7 @@ class RunRecord(Named, frozen=True, kw_only=True):
     # None if the run has no plan.
     stages: tuple[StageRecord, ...] | None = None
     emptied: tuple[ClusterGroup, ...] = ()
+    # Last, so that a new event only appends to the file; `history` is fast because of it.
     timeline: tuple[Event, ...] = ()
 
     @property

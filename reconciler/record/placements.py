@@ -92,7 +92,7 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
     for cluster, snapshot in snapshots.items():
         if snapshot:
             groups.setdefault(("Scheduled", "False", "NotSelected", snapshot, (), (), (), ()), []).append(cluster)
-    return tuple(PlacedGroup(*state, names=tuple(sorted(groups[state]))) for state in sorted(groups))
+    return tuple(PlacedGroup(*(*state, tuple(sorted(groups[state])))) for state in sorted(groups))
 
 
 def _resources(placements: tuple[Json, ...]) -> tuple[str, ...]:

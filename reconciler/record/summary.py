@@ -56,10 +56,8 @@ def _headline(events: tuple[Event, ...], record: RunRecord) -> str:
     for wait in record.waiting_for:
         if wait.what in ("approval", "timer") and wait.stage and any(each.stage for each in events):
             stage = stage_title(wait.stage)
-            if any(
-                each.name == wait.stage and any(g.state == "pending" for g in each.clusters)
-                for each in record.stages or ()
-            ):
+            groups = (group for each in record.stages or () if each.name == wait.stage for group in each.clusters)
+            if any(group.state == "pending" for group in groups):
                 return f"waiting for approval to start {stage}"
             until = f"until {timestamp(wait.until)}" if wait.until else "for its timer"
             return f"{stage} done, waiting {'for approval' if wait.what == 'approval' else until}"

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from reconciler.api.hub import EPOCH
 from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
 from reconciler.api.runs import RUN, Approval, RunStatus, StageProgress, TaskProgress
-from reconciler.model.outline import Verdict
+from reconciler.model.outline import Verdict, override_names
 from reconciler.model.plan import RunPlan
 from reconciler.record.documents import Event, RunRecord
 
@@ -48,7 +48,11 @@ def extend_timeline(
 def _hub_events(plan: RunPlan, approvals: Mapping[Ref, Approval]) -> Iterator[Event]:
     metadata, status = plan.run.metadata, plan.run.status
     yield Event("created", metadata.creation_timestamp, uid=metadata.uid)
-    yield from _ending(find(status.conditions, "Initialized"), "initialized", "initialization-failed", plan.cause)
+    index = status.resource_snapshot_index_used or plan.run.spec.resource_snapshot_index or ""
+    report_diff = status.applied_strategy is not None and status.applied_strategy.type == "ReportDiff"
+    for event in _ending(find(status.conditions, "Initialized"), "initialized", "initialization-failed", plan.cause):
+        shipping = event.event == "initialized"
+        yield replace(event, resource_snapshot_index=index, report_diff=report_diff) if shipping else event
     for stage in (*(status.stages_status or ()), *filter(None, [status.deletion_stage_status])):
         deletion = stage is status.deletion_stage_status
         if stage.clusters or not deletion:
@@ -78,7 +82,8 @@ def _stage_events(
     for cluster in stage.clusters:
         started, done = find(cluster.conditions, "Started"), find(cluster.conditions, "Succeeded")
         if started and started.status == TRUE:
-            yield Event(began, started.last_transition_time, name, clusters=(cluster.cluster_name,))
+            used = override_names(cluster)
+            yield Event(began, started.last_transition_time, name, clusters=(cluster.cluster_name,), overrides=used)
         for event in _ending(done, good, "cluster-failed"):
             yield replace(event, stage=name, clusters=(cluster.cluster_name,))
     for task in stage.after_stage_task_status:
@@ -121,8 +126,10 @@ def _pauses(status: RunStatus, recorded: tuple[Event, ...], proved: list[Event])
     if now == last.event:
         return
     if now in ("", "stuck") and last.event in _AFTER_PAUSE and progressing.reason != "UpdateRunFailed":
-        # Only a True condition dates from the moment itself. Otherwise the first step after it is the best bound.
-        moments = [progressing.last_transition_time, *(each.at for each in proved)]
+        # The condition may have moved again since. Then the first step that a paused run cannot take is the bound.
+        steps = (each.at for each in proved if each.event not in ("cluster-succeeded", "cluster-started"))
+        starts = (each.at for each in proved if each.event == "cluster-started" and last.event != "stuck")
+        moments = [progressing.last_transition_time, *steps, *starts]
         later = (moment for moment in moments if moment and moment >= (last.at or EPOCH))
         yield Event(_AFTER_PAUSE[last.event], min(later, default=None))
     if now:

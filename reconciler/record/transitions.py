@@ -67,7 +67,7 @@ def _of_placement(key: Key, old: PlacementRecord | None, new: PlacementRecord | 
         return
     was, now = ({name for group in side.clusters for name in group.names} if side else set() for side in (old, new))
     if old is None:
-        yield Transition(key, "recorded", f"{count(len(now), 'cluster')}")
+        yield Transition(key, "recorded", f"recorded with {count(len(now), 'cluster')}")
     elif was != now:
         changes = (
             f"{verb} {some(sorted(names))}" for verb, names in (("gains", now - was), ("loses", was - now)) if names

@@ -50,8 +50,18 @@ def sentence(event: Event, most_clusters: int = 8) -> str:
     text = (
         pattern.format(stage=stage_title(event.stage), gate=event.gate, clusters=clusters) if pattern else event.event
     )
+    if event.resource_snapshot_index:
+        text += f" with snapshot {event.resource_snapshot_index}"
     return f"{text} ({event.cause})" if event.cause else text
 
 
 def details(event: Event) -> str:
     return "; ".join(filter(None, [": ".join(filter(None, [event.reason, event.message])), *event.changes]))
+
+
+def duration(seconds: int) -> str:
+    """In its two largest units."""
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    parts = [(days, "d"), (hours % 24, "h"), (minutes % 60, "m"), (seconds % 60, "s")]
+    largest = next((position for position, (number, _) in enumerate(parts) if number), 3)
+    return " ".join(f"{number}{unit}" for number, unit in parts[largest : largest + 2] if number) or "0s"

@@ -12,7 +12,7 @@ from reconciler.files.export_faults import ExportFault
 from reconciler.files.export_yaml import yaml_documents
 from reconciler.model.earlier import Inventory
 from reconciler.model.findings import CannotRun, Position
-from reconciler.record.documents import FORMAT_VERSION, Document, InventoryEntry
+from reconciler.record.documents import FORMAT_VERSION, Document, Event, InventoryEntry
 from reconciler.yaml_writer import dump_yaml
 
 AnyDocument = TypeVar("AnyDocument", bound=Document)
@@ -46,6 +46,22 @@ def decode(data: bytes, type_: type[AnyDocument], path: str) -> AnyDocument:
     with _blaming(path):
         documents = yaml_documents(data.decode("utf-8-sig"))
         return _convert(msgspec.json.decode(documents[0]) if len(documents) == 1 else None, type_, path)
+
+
+def split_timeline(data: bytes) -> bytes:
+    """The lines of a run's timeline, with which its file ends. Empty if the file is laid out otherwise."""
+    return data.partition(b"\ntimeline:\n")[2]
+
+
+def decode_events(lines: bytes) -> tuple[Event, ...] | None:
+    """Whole entries of a timeline. None if the lines are anything else."""
+    if not lines:
+        return ()
+    try:
+        (document,) = yaml_documents("timeline:\n" + lines.decode())
+        return msgspec.json.decode(document, type=dict[str, tuple[Event, ...]])["timeline"]
+    except (ExportFault, ValueError, msgspec.MsgspecError):
+        return None
 
 
 def encode_inventory(inventory: Inventory) -> bytes:

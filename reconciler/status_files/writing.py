@@ -16,9 +16,8 @@ from reconciler.status_files.codec import encode, encode_inventory
 from reconciler.status_files.digests import status_digest
 from reconciler.status_files.layout import FLEET, INVENTORY, OVERVIEW, PLACEMENTS, PROVENANCE, RUNS, is_ours, path_of
 from reconciler.status_files.reading import parse_provenance, parse_status, read_files
+from reconciler.status_files.trailers import trailers
 from reconciler.views.escaping import printable
-
-VERSION_TRAILER, SOURCE_TRAILER = "Reconciler-Version", "Reconciler-Source"
 
 # What a forge acts on in a commit message: references that close issues, mentions, and `[skip ci]`.
 _LIVE = re.compile(r"[#@!\[]|:(?=//)|(?<=\bGH)-|(?<=skip-checks):|\*(?=\*\*)", re.IGNORECASE)
@@ -72,12 +71,11 @@ def write_status(plan: Plan, provenance: Provenance, old: Tree, folder: str, *, 
         )
 
     happened = transitions(before, after)
-    trailers = {VERSION_TRAILER: provenance.tool_version, SOURCE_TRAILER: provenance.source_commit}
     return StatusUpdate(
         {f"{folder}/{path}": files[path] for path in sorted(files)},
         _inert(subject(before, after, happened)),
         "\n".join(map(_inert, body(happened))),
-        "\n".join(f"{name}: {value}" for name, value in trailers.items() if value),
+        "\n".join(f"{name}: {value}" for name, value in trailers(provenance).items()),
         happened,
         files != old_files,
     )

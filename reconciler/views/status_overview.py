@@ -18,7 +18,8 @@ MOST_ROWS = 200
 def to_overview(status: Status) -> str:
     runs, placements = status.runs.values(), status.placements.values()
     findings = [(each.object or each.file, each) for each in status.fleet.findings]
-    findings += [(f"{r.kind}/{r.ref}", each) for r in (*runs, *placements) for each in r.findings]
+    records: list[RunRecord | PlacementRecord] = [*runs, *placements]
+    findings += [(f"{record.kind}/{record.ref}", each) for record in records for each in record.findings]
     finished = [(run, next((e.at for e in run.timeline if e.event in OUTCOMES), None)) for run in runs if run.finished]
     return (
         environment()

@@ -1,0 +1,143 @@
+"""Puts together what the status commits and the manifests' commits say of each run."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from reconciler.api.meta import Ref
+from reconciler.audit.entries import RunHistory, run_history
+from reconciler.audit.lives import Life, Lives
+from reconciler.audit.log import changes, contents, cut_points, pathspec, with_contents
+from reconciler.audit.proposals import Edit, edits, edits_of
+from reconciler.audit.trail import UNSHALLOW, Trail
+from reconciler.model.words import timestamp
+from reconciler.record.documents import Provenance
+from reconciler.record.runs import names_in
+from reconciler.status_files.codec import Damaged, decode
+from reconciler.status_files.layout import PROVENANCE, RUNS, path_of
+
+APPROVERS = "Who gave an approval is not in the hub's objects, and so not here: only the hub's audit log has it."
+
+
+@dataclass(frozen=True)
+class History:
+    # Oldest first.
+    runs: tuple[RunHistory, ...]
+    # True if a shallow clone hides older commits.
+    cut_short: bool
+    notes: tuple[str, ...]
+
+
+def read_history(trail: Trail, run: Ref | None = None, *, proposals: bool = True) -> History:
+    repository, source = trail.repository, _source_of(trail, trail.tip)
+    cuts = cut_points(repository, trail.tip, source)
+    lives = Lives()
+    # Both walks are mostly git's work, so they can overlap.
+    with ThreadPoolExecutor(1) as pool:
+        edited = pool.submit(edits, trail, source, run.name if run else "") if proposals else pool.submit(dict)
+        where = pathspec(repository, f"{trail.folder}/{path_of(RUNS, run) if run else RUNS}")
+        found = [change for change in changes(repository, trail.tip, [where]) if change.path.endswith(".yaml")]
+        for change, data in with_contents(repository, found):
+            lives.add(change, data)
+        all_edits = edited.result()
+
+    by_name: dict[Ref, list[Life]] = {}
+    for life in lives.all():
+        by_name.setdefault(life.record.ref, []).append(life)
+    runs = [
+        run_history(life, [edit for edit in own if edit.commit.id not in cuts], superseded=life is not namesakes[-1])
+        for ref, namesakes in by_name.items()
+        for life, own in _share_edits(trail, namesakes, edits_of(ref, all_edits))
+    ]
+    runs.sort(key=_beginning)
+    notes = list(dict.fromkeys(lives.notes))
+    if cuts:
+        notes.append(
+            "This clone is shallow, so the history is cut short: runs deleted before the cut are missing, "
+            f"as is who proposed the older ones, and their events are put down to the oldest commit. {UNSHALLOW}."
+        )
+    return History(tuple(runs), bool(cuts), tuple(notes))
+
+
+def recorded_names(trail: Trail) -> list[str]:
+    """Every run that ever had a status file, as its path spells it."""
+    folder = f"{trail.folder}/{RUNS}"
+    found = changes(trail.repository, trail.tip, [pathspec(trail.repository, folder)])
+    return sorted({change.path.removeprefix(folder).removesuffix(".yaml") for change in found})
+
+
+def narrowed(history: History, cluster: str | None, since: datetime | None) -> History:
+    runs = []
+    for run in history.runs:
+        entries = run.entries
+        if cluster:
+            if cluster not in clusters_of(run):
+                continue
+            stages = {stage.name for stage in run.record.stages or () if cluster in names_in(stage.clusters)}
+            # The gates of other stages stay: they are why the cluster waited.
+            entries = tuple(
+                each
+                for each in entries
+                if each.cluster == cluster
+                or not (each.cluster or (each.event.event.startswith("stage-") and each.event.stage not in stages))
+            )
+        if entries := tuple(each for each in entries if since is None or each.at >= since):
+            runs.append(replace(run, entries=entries))
+    approved = any(entry.event.event == "approved" for run in runs for entry in run.entries)
+    return replace(history, runs=tuple(runs), notes=history.notes + (APPROVERS,) * approved)
+
+
+def clusters_of(run: RunHistory) -> set[str]:
+    planned = (name for stage in run.record.stages or () for name in names_in(stage.clusters))
+    return {*planned, *names_in(run.record.emptied), *(entry.cluster for entry in run.entries if entry.cluster)}
+
+
+def _beginning(run: RunHistory) -> tuple[str, Ref]:
+    times = [entry.at for entry in run.entries if entry.clock == "hub"] or [entry.at for entry in run.entries]
+    return timestamp(times[0]) if times else "", run.ref
+
+
+def _source_of(trail: Trail, commit: str) -> str:
+    """The commit that holds the manifests from which a commit's status was made."""
+    if not trail.config.status_branch:
+        return commit
+    repository, path = trail.repository, f"{trail.folder}/{PROVENANCE}"
+    (data,) = contents(repository, [f"{commit}:{repository.prefix}{path}"])
+    try:
+        named = decode(data, Provenance, path).source_commit if data else None
+    except Damaged:
+        named = None
+    return (named and repository.resolve(named)) or repository.resolve("HEAD") or commit
+
+
+def _share_edits(trail: Trail, lives: list[Life], all_edits: list[Edit]) -> Iterator[tuple[Life, list[Edit]]]:
+    """Gives each run of one name the commit that proposed it, and the edits from there to the next run."""
+    added = [position for position, edit in enumerate(all_edits) if edit.state_before is None]
+    if len(lives) == 1 and len(added) <= 1:
+        yield lives[0], all_edits
+        return
+    # How many of the edits had been made when each run was first recorded.
+    made = [_edits_before(trail, life, all_edits) for life in lives]
+    for life, count, until in zip(lives, made, [*made[1:], len(all_edits)], strict=True):
+        if count and all_edits[count - 1].state is not None:
+            first = max((position for position in added if position < count), default=None)
+        elif any(event.event == "added-to-git" for event, _ in life.events):
+            first = min((position for position in added if position >= count), default=None)
+        else:
+            first = None
+        if first is None:
+            yield life, []
+            continue
+        end = min((position for position in added if position > first), default=until)
+        # An applier that makes a deleted run again does so from the same proposal, but the edits were the old run's.
+        again = life is not lives[0] and first < made[lives.index(life) - 1]
+        yield life, [all_edits[first], *all_edits[count if again else first + 1 : min(end, max(until, first))]]
+
+
+def _edits_before(trail: Trail, life: Life, all_edits: list[Edit]) -> int:
+    source = _source_of(trail, life.first_commit.id) if all_edits else ""
+    for count in range(len(all_edits), 0, -1):
+        if trail.repository.is_ancestor(all_edits[count - 1].commit.id, source):
+            return count
+    return 0
