@@ -74,7 +74,7 @@ class _Sorting:
     def add_nameless(self, manifest: Manifest) -> None:
         self.complete = False
         group, _ = group_and_version(manifest.body["apiVersion"])
-        _, faults = self._check(manifest, Key(group, manifest.body["kind"], "", ""))
+        _, faults = self._check(manifest, Key(group, manifest.body["kind"], "", ""), None)
         # The other rules need to know which object this is.
         self._report(manifest, None, (fault for fault in faults if fault.code in _SHAPE_CODES))
 
@@ -85,11 +85,12 @@ class _Sorting:
             self._add_duplicates(key, sorted(definitions, key=lambda manifest: manifest.at("metadata", "name")))
         else:
             (manifest,) = definitions
-            stored, faults = self._check(manifest, key)
+            previous = self.hub.get(key)
+            stored, faults = self._check(manifest, key, previous)
             if faults and self._report(manifest, key, faults):
                 self.refused[key] = manifest
             elif stored:
-                self.fleet[key] = Admitted(manifest, stored, self.hub.get(key))
+                self.fleet[key] = Admitted(manifest, stored, previous)
             else:
                 self.workloads[key] = manifest
 
@@ -107,7 +108,7 @@ class _Sorting:
         hint = "keep one definition, or rename the other"
         self._report(definitions[1], key, [Fault("refused-duplicate", ("metadata", "name"), message, hint)])
         for manifest in definitions:
-            self._report(manifest, key, self._check(manifest, key)[1])
+            self._report(manifest, key, self._check(manifest, key, self.hub.get(key))[1])
 
     def _report(self, manifest: Manifest, key: Key | None, faults: Iterable[Fault]) -> bool:
         """Whether any of the faults makes the hub refuse the object."""
@@ -115,7 +116,9 @@ class _Sorting:
         self.findings += (fault.finding(manifest, key) for fault in faults)
         return any(fault.refuses for fault in faults)
 
-    def _check(self, manifest: Manifest, key: Key) -> tuple[FleetObject | None, list[Fault]]:
+    def _check(
+        self, manifest: Manifest, key: Key, previous: FleetObject | None
+    ) -> tuple[FleetObject | None, list[Fault]]:
         """What the hub would store, for the kinds that a plan models, and all faults."""
         _, version = group_and_version(manifest.body["apiVersion"])
         namespaced = self.scopes.is_namespaced(key.group, key.kind)
@@ -134,5 +137,5 @@ class _Sorting:
         if key.kind not in TYPES:
             return None, faults + schema_faults(manifest, form, defaulted(manifest.body.get(form.root), form.schema))
         earlier = self.before.manifest(key) if self.before else None
-        stored, more = store(Arrival(manifest, key, form, self.hub.get(key), earlier), self.settings, self.scopes)
+        stored, more = store(Arrival(manifest, key, form, previous, earlier), self.settings, self.scopes)
         return stored, faults + more

@@ -19,6 +19,7 @@ _SET_BY_HAND = ("state", "taints")
 # What the hub's webhook fills in. No applier owns these, so they outlive the setting that called for them.
 _ROLLING_DEFAULTS = {"maxUnavailable": "25%", "maxSurge": "25%", "unavailablePeriodSeconds": 60}
 _SERVER_SIDE_DEFAULTS = {"force": False}
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
 def merged(applied: Any, wanted: Any, live: Any) -> Any:
@@ -60,9 +61,36 @@ def same(live: Any, wanted: Any) -> bool:
     return is_masked(live)
 
 
+def already_holds(live: Any, wanted: Any, schema: Json, replaced: bool = False) -> bool:
+    """A quick proof that merging and defaulting would change nothing, given that the manifest deletes no field.
+
+    Most of a repository is on the hub already. `replaced` is true inside a list, where only defaults may be extra.
+    """
+    kind = type(wanted)
+    if kind is not type(live):
+        return False
+    if kind is list and "items" in schema:
+        items = schema["items"]
+        return len(live) == len(wanted) and all(
+            already_holds(*pair, items, True) for pair in zip(live, wanted, strict=True)
+        )
+    if kind is not dict or (fields := schema.get("properties")) is None:
+        return same(live, wanted)
+    for name, value in wanted.items():
+        if name not in live or name not in fields:
+            return False
+        if not (
+            live[name] == value if type(value) is str else already_holds(live[name], value, fields[name], replaced)
+        ):
+            return False
+    if not replaced or len(live) == len(wanted):
+        return True
+    return all(name in wanted or value == fields[name].get("default") for name, value in live.items())
+
+
 def last_applied(previous: FleetObject) -> Json | None:
     try:
-        return msgspec.json.decode(previous.metadata.annotations.get(names.LAST_APPLIED, ""), type=dict[str, Any])
+        return _OBJECT.decode(previous.metadata.annotations.get(names.LAST_APPLIED, ""))
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return None
 

@@ -27,7 +27,7 @@ def stored_key(manifest: Manifest, scopes: Scopes, default_namespace: str) -> Ke
     if not isinstance(metadata, dict):
         return None
     name, namespace = metadata.get("name"), metadata.get("namespace")
-    if not name or not isinstance(name, str) or not isinstance(namespace, str | None):
+    if not name or not isinstance(name, str) or not (namespace is None or isinstance(namespace, str)):
         return None
     group, kind = group_and_version(manifest.body["apiVersion"])[0], manifest.body["kind"]
     namespaced = scopes.is_namespaced(group, kind)

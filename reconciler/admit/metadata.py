@@ -33,8 +33,10 @@ _LOOSELY_NAMED = {
 _PATH_SEGMENT = re.compile(r"(?!\.\.?\Z)[^/%]+")
 _LONGEST_NAME = {("batch", "CronJob"): 52}
 
-# A repository uses the same few labels thousands of times.
-_is_label_key = lru_cache(4096)(is_label_key)
+# A repository uses the same names and labels many times.
+_is_label_key, _is_label_value, _is_dns_label, _is_dns_subdomain = (
+    lru_cache(4096)(check) for check in (is_label_key, is_label_value, is_dns_label, is_dns_subdomain)
+)
 
 
 def metadata_faults(manifest: Manifest, group: str, namespaced: bool | None) -> Iterator[Fault]:
@@ -55,7 +57,7 @@ def metadata_faults(manifest: Manifest, group: str, namespaced: bool | None) -> 
             yield from _label_faults(manifest, value)
         elif field == "annotations":
             yield from _annotation_faults(manifest, value)
-        elif field == "namespace" and value and namespaced is not False and not is_dns_label(value):
+        elif field == "namespace" and value and namespaced is not False and not _is_dns_label(value):
             yield Fault("refused-name", ("metadata", field), f"{quoted(value)} is no valid namespace", _LABEL_RULE)
     name = metadata.get("name")
     if name is None or name == "":
@@ -71,12 +73,12 @@ def _has_type(value: Any, field: str) -> bool:
 
 def _broken_name_rule(group: str, kind: str, name: str) -> str | None:
     if group == "" and kind in ("Namespace", "Service"):
-        return None if is_dns_label(name) else _LABEL_RULE
+        return None if _is_dns_label(name) else _LABEL_RULE
     if group in _LOOSELY_NAMED or kind == "IPAddress":
         return None if _PATH_SEGMENT.fullmatch(name) else "a name cannot be '.' or '..', or hold '/' or '%'"
     if len(name) > (longest := _LONGEST_NAME.get((group, kind), 253)):
         return f"use at most {longest} characters"
-    return None if is_dns_subdomain(name) else _SUBDOMAIN_RULE
+    return None if _is_dns_subdomain(name) else _SUBDOMAIN_RULE
 
 
 def _label_faults(manifest: Manifest, labels: Json) -> Iterator[Fault]:
@@ -86,7 +88,7 @@ def _label_faults(manifest: Manifest, labels: Json) -> Iterator[Fault]:
             yield Fault("refused-label", path, f"{quoted(key)} is no label key", LABEL_KEY_RULE)
         if not isinstance(value, str | None):
             yield wrong_type(manifest, path, value, "string")
-        elif value and not is_label_value(value):
+        elif value and not _is_label_value(value):
             yield Fault("refused-label", path, f"{quoted(value)} is no label value", LABEL_VALUE_RULE)
 
 

@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 import msgspec
 from msgspec.structs import replace
 
-from reconciler.admit.applying import last_applied, merged, presumably_applied, same, unowned_faults
+from reconciler.admit.applying import already_holds, last_applied, merged, presumably_applied, same, unowned_faults
 from reconciler.admit.defaulting import defaulted, known_fields, repaired, through_go, with_placement_defaults
 from reconciler.admit.faults import Fault
 from reconciler.admit.forms import Form, form_of
@@ -42,30 +42,41 @@ class Arrival:
 def store(arrival: Arrival, settings: Settings, scopes: Scopes) -> tuple[FleetObject, list[Fault]]:
     """The object as the hub would hold it, which means nothing if one of the faults refuses it."""
     manifest, form, previous = arrival.manifest, arrival.form, arrival.previous
-    spec, live, applied = manifest.body.get("spec"), None, None
-    faults = list(dropped_label_faults(spec))
-    if previous:
-        live, applied = to_wire(_spec(previous)), last_applied(previous)
-        if form.lacks_fields:
-            live = known_fields(live, form.schema)
-        if applied is None and arrival.earlier is None:
-            faults += unowned_faults(manifest, previous)
-        spec = merged((applied or presumably_applied(live, arrival.earlier)).get("spec"), spec, live)
-    spec = _as_received(spec, form)
+    applied = last_applied(previous) if previous else None
+    live = to_wire(_spec(previous)) if previous else None
+    if form.lacks_fields:
+        live = known_fields(live, form.schema)
     metadata = _metadata(arrival, applied)
+    spec, faults = _merged_spec(arrival, live, applied)
 
-    if previous and same(live, spec):
+    flaws: list[Fault] = []
+    if previous and (spec is live or same(live, spec)):
         # The API server does not check again what stays the same.
-        flaws, stored = [], previous if metadata is previous.metadata else replace(previous, metadata=metadata)
-        new = stored
+        new = stored = _with_metadata(previous, metadata)
     else:
         flaws = schema_faults(manifest, form, spec)
-        spec = repaired(spec, form.schema) if flaws else spec
-        new = _decoded(arrival, metadata, spec)
+        new = _decoded(arrival, metadata, repaired(spec, form.schema) if flaws else spec)
         stored = new if flaws else _settled(arrival, new, spec, live, applied)
     request = Request(new, previous, form.version, form.rules, settings, scopes)
     faults += (fault for fault in rule_faults(request) if not any(_follows(fault.path, flaw) for flaw in flaws))
-    return stored, [*flaws, *faults]
+    return stored, flaws + faults
+
+
+def _merged_spec(arrival: Arrival, live: Json | None, applied: Json | None) -> tuple[Any, list[Fault]]:
+    """With a warning for each guess or surprise in the merge."""
+    wanted, form = arrival.manifest.body.get("spec"), arrival.form
+    if applied and applied.get("spec") == wanted and live and already_holds(live, wanted, form.schema):
+        return live, []
+    faults = list(dropped_label_faults(wanted))
+    if arrival.previous and live is not None:
+        if applied is None and arrival.earlier is None:
+            faults += unowned_faults(arrival.manifest, arrival.previous)
+        wanted = merged((applied or presumably_applied(live, arrival.earlier)).get("spec"), wanted, live)
+    return _as_received(wanted, form), faults
+
+
+def _with_metadata(previous: FleetObject, metadata: Meta) -> FleetObject:
+    return previous if metadata is previous.metadata else replace(previous, metadata=metadata)
 
 
 def _spec(each: Any) -> Any:
@@ -93,7 +104,7 @@ def _settled(arrival: Arrival, new: FleetObject, spec: Json, live: Json | None, 
     """The accepted object as it is read back, with its generation."""
     form, previous, metadata = arrival.form, arrival.previous, new.metadata
     if previous and _means_the_same(form, live, spec):
-        return previous if metadata is previous.metadata else replace(previous, metadata=metadata)
+        return _with_metadata(previous, metadata)
     if previous and _only_the_export_differs(arrival, live, spec, applied):
         # A plan needs the state and the tasks that the export left out, but not a placement's extras.
         unchanged = metadata is previous.metadata and not isinstance(previous, Run | Strategy)
