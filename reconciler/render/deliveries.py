@@ -65,10 +65,19 @@ def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
 
 
 def for_content(
-    hub: Hub, placement: Ref, resources: Sequence[Json], clusters: Iterable[str], scopes: Scopes, rules: HubRules
+    hub: Hub,
+    placement: Ref,
+    resources: Sequence[Json],
+    clusters: Iterable[str],
+    scopes: Scopes,
+    rules: HubRules,
+    picker: OverridePicker | None = None,
 ) -> dict[str, Delivery]:
-    """These resources under the latest overrides, picked as a rolling update picks them."""
-    picker = OverridePicker(hub, scopes, rules)
+    """These resources under the latest overrides, picked as a rolling update picks them.
+
+    A picker indexes every override of the hub, so a caller with many placements passes in one for all.
+    """
+    picker = picker or OverridePicker(hub, scopes, rules)
     candidates = picker.candidates(str(placement), resources)
     listed: dict[str, Picks] = {}
     failed: dict[str, Delivery] = {}

@@ -21,6 +21,7 @@ class Rule:
             for position, term in enumerate(terms or ())
             if term.label_selector is not None
         ]
+        self.label_keys = {key for _, selector, _ in self._selectors for key in selector.label_keys()}
 
     @property
     def override(self) -> Key:

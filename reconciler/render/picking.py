@@ -14,7 +14,7 @@ from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.render.envelopes import is_envelope, readable_entries
-from reconciler.render.matching import Rule, rules_of
+from reconciler.render.matching import rules_of
 from reconciler.render.targets import Target, identify, is_namespaced, is_object, selected_by, targets_of
 
 
@@ -60,11 +60,40 @@ def override_named_by(snapshot: Ref) -> Key:
     return Override.key_for(Ref(snapshot.namespace, snapshot.name.rpartition("-")[0]))
 
 
+class _Sieve:
+    """Picks among some candidates, once for all clusters that agree on the labels which their rules look at."""
+
+    def __init__(self, candidates: tuple[OverrideSnapshot, ...]):
+        self.candidates = candidates
+        self._rules = [(each, rules_of(each)) for each in candidates]
+        self._label_keys = tuple({key for _, rules in self._rules for rule in rules for key in rule.label_keys})
+        self._picks: dict[tuple[str | None, ...], Picks] = {}
+
+    def pick(self, labels: dict[str, str]) -> Picks:
+        values = tuple(map(labels.get, self._label_keys))
+        if values not in self._picks:
+            picked = sorted(self._matching(labels))
+            self._picks[values] = Picks(
+                tuple(ref.name for ref in picked if not ref.namespace),
+                tuple(NamespacedName(ref.name, ref.namespace) for ref in picked if ref.namespace),
+            )
+        return self._picks[values]
+
+    def _matching(self, labels: dict[str, str]) -> Iterator[Ref]:
+        for snapshot, rules in self._rules:
+            if snapshot.spec.override_spec.policy is None:
+                override = Override.key_for(snapshot.override)
+                hint = "give it a policy with at least one rule, or remove it"
+                raise HubFault("override-policy-missing", f"{override} has no policy", hint, override, ("spec",))
+            if any(rule.matches(labels) for rule in rules):
+                yield snapshot.ref
+
+
 class OverridePicker:
     def __init__(self, hub: Hub, scopes: Scopes, rules: HubRules):
         self._clusters, self._scopes, self._rules = hub.clusters, scopes, rules
         self._by_target: dict[Target, list[OverrideSnapshot]] = {}
-        self._rules_of: dict[Ref, tuple[Rule, ...]] = {}
+        self._sieve = _Sieve(())
         latest = [each for each in hub.override_snapshots.values() if each.is_latest]
         self.has_snapshots = bool(latest)
         for snapshot in latest:
@@ -84,28 +113,17 @@ class OverridePicker:
         found = {each.ref: each for target in targets for each in self._by_target.get(target, ())}
         return tuple(found[ref] for ref in sorted(found))
 
-    def pick(self, candidates: Sequence[OverrideSnapshot], cluster_name: str) -> Picks:
+    def pick(self, candidates: tuple[OverrideSnapshot, ...], cluster_name: str) -> Picks:
         if not candidates:
             return Picks()
         cluster = self._clusters.get(cluster_name)
         if cluster is None:
             message = f"overrides cannot be picked for cluster {cluster_name}, which has a binding but no MemberCluster"
             raise HubFault("override-cluster-missing", message, "wait until the scheduler has dropped the cluster")
-        picked = sorted(each.ref for each in candidates if self._is_for(each, cluster.labels))
-        return Picks(
-            tuple([ref.name for ref in picked if not ref.namespace]),
-            tuple([NamespacedName(ref.name, ref.namespace) for ref in picked if ref.namespace]),
-        )
-
-    def _is_for(self, snapshot: OverrideSnapshot, labels: dict[str, str]) -> bool:
-        ref = snapshot.ref
-        if ref not in self._rules_of:
-            if snapshot.spec.override_spec.policy is None:
-                override = Override.key_for(snapshot.override)
-                hint = "give it a policy with at least one rule, or remove it"
-                raise HubFault("override-policy-missing", f"{override} has no policy", hint, override, ("spec",))
-            self._rules_of[ref] = rules_of(snapshot)
-        return any(rule.matches(labels) for rule in self._rules_of[ref])
+        # Callers go through a placement's clusters with the same candidates.
+        if self._sieve.candidates is not candidates:
+            self._sieve = _Sieve(candidates)
+        return self._sieve.pick(cluster.metadata.labels)
 
     def _targets(self, resource: Json) -> Iterator[Target]:
         """All that a selector can name to reach the resource, or something in it if it is an envelope."""

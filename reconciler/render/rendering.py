@@ -50,8 +50,20 @@ class Renderer:
                 self._templates[rule] = {position: text for position, text in texts if text}
         self._deliveries: dict[tuple[_Reading, ...], Delivery] = {}
         self._faults: dict[str, HubFault] = {}
+        self._has_variables = any(self._templates.values())
+        self._label_keys = tuple({key for rule in self._templates for key in rule.label_keys})
+        self._by_labels: dict[tuple[str | None, ...], Delivery] = {}
 
     def render(self, cluster: MemberCluster) -> Delivery:
+        if self._has_variables:
+            return self._delivery(cluster)
+        # A fleet has few distinct values for the labels that rules look at, so most clusters need no matching.
+        values = tuple(map(cluster.metadata.labels.get, self._label_keys))
+        if values not in self._by_labels:
+            self._by_labels[values] = self._delivery(cluster)
+        return self._by_labels[values]
+
+    def _delivery(self, cluster: MemberCluster) -> Delivery:
         inputs = tuple([self._read(rule, cluster) for rule in self._templates])
         if inputs not in self._deliveries:
             try:
