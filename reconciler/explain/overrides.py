@@ -60,19 +60,20 @@ def _used(plan: Plan, ref: Ref, resources: Sequence[Json], labels: dict[str, str
     if snapshot is None:
         return UsedOverride(key, ref.name, False, plan.admission.at(key), (), ())
     selected = set(selected_by(snapshot))
-    reached = [each for each in _patchable(plan, resources) if selected & set(targets_of(each, plan.admission.scopes))]
-    keys = tuple(each.key for each in reached)
+    keys = tuple(key for key, targets in _patchable(plan, resources) if selected.intersection(targets))
     return UsedOverride(key, ref.name, snapshot.is_latest, plan.admission.at(key), keys, _matching(snapshot, labels))
 
 
-def _patchable(plan: Plan, resources: Sequence[Json]) -> Iterator[Target]:
-    rules = plan.settings.rules
+def _patchable(plan: Plan, resources: Sequence[Json]) -> Iterator[tuple[Key, tuple[Target, ...]]]:
+    """Each object that patches act on, with the targets through which they reach it."""
+    scopes, rules = plan.admission.scopes, plan.settings.rules
     for resource in resources:
         itself = identify(resource)
         if rules.overrides_reach_into_envelopes and envelopes.is_envelope(resource, itself, rules):
-            yield from envelopes.readable_entries(resource)
+            entries = envelopes.readable_entries(resource)
+            yield from ((each.key, targets_of(each, scopes, wrapped=True)) for each in entries)
         else:
-            yield itself
+            yield itself.key, targets_of(itself, scopes)
 
 
 def _matching(snapshot: OverrideSnapshot, labels: dict[str, str]) -> tuple[Rule, ...]:

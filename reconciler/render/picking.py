@@ -15,7 +15,7 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.render.envelopes import is_envelope, readable_entries
 from reconciler.render.matching import rules_of
-from reconciler.render.targets import Target, identify, is_namespaced, is_object, selected_by, targets_of
+from reconciler.render.targets import Target, identify, is_object, namespace_of, selected_by, targets_of
 
 
 class Picks(NamedTuple):
@@ -131,10 +131,9 @@ class OverridePicker:
         if not (self._rules.overrides_reach_into_envelopes and is_envelope(resource, wrapper, self._rules)):
             yield from targets_of(wrapper, self._scopes)
             return
-        entries = readable_entries(resource)
-        if wrapper.kind == "ClusterResourceEnvelope":
-            yield from (each._replace(namespace="") for each in entries if not is_namespaced(each, self._scopes))
-        else:
-            yield Target("", "v1", "Namespace", "", wrapper.namespace)
-            inside = (each for each in entries if each.namespace == wrapper.namespace)
-            yield from (each for each in inside if is_namespaced(each, self._scopes))
+        if wrapper.namespace:
+            yield namespace_of(wrapper)
+        for entry in readable_entries(resource):
+            reached = targets_of(entry, self._scopes, wrapped=True)
+            # Of an entry, only its own name counts, and only if its scope is the envelope's.
+            yield from (each for each in reached[-1:] if each.namespace == wrapper.namespace)

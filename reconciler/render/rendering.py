@@ -97,17 +97,19 @@ class Renderer:
                 yield from self._overridden(resource, itself, readings)
             elif self._hub_rules.overrides_reach_into_envelopes:
                 for entry in envelopes.unpacked(resource):
-                    yield from self._overridden(entry, identify(entry), readings)
+                    yield from self._overridden(entry, identify(entry), readings, wrapped=True)
             else:
                 for wrapper in self._overridden(resource, itself, readings):
                     # A patch can take away the annotation that makes a ConfigMap an envelope.
                     still = envelopes.is_envelope(wrapper, identify(wrapper), self._hub_rules)
                     yield from envelopes.unpacked(wrapper) if still else (wrapper,)
 
-    def _overridden(self, resource: Json, itself: Target, readings: dict[Rule, _Reading]) -> tuple[Json, ...]:
+    def _overridden(
+        self, resource: Json, itself: Target, readings: dict[Rule, _Reading], wrapped: bool = False
+    ) -> tuple[Json, ...]:
         """The resource after all its overrides, or nothing if one deletes it."""
         dropped = False
-        for target in targets_of(itself, self._scopes):
+        for target in targets_of(itself, self._scopes, wrapped=wrapped):
             for rules in self._by_target.get(target, ()):
                 for rule in rules:
                     reading = readings[rule]

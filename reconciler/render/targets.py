@@ -37,19 +37,22 @@ def identify(resource: Json) -> Target:
     return Target(*group_and_version(api_version), kind, namespace, name)
 
 
-def is_namespaced(resource: Target, scopes: Scopes) -> bool:
-    """A kind that we have not heard of may have a CRD on the hub, so its namespace decides."""
-    known = scopes.is_namespaced(resource.group, resource.kind)
-    return bool(resource.namespace) or scopes.cannot_exist(resource.group, resource.kind) if known is None else known
+def targets_of(itself: Target, scopes: Scopes, *, wrapped: bool = False) -> tuple[Target, ...]:
+    """What a ClusterResourceOverride, and then a ResourceOverride, must select to reach a resource.
+
+    The hub knows the kind of everything that it stores. An envelope can hold a kind that it does not know, and that
+    counts as namespaced. We take it not to know a kind whose CRD is not in git.
+    """
+    namespaced = scopes.is_namespaced(itself.group, itself.kind)
+    if namespaced is None:
+        namespaced = wrapped or bool(itself.namespace)
+    if not namespaced:
+        return (itself._replace(namespace=""),)
+    return (namespace_of(itself), itself) if itself.namespace else ()
 
 
-def targets_of(itself: Target, scopes: Scopes) -> Iterator[Target]:
-    """What a ClusterResourceOverride, and then a ResourceOverride, must select to reach the resource."""
-    if not is_namespaced(itself, scopes):
-        yield itself._replace(namespace="")
-    elif itself.namespace:
-        yield Target("", "v1", "Namespace", "", itself.namespace)
-        yield itself
+def namespace_of(resource: Target) -> Target:
+    return Target("", "v1", "Namespace", "", resource.namespace)
 
 
 def selected_by(snapshot: OverrideSnapshot) -> Iterator[Target]:

@@ -133,6 +133,13 @@ def test_entries_of_an_envelope_are_patched_like_other_resources_and_come_in_des
     assert [each["data"]["mode"] for each in result] == ["zzz", "patched"]
 
 
+def test_a_kind_that_the_hub_does_not_know_counts_as_namespaced():
+    widget = resource("Widget", "big", "", "example.com/v1")
+    deleting = override("o", widget, DELETE)
+    assert received([widget], deleting) == []
+    assert received([envelope(widget, namespace="")], deleting) == [widget]
+
+
 def test_older_hubs_patch_the_envelope_and_then_unpack_it():
     wrapped = envelope(SETTINGS)
     outer = override("outer", wrapped, rule(("replace", "/data/entry0/data/mode", "outer")))
