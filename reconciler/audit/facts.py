@@ -25,7 +25,7 @@ class Difference(NamedTuple):
 
 def differences(found: Status, expected: Status, folder: str) -> list[Difference]:
     ours, theirs = dict(documents(found)), dict(documents(expected))
-    result = []
+    result: list[Difference] = []
     for path in sorted(ours.keys() | theirs.keys()):
         if path not in ours or path not in theirs:
             texts = ["the file is missing" if path in theirs else "nothing accounts for this file"]

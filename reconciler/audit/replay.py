@@ -80,7 +80,8 @@ class Replay:
         plan = workspace.plan()
         status = next_status(plan, read_status(workspace.records, self._trail.folder))
         taken = (self._provenance.export_taken_at, plan.export.taken_at if plan.export else None)
-        texts = compare(*map(msgspec.to_builtins, taken), "exportTakenAt")  # type: ignore[call-arg]
+        claimed, true = msgspec.to_builtins(taken)
+        texts = compare(claimed, true, "exportTakenAt")
         return Replayed(status, [Difference(self._file, text) for text in texts])
 
     def _open(self, earlier: Tree | None, hub_version: str | None) -> Workspace:

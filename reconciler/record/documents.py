@@ -1,21 +1,18 @@
 """The status files as values. Their field names are a released format: add to them, never rename."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
 from reconciler import __version__
-from reconciler.api.meta import Ref
+from reconciler.api.meta import Ref, Time
 from reconciler.model.earlier import Inventory
 from reconciler.model.findings import Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.settings import Settings
 
 FORMAT_VERSION = 1
-
-Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class Document(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
@@ -34,7 +31,7 @@ class Provenance(Document, frozen=True, kw_only=True):
     manifests_digest: str
     # Git's id of the export's folder in the same commit.
     export_digest: str
-    export_taken_at: Moment | None = None
+    export_taken_at: Time | None = None
     # The digest of the status that this one was made from. A commit whose parent has another was squashed or rebased.
     follows: str | None = None
     settings: Settings
@@ -54,7 +51,7 @@ class ConditionRecord(Document, frozen=True):
     type: str
     status: str
     reason: str = ""
-    since: Moment | None = None
+    since: Time | None = None
 
 
 class Event(Document, frozen=True):
@@ -62,7 +59,7 @@ class Event(Document, frozen=True):
 
     event: str
     # The hub's time. Absent if the hub has none, as for a change of verdict.
-    at: Moment | None = None
+    at: Time | None = None
     stage: str = ""
     # "before" or "after" the stage, for a gate.
     gate: str = ""
@@ -100,7 +97,7 @@ class WaitRecord(Document, frozen=True):
     what: str
     text: str = ""
     stage: str | None = None
-    until: Moment | None = None
+    until: Time | None = None
     request: str = ""
 
 
@@ -165,7 +162,7 @@ class PlacementEvent(Document, frozen=True):
     event: str
     generation: int
     resource_snapshot_index: str = ""
-    at: Moment | None = None
+    at: Time | None = None
 
 
 class PlacementRecord(Named, frozen=True, kw_only=True):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Json, current
 from reconciler.api.placements import ClusterPlacementStatus
@@ -92,7 +94,7 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
     for cluster, snapshot in snapshots.items():
         if snapshot:
             groups.setdefault(("Scheduled", "False", "NotSelected", snapshot, (), (), (), ()), []).append(cluster)
-    return tuple(PlacedGroup(*(*state, tuple(sorted(groups[state])))) for state in sorted(groups))
+    return tuple(replace(PlacedGroup(*state), names=tuple(sorted(groups[state]))) for state in sorted(groups))
 
 
 def _resources(placements: tuple[Json, ...]) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ class Damaged(CannotRun):
         )
 
 
-class _InventoryFile(Document, frozen=True):
+class InventoryFile(Document, frozen=True):
     objects: tuple[InventoryEntry, ...]
 
 
@@ -74,7 +74,7 @@ def encode_inventory(inventory: Inventory) -> bytes:
 
 def decode_inventory(data: bytes, path: str) -> Inventory:
     with _blaming(path):
-        entries = _convert(json.loads(data), _InventoryFile, path).objects
+        entries = _convert(json.loads(data), InventoryFile, path).objects
     return {Key(each.group, each.kind, each.namespace, each.name): each.fields for each in entries}
 
 

@@ -1,0 +1,44 @@
+"""The status files' schemas, made from their types. `python -m tests.record.schemas` rewrites them."""
+
+import json
+
+import msgspec
+
+from reconciler.record import documents
+from reconciler.shipped_files import SCHEMAS
+from reconciler.status_files.codec import InventoryFile
+
+FILES = {
+    "run": (documents.RunRecord, "status/runs/[NAMESPACE/]NAME.yaml"),
+    "placement": (documents.PlacementRecord, "status/placements/[NAMESPACE/]NAME.yaml"),
+    "fleet": (documents.FleetRecord, "status/fleet.yaml"),
+    "provenance": (documents.Provenance, "status/provenance.yaml"),
+    "inventory": (InventoryFile, "status/inventory.json"),
+}
+
+
+def path(name):
+    return SCHEMAS / f"status-{name}.schema.json"
+
+
+def schema(name):
+    type_, title = FILES[name]
+    definitions = msgspec.json.schema(type_)["$defs"]
+    for definition in definitions.values():
+        del definition["title"]
+        definition.pop("description", None)
+    root = definitions.pop(type_.__name__)
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": title,
+        "description": "Written by reconciler; docs/status-files.md explains the fields. Later releases may add more.",
+        "type": "object",
+        "properties": {"formatVersion": {"const": documents.FORMAT_VERSION}, **root["properties"]},
+        "required": ["formatVersion", *root["required"]],
+        "$defs": definitions,
+    }
+
+
+if __name__ == "__main__":
+    for each in FILES:
+        path(each).write_text(json.dumps(schema(each), indent=2) + "\n")
