@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
 from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.placements import Placement
 from reconciler.api.versions import HubRules
 
 
@@ -31,4 +33,9 @@ def resources_of(rules: HubRules) -> tuple[Resource, ...]:
 
 
 def kubectl_get(rules: HubRules) -> str:
-    return f"kubectl get {','.join(each.plural for each in resources_of(rules))} -A -o json > hub/export.json"
+    """kubectl prefers v1, where clusters and placements lack fields."""
+    names = (
+        f"{each.plural}.v1beta1.{each.group}" if TYPES[each.kind] in (MemberCluster, Placement) else each.plural
+        for each in resources_of(rules)
+    )
+    return f"kubectl get {','.join(names)} -A -o json > hub/export.json"

@@ -61,13 +61,14 @@ def _mask_condition(condition: Condition) -> Condition:
 
 
 def _mask_report(report: Json) -> Json:
-    secret = is_secret(report.get("kind"))
+    if not is_secret(report.get("kind")):
+        return report
     masked = dict(report)
-    if isinstance(condition := report.get("condition"), dict) and isinstance(condition.get("message"), str):
+    if isinstance(condition := report.get("condition"), dict):
         # A member cluster's API server or webhooks may say anything about the Secret that they refuse.
-        masked["condition"] = {**condition, "message": MASK if secret else condition["message"]}
+        masked["condition"] = {**condition, "message": MASK}
     for field in ("observedDrifts", "observedDiffs"):
-        if secret and isinstance(report.get(field), list):
+        if isinstance(report.get(field), list):
             masked[field] = list(map(_mask_difference, report[field]))
     return masked
 

@@ -8,9 +8,11 @@ from typing import Any
 
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
+from msgspec.structs import replace
 
+from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import FleetObject, Ref, group_and_version, to_wire
+from reconciler.api.meta import Condition, FleetObject, Ref, group_and_version, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
@@ -19,6 +21,8 @@ from reconciler.files.stable_format import INDEX, INDEX_KIND, PART_KIND
 
 _VERSIONS = ("v1", "v1beta1", "v1alpha1")
 _READABLE = {(kind, f"{type_.GROUP}/{version}"): type_ for kind, type_ in TYPES.items() for version in _VERSIONS}
+# These take the slower way, which notes the version.
+del _READABLE[MemberCluster.CLUSTER_KIND, f"{MemberCluster.GROUP}/v1"]
 
 
 class _Metadata(msgspec.Struct, rename="camel"):
@@ -44,6 +48,8 @@ class Contents:
     others_with_secrets: list[str] = field(default_factory=list)
     # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
     has_empty_list: bool = False
+    has_v1_clusters: bool = False
+    conditions: dict[Condition, Condition] = field(default_factory=dict)
 
     @property
     def is_about_fleet(self) -> bool:
@@ -116,7 +122,15 @@ def _read_items(items: Iterable[Raw | bytes], within: _Document, into: Contents)
         if type_ is None:
             _read_unusual(raw, within, into)
         else:
-            into.objects.append(type_(*fields_of(mirror)[1:]))
+            each = type_(*fields_of(mirror)[1:])
+            into.objects.append(_sharing(each, into.conditions) if type(each) is Binding else each)
+
+
+def _sharing(binding: Binding, known: dict[Condition, Condition]) -> Binding:
+    """Bindings repeat one another's conditions, which would otherwise be half of a large hub's memory."""
+    conditions = binding.status.conditions
+    status = replace(binding.status, conditions=tuple(map(known.setdefault, conditions, conditions)))
+    return Binding(binding.metadata, binding.spec, status)
 
 
 def _read_unusual(raw: Raw | bytes, within: _Document, into: Contents) -> None:
@@ -136,6 +150,7 @@ def _read_unusual(raw: Raw | bytes, within: _Document, into: Contents) -> None:
     if kind.endswith("List") and item.items is not UNSET:
         read_document(raw, into)
     elif type_ is not None and group == type_.GROUP:
+        into.has_v1_clusters |= type_ is MemberCluster and version == "v1"
         what = f"{kind} {ref}"
         if version not in _VERSIONS:
             raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")

@@ -9,8 +9,8 @@ import yaml_rs
 
 from reconciler.files.export_faults import ExportFault, too_deep, too_large, truncated, unreadable
 
-MAX_ALIASED_VALUES = 100_000
-
+# kubectl writes none, and the native parser neither bounds what they expand to nor knows merge keys.
+_NO_ALIASES = yaml_rs.AliasLimits(max_total_replayed_events=0)
 # The parser recurses on block nesting without a limit of its own. Such nesting can be no deeper than its indentation.
 _DEEP_LINE = re.compile(r"\n[-?: \t]{1000}")
 # kubectl leaves these strings unquoted because they overflow Go's numbers: a short commit id, a long hex address.
@@ -22,13 +22,13 @@ _KEEP_AS_TEXT = "\ufdd0"
 def yaml_documents(text: str) -> list[bytes]:
     if _DEEP_LINE.search("\n" + text[:1000]) or _DEEP_LINE.search(text):
         raise too_deep()
-    text, marked = _OVERFLOWING.subn(_mark, text)
+    marked, marks = _OVERFLOWING.subn(_mark, text)
     try:
-        parsed: Any = yaml_rs.loads(
-            text, parse_datetime=False, alias_limits=yaml_rs.AliasLimits(max_total_replayed_events=MAX_ALIASED_VALUES)
-        )
+        parsed: Any = yaml_rs.loads(marked, parse_datetime=False, alias_limits=_NO_ALIASES)
     except yaml_rs.YAMLDecodeError as error:
-        raise _fault(str(error), text) from None
+        if not str(error).startswith("alias"):
+            raise _fault(str(error), text) from None
+        parsed = _with_aliases(text)
     documents = [each for each in (parsed if isinstance(parsed, list) else [parsed]) if each is not None]
     if documents and not text.rstrip(" ").endswith("\n") and not _ends_a_list(documents[-1]):
         hint = "export again; if the file is whole, end it with a line break"
@@ -37,7 +37,19 @@ def yaml_documents(text: str) -> list[bytes]:
         encoded = [msgspec.json.encode(each) for each in documents]
     except TypeError:
         raise unreadable("it has a key that is not a string") from None
-    return [each.replace(_KEEP_AS_TEXT.encode(), b"") for each in encoded] if marked else encoded
+    return [each.replace(_KEEP_AS_TEXT.encode(), b"") for each in encoded] if marks else encoded
+
+
+def _with_aliases(text: str) -> list[Any]:
+    """Something other than kubectl wrote this, so it is read as manifests are, within their limits."""
+    from reconciler.files.documents import parse_file
+
+    parsed = parse_file(text.encode(), "")
+    for fault in parsed.faults:
+        if fault.code == "refused-over-limit":
+            raise too_large(f"it has YAML aliases, and {fault.message}")
+        raise unreadable(fault.message, line=fault.at.line if fault.at else 0)
+    return [document.value for document in parsed.documents]
 
 
 def _mark(match: re.Match[str]) -> str:
@@ -54,8 +66,6 @@ def _ends_a_list(document: Any) -> bool:
 def _fault(error: str, text: str) -> ExportFault:
     """The parser's message quotes the line, so only its first and last lines are used."""
     cause = error.rsplit("\n", 1)[-1]
-    if cause.startswith("alias"):
-        return too_large(f"its YAML aliases stand for more than {MAX_ALIASED_VALUES:,} values")
     if "recursion limit" in cause:
         return too_deep()
     if cause.startswith("duplicate mapping key"):

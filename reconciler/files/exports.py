@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_content, mask_reports
-from reconciler.api.meta import FleetObject
+from reconciler.api.meta import FleetObject, find
 from reconciler.files import stable_reader
 from reconciler.files.dir_tree import DirTree
 from reconciler.files.export_faults import ExportFault, NotAnExport, too_large, unreadable
@@ -68,6 +69,23 @@ def secret_findings(export: Export) -> tuple[Finding, ...]:
     return tuple(findings)
 
 
+def _lacks_namespaces(path: str, contents: Contents) -> Finding | None:
+    """kubectl prefers v1, which leaves out the namespaces that the scheduler filters clusters by."""
+    clusters = (each.status for each in contents.objects if isinstance(each, MemberCluster))
+    if not contents.has_v1_clusters or not any(
+        status.namespaces is None and find(status.conditions, "NamespaceCollectionSucceeded") for status in clusters
+    ):
+        return None
+    return Finding(
+        "export-lacks-fields",
+        Severity.WARNING,
+        "the export has MemberClusters in API version v1, without their namespaces: "
+        "a ResourcePlacement will seem to pick none of them",
+        f"list them as memberclusters.v1beta1.{MemberCluster.GROUP}, or use `reconciler export`",
+        Position(path),
+    )
+
+
 class _Reader:
     def __init__(self, entries: list[Entry], read_many: ReadMany):
         self._entries = {entry.path: entry for entry in entries}
@@ -103,6 +121,7 @@ class _Reader:
         objects = self._distinct()
         if not entries or self._has_errors:
             return self._export(None)
+        self._findings += filter(None, (_lacks_namespaces(*each) for each in self._contents.items()))
         return self._export(Hub.of(map(mask_reports, objects), newest_time(objects)))
 
     def _read_output(self, entry: Entry) -> Contents:
@@ -189,8 +208,8 @@ class _Reader:
         except ExportFault as fault:
             self._findings.append(fault.finding(path))
         except MemoryError:
-            fault = too_large("there is not enough memory to read it", "use `reconciler export`, which is far smaller")
-            self._findings.append(fault.finding(path))
+            hint = "use `reconciler export`, which is far smaller"
+            self._findings.append(too_large("there is not enough memory to read it", hint).finding(path))
 
     def _skip(self, entry: Entry, why: str) -> None:
         message, hint = f"this file is not read as part of the export: {why}", "rename it, or move it elsewhere"

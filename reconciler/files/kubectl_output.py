@@ -53,6 +53,10 @@ def read_output(data: bytes) -> Contents:
         )
     if _KUBECTL_MESSAGE.match(data):
         raise unreadable("it starts with a message from kubectl", "mend what kubectl reports, and leave out `2>&1`", 1)
+    if data.startswith(b"version https://git-lfs"):
+        raise unreadable(
+            "it is a Git LFS pointer", "keep the export out of LFS; `reconciler export` writes small files"
+        )
     contents = Contents()
     try:
         (_read_json if _JSON.match(data) else _read_yaml)(data, contents)

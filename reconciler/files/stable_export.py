@@ -24,7 +24,7 @@ from reconciler.files.stable_format import (
     fold_snapshot,
 )
 
-__all__ = ["only_drifted", "stable_files"]
+__all__ = ["file_name", "only_drifted", "stable_files"]
 
 # Past this a part goes on in NAME+2.json. etcd keeps one object under it, so no file comes near a forge's limit.
 PART_BYTES = 2 * 2**20
@@ -79,11 +79,12 @@ def _by_file(hub: Hub) -> dict[str, dict[str, list[Any]]]:
 
 
 def _stem(placement: Ref) -> str:
-    namespace = _file_name(placement.namespace.replace(".", "_")) + "/" if placement.namespace else ""
-    return f"placements/{namespace}{_file_name(placement.name)}"
+    namespace = file_name(placement.namespace.replace(".", "_")) + "/" if placement.namespace else ""
+    return f"placements/{namespace}{file_name(placement.name)}"
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
+    """A name that is safe in a path, on any system."""
     safe = re.sub(r"[^a-z0-9.-]|^\.", "_", name.lower())[:200]
     return "_" + safe if not safe or _RESERVED_ON_WINDOWS.fullmatch(safe) else safe
 

@@ -20,8 +20,14 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "export-file-skipped",
-        "A file beside the export looks like kubectl's output, but is not named `.json`, `.yaml` or `.yml`.",
+        "A file beside the export is not read: it holds no Kubernetes objects, or has an unusual suffix.",
         "Rename or delete it.",
+        Severity.WARNING,
+    ),
+    Code(
+        "export-lacks-fields",
+        "The export is in API version v1, which leaves out a field that the scheduler reads.",
+        "Ask kubectl for v1beta1, or use `reconciler export`.",
         Severity.WARNING,
     ),
     Code(

@@ -1,0 +1,135 @@
+"""A connection to the hub's API server, with the user's own credentials."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from logging.handlers import BufferingHandler
+from pathlib import Path
+
+import urllib3
+import yaml
+from kubernetes import client, config
+
+from reconciler import __version__
+from reconciler.model.findings import CannotRun
+from reconciler.model.words import some
+
+_CONNECT_AND_READ_SECONDS = (10, 120)
+_TRY_KUBECTL = "see whether `kubectl get memberclusters` works with the same kubeconfig and context"
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    body: bytes
+    # By the hub's clock, which its scheduler also judges heartbeats by.
+    time: datetime
+
+    @property
+    def explanation(self) -> str:
+        with suppress(ValueError, KeyError, TypeError):
+            return f"HTTP {self.status}, {json.loads(self.body)['message']}"
+        return f"HTTP {self.status}"
+
+
+class Server:
+    def __init__(self, api: client.ApiClient):
+        self._api = api
+        self.address: str = api.configuration.host
+
+    def get(self, path: str, **query: str | int) -> Answer:
+        try:
+            request = self._api.param_serialize(
+                "GET",
+                path,
+                query_params=[(name, value) for name, value in query.items() if value],
+                header_params={"Accept": "application/json", "Accept-Encoding": "gzip"},
+                auth_settings=["BearerToken"],
+            )
+            response = self._api.call_api(*request, _request_timeout=_CONNECT_AND_READ_SECONDS)
+            answer = Answer(response.status, response.read(), _time(response.getheader("Date")))
+        except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as error:
+            raise CannotRun(f"cannot read from {self.address}: {_root_cause(error)}", _TRY_KUBECTL) from None
+        if answer.status == 401:
+            raise CannotRun(f"{self.address} does not accept the credentials", f"log in again, then {_TRY_KUBECTL}")
+        return answer
+
+
+def _root_cause(error: BaseException) -> str:
+    """The client wraps "Connection refused" in three layers of its own words."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return str(error)
+
+
+def _time(date: str | None) -> datetime:
+    with suppress(ValueError):
+        return parsedate_to_datetime(date or "").astimezone(UTC)
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+@contextmanager
+def connect(kubeconfig: Path | None, context: str | None) -> Iterator[Server]:
+    settings = client.Configuration()
+    settings.retries = urllib3.Retry(
+        total=3, connect=1, read=1, backoff_factor=0.5, status_forcelist=(429, 502, 503), raise_on_status=False
+    )
+    asked = str(kubeconfig or os.environ.get("KUBECONFIG") or "")
+    wanted = [Path(each).expanduser() for each in (asked or "~/.kube/config").split(os.pathsep) if each]
+    if files := [each for each in wanted if each.exists()]:
+        _load_kubeconfig(files, context, settings)
+    elif not (asked or context) and "KUBERNETES_SERVICE_HOST" in os.environ:
+        _load_service_account(settings)
+    else:
+        hint = "name the hub's kubeconfig with --kubeconfig or KUBECONFIG"
+        raise CannotRun(f"there is no kubeconfig at {some(list(map(str, wanted)))}", hint)
+    with client.ApiClient(settings) as api:
+        api.user_agent = f"kubefleet-reconciler/{__version__}"
+        yield Server(api)
+
+
+def _load_service_account(settings: client.Configuration) -> None:
+    try:
+        config.load_incluster_config(settings)
+    except config.ConfigException as error:
+        raise CannotRun(f"cannot use the pod's service account: {error}", "mount its token, or a kubeconfig") from None
+
+
+def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Configuration) -> None:
+    names = os.pathsep.join(map(str, files))
+    # The client only logs that a credential plugin failed, and goes on without credentials.
+    complaints = BufferingHandler(capacity=100)
+    complaints.setLevel(logging.ERROR)
+    logging.root.addHandler(complaints)
+    settings.host = ""
+    try:
+        config.load_kube_config(names, _context(files, context), settings, persist_config=False)
+    except config.ConfigException as error:
+        # What follows "in" is the client's dump of the entry, credentials included.
+        raise CannotRun(f"cannot use the kubeconfig {names}: {str(error).split(' in ')[0]}", _TRY_KUBECTL) from None
+    except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError):
+        raise CannotRun(f"{names} is no kubeconfig", _TRY_KUBECTL) from None
+    finally:
+        logging.root.removeHandler(complaints)
+    if complaints.buffer:
+        message = f"the kubeconfig's credential plugin failed: {complaints.buffer[0].getMessage()}"
+        raise CannotRun(message, f"put the plugin on PATH and log in, then {_TRY_KUBECTL}")
+    if not settings.host:
+        raise CannotRun(f"the kubeconfig {names} gives no server for this context", _TRY_KUBECTL)
+
+
+def _context(files: list[Path], asked: str | None) -> str:
+    """Of several files, kubectl takes the first one's current context and the client the last one's: another hub."""
+    documents = [yaml.safe_load(each.read_bytes()) or {} for each in files]
+    known = sorted({each["name"] for document in documents for each in document.get("contexts") or ()})
+    chosen = asked or next(filter(None, (document.get("current-context") for document in documents)), None)
+    if chosen not in known:
+        problem = f"has no context {chosen!r}" if chosen else "has no current context"
+        hint = f"choose one with --context: {some(known)}" if known else "get the hub's kubeconfig first"
+        raise CannotRun(f"the kubeconfig {problem}", hint)
+    return str(chosen)

@@ -1,0 +1,78 @@
+"""Signs that a view of the hub is torn, or that it caught a controller between two writes."""
+
+from collections.abc import Iterator
+
+from reconciler.api import names
+from reconciler.api.hub import Hub
+from reconciler.api.meta import TRUE, Ref, is_current, status_of
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Run
+from reconciler.api.snapshots import UNSCHEDULED
+
+
+def loose_ends(hub: Hub) -> set[str]:
+    """Each names what it saw, so that the same words in two readings mean the same state."""
+    ends = {*_of_overrides(hub)}
+    for placement in hub.placements.values():
+        if not placement.deleting:
+            subject = f"{placement.key} at generation {placement.metadata.generation}"
+            ends.update(f"{subject} {end}" for end in _of_placement(hub, placement))
+    for run in hub.runs.values():
+        conditions = run.status.conditions
+        if status_of(conditions, "Initialized") == TRUE and status_of(conditions, "Succeeded") is None:
+            ends.update(f"{run.key} {end}" for end in _of_run(hub, run))
+    return ends
+
+
+def _of_overrides(hub: Hub) -> Iterator[str]:
+    latest = {each.override: each.spec.override_spec for each in hub.override_snapshots.values() if each.is_latest}
+    for ref in hub.overrides.keys() | latest.keys():
+        override = hub.overrides.get(ref)
+        if override is None or latest.get(ref) != override.spec:
+            yield f"override {ref} at generation {override and override.metadata.generation} differs from its snapshot"
+
+
+def _active_clusters(hub: Hub, placement: Ref) -> set[str]:
+    bindings = hub.bindings.get(placement, ())
+    return {each.spec.target_cluster for each in bindings if each.spec.state != UNSCHEDULED and not each.deleting}
+
+
+def _of_placement(hub: Hub, placement: Placement) -> Iterator[str]:
+    policies = [each for each in hub.policy_snapshots.get(placement.ref, ()) if each.is_latest]
+    active = _active_clusters(hub, placement.ref)
+    if len(policies) != 1:
+        yield f"has {len(policies)} latest policy snapshots"
+    elif policies[0].status.generation != placement.metadata.generation or not any(
+        is_current(policies[0].status.conditions, "Scheduled", policies[0].metadata.generation, status)
+        for status in ("True", "False")
+    ):
+        yield "is not scheduled yet"
+    else:
+        selected = {each.cluster_name for each in policies[0].status.decisions if each.selected}
+        yield from (f"has a binding or a decision for {name}, but not both" for name in selected ^ active)
+    yield from (f"is bound to {name}, which is no cluster" for name in active - hub.clusters.keys())
+
+    contents = hub.resource_snapshots.get(placement.ref, ())
+    masters = [each for each in contents if each.is_master and each.is_latest]
+    if contents and len(masters) != 1:
+        yield f"has {len(masters)} latest resource snapshots"
+    for master in masters:
+        parts = sum(each.index == master.index for each in contents)
+        if str(parts) != master.metadata.annotations.get(names.NUMBER_OF_SNAPSHOTS):
+            yield f"has {parts} parts of {master.name}"
+    bound = {each.spec.resource_snapshot_name for each in hub.bindings.get(placement.ref, ())}
+    yield from (f"lacks {name}" for name in bound - {"", *(each.name for each in contents)})
+
+
+def _of_run(hub: Hub, run: Run) -> Iterator[str]:
+    status = run.status
+    latest = [each.index for each in hub.policy_snapshots.get(run.placement, ()) if each.is_latest]
+    if run.placement not in hub.placements:
+        yield "has no placement"
+    elif latest != [status.policy_snapshot_index_used]:
+        yield f"uses policy snapshot {status.policy_snapshot_index_used}, and the latest is {latest}"
+    staged = {name for stage in status.stages_status or () for name in stage.cluster_names}
+    yield from (f"and its bindings differ on {name}" for name in staged ^ _active_clusters(hub, run.placement))
+    index = status.resource_snapshot_index_used or run.spec.resource_snapshot_index
+    if index and all(each.index != index for each in hub.resource_snapshots.get(run.placement, ())):
+        yield f"lacks resource snapshot {index}"
