@@ -69,6 +69,7 @@ def _url(_context: click.Context, _parameter: click.Parameter, value: str | None
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     repo: Path,
     interval: float | None,
     listen: tuple[str, int] | None,

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from reconciler.gitstore.commit_tree import CommitTree
 from reconciler.gitstore.redaction import without_credentials
@@ -126,9 +126,7 @@ def _run(
     options: dict[str, Any] = {"env": env, **popen}
     # The process is stopped when GitPython's wrapper goes, so the wrapper needs a name.
     wrapper = git.execute(command, istream=subprocess.PIPE, as_process=True, **options)
-    process = wrapper.proc
-    assert process
-    output: bytes
+    process = cast("subprocess.Popen[bytes]", wrapper.proc)
     try:
         output, errors = process.communicate(stdin, timeout)
     except subprocess.TimeoutExpired:

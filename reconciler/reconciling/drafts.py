@@ -93,7 +93,7 @@ def _refuse_false_deletions(base: Base, plan: Plan, has_manifests: bool) -> None
             raise CannotRun("HEAD is on the status branch, which has no manifests", "check out the manifests' branch")
     if plan.export and next(plan.export.objects(), None) is None:
         status = read_status(base.records, folder)
-        if any(each.on_hub for each in (*status.runs.values(), *status.placements.values())):
+        if any(run.on_hub for run in status.runs.values()) or any(each.on_hub for each in status.placements.values()):
             raise CannotRun(
                 "the export has no object at all, though the status records some on the hub; nothing was recorded",
                 f"check that it is of the right cluster; if the hub was emptied, commit the deletion of {folder}/",

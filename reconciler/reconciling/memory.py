@@ -31,7 +31,7 @@ def export_fingerprint(path: Path) -> str | None:
     digest = xxhash.xxh3_128()
     for each in files:
         with each.open("rb") as file:
-            content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
         digest.update(ascii((each.relative_to(path), each.suffix, content)).encode())
     return digest.hexdigest()
 
