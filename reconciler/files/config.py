@@ -29,8 +29,10 @@ def load_config(tree: Tree) -> Config:
         if settings.get("formatVersion", 1) != 1:
             message, hint = "this version of reconciler reads only formatVersion 1", "upgrade reconciler"
             raise CannotRun(message, hint, document.locate(("formatVersion",)).at)
-        if type(settings.get("hubVersion")) in (int, float):  # `0.3` is a number to YAML.
-            settings["hubVersion"] = document.locate(("hubVersion",)).text
+        for field in msgspec.structs.fields(Config):
+            # `hubVersion: 0.3` and `staleAfter: 0` are numbers only to YAML.
+            if field.type in (str, str | None) and type(settings.get(field.encode_name)) in (int, float):
+                settings[field.encode_name] = document.locate((field.encode_name,)).text
     _stop_at_first(_shape_problems(settings, Config, ()), document)
     config = msgspec.convert(settings, Config)
     _stop_at_first(problems(config), document)

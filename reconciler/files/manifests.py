@@ -1,7 +1,7 @@
 """Which files of a tree are manifests, and what they hold."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from reconciler.files.config import CONFIG_FILE
 from reconciler.files.documents import decode, too_large
@@ -37,29 +37,39 @@ def load_manifests(tree: Tree, config: Config) -> Manifests:
             message, hint = f"there are no files in {folder}", f"correct paths.manifests in {CONFIG_FILE}"
             return unreadable("manifests-missing", message, hint, Position(CONFIG_FILE))
         folder, entries = "", tree.entries()
+    ignores = matcher(config.ignore)
     ours = tuple(f"{path}/" for path in (config.paths.hub, config.paths.status, config.paths.templates, CONFIG_FILE))
     entries = [entry for entry in entries if not f"{entry.path}/".startswith(ours)]
-    ignored = matcher(config.ignore)
-    parts = [skipped(entry.path, "matches `ignore`") for entry in entries if ignored(entry.path) and _has_suffix(entry)]
-    entries = _without_installed_packages([entry for entry in entries if not ignored(entry.path)])
-
-    above = (
-        []
-        if not folder
-        else [posixpath.join(each, name) for each in folders_above(folder) for name in KUSTOMIZATION_NAMES]
-    )
-    outer = [entry for path in above for entry in tree.entries(path) if entry.path == path and not ignored(path)]
+    entries, ignored = _split(_without_installed_packages(entries), lambda entry: _is_ignored(entry, ignores))
     charts = _chart_folders(tree, entries)
-    in_charts = [entry for entry in entries if folder_among(entry.path, charts) is not None]
-    entries = [entry for entry in entries if folder_among(entry.path, charts) is None]
+    entries, in_charts = _split(entries, lambda entry: folder_among(entry.path, charts) is not None)
+    parts = [skipped(entry.path, "matches `ignore`") for entry in ignored if _has_suffix(entry)]
     parts += _skip_charts(tree, in_charts, charts)
+    outer = [entry for entry in _kustomizations_above(tree, folder) if not ignores(entry.path)]
     if outer or any(entry.path.endswith(KUSTOMIZATION_NAMES) for entry in entries):
         from reconciler.files.kustomize import build_kustomizations
 
         built, entries = build_kustomizations(tree, entries, outer)
         parts.append(built)
-    parts += _read_files(tree, entries, folder)
-    return combined(parts)
+    return combined([*parts, *_read_files(tree, entries, folder)])
+
+
+def _split(entries: list[Entry], is_taken_out: Callable[[Entry], bool]) -> tuple[list[Entry], list[Entry]]:
+    """Those that stay, and those taken out."""
+    halves: tuple[list[Entry], list[Entry]] = [], []
+    for entry in entries:
+        halves[is_taken_out(entry)].append(entry)
+    return halves
+
+
+def _is_ignored(entry: Entry, ignores: Callable[[str], bool]) -> bool:
+    """A submodule or a bad link is one entry, but its owner thinks of it as a folder."""
+    return ignores(entry.path) or (bool(entry.problem) and ignores(entry.path + "/"))
+
+
+def _kustomizations_above(tree: Tree, folder: str) -> list[Entry]:
+    paths = (posixpath.join(above, name) for above in folders_above(folder) for name in KUSTOMIZATION_NAMES)
+    return [entry for path in paths for entry in tree.entries(path) if entry.path == path]
 
 
 def _read_files(tree: Tree, entries: list[Entry], folder: str) -> Iterator[Manifests]:
@@ -82,8 +92,8 @@ def _read_files(tree: Tree, entries: list[Entry], folder: str) -> Iterator[Manif
 def _inaccessible(entry: Entry, expected: bool) -> Manifests:
     """A name without a suffix may be a folder of manifests."""
     name = posixpath.basename(entry.path)
-    could_be_folder = "." not in name or "submodule" in entry.problem
-    if name.startswith(".") or not (_has_suffix(entry) or (expected and could_be_folder)):
+    may_hold_manifests = _has_suffix(entry) or "submodule" in entry.problem or (expected and "." not in name)
+    if name.startswith(".") or not may_hold_manifests:
         return skipped(entry.path, entry.problem.removeprefix("it "))
     hint = "commit the files themselves, or list the path under `ignore` if it holds no manifests"
     return unreadable("refused-unreadable", f"{name} cannot be read: {entry.problem}", hint, Position(entry.path))

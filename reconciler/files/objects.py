@@ -21,8 +21,8 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
     parsed = parse_file(data, file)
     if not any(_resembles_object(document.value) for document in parsed.documents):
         if not parsed.faults and not (expected and any(isinstance(each.value, str) for each in parsed.documents)):
-            emptied = (_emptied(file),) if expected and not decode(data).strip() else ()
-            return skipped(file, "holds no Kubernetes objects", *emptied)
+            warnings = (emptied(file),) if expected and not decode(data).strip() else ()
+            return skipped(file, "holds no Kubernetes objects", *warnings)
         hidden = any(fault.code in ("refused-unreadable", "refused-over-limit") for fault in parsed.faults)
         if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(decode(data, "replace").replace("\0", ""))):
             return skipped(file, "cannot be parsed, and names no Kubernetes API")
@@ -39,7 +39,7 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
     return Manifests(tuple(documents), (*faults, *parsed.remarks), (file,) if lossy else ())
 
 
-def _emptied(file: str) -> Finding:
+def emptied(file: str) -> Finding:
     """What a failed `generator > file` leaves behind. The applier would prune, so the plan must show that too."""
     message = "the file is empty, so whatever it held counts as deleted"
     return Finding("empty-file", Severity.WARNING, message, "restore its content, or delete it", Position(file, 1))

@@ -38,7 +38,7 @@ def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -
     used = {file for root in roots for file in root.files}
     parts = [*_without_overlap(roots, _build_all(roots))]
     rest = [entry for entry in entries if entry.path not in used]
-    if not any(root.faults for root in roots):
+    if not any(part.unreadable for part in parts):
         parts += _unlisted(sources, [entry.path for entry in rest if entry.path not in loose], found)
     return combined(parts), [entry for entry in rest if entry.path in loose]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from reconciler.files.documents import decode, parse_file
 from reconciler.files.kustomize.origins import Origins
-from reconciler.files.objects import read_objects
+from reconciler.files.objects import emptied, read_objects
 from reconciler.files.outcomes import unreadable
 from reconciler.files.source_lines import could_hold_a_secret
 from reconciler.files.tree_paths import SUFFIXES
@@ -59,7 +59,8 @@ def build(job: Job) -> Manifests:
     if built.unreadable:
         return _failed(job, [_refusal(job, f"in its output, {built.findings[0].message}")])
     origins = Origins(job.kustomization, files, keep_annotation="originAnnotations" in wanted)
-    return Manifests(tuple(origins.trace(each.body) for each in built.documents))
+    empty = (file for file, data in job.files if file.lower().endswith(SUFFIXES) and not data.strip())
+    return Manifests(tuple(origins.trace(each.body) for each in built.documents), tuple(map(emptied, empty)))
 
 
 def _run(job: Job, files: dict[str, bytes]) -> tuple[bytes | None, str]:
