@@ -10,6 +10,7 @@ import msgspec
 from reconciler.audit.facts import Difference, compare
 from reconciler.audit.trail import Trail
 from reconciler.files.tree import Entry, Tree
+from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Settings
 from reconciler.record.documents import Provenance, Status
 from reconciler.record.status import next_status
@@ -70,6 +71,9 @@ class Replay:
         settings = msgspec.structs.replace(self.committed_settings, hub_version=claimed.settings.hub_version)
         texts = list(compare(msgspec.to_builtins(claimed.settings), msgspec.to_builtins(settings), "settings"))
         if manifests_digest(self._inputs.manifests) != claimed.manifests_digest:
+            for finding in self._inputs.manifests.findings:
+                if finding.code == "kustomize-missing":
+                    raise CannotRun(finding.message)
             texts.append("manifestsDigest is not that of the manifests in its source commit")
         return [Difference(self._file, text) for text in texts]
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from reconciler.audit.examination import Outcome
 from reconciler.audit.trail import Trail
-from reconciler.audit.verification import Outcome, verify
+from reconciler.audit.verification import verify
 from reconciler.cli import options, terminal
 from reconciler.views.verification import print_verification, verification_document
 

@@ -3,7 +3,8 @@
 from itertools import groupby
 
 from reconciler.api.meta import Json
-from reconciler.audit.verification import Judgement, Outcome, Verification
+from reconciler.audit.examination import Judgement, Outcome
+from reconciler.audit.verification import Verification
 from reconciler.model.words import count
 from reconciler.views.console import Page
 
