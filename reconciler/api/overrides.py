@@ -39,6 +39,12 @@ class OverrideSpec(Wire, frozen=True):
     def selectors(self) -> tuple[ResourceSelector, ...]:
         return self.cluster_resource_selectors or self.resource_selectors or ()
 
+    def label_keys(self) -> set[str]:
+        """The cluster labels by which its rules choose."""
+        selectors = (rule.cluster_selector for rule in (self.policy.override_rules if self.policy else ()))
+        terms = (term for each in selectors if each for term in each.cluster_selector_terms or ())
+        return {key for term in terms if term.label_selector for key in term.label_selector.label_keys()}
+
 
 class Override(FleetObject, frozen=True):
     CLUSTER_KIND = "ClusterResourceOverride"

@@ -89,3 +89,9 @@ class Policy(Wire, frozen=True):
     def preferences(self) -> tuple[Preference, ...]:
         affinity = self.affinity.cluster_affinity if self.affinity else None
         return (affinity.preferred or ()) if affinity else ()
+
+    def label_keys(self) -> set[str]:
+        """The cluster labels that the scheduler reads for this policy."""
+        terms = (*self.required_terms, *(each.preference for each in self.preferences))
+        spread = {each.topology_key for each in self.topology_spread_constraints or ()}
+        return spread.union(*(term.label_selector.label_keys() for term in terms if term.label_selector))

@@ -2,10 +2,11 @@
 
 import msgspec
 
-from reconciler.api.meta import Condition, ConditionsOnly, FleetObject, Ref, Time, Wire
+from reconciler.api.meta import TRUE, Condition, ConditionsOnly, FleetObject, Ref, Time, Wire, status_of
 from reconciler.api.placements import ApplyStrategy, NamespacedName
 from reconciler.api.scalars import parse_integer
 from reconciler.api.selectors import LabelSelector
+from reconciler.api.versions import HubRules
 
 INITIALIZE, RUN, STOP = "Initialize", "Run", "Stop"
 APPROVAL, TIMED_WAIT = "Approval", "TimedWait"
@@ -47,6 +48,14 @@ class ClusterProgress(Wire, frozen=True):
     cluster_resource_override_snapshots: tuple[str, ...] = ()
     resource_override_snapshots: tuple[NamespacedName, ...] = ()
     conditions: tuple[Condition, ...] = ()
+
+    @property
+    def started(self) -> bool:
+        return status_of(self.conditions, "Started") == TRUE
+
+    @property
+    def succeeded(self) -> bool:
+        return status_of(self.conditions, "Succeeded") == TRUE
 
 
 class TaskProgress(Wire, frozen=True):
@@ -102,6 +111,10 @@ class Run(FleetObject, frozen=True):
     @property
     def strategy(self) -> Ref:
         return Ref(self.metadata.namespace, self.spec.staged_rollout_strategy_name)
+
+    def state(self, rules: HubRules) -> str:
+        """Older hubs start a run when it is created, whatever its `state` says."""
+        return (self.spec.state or INITIALIZE) if rules.run_state else RUN
 
 
 class ApprovalSpec(Wire, frozen=True):

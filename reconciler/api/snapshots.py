@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from reconciler.api import names
-from reconciler.api.meta import Condition, FleetObject, Json, Ref, Wire
+from reconciler.api.meta import Condition, FleetObject, Json, Ref, Wire, is_current
 from reconciler.api.placements import ApplyStrategy, NamespacedName
 from reconciler.api.policy import Policy
 
@@ -59,6 +59,10 @@ class PolicySnapshot(PlacementChild, frozen=True):
     def policy(self) -> Policy:
         """Its numberOfClusters goes stale; the annotation has today's."""
         return self.spec.policy or Policy()
+
+    @property
+    def is_fully_scheduled(self) -> bool:
+        return is_current(self.status.conditions, "Scheduled", self.metadata.generation)
 
 
 class ResourceSnapshotSpec(Wire, frozen=True):

@@ -1,12 +1,15 @@
 """Exit codes and the two output streams: data to stdout, everything else to stderr."""
 
+import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 
-from reconciler.views.escaping import printable
+from reconciler.views.console import Page
+from reconciler.views.escaping import log_line, printable
 
 FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
 
@@ -16,8 +19,15 @@ def show(data: str) -> None:
     click.echo(data.removesuffix("\n").encode(errors="backslashreplace"))
 
 
+def page() -> Page:
+    """In colour and as wide as the window on a terminal; plain and unwrapped in a pipe or a log."""
+    if not sys.stdout.isatty():
+        return Page()
+    return Page(not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb", shutil.get_terminal_size().columns)
+
+
 def say(message: str) -> None:
-    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    click.echo("\n".join(map(log_line, message.split("\n"))), err=True)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.placements import Placement, PlacementStatus
 from reconciler.api.runs import Run, RunStatus
-from reconciler.api.snapshots import Decision
 from reconciler.model.earlier import Inventory
 from reconciler.model.findings import Finding, Severity, reaches
 from reconciler.model.manifests import Admission
@@ -90,8 +89,6 @@ class PlacementPlan:
     fully_scheduled: bool
     clusters: tuple[str, ...]
     content: Content
-    # One for each cluster with the scheduler's reason, if this change makes it run. The hub keeps only 20 refusals.
-    decisions: tuple[Decision, ...]
     # A hundred thousand condition chains are worth building only for the views that show them.
     compute_status: Callable[[], PlacementStatus] = field(compare=False, repr=False)
 

@@ -56,3 +56,15 @@ def _ticks(text: str, least: int) -> str:
 def mermaid(text: str) -> str:
     """For a quoted label."""
     return re.sub(r"[^A-Za-z0-9 ,.-]", lambda match: f"#{ord(match[0])};", printable(text))
+
+
+def log_line(text: str) -> str:
+    """A printable line that no CI runner takes for a command."""
+    return without_ci_commands(printable(text))
+
+
+def without_ci_commands(line: str) -> str:
+    """Azure and GitHub obey `##vso[` and `##[` anywhere in a log line, and GitHub `::` at its start."""
+    if "##" in line or "::" in line:
+        return re.sub(r"(?i)##(?=vso\[|\[)|^\s*:(?=:)", r"\g<0> ", line)
+    return line

@@ -1,7 +1,11 @@
 """Every finding code, with its meaning and default severity. docs/findings.md is written from this."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
 from reconciler.model.codes import admission, advice, exports, hub, loading, operations, rendering, review
 from reconciler.model.codes.code import Code
+from reconciler.model.findings import Finding, Severity
 
 SECTIONS = {
     "Reading manifests": loading.CODES,
@@ -14,3 +18,15 @@ SECTIONS = {
     "Reconciling": operations.CODES,
 }
 CODES: dict[str, Code] = {code.name: code for section in SECTIONS.values() for code in section}
+
+
+def graded(findings: Iterable[Finding], severities: Mapping[str, Severity]) -> list[Finding]:
+    """At the configured severities. A case that is milder than its code, such as a run given up, is never raised."""
+
+    def grade(finding: Finding) -> Finding:
+        wanted = severities.get(finding.code)
+        if wanted is None or finding.severity.rank > max(wanted.rank, CODES[finding.code].severity.rank):
+            return finding
+        return replace(finding, severity=wanted)
+
+    return list(map(grade, findings))

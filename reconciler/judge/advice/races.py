@@ -1,0 +1,72 @@
+"""New runs that count on the rest of their commit reaching the hub first. Appliers keep no such order."""
+
+from collections.abc import Iterator
+
+from reconciler.api.overrides import Override
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Strategy
+from reconciler.judge.advice.shipping import resources_of
+from reconciler.judge.blame import finding
+from reconciler.judge.execution import snapshot_index
+from reconciler.judge.runs import RunJudge
+from reconciler.model.findings import Finding
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import some
+from reconciler.project import snapshots
+from reconciler.project.projection import selected_clusters
+from reconciler.render.picking import OverridePicker
+
+_LATER = "add the run in a later commit, once the hub has the rest; `reconciler release` says when"
+
+
+def race_findings(judge: RunJudge) -> Iterator[Finding]:
+    projection = judge.projection
+    if projection.settings.apply_order == "gated":
+        return
+    old_picker = OverridePicker(projection.export, judge.admission.scopes, judge.rules)
+    for plan in judge.live():
+        if plan.verdict != Verdict.READY or plan.on_hub:
+            continue
+        run, at = plan.run, judge.admission.at(plan.key, "metadata", "name")
+        if rivals := list(unsettled(plan, judge, old_picker)):
+            message = (
+                f"run {run.ref} may reach the hub before {some(rivals, 4)}, and then fails for good or ships without it"
+            )
+            yield finding("run-races-change", message, _LATER, at, plan.key)
+        strategy = Strategy.key_for(run.strategy)
+        if projection.change.alters_spec(strategy) and run.strategy in projection.export.strategies:
+            message = f"run {run.ref} may reach the hub before the edit of {strategy}, and then keeps the old stages"
+            yield finding(
+                "run-races-strategy", message, f"give the edited strategy a new name, or {_LATER}", at, plan.key
+            )
+
+
+def unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
+    """What the run needs and the export does not have yet."""
+    projection, ref = judge.projection, plan.run.placement
+    export, placement = projection.export, Placement.key_for(ref)
+    was, now = snapshots.newest(export.policy_snapshots.get(ref, ())), projection.policy_snapshot(ref)
+    if projection.change.alters_spec(placement):
+        yield f"the {'edit of' if ref in export.placements else 'new'} {placement}"
+    elif was is None or now is None or was.name != now.name or not was.is_fully_scheduled:
+        yield f"the scheduling of {placement}"
+    index = snapshot_index(plan.run, plan.status)
+    is_cut_by_placement = plan.run.spec.resource_snapshot_index or not judge.rules.runs_cut_resource_snapshots
+    if is_cut_by_placement and not any(each.index == index for each in export.resource_snapshots.get(ref, ())):
+        yield f"the next resource snapshot of {placement}"
+
+    labels = judge.blame.labels_of(plan.run, plan.status)
+    if projection.changed_overrides or projection.cluster_changes:
+        resources = resources_of(plan, judge)
+        reaching = [s for picker in (old_picker, judge.picker) for s in picker.candidates(ref.name, resources)]
+        changed = {each.override for each in reaching} & projection.changed_overrides
+        yield from (f"the change to {Override.key_for(each)}" for each in sorted(changed))
+        labels = labels.union(*(each.spec.override_spec.label_keys() for each in reaching))
+
+    old, new = (selected_clusters(hub.bindings.get(ref, ())) for hub in (export, judge.hub))
+    for name, change in projection.cluster_changes.items():
+        regrouped = name in new and not labels.isdisjoint(change.changed_labels())
+        if regrouped or ((name in old) != (name in new) and (ref in export.placements or change.old is None)):
+            yield f"the change to cluster {name}"
+    yield from (str(each) for _, each in sorted(projection.evicted.get(ref, {}).items()))

@@ -1,0 +1,128 @@
+"""Runs that ship something other than their author expects."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from reconciler.api.meta import Json, Ref
+from reconciler.api.placements import Placement
+from reconciler.api.runs import INITIALIZE, RUN
+from reconciler.judge.blame import finding
+from reconciler.judge.execution import snapshot_index
+from reconciler.judge.initialization import cuts_at_once
+from reconciler.judge.runs import RunJudge
+from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import ContentState, RunPlan
+from reconciler.model.words import some
+from reconciler.project import snapshots
+from reconciler.render.deliveries import shipped_by
+
+
+def resources_of(plan: RunPlan, judge: RunJudge) -> tuple[Json, ...]:
+    """What the run ships before overrides or, where its snapshot cannot be had, the placement's content."""
+    try:
+        return shipped_by(judge.hub, plan.run, plan.status)
+    except HubFault:
+        return judge.projection.contents[plan.run.placement].resources
+
+
+def shipping_findings(judge: RunJudge) -> Iterator[Finding]:
+    by_placement: dict[Ref, list[RunPlan]] = {}
+    for plan in judge.live():
+        by_placement.setdefault(plan.run.placement, []).append(plan)
+        if not plan.run.spec.resource_snapshot_index:
+            yield from _old_content(plan, judge)
+        elif plan.verdict == Verdict.READY:
+            yield from _rollback(plan, judge)
+    for plans in by_placement.values():
+        yield from _conflicts(plans, judge)
+    for ref, placement in judge.hub.placements.items():
+        if judge.projection.was_cut(ref):
+            yield from _pruning(placement, by_placement.get(ref, []), judge)
+
+
+def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+    projection, run = judge.projection, plan.run
+    content, (newest, _) = projection.contents[run.placement], projection.newest_resources(run.placement)
+    index, at = snapshot_index(run, plan.status), judge.admission.at(plan.key, "spec")
+    release = f"`reconciler release {run.placement}` writes the steps that ship the new content"
+    if run.state(judge.rules) != RUN:
+        return
+    if plan.verdict == Verdict.HOLDS:
+        on_hub = projection.export.runs[run.ref]
+        if on_hub.state(judge.rules) == INITIALIZE and newest and (content.changed or newest.index != index):
+            message = f"starting run {run.ref} ships snapshot {index}, which is older than the placement's content"
+            at = judge.admission.at(plan.key, "spec", "state")
+            yield finding(
+                "ships-old-snapshot", message, f"a run keeps its snapshot, so replace it: {release}", at, plan.key
+            )
+    elif content.changed and newest and not projection.was_cut(run.placement):
+        changed = some([str(key) for key in content.changed], 3)
+        message = f"run {run.ref} takes the old snapshot {index}, without the change to {changed}"
+        delay = projection.settings.resource_changes_collection_duration
+        hint = f"the hub holds a change back until {delay} after a run first notices it; {release}"
+        yield finding("ships-old-snapshot", message, hint, at, plan.key)
+    elif content.state == ContentState.UNKNOWN:
+        unknown = f"git has none of the workloads that run {run.ref} ships"
+        if newest and judge.rules.runs_cut_resource_snapshots and not cuts_at_once(projection, newest):
+            message = f"{unknown}: it takes snapshot {index}, even if they have changed on the hub"
+            yield finding("content-unknown", message, f"name the snapshot that you mean, or: {release}", at, plan.key)
+        else:
+            message = f"{unknown}: it takes whatever the hub then has, and overrides for that are not checked"
+            yield finding(
+                "content-unknown", message, "keep the workloads in this repository", at, plan.key, Severity.NOTE
+            )
+
+
+def _rollback(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+    run = plan.run
+    newest = snapshots.newest_master(judge.hub.resource_snapshots.get(run.placement, ()))
+    index, at = run.spec.resource_snapshot_index, judge.admission.at(plan.key, "spec", "resourceSnapshotIndex")
+    if newest and newest.index != index:
+        message = f"run {run.ref} rolls back to snapshot {index}, with the overrides at today's version"
+        yield finding(
+            "rollback", message, "revert the workloads in git too, or the next release brings them back", at, plan.key
+        )
+    elif (changed := judge.projection.contents[run.placement].changed) and not judge.projection.was_cut(run.placement):
+        message = f"run {run.ref} ships snapshot {index}, without the change to {some(list(map(str, changed)), 3)}"
+        yield finding("rollback", message, "leave the index out to ship what git has", at, plan.key)
+
+
+def _conflicts(plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
+    running = [each for each in plans if each.run.state(judge.rules) == RUN and each.outline]
+    for first, second in combinations(
+        sorted(running, key=lambda each: (not each.on_hub, not _is_started(each, judge))), 2
+    ):
+        one, other = (snapshot_index(each.run, each.status) for each in (first, second))
+        if one != other:
+            what = f"snapshots {one or 'unknown'} and {other or 'unknown'}"
+        elif first.outline and second.outline and first.outline.overrides != second.outline.overrides:
+            what = "different overrides"
+        else:
+            continue
+        message = f"runs {first.run.ref} and {second.run.ref} overwrite each other, with {what}"
+        hint = f"wait until {first.run.ref} has finished, or set `state: Stop` in it"
+        at = judge.admission.at(second.key, "spec", "state") or judge.admission.at(first.key, "spec", "state")
+        yield finding("runs-conflict", message, hint, at, second.key)
+
+
+def _is_started(plan: RunPlan, judge: RunJudge) -> bool:
+    on_hub = judge.projection.export.runs.get(plan.run.ref)
+    return on_hub is not None and on_hub.state(judge.rules) == RUN
+
+
+def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
+    family = judge.projection.export.resource_snapshots.get(placement.ref, ())
+    if not snapshots.will_prune(placement, family):
+        return
+    indexes = {each.index for each in family}
+    lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned in no set order"
+    hint, at = "raise revisionHistoryLimit", judge.admission.at(placement.key, "spec", "revisionHistoryLimit")
+    users = [p for p in plans if snapshot_index(p.run, p.status) in indexes and not judge.is_given_up(p.run)]
+    for plan in users:
+        message = f"{lead}: snapshot {snapshot_index(plan.run, plan.status)}, which run {plan.run.ref} needs, may go"
+        yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)
+    named = {each.spec.resource_snapshot_name for each in judge.hub.bindings.get(placement.ref, ())}
+    if not users and (held := [each.index for each in family if each.name in named]):
+        message = f"{lead}: snapshot {some(held)}, which clusters have now, may go, and with it the way back"
+        yield finding("snapshot-may-be-pruned", message, hint, at, placement.key)

@@ -1,0 +1,165 @@
+"""Each run's verdict, with the findings that explain it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from reconciler.api.hub import EPOCH
+from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
+from reconciler.api.runs import STOP, Run, RunStatus
+from reconciler.judge import progress
+from reconciler.judge.blame import Blame, finding
+from reconciler.judge.execution import execution_faults
+from reconciler.judge.footing import STALE_BINDING, Footing, footing_of
+from reconciler.judge.hub_messages import cause_in
+from reconciler.judge.initialization import initialize
+from reconciler.judge.validation import validate
+from reconciler.judge.waits import waits_of
+from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.outline import Verdict, outline_of
+from reconciler.model.plan import RunPlan, Wait
+from reconciler.model.words import some
+from reconciler.project.projection import Projection
+from reconciler.render.picking import OverridePicker
+
+_ABSENCES = ("placement-not-found", "strategy-not-found")
+
+
+class RunJudge:
+    def __init__(self, projection: Projection):
+        self.projection, self.hub, self.rules = projection, projection.hub, projection.rules
+        self.admission = projection.admission
+        self.picker = OverridePicker(self.hub, self.admission.scopes, self.rules)
+        self.blame = Blame(projection)
+        self.findings: list[Finding] = []
+        self._footings: dict[Ref, Footing] = {}
+        # A run that git has removed is still told of until the hub has deleted it.
+        runs = projection.export.runs | self.hub.runs
+        # Those with an index go first: they cannot count on a snapshot that another new run cuts.
+        in_turn = sorted(runs.values(), key=lambda run: (not run.spec.resource_snapshot_index, run.ref))
+        self.plans = dict(sorted((run.ref, self._judge(run)) for run in in_turn))
+        self.findings += self._failures()
+
+    def footing(self, placement: Ref) -> Footing:
+        if placement not in self._footings:
+            self._footings[placement] = footing_of(self.hub, placement, self.rules)
+        return self._footings[placement]
+
+    def is_leaving(self, run: Run) -> bool:
+        return run.deleting or run.ref not in self.hub.runs
+
+    def is_given_up(self, run: Run) -> bool:
+        return self.is_leaving(run) or (run.key in self.admission.fleet and run.state(self.rules) == STOP)
+
+    def live(self) -> list[RunPlan]:
+        """The runs that have a future."""
+        going_on = (each for each in self.plans.values() if each.verdict in (Verdict.READY, Verdict.HOLDS))
+        return [each for each in going_on if not self.is_leaving(each.run)]
+
+    def _condition(self, run: Run, type_: str) -> Condition | None:
+        """Before hubs had `state`, any edit of a run's spec made them start it over."""
+        condition = find(run.status.conditions, type_)
+        is_void = condition and not self.rules.run_state and condition.observed_generation != run.metadata.generation
+        return None if is_void else condition
+
+    def _judge(self, run: Run) -> RunPlan:
+        initialized, succeeded = self._condition(run, "Initialized"), self._condition(run, "Succeeded")
+        if initialized and initialized.status == FALSE:
+            return self._plan(run, Verdict.CANNOT_INITIALIZE, cause_in(initialized.message), finished=True)
+        if succeeded and succeeded.status == TRUE:
+            return self._plan(run, Verdict.SUCCEEDED, finished=True)
+        if succeeded and succeeded.status == FALSE:
+            return self._plan(run, Verdict.FAILED, cause_in(succeeded.message), finished=True)
+        if self.projection.gaps_of(run.placement):
+            return self._plan(run, Verdict.UNKNOWN)
+        return self._validate(run) if initialized and initialized.status == TRUE else self._initialize(run)
+
+    def _initialize(self, run: Run) -> RunPlan:
+        result = initialize(run, self.footing(run.placement), self.projection, self.picker)
+        cause = result.faults[0].code if result.faults else None
+        if self._depends_on_new_clusters(run) or (cause in _ABSENCES and not self.admission.complete):
+            return self._plan(run, Verdict.UNKNOWN)
+        if result.retries:
+            self._report(run, result.status, result.faults[:1], "is put off")
+            self._report(run, result.status, [each for each in result.faults if each.code != cause], "will then fail")
+            return self._plan(run, Verdict.RETRYING, cause, result.status)
+        # Where a stale binding is fatal, it is an error like any other.
+        severity = Severity.NOTE if self.is_leaving(run) else Severity.ERROR
+        self._report(run, result.status, result.faults, "cannot initialize", severity)
+        return self._plan(run, Verdict.CANNOT_INITIALIZE if cause else Verdict.READY, cause, result.status)
+
+    def _validate(self, run: Run) -> RunPlan:
+        footing = self.footing(run.placement)
+        faults = list(validate(run, footing, self.hub, self.rules))
+        faults = faults or list(execution_faults(run, footing, self.hub, self.rules))
+        if not faults:
+            if self._depends_on_new_clusters(run):
+                return self._plan(run, Verdict.UNKNOWN)
+            return self._plan(run, Verdict.HOLDS, waits=tuple(waits_of(run, self.hub, self.rules)))
+        if faults[0].code == STALE_BINDING and self.rules.stale_binding_is_retried:
+            self._report(run, run.status, faults[:1], "is put off")
+            return self._plan(run, Verdict.RETRYING, STALE_BINDING)
+        stage = progress.current_stage(run.status)
+        outcome = f"aborts in stage {stage.stage_name}" if stage else "aborts"
+        self._report(run, run.status, faults, outcome, Severity.NOTE if self.is_given_up(run) else Severity.ERROR)
+        return self._plan(run, Verdict.ABORTS, faults[0].code)
+
+    def _depends_on_new_clusters(self, run: Run) -> bool:
+        clusters = self.projection.uncertain.get(run.placement)
+        if clusters:
+            why = f"its placement picks by properties, which are not known for {some(clusters)}"
+            message = f"run {run.ref} cannot be judged: {why}"
+            hint = "add the clusters in a commit of their own, while no run is in flight"
+            severity = Severity.NOTE if self.is_given_up(run) else None
+            at = self.blame.change_to(clusters[0], run, set())
+            self.findings.append(finding("properties-unknown", message, hint, at, run.key, severity))
+        return bool(clusters)
+
+    def _report(
+        self, run: Run, status: RunStatus, faults: list[HubFault], outcome: str, severity: Severity | None = None
+    ) -> None:
+        if faults:
+            self.findings += self.blame.run_findings(run, status, faults, f"run {run.ref} {outcome}: ", severity)
+
+    def _plan(
+        self,
+        run: Run,
+        verdict: Verdict,
+        cause: str | None = None,
+        status: RunStatus | None = None,
+        *,
+        finished: bool = False,
+        waits: tuple[Wait, ...] = (),
+    ) -> RunPlan:
+        stage = progress.current_stage(run.status) if status is None and not finished else None
+        status = status or run.status
+        return RunPlan(
+            run,
+            verdict,
+            cause,
+            stage.stage_name if stage else None,
+            status,
+            outline_of(run, status, self.rules),
+            in_git=self.admission.manifest(run.key) is not None,
+            on_hub=run.ref in self.projection.export.runs,
+            finished=finished,
+            waits=waits,
+        )
+
+    def _failures(self) -> Iterator[Finding]:
+        """A run that has failed is worth a warning until its placement has a newer one."""
+        newest: dict[Ref, RunPlan] = {}
+        for plan in sorted(self.plans.values(), key=_age):
+            newest[plan.run.placement] = plan
+        for plan in newest.values():
+            if plan.finished and plan.verdict != Verdict.SUCCEEDED and not self.is_leaving(plan.run):
+                ended = find(plan.status.conditions, "Succeeded" if plan.verdict == Verdict.FAILED else "Initialized")
+                why = ended.message.rpartition("client error: ")[2] if ended else ""
+                message = f"run {plan.run.ref} has failed on the hub: {why}"
+                hint = "a failed run never recovers: mend the cause, then add a run of a new name"
+                at = self.admission.at(plan.key, "metadata", "name")
+                yield finding(plan.cause or "run-failed", message, hint, at, plan.key, Severity.WARNING)
+
+
+def _age(plan: RunPlan) -> tuple[bool, datetime, bool]:
+    """Oldest first. Times are whole seconds; of two runs made in one, the failed one counts as the newer."""
+    return not plan.on_hub, plan.run.metadata.creation_timestamp or EPOCH, plan.finished and bool(plan.cause)

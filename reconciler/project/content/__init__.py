@@ -1,0 +1,1 @@
+"""What a placement selects: git's workloads laid over the hub's newest snapshot."""

@@ -1,0 +1,58 @@
+"""The fields of an object by name, without their values: enough to see later that git has dropped one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reconciler.api.meta import Json
+
+Path = tuple[str, ...]
+
+_MERGE_KEYS = ("mountPath", "containerPort", "port", "name")
+
+
+def by_merge_key(items: list[Any]) -> dict[str, Json] | None:
+    """A list's entries under what identifies them to `kubectl apply`; None if only their position does."""
+    if not all(isinstance(each, dict) for each in items):
+        return None
+    for name in _MERGE_KEYS:
+        entries = {f"[{each[name]}]": each for each in items if isinstance(each.get(name), str | int)}
+        if len(entries) == len(items):
+            return entries
+    return None
+
+
+def _parts(value: Any) -> Json:
+    if isinstance(value, list):
+        return by_merge_key(value) or {f"[{index}]": each for index, each in enumerate(value) if isinstance(each, dict)}
+    return value if isinstance(value, dict) else {}
+
+
+def skeleton(value: Any) -> Json:
+    return {name: skeleton(each) for name, each in _parts(value).items() if each is not None}
+
+
+def absent_from(new: Json, old: Json) -> Iterator[Path]:
+    """The outermost fields of the skeleton `old` that `new` lacks. Labels go one by one, since others set some."""
+    for name, inner in old.items():
+        if name in new or name in ("labels", "annotations"):
+            yield from ((name, *path) for path in absent_from(new.get(name, {}), inner))
+        else:
+            yield (name,)
+
+
+def has(value: Any, path: Path) -> bool:
+    parts = _parts(value)
+    return not path or (path[0] in parts and has(parts[path[0]], path[1:]))
+
+
+def without(value: Any, path: Path) -> Any:
+    """A copy that lacks the field."""
+    child = _parts(value).get(path[0])
+    if child is None:
+        return value
+    rest = without(child, path[1:]) if path[1:] else None
+    if isinstance(value, list):
+        return [rest if each is child else each for each in value if each is not child or path[1:]]
+    if path[1:] and (rest or path[0] not in ("labels", "annotations", "data")):
+        return {**value, path[0]: rest}
+    return {name: each for name, each in value.items() if name != path[0]}

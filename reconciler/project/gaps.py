@@ -1,0 +1,89 @@
+"""Kinds that an export must have left out, which its other objects give away.
+
+kubectl prints nothing for a kind that was not asked for, just as for one that has no objects.
+"""
+
+from collections.abc import Iterator
+
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.hub import Hub
+from reconciler.api.meta import FleetObject, Ref
+from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Run
+from reconciler.api.selectors import is_label_value
+from reconciler.api.snapshots import UNSCHEDULED, Binding, PolicySnapshot, ResourceSnapshot
+
+# In place of a placement: every placement suffers.
+EVERY = Ref("", "")
+
+
+def find_gaps(hub: Hub) -> dict[Ref, dict[str, str]]:
+    """For each placement, the kinds that are missing, each with the evidence."""
+    gaps: dict[Ref, dict[str, str]] = {}
+    for placement, kind, evidence in _Evidence(hub).all():
+        if hub.listed_kinds is None or kind not in hub.listed_kinds:
+            gaps.setdefault(placement, {}).setdefault(kind, evidence)
+    return gaps
+
+
+class _Evidence:
+    def __init__(self, hub: Hub):
+        self.hub = hub
+        tables = {
+            Placement: hub.placements,
+            PolicySnapshot: hub.policy_snapshots,
+            ResourceSnapshot: hub.resource_snapshots,
+            Binding: hub.bindings,
+            Override: hub.overrides,
+            OverrideSnapshot: hub.override_snapshots,
+            Run: hub.runs,
+        }
+        self.present = {(type_, bool(ref.namespace)) for type_, table in tables.items() for ref in table}
+
+    def all(self) -> Iterator[tuple[Ref, str, str]]:
+        for placement, type_, like, evidence in (*self._of_placements(), *self._of_overrides(), *self._of_runs()):
+            if (type_, bool(like.namespace)) not in self.present:
+                yield placement, type_.key_for(like).kind, evidence
+        if not self.hub.clusters:
+            for ref, bindings in self.hub.bindings.items():
+                if any(each.spec.state != UNSCHEDULED for each in bindings):
+                    yield EVERY, MemberCluster.CLUSTER_KIND, f"{Placement.key_for(ref)} has bindings"
+
+    def _of_placements(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:
+        hub = self.hub
+        for ref in sorted(hub.placements.keys() | hub.policy_snapshots.keys() | hub.bindings.keys()):
+            key, placement, bindings = Placement.key_for(ref), hub.placements.get(ref), hub.bindings.get(ref, ())
+            snapshots = hub.policy_snapshots.get(ref, ())
+            if snapshots:
+                yield ref, Placement, ref, f"{snapshots[0].key} belongs to one"
+            if placement and placement.deleting:
+                continue
+            conditions = placement.status.conditions if placement else ()
+            if (placement and bindings) or any(each.reason.startswith("SchedulingPolicy") for each in conditions):
+                yield ref, PolicySnapshot, ref, f"{key} has been scheduled"
+            if any(each.selected for latest in snapshots if latest.is_latest for each in latest.status.decisions):
+                yield ref, Binding, ref, f"{key} has picked clusters"
+            if placement and any(each.spec.resource_snapshot_name for each in bindings):
+                yield ref, ResourceSnapshot, ref, f"the bindings of {key} name one"
+
+    def _of_overrides(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:
+        for ref, override in self.hub.overrides.items():
+            if is_label_value(ref.name) and not override.deleting:
+                yield EVERY, OverrideSnapshot, ref, f"the hub makes one for {override.key}"
+        for ref, snapshot in self.hub.override_snapshots.items():
+            yield EVERY, Override, ref, f"{snapshot.key} belongs to one"
+
+    def _of_runs(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:
+        for ref, approval in self.hub.approvals.items():
+            yield EVERY, Run, ref, f"{approval.key} belongs to one"
+        for ref, run in self.hub.runs.items():
+            placement = self.hub.placements.get(run.placement)
+            if run.status.resource_snapshot_index_used and placement and _made_before(placement, run):
+                yield run.placement, ResourceSnapshot, ref, f"{run.key} uses one"
+
+
+def _made_before(placement: Placement, run: Run) -> bool:
+    """A placement that was deleted and made again has lost the snapshots of its older runs."""
+    made, used = placement.metadata.creation_timestamp, run.metadata.creation_timestamp
+    return made is None or used is None or made <= used

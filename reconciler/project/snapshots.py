@@ -1,0 +1,140 @@
+"""Get-or-create of policy, resource and override snapshots, with their indexes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from reconciler.api import names
+from reconciler.api.meta import FleetObject, Json, Meta, Wire
+from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSnapshotSpec
+from reconciler.api.placements import Placement
+from reconciler.api.policy import PICK_N, Policy
+from reconciler.api.scalars import parse_integer
+from reconciler.api.secrets import equal_but_for_masks
+from reconciler.api.selectors import is_label_value
+from reconciler.api.snapshots import PolicySnapshot, PolicySnapshotSpec, ResourceSnapshot, ResourceSnapshotSpec
+
+Snapshot = TypeVar("Snapshot", PolicySnapshot, ResourceSnapshot, OverrideSnapshot)
+Named = TypeVar("Named", bound=FleetObject)
+
+_PART_SIZE = 819_200
+_OVERRIDE_HISTORY = 9
+# The hub's hash covers server defaults, so it cannot be worked out offline. Its presence marks a master.
+_UNKNOWN_HASH = "projected"
+
+
+def number(snapshot: Snapshot) -> int:
+    index = parse_integer(snapshot.index)
+    return -1 if index is None else index
+
+
+def newest(family: Iterable[Snapshot]) -> Snapshot | None:
+    """The one marked latest or, if the hub was caught between two marks, the one with the highest index."""
+    return max(family, key=lambda each: (each.is_latest, number(each)), default=None)
+
+
+def newest_master(family: Iterable[ResourceSnapshot]) -> ResourceSnapshot | None:
+    return newest(each for each in family if each.is_master)
+
+
+def by_name(objects: Iterable[Named]) -> tuple[Named, ...]:
+    return tuple(sorted(objects, key=lambda each: each.name))
+
+
+def _marked(snapshot: Snapshot, latest: bool) -> Snapshot:
+    if snapshot.is_latest == latest:
+        return snapshot
+    labels = {**snapshot.metadata.labels, names.IS_LATEST: str(latest).lower()}
+    return replace(snapshot, metadata=replace(snapshot.metadata, labels=labels))
+
+
+def _child(placement: Placement, name: str, labels: dict[str, str], annotations: dict[str, str]) -> Meta:
+    labels = {names.PARENT_PLACEMENT: placement.name, **labels}
+    return Meta(name, placement.metadata.namespace, generation=1, labels=labels, annotations=annotations)
+
+
+def _survivors(placement: Placement, family: Sequence[Snapshot]) -> list[Snapshot]:
+    """The hub prunes down to the history limit in no known order, so only a limit of 1 has certain victims."""
+    return [_marked(each, False) for each in family if placement.history_limit > 1]
+
+
+def will_prune(placement: Placement, family: Iterable[ResourceSnapshot]) -> bool:
+    """Whether cutting one more resource snapshot deletes others."""
+    return len({each.index for each in family}) >= placement.history_limit
+
+
+def _as_hashed(value: Any) -> Any:
+    """Go omits empty text and lists, so writing them out changes no hash. A patch's value is kept as it is."""
+    if isinstance(value, Wire):
+        fields = msgspec.structs.asdict(value).items()
+        return {name: _as_hashed(each) for name, each in fields if name == "value" or each not in (None, "", (), {})}
+    return [_as_hashed(each) for each in value] if isinstance(value, tuple) else value
+
+
+def _policy_identity(policy: Policy | None) -> Any:
+    if policy is None:
+        return None
+    tolerations = tuple(replace(each, value=each.value or None) for each in policy.tolerations or ())
+    return _as_hashed(replace(policy, number_of_clusters=None, tolerations=tolerations))
+
+
+def policy_snapshots(placement: Placement, family: tuple[PolicySnapshot, ...]) -> tuple[PolicySnapshot, ...]:
+    """`family` itself if the placement's pass changes nothing."""
+    policy, latest = placement.spec.policy, newest(family)
+    annotations = {names.PLACEMENT_GENERATION: str(placement.metadata.generation)}
+    if placement.policy.type == PICK_N:
+        annotations[names.NUMBER_OF_CLUSTERS] = str(placement.policy.number_of_clusters or 0)
+    if latest and (latest.spec.policy == policy or _policy_identity(latest.spec.policy) == _policy_identity(policy)):
+        if latest.is_latest and annotations.items() <= latest.metadata.annotations.items():
+            return family
+        metadata = replace(latest.metadata, annotations=latest.metadata.annotations | annotations)
+        return tuple(_marked(replace(each, metadata=metadata), True) if each is latest else each for each in family)
+    index = str(number(latest) + 1 if latest else 0)
+    labels = {names.POLICY_INDEX: index, names.IS_LATEST: "true"}
+    new = PolicySnapshot(
+        _child(placement, f"{placement.name}-{index}", labels, annotations), PolicySnapshotSpec(policy)
+    )
+    return by_name([*_survivors(placement, family), new])
+
+
+def cut_resource_snapshot(
+    placement: Placement, family: tuple[ResourceSnapshot, ...], resources: Sequence[Json]
+) -> tuple[ResourceSnapshot, ...]:
+    latest = newest_master(family)
+    index = str(number(latest) + 1 if latest else 0)
+    first, *rest = _split(resources)
+    labels, prefix = {names.RESOURCE_INDEX: index}, f"{placement.name}-{index}"
+    annotations = {names.RESOURCE_HASH: _UNKNOWN_HASH, names.NUMBER_OF_SNAPSHOTS: str(1 + len(rest))}
+    master = _child(placement, f"{prefix}-snapshot", {**labels, names.IS_LATEST: "true"}, annotations)
+    parts = (_child(placement, f"{prefix}-{n}", labels, {names.SNAPSHOT_SUBINDEX: str(n)}) for n in range(len(rest)))
+    new = map(ResourceSnapshot, (master, *parts), map(ResourceSnapshotSpec, (first, *rest)))
+    return by_name([*_survivors(placement, family), *new])
+
+
+def _split(resources: Sequence[Json]) -> Iterator[tuple[Json, ...]]:
+    part: list[Json] = []
+    filled = 0
+    for resource in resources:
+        size = len(msgspec.json.encode(resource)) + 1
+        if part and filled + size > _PART_SIZE:
+            yield tuple(part)
+            part, filled = [], 0
+        part.append(resource)
+        filled += size
+    yield tuple(part)
+
+
+def override_snapshots(override: Override, family: Sequence[OverrideSnapshot]) -> Sequence[OverrideSnapshot]:
+    """`family` itself if the override's pass changes nothing."""
+    if override.deleting or not is_label_value(override.name):
+        return ()
+    highest = max(family, key=number, default=None)
+    if highest and equal_but_for_masks(_as_hashed(highest.spec.override_spec), _as_hashed(override.spec)):
+        return family if highest.is_latest else [_marked(each, each is highest) for each in family]
+    index = str(number(highest) + 1 if highest else 0)
+    labels = {names.PARENT_OVERRIDE: override.name, names.OVERRIDE_INDEX: index, names.IS_LATEST: "true"}
+    metadata = Meta(f"{override.name}-{index}", override.metadata.namespace, generation=1, labels=labels)
+    kept = [_marked(each, False) for each in sorted(family, key=number)[-_OVERRIDE_HISTORY:]]
+    return [*kept, OverrideSnapshot(metadata, OverrideSnapshotSpec(override.spec))]

@@ -1,0 +1,98 @@
+"""A repository's inputs, each read when it is first needed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from reconciler.files.config import load_config
+from reconciler.files.dir_tree import DirTree
+from reconciler.files.exports import Export, read_export, read_export_at
+from reconciler.files.manifests import load_manifests, parse_manifests
+from reconciler.files.tree import Tree
+from reconciler.model.codes import graded
+from reconciler.model.earlier import Earlier
+from reconciler.model.findings import Severity, in_order, reaches
+from reconciler.model.manifests import Admission, Manifests
+from reconciler.model.plan import Plan
+from reconciler.model.settings import Config
+from reconciler.planner import NO_EXPORT, plan
+from reconciler.status_files import read_earlier
+
+
+@dataclass
+class Workspace:
+    root: Path
+    config: Config
+    # The manifests and reconciler.yaml.
+    source: Tree
+    _records: Tree | None
+    _hub: Path | None
+    _piped: bytes | None
+
+    @classmethod
+    def open(
+        cls,
+        repo: Path,
+        hub: Path | None = None,
+        hub_version: str | None = None,
+        status_branch: str | None = None,
+        *,
+        source: Tree | None = None,
+        records: Tree | None = None,
+        piped: bytes | None = None,
+    ) -> "Workspace":
+        """The work tree, unless trees are given. The other arguments override reconciler.yaml."""
+        source = source or DirTree(repo)
+        config = load_config(source)
+        config = msgspec.structs.replace(
+            config, hub_version=hub_version or config.hub_version, status_branch=status_branch or config.status_branch
+        )
+        return cls(repo, config, source, records, hub, piped)
+
+    @cached_property
+    def records(self) -> Tree:
+        """Where hub/ and status/ are: on the status branch once there is one, else beside the manifests."""
+        if self._records is None and self.config.status_branch and _is_in_a_repository(self.root):
+            from reconciler.gitstore.repository import Repository
+
+            repository = Repository.open(self.root)
+            if tip := repository.status_tip(self.config):
+                return repository.tree(tip)
+        return self._records or self.source
+
+    @cached_property
+    def manifests(self) -> Manifests:
+        if self._piped is not None:
+            return parse_manifests(self._piped, "-")
+        return load_manifests(self.source, self.config)
+
+    @cached_property
+    def export(self) -> Export:
+        return read_export_at(self._hub) if self._hub else read_export(self.records, self.config.paths.hub)
+
+    @cached_property
+    def earlier(self) -> Earlier:
+        return read_earlier(self.records, self.config.paths.status)
+
+    def plan(self, before: Admission | None = None) -> Plan:
+        settings, export = self.config.settings, self.export
+        result = plan(self.manifests, (), export.hub, self.earlier, settings, before=before)
+        findings = list(result.findings)
+        if missing := next((each for each in findings if each.code == NO_EXPORT), None):
+            findings.remove(missing)
+            if not reaches(export.findings, Severity.ERROR):
+                findings.append(replace(missing, hint=self._where_the_export_is() + missing.hint))
+        return replace(result, findings=in_order(findings + graded(export.findings, settings.severities)))
+
+    def _where_the_export_is(self) -> str:
+        branch, remote = self.config.status_branch, self.config.remote
+        if branch and self.records is self.source and not self._hub:
+            return f"if it is on the status branch, `git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`; else "
+        return ""
+
+
+def _is_in_a_repository(folder: Path) -> bool:
+    folder = folder.resolve()
+    return any((each / ".git").exists() for each in (folder, *folder.parents))
