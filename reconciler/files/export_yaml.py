@@ -12,14 +12,15 @@ from reconciler.files.export_faults import ExportFault, too_deep, too_large, tru
 # kubectl writes none, and the native parser neither bounds what they expand to nor knows merge keys.
 _NO_ALIASES = yaml_rs.AliasLimits(max_total_replayed_events=0)
 # The parser recurses on block nesting without a limit of its own. Such nesting can be no deeper than its indentation.
-_DEEP_LINE = re.compile(r"\n[-?: \t]{1000}")
+_DEEP_LINE = re.compile(r"\n[-?: \t\ufeff]{1000}")
 # kubectl leaves these strings unquoted because they overflow Go's numbers: a short commit id, a long hex address.
-_OVERFLOWING = re.compile(r" (?:[0-9][0-9_.]*[eE]\+?[0-9]{3,}|0x[0-9a-fA-F]{17,})(?=:? |:?\r?$)", re.MULTILINE)
+_OVERFLOWING = re.compile(r" (?:[0-9][0-9_.]*[eE]\+?[0-9]{3,}|0x[0-9a-fA-F]{17,})(?=:? |:?$)", re.MULTILINE)
 # A noncharacter, which makes the parser read a string. It is taken out again afterwards.
 _KEEP_AS_TEXT = "\ufdd0"
 
 
 def yaml_documents(text: str) -> list[bytes]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if _DEEP_LINE.search("\n" + text[:1000]) or _DEEP_LINE.search(text):
         raise too_deep()
     marked, marks = _OVERFLOWING.subn(_mark, text)
@@ -60,7 +61,9 @@ def _mark(match: re.Match[str]) -> str:
 
 def _ends_a_list(document: Any) -> bool:
     """Whether the file visibly goes on after its last item."""
-    return isinstance(document, dict) and "items" in document and (not document["items"] or [*document][-1] != "items")
+    if not (isinstance(document, dict) and "items" in document and document.get("kind")):
+        return False
+    return not document["items"] or [*document][-1] != "items"
 
 
 def _fault(error: str, text: str) -> ExportFault:

@@ -64,10 +64,10 @@ def check_recording(server, repo, case):
 
 
 @pytest.mark.parametrize("case", [APPLICATION, *cases("whatif/", folders=["recordings"])[::12]], ids=str)
-def test_export_then_plan_gives_the_recordings_answers(server, tmp_path, monkeypatch, case):
+def test_export_then_plan_gives_the_recordings_answers(api_server, tmp_path, monkeypatch, case):  # noqa: F811
     monkeypatch.setattr(listing, "PAGE_SIZE", 2)
-    server.load(case.items())
-    check_recording(server, tmp_path, case)
+    api_server.load(case.items())
+    check_recording(api_server, tmp_path, case)
 
 
 def test_the_role_lists_the_fleets_kinds_and_nothing_else():

@@ -19,7 +19,10 @@ def secret(**fields):
 
 
 def annotated(body, **annotations):
-    return {**body, "metadata": {"name": "x", "annotations": annotations}}
+    return {
+        **body,
+        "metadata": {"name": "x", "annotations": body.get("metadata", {}).get("annotations", {}) | annotations},
+    }
 
 
 def applied(body):

@@ -59,6 +59,8 @@ class ApiServer:
         self.kubeconfig = folder / "kubeconfig"
         self._processes = []
         self._served = {}
+        # What was last loaded, until a request changes it: most tests only read, and loading takes a while.
+        self._untouched, self._fresh_until = None, 0
 
     def start(self, etcd, apiserver, openssl):
         key, certificate, tokens = (self.folder / name for name in ("key.pem", "certificate.pem", "tokens.csv"))
@@ -89,6 +91,7 @@ class ApiServer:
             verify=ssl.create_default_context(cafile=certificate),
             trust_env=False,
             timeout=60,
+            event_hooks={"request": [self._touch]},
         )
         self._wait_for("/readyz", 200)
         self.write_kubeconfig(self.kubeconfig, {"token": "reader-token"})
@@ -119,12 +122,15 @@ class ApiServer:
 
         `versions` gives the API version of each kind that is not served as v1beta1.
         """
-        self._serve({each: (versions or {}).get(each.kind, "v1beta1") for each in resources})
-        text = json.dumps(items)
+        wanted, text = {each: (versions or {}).get(each.kind, "v1beta1") for each in resources}, json.dumps(items)
+        if self._untouched == (wanted, text) and time.monotonic() < self._fresh_until:
+            return
+        self._serve(wanted)
         moments = {stamp: datetime.fromisoformat(stamp) for stamp in _TIME.findall(text)}
         age = datetime.now(UTC) - max(moments.values(), default=datetime.now(UTC))
         for body in json.loads(_TIME.sub(lambda match: f"{moments[match[0]] + age:%Y-%m-%dT%H:%M:%SZ}", text)):
             self.create(body)
+        self._untouched, self._fresh_until = (wanted, text), time.monotonic() + 30
 
     def create(self, body):
         """Keeps the object's status, generation and being deleted, which a plain create would lose."""
@@ -151,6 +157,9 @@ class ApiServer:
     def patch_status(self, body, status):
         """Only for MemberClusters, whose status is a subresource here so that a heartbeat raises no generation."""
         self.patch({**body, "metadata": {"name": body["metadata"]["name"] + "/status"}}, {"status": status})
+
+    def _touch(self, _request):
+        self._untouched = None
 
     def _collection(self, body):
         resource = _BY_KIND.get(body["kind"])
