@@ -76,7 +76,7 @@ def parse_file(data: bytes, file: str) -> ParsedFile:
     parsed = ParsedFile(file)
     try:
         text = _text_of(data)
-        if not (text.lstrip().startswith("{") and _read_json(text, parsed)):
+        if not (text.lstrip().startswith(("{", "//", "/*")) and _read_json(text, parsed)):
             _read_yaml(text, parsed)
     except Fault as fault:
         parsed.faults.append(parsed.finding(fault))

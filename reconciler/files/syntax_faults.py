@@ -75,6 +75,8 @@ def explain_syntax(error: yaml.YAMLError, source: str, first_line: int) -> Fault
     hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "check the indentation and the quotes here")
     if "\t" in lines[number][: len(lines[number]) - len(lines[number].lstrip())]:
         hint = "indent with spaces, not tabs"
+    elif lines[number].startswith("```"):
+        hint = "remove the Markdown fence"
     elif "{{" in lines[number] or "{%" in lines[number]:
         hint = "this looks like a template: render it and pipe the result to `--manifests -`, or list it under `ignore`"
     elif any("\xa0" in line for line in lines[max(number - 1, 0) : number + 1]):

@@ -80,6 +80,9 @@ class YamlReader:
             if not end.explicit:
                 raise
             finished = False
+        if not finished and not end.explicit:
+            message = "kubectl ignores everything after this `---`, since the line before it does not end with LF"
+            raise _fault(end.start_mark, message, "save the file with LF or CRLF line ends")
         if not finished:
             raise _fault(end.start_mark, "kubectl ignores everything after this `...`", "separate documents with `---`")
         return value

@@ -101,6 +101,8 @@ def test_json_values_in_a_row():
         pytest.param(HEAD + "a: [b,\n c", "refused-syntax", 4, "cut short", id="open-bracket"),
         pytest.param(HEAD + "{{- if .x }}\n", "refused-syntax", 4, "template", id="template"),
         pytest.param(HEAD + "...\n" + HEAD, "refused-syntax", 4, "---", id="document-end"),
+        pytest.param(f"{HEAD}---\n{HEAD}".replace("\n", "\r"), "refused-syntax", 4, "line ends", id="cr"),
+        pytest.param(f"```yaml\n{HEAD}```\n", "refused-syntax", 1, "Markdown", id="fence"),
         pytest.param(HEAD + "a: |\n<<<<<<< HEAD\n=======\n>>>>>>> b\n", "refused-syntax", 5, "merge", id="conflict"),
         pytest.param(HEAD.encode() + b"a: caf\xe9\n", "refused-encoding", 4, "UTF-8", id="latin-1"),
         pytest.param(HEAD.encode("utf-16-le"), "refused-encoding", 1, "UTF-8", id="utf-16-without-mark"),
