@@ -6,7 +6,12 @@ from typing import Literal
 
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding, Position, Severity, reaches
+from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
+
+
+def is_in_flight(run: RunPlan) -> bool:
+    return run.on_hub and not run.finished and run.verdict in (Verdict.HOLDS, Verdict.ABORTS)
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,10 @@ class RunChange:
     what: Literal["added", "changed", "aborted", "broken", "repaired", "deleted"]
     run: RunPlan
     details: tuple[str, ...] = ()
+
+    @property
+    def cuts_short(self) -> bool:
+        return self.what == "deleted" and is_in_flight(self.run)
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,8 @@ class DiffGroup:
     objects: tuple[ObjectDiff, ...]
     # Why there is no diff to show.
     unknown: str = ""
+    # They have nothing of the placement yet, or will have nothing left.
+    whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +126,8 @@ class Report:
     shipments: tuple[Shipment, ...] = ()
     # With a base: merging changes something. Without: git asks for something that the hub or a cluster lacks.
     has_changes: bool = False
+    # The manifest repository's folder in the git repository, ending in `/`. Positions are relative to it.
+    prefix: str = ""
     # The repository's own templates, by file name.
     templates: Mapping[str, str] = field(default_factory=dict, repr=False)
     source_line: Callable[[Position], str | None] = field(default=lambda _: None, compare=False, repr=False)
@@ -122,3 +135,19 @@ class Report:
     @property
     def has_errors(self) -> bool:
         return reaches(self.findings, Severity.ERROR)
+
+    @property
+    def outcome(self) -> Literal["error", "warning", "fine"]:
+        """A change that empties clusters or takes a gate away deserves a look even without a finding."""
+        if self.has_errors or self.plan.export is None:
+            return "error"
+        changes = self.changes or Changes()
+        doubtful = (
+            reaches(self.findings, Severity.WARNING)
+            or any(each.emptied or each.what == "deleted" for each in changes.placements)
+            or any(each.gates_removed for each in changes.objects)
+            or any(each.what in ("aborted", "broken") or each.cuts_short for each in changes.runs)
+            or any(group.unknown for each in self.shipments for group in each.groups)
+            or any(run.verdict is Verdict.UNKNOWN for run in self.plan.runs.values())
+        )
+        return "warning" if doubtful else "fine"

@@ -1,0 +1,76 @@
+"""What `plan` and `comment` share, so that they cannot disagree."""
+
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reconciler.cli import options, terminal
+from reconciler.model.findings import Severity, reaches
+from reconciler.review.report import Report
+from reconciler.reviewing.work_tree import review_work_tree
+
+OUTPUTS = ("text", "json", "markdown", "sarif", "github", "gitlab", "junit")
+
+
+def planning_options(command: options.Command) -> options.Command:
+    """`fail_on` and `detailed_exitcode` are for `exit_code`, and the rest for `make_report`."""
+    for add in (
+        options.option("--detailed-exitcode", is_flag=True, help="Exit 4 instead of 0 if there are changes."),
+        options.fail_on("error"),
+        options.option("--manifests", type=click.Choice(["-"]), metavar="-", help="Read the manifests from stdin."),
+        options.option("--base", metavar="REF", help="Show only what merging into this branch or commit does."),
+        options.inputs,
+    ):
+        command = add(command)
+    return command
+
+
+def make_report(repo: Path, base: str | None = None, manifests: str | None = None, **where: Any) -> Report:
+    if base and manifests:
+        raise click.UsageError("--base needs the manifests of both sides, and --manifests - gives only one")
+    piped = sys.stdin.buffer.read() if manifests else None
+    with terminal.progress("Planning"):
+        if base:
+            from reconciler.reviewing.merge import review_merge
+
+            return review_merge(repo, base, **where)
+        return review_work_tree(repo, piped, **where)
+
+
+def view_of(report: Report, output: str, max_size: int | None = None) -> str:
+    if output == "text":
+        from reconciler.views.change_text import print_report
+
+        page = terminal.page()
+        print_report(page, report)
+        return page.text()
+    if output == "json":
+        from reconciler.views.change_json import report_document
+
+        return json.dumps(report_document(report), indent=2)
+    if output == "markdown":
+        return markdown_of(report, max_size)
+    view = getattr(importlib.import_module(f"reconciler.views.{output}"), f"to_{output}")
+    text: str = view(report, prefix=report.prefix)
+    return text
+
+
+def markdown_of(report: Report, limit: int | None = None) -> str:
+    """With the links and the size limit of the forge whose CI job this is."""
+    from reconciler.forges.detect import Forge, detect
+    from reconciler.views.markdown import to_markdown
+
+    job = detect(os.environ)
+    links = job.links(report.prefix) if job else None
+    return to_markdown(report, limit=limit or (job.forge if job else Forge.GITHUB).comment_limit, links=links)
+
+
+def exit_code(report: Report, fail_on: str = "error", detailed_exitcode: bool = False) -> int:
+    if fail_on != "never" and reaches(report.findings, Severity(fail_on)):
+        return terminal.FINDINGS
+    return terminal.CHANGES if detailed_exitcode and report.has_changes else terminal.FINE

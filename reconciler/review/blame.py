@@ -1,0 +1,59 @@
+"""Which findings are the change's to answer for."""
+
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+from reconciler.api.meta import Key
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Strategy
+from reconciler.model.findings import Finding
+from reconciler.model.plan import Plan
+from reconciler.review.report import Changes, is_in_flight
+
+
+class Blame(NamedTuple):
+    own: tuple[Finding, ...]
+    inherited: tuple[Finding, ...]
+    resolved: tuple[Finding, ...]
+
+
+def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[str]) -> Blame:
+    old, new = ({_identity(finding) for finding in plan.findings} for plan in (before, after))
+    touched = _touched(after, changes)
+
+    def is_inherited(finding: Finding) -> bool:
+        # A poor export hides what the change does as much as what the base does.
+        if _identity(finding) not in old or finding.code.startswith("export-"):
+            return False
+        if finding.object:
+            return finding.object not in touched
+        return finding.at is None or finding.at.file not in edited_files
+
+    # A fault whose message changed is still there.
+    remaining = {(finding.code, finding.object) for finding in after.findings if finding.object}
+    gone = (f for f in before.findings if _identity(f) not in new and (f.code, f.object) not in remaining)
+    return Blame(
+        tuple(finding for finding in after.findings if not is_inherited(finding)),
+        tuple(finding for finding in after.findings if is_inherited(finding)),
+        # What cannot be read has no findings, which mends nothing.
+        tuple(gone) if after.admission.complete else (),
+    )
+
+
+def _identity(finding: Finding) -> Hashable:
+    """Without the line, which moves whenever something above it is edited."""
+    return finding.code, finding.message, finding.object or (finding.at and finding.at.file)
+
+
+def _touched(after: Plan, changes: Changes) -> set[Key]:
+    edited = {each.key for each in changes.objects}
+    touched = edited | {each.run.key for each in changes.runs} | {each.key for each in changes.placements}
+    for run in after.runs.values():
+        # A run in flight has its own copy of the strategy.
+        inputs = {
+            Placement.key_for(run.run.placement),
+            None if is_in_flight(run) else Strategy.key_for(run.run.strategy),
+        }
+        if not run.finished and inputs & edited:
+            touched.add(run.key)
+    return touched

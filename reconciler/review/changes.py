@@ -1,0 +1,99 @@
+"""What merging does: the plan of the base against the plan of the merge."""
+
+from collections.abc import Iterator
+
+from reconciler.api.hub import Hub
+from reconciler.api.meta import Key, Ref
+from reconciler.api.snapshots import UNSCHEDULED
+from reconciler.model.outline import Verdict, differences
+from reconciler.model.plan import PlacementPlan, Plan, RunPlan
+from reconciler.model.words import count, some
+from reconciler.review.report import ObjectChange, PlacementChange, RunChange, is_in_flight
+
+FAULTY = (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE, Verdict.RETRYING, Verdict.UNKNOWN)
+_GRAVEST_FIRST = ("aborted", "broken", "added", "deleted", "repaired", "changed")
+
+
+def run_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange]) -> tuple[RunChange, ...]:
+    found = (_run_change(before.runs.get(ref), after.runs.get(ref), edits) for ref in before.runs.keys() | after.runs)
+    return tuple(sorted(filter(None, found), key=lambda each: (_GRAVEST_FIRST.index(each.what), each.run.key)))
+
+
+def _run_change(old: RunPlan | None, new: RunPlan | None, edits: dict[Key, ObjectChange]) -> RunChange | None:
+    if new is None:
+        # A run in a file that cannot be read is missing from the plan too.
+        if old is None or not (old.on_hub or old.key in edits):
+            return None
+        stopped = (f"it stops in stage {old.current_stage}",) if old.current_stage and is_in_flight(old) else ()
+        return RunChange("deleted", old, stopped)
+    if old is None:
+        return RunChange("added", new)
+    details = edits[new.key].details if new.key in edits else ()
+    if old.outline and new.outline:
+        details += differences(old.outline, new.outline)
+    if new.verdict != old.verdict:
+        if new.verdict is Verdict.ABORTS:
+            return RunChange("aborted", new, details)
+        if new.verdict in FAULTY:
+            return RunChange("broken", new, details)
+        if old.verdict in FAULTY:
+            return RunChange("repaired", new, (*details, f"on the base: {old.cause or old.verdict}"))
+    if new.cause != old.cause:
+        details += (f"the first fault is {new.cause or 'gone'} instead of {old.cause or 'none'}",)
+    return RunChange("changed", new, details) if details or new.key in edits else None
+
+
+def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange]) -> Iterator[PlacementChange]:
+    for ref in sorted(before.placements.keys() | after.placements):
+        old, new = before.placements.get(ref), after.placements.get(ref)
+        if new is None:
+            if old and (old.on_hub or old.key in edits):
+                yield _deletion(old, before)
+        elif old is None:
+            yield PlacementChange("added", new.key, new.clusters, details=_shortfall(new))
+        else:
+            gained, lost = _without(new.clusters, old.clusters), _without(old.clusters, new.clusters)
+            emptied = _emptied(new, before, after)
+            details = edits[new.key].details if new.key in edits else ()
+            if new.fully_scheduled != old.fully_scheduled:
+                details += _shortfall(new) or ("it is fully scheduled now",)
+            if kept := _without(tuple(name for name in lost if name in filled(after.projected, ref)), emptied):
+                details += (f"the next run empties {some(kept)}",)
+            if gained or lost or emptied or details:
+                yield PlacementChange("changed", new.key, gained, lost, emptied, details)
+
+
+def _without(names: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(set(names) - set(others)))
+
+
+def _shortfall(placement: PlacementPlan) -> tuple[str, ...]:
+    return () if placement.fully_scheduled else ("it is not fully scheduled",)
+
+
+def filled(hub: Hub, placement: Ref) -> set[str]:
+    """The clusters that hold the placement's resources."""
+    bindings = hub.bindings.get(placement, ())
+    return {each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name and not each.deleting}
+
+
+def _emptied(placement: PlacementPlan, before: Plan, after: Plan) -> tuple[str, ...]:
+    """By an eviction, or because a RollingUpdate placement no longer picks them."""
+    ref = placement.key.ref
+
+    def keeping(plan: Plan) -> set[str]:
+        bindings = () if placement.placement.is_external else plan.projected.bindings.get(ref, ())
+        return filled(plan.projected, ref) - {b.spec.target_cluster for b in bindings if b.spec.state == UNSCHEDULED}
+
+    return tuple(sorted((keeping(before) - keeping(after)) & after.projected.clusters.keys()))
+
+
+def _deletion(old: PlacementPlan, before: Plan) -> PlacementChange:
+    holding = tuple(sorted(filled(before.projected, old.key.ref)))
+    # It is the hub's copy that gets deleted, so an edit that the hub has not seen does not count.
+    stored = before.export.placements.get(old.key.ref) if before.export else None
+    strategy = (stored or old.placement).spec.strategy
+    if strategy and (strategy.delete_strategy or {}).get("propagationPolicy") == "Abandon":
+        details = (f"its resources stay on {count(len(holding), 'cluster')}, unmanaged",)
+        return PlacementChange("deleted", old.key, lost=old.clusters, details=details)
+    return PlacementChange("deleted", old.key, lost=old.clusters, emptied=holding)

@@ -1,0 +1,1 @@
+"""Gathers the inputs of a review: the work tree alone, or a base and what merging makes of it."""
