@@ -8,6 +8,7 @@ from reconciler.files.exports import Export, read_export
 from reconciler.files.stable_export import only_drifted, stable_files
 from reconciler.gitstore.commit_tree import FILE, Blob
 from reconciler.gitstore.committing import Changes, object_id, tree_id
+from reconciler.model.codes import graded
 from reconciler.model.findings import CannotRun, Finding, Severity
 from reconciler.model.plan import Plan
 from reconciler.model.words import timestamp
@@ -41,7 +42,8 @@ def make_draft(base: Base, given: GivenExport, options: Options) -> Draft:
     )
     with options.progress("reading the committed export"):
         committed = read_export(base.records, hub_folder)
-    new, remarks = _new_hub(base, committed, given)
+    new, found = _new_hub(base, committed, given)
+    remarks = tuple(graded(found, base.config.severities))
     workspace.export = Export(new) if new else committed
     with options.progress("planning"):
         plan = workspace.plan()

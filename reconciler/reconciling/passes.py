@@ -12,6 +12,7 @@ from reconciler.gitstore import checkout, committing
 from reconciler.gitstore.locks import one_pass_at_a_time
 from reconciler.gitstore.remote import PushRefused
 from reconciler.gitstore.repository import Repository
+from reconciler.model.codes import graded
 from reconciler.model.findings import CannotRun, Finding, in_order
 from reconciler.reconciling.bases import Base, find_base
 from reconciler.reconciling.given_export import GivenExport
@@ -33,15 +34,17 @@ def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
     given = GivenExport(options)
     only_looks = options.dry_run and not options.push
     with closing(Repository.open(repo)) as repository, nullcontext() if only_looks else one_pass_at_a_time(repository):
+        was_refused = False
         for attempt in range(ATTEMPTS):
             try:
                 return _attempt(repository, options, given)
             except checkout.Overtaken:
-                pass
+                was_refused = False
             except PushRefused:
                 # The branch has not moved, but a rival may hold its lock on the server this very moment.
-                if attempt:
+                if was_refused:
                     raise
+                was_refused = True
             time.sleep(random.uniform(0.02, 0.1) * min(2**attempt, 32))
     raise CannotRun(f"others moved the branch first, {ATTEMPTS} times in a row", "run again; nothing was lost")
 
@@ -80,8 +83,7 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         if commit:
             committing.tidy(repository)
 
-    severities = base.config.severities
-    findings = [replace(each, severity=severities.get(each.code, each.severity)) for each in findings]
+    findings = graded(findings, base.config.severities)
     outcome = Outcome(summary, in_order([*summary.findings, *findings]), base.source.id, base.branch, commit)
     if draft:
         files = tuple(sorted(draft.changes))

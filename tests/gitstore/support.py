@@ -83,7 +83,7 @@ def assert_only_work_is_pending(repo):
 def assert_verified(repo, *arguments):
     result = run("verify", "--repo", repo, *arguments, "--output", "json")
     assert result.exit_code == 0, result.output
-    assert {each["result"] for each in json.loads(result.stdout)["commits"]} == {"follows"}, result.stdout
+    assert {each["outcome"] for each in json.loads(result.stdout)["commits"]} == {"follows"}, result.stdout
 
 
 def hook(repo, name, script):

@@ -26,7 +26,8 @@ def test_the_credential_helper_gives_git_the_token():
 
 def test_the_job_is_valid_and_its_script_records_a_live_hub_once(tmp_path, api_server):  # noqa: F811
     api_server.load(items(3))
-    api_server.create(CRONJOB)
+    collection = "/apis/batch/v1/namespaces/kubefleet-reconciler/cronjobs?dryRun=All&fieldValidation=Strict"
+    assert api_server.admin.post(collection, json=CRONJOB).status_code == 201
     repo = fleet(tmp_path / "person", 3, export=False, extra={"reconciler.yaml": "statusBranch: status\n"})
     remote = publish(repo, tmp_path / "remote.git")
     env = {**os.environ, **VARIABLES, "GIT_URL": remote.as_uri(), "RECONCILER_KUBECONFIG": str(api_server.kubeconfig)}
