@@ -123,7 +123,8 @@ def unowned_faults(manifest: Manifest, previous: FleetObject) -> Iterator[Fault]
     """Says what was kept on a guess, where the guess can change a plan."""
     if not isinstance(previous, MemberCluster):
         return
-    written = dig(manifest.body, "metadata", "labels") or {}
+    labels = dig(manifest.body, "metadata", "labels")
+    written = labels if isinstance(labels, dict) else {}
     kept = [
         f"label {key}" for key in sorted(previous.labels) if key not in written and not key.startswith(names.PREFIX)
     ]
