@@ -12,7 +12,7 @@ import msgspec
 from reconciler import __version__
 from reconciler.api.versions import known_tag
 from reconciler.audit.facts import Difference, compare, differences, overview_differences
-from reconciler.audit.log import pathspec
+from reconciler.audit.log import changes, pathspec
 from reconciler.audit.replay import Replay
 from reconciler.audit.status_commits import StatusCommit
 from reconciler.audit.trail import Trail
@@ -82,6 +82,10 @@ class Examination:
         in_sequence = provenance.follows == status_digest(before)
         if not in_sequence and self._same_pass(provenance, before):
             return self._edit(files)
+        if not in_sequence and (older := self._first_recorded_in()):
+            return self._blame(
+                PROVENANCE, f"it goes back to the status of commit {older[:12]}, and drops what came since"
+            )
 
         outcome, found = self._replay(provenance, status, in_sequence)
         if outcome != Outcome.DOES_NOT_FOLLOW and (
@@ -147,8 +151,8 @@ class Examination:
         if wrong := wrong + differences(status, expected, self.folder):
             return Outcome.DOES_NOT_FOLLOW, wrong
         self.notes.append(
-            "it claims to follow another status than its parent's, as after a squash; it fits its own inputs, "
-            "but what it carries over from the missing commits cannot be checked"
+            "it claims to follow another status than its parent's, as after a squash or a move to a status branch; "
+            "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
         )
         return Outcome.CANNOT_BE_REPLAYED, found
 
@@ -169,6 +173,15 @@ class Examination:
         if not self.repository.is_ancestor(source, self.repository.resolve("HEAD") or source):
             self.notes.append(f"its source commit {source[:12]} is not in the history of HEAD")
         return replay
+
+    def _first_recorded_in(self) -> str:
+        """The earlier commit that had this very provenance, if any."""
+        if self.commit.parent is None:
+            return ""
+        path = f"{self.folder}/{PROVENANCE}"
+        found = changes(self.repository, self.commit.parent, [pathspec(self.repository, path)])
+        blob = self.tree.blobs.get(path)
+        return next((change.commit.id for change in found if blob and change.blob == blob.id), "")
 
     def _same_pass(self, provenance: Provenance, before: dict[str, bytes]) -> bool:
         try:

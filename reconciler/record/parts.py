@@ -10,10 +10,10 @@ from reconciler.record.documents import ConditionRecord, FindingRecord
 def record_conditions(
     conditions: Iterable[Condition], old: Iterable[ConditionRecord], *, timed: bool
 ) -> tuple[ConditionRecord, ...]:
-    """A condition keeps its time until its status or reason moves. Predicted ones, not `timed`, get none."""
+    """A condition keeps its time until its status or reason moves. Predicted ones, not `timed`, get no new one."""
     since = {(each.type, each.status, each.reason): each.since for each in old}
     return tuple(
-        ConditionRecord(*facts, (since.get(facts) or each.last_transition_time) if timed else None)
+        ConditionRecord(*facts, since.get(facts) or (each.last_transition_time if timed else None))
         for each in conditions
         for facts in [(each.type, each.status, each.reason)]
     )

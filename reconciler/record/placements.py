@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Json, current
-from reconciler.api.placements import ClusterPlacementStatus
+from reconciler.api.placements import ClusterPlacementStatus, Placement
 from reconciler.api.snapshots import Binding
 from reconciler.model.findings import Finding
 from reconciler.model.plan import PlacementPlan
@@ -26,12 +26,11 @@ COMPLETED = "PlacementRolloutCompleted"
 
 
 def record_placement(
-    plan: PlacementPlan, findings: Iterable[Finding], old: PlacementRecord | None, export: Hub
+    plan: PlacementPlan, findings: Iterable[Finding], old: PlacementRecord | None, export: Hub, projected: Hub
 ) -> PlacementRecord:
     placement, status = plan.placement, plan.status
     stored = export.placements.get(placement.ref)
-    # Until the hub has git's spec the status is a prediction, and the hub has fired nothing for it.
-    observed = stored is not None and stored.metadata.generation == placement.metadata.generation
+    observed = stored is not None and not _is_predicted(placement, stored, export, projected)
     old_events = old.events if old and stored else ()
     return PlacementRecord(
         kind=plan.key.kind,
@@ -50,6 +49,17 @@ def record_placement(
         findings=record_findings(findings),
         events=_keep_times(_events(plan), old_events) if observed else old_events,
         clusters=_groups(status.placement_statuses, export.bindings.get(placement.ref, ())),
+    )
+
+
+def _is_predicted(placement: Placement, stored: Placement, export: Hub, projected: Hub) -> bool:
+    """Whether the status rests on a change that the hub has not made yet, and so has fired nothing for."""
+    ref = placement.ref
+    new_content = export.resource_snapshots.get(ref, ()) != projected.resource_snapshots.get(ref, ())
+    return (
+        stored.metadata.generation != placement.metadata.generation
+        or export.bindings.get(ref, ()) != projected.bindings.get(ref, ())
+        or (new_content and not placement.is_external)
     )
 
 

@@ -33,7 +33,8 @@ def next_status(plan: Plan, old: Status) -> Status:
             runs[ref] = record_run(run, by_object.pop(run.key, ()), was, export)
     for ref, each in plan.placements.items():
         if ref not in placements:
-            placements[ref] = record_placement(each, by_object.pop(each.key, ()), old.placements.get(ref), export)
+            own = by_object.pop(each.key, ())
+            placements[ref] = record_placement(each, own, old.placements.get(ref), export, plan.projected)
 
     others = record_findings((each for findings in by_object.values() for each in findings), name_objects=True)
     return Status(

@@ -93,6 +93,10 @@ def _blaming(path: str) -> Iterator[None]:
     try:
         yield
     except msgspec.ValidationError as error:
+        # Only the settings refuse a field, since ignoring one would change the answer.
+        if str(error).startswith("Object contains unknown field"):
+            message = f"this status was made with a setting that this release does not know: {error}"
+            raise NewerFormat(message, "upgrade reconciler", Position(path)) from None
         raise Damaged(path, str(error)) from None
     except ExportFault as error:
         raise Damaged(path, "it is cut short or not valid YAML", error.line) from None

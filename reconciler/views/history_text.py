@@ -11,7 +11,12 @@ from reconciler.views.console import Page
 
 _GOOD = ("succeeded", "approved", "stage-succeeded")
 _BAD = ("failed", "will-", "stuck", "refused", "not-as-reviewed", "gone-from-hub")
-_TOOK = {"approved": "waited", "approval-refused": "waited", "wait-elapsed": "waited", "resumed": "paused"}
+_TOOK = {
+    **dict.fromkeys(("approved", "approval-refused", "wait-elapsed"), "waited"),
+    # The hub does not keep these moments, only later ones.
+    "resumed": "paused at most",
+    "recovered": "stuck at most",
+}
 
 
 def print_history(page: Page, history: History) -> None:

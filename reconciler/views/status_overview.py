@@ -1,7 +1,10 @@
 """status/README.md: the page that a forge shows for the status folder."""
 
 from collections import Counter
+from functools import cache
 from urllib.parse import quote
+
+from jinja2 import Template
 
 from reconciler.api.meta import TRUE
 from reconciler.model.findings import Severity
@@ -21,26 +24,28 @@ def to_overview(status: Status) -> str:
     records: list[RunRecord | PlacementRecord] = [*runs, *placements]
     findings += [(f"{record.kind}/{record.ref}", each) for record in records for each in record.findings]
     finished = [(run, next((e.at for e in run.timeline if e.event in OUTCOMES), None)) for run in runs if run.finished]
-    return (
-        environment()
-        .get_template("status_overview.md.j2")
-        .render(
-            most=MOST_ROWS,
-            verdicts=sorted(Counter(run.verdict for run in runs).items()),
-            active=[run for run in runs if not run.finished],
-            finished=sorted(finished, key=lambda pair: -pair[1].timestamp() if pair[1] else 0),
-            placements=sorted(placements, key=lambda each: each.complete),
-            findings=sorted(
-                (pair for pair in findings if pair[1].severity != Severity.NOTE), key=lambda pair: pair[1].severity.rank
-            ),
-            assumptions=status.fleet.assumptions,
-            run_link=lambda run: quote(path_of(RUNS, run.ref)),
-            placement_link=lambda placement: quote(path_of(PLACEMENTS, placement.ref)),
-            progress=_progress,
-            state=_state,
-            size=lambda placement: sum(len(g.names) for g in placement.clusters if g.reason != "NotSelected"),
-        )
+    return _template().render(
+        most=MOST_ROWS,
+        verdicts=sorted(Counter(run.verdict for run in runs).items()),
+        active=[run for run in runs if not run.finished],
+        finished=sorted(finished, key=lambda pair: -pair[1].timestamp() if pair[1] else 0),
+        placements=sorted(placements, key=lambda each: each.complete),
+        findings=sorted(
+            (pair for pair in findings if pair[1].severity != Severity.NOTE), key=lambda pair: pair[1].severity.rank
+        ),
+        assumptions=status.fleet.assumptions,
+        run_link=lambda run: quote(path_of(RUNS, run.ref)),
+        placement_link=lambda placement: quote(path_of(PLACEMENTS, placement.ref)),
+        progress=_progress,
+        state=_state,
+        size=lambda placement: sum(len(g.names) for g in placement.clusters if g.reason != "NotSelected"),
     )
+
+
+@cache
+def _template() -> Template:
+    """Compiled once, since `verify` renders it for every commit."""
+    return environment().get_template("status_overview.md.j2")
 
 
 def _progress(run: RunRecord) -> str:

@@ -23,10 +23,13 @@ def path(name):
 
 def schema(name):
     type_, title = FILES[name]
-    definitions = msgspec.json.schema(type_)["$defs"]
+    definitions = json.loads(json.dumps(msgspec.json.schema(type_)["$defs"]))
     for definition in definitions.values():
         del definition["title"]
         definition.pop("description", None)
+    if "Settings" in definitions:
+        definitions["Settings"] = {"type": "object", "description": "As in reconciler.schema.json."}
+        del definitions["Severity"]
     root = definitions.pop(type_.__name__)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
