@@ -8,6 +8,7 @@ from reconciler.api.export_command import kubectl_get
 from reconciler.cli import lookup, options, terminal
 from reconciler.explain import Explanation, explain
 from reconciler.model.findings import CannotRun, Severity
+from reconciler.model.plan import Plan
 from reconciler.model.words import count
 from reconciler.workspace import Workspace
 
@@ -18,7 +19,7 @@ def run_and_cluster(command: options.Command) -> options.Command:
     return click.argument("run")(command)
 
 
-def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanation]:
+def plan_with_export(**where: Any) -> tuple[Workspace, Plan]:
     with terminal.progress("Planning"):
         workspace = Workspace.open(**where)
         plan = workspace.plan()
@@ -28,6 +29,11 @@ def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanatio
             raise CannotRun(cause.message, cause.hint, cause.at)
         command = kubectl_get(plan.settings.rules)
         raise CannotRun("there is no export of the hub", f"run `reconciler export`, or save the output of: {command}")
+    return workspace, plan
+
+
+def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanation]:
+    workspace, plan = plan_with_export(**where)
     found = lookup.find_run(plan, run)
     lookup.check_cluster(plan, found, cluster)
     # An object that is refused or unreadable is missing from the answer, which would otherwise look complete.

@@ -38,21 +38,22 @@ class Repository:
 
     @classmethod
     def open(cls, path: Path) -> "Repository":
-        try:
-            from git import Git
-        except ImportError:
-            raise CannotRun("git was not found", "install git and put it on PATH") from None
         path = path.resolve()
         asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
         try:
-            answers = os.fsdecode(_run(Git(path), ("rev-parse", *asked))).split("\n")
+            answers = os.fsdecode(_run(_git_in(path), ("rev-parse", *asked))).split("\n")
         except GitFailed as error:
             raise _why_not_open(path, error) from None
         top, git_dir, common_dir, prefix = answers[:4]
-        git = Git(top)
+        git = _git_in(Path(top))
         # Looking must not take the user's index lock, and `git replace` must not change what a commit holds.
         git.update_environment(GIT_OPTIONAL_LOCKS="0", GIT_NO_REPLACE_OBJECTS="1")
         return cls(git, Path(top), Path(git_dir), (path / common_dir).resolve(), prefix)
+
+    @classmethod
+    def create(cls, path: Path, branch: str) -> "Repository":
+        _run(_git_in(path), ("init", f"--initial-branch={branch}"))
+        return cls.open(path)
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, **popen: Any) -> bytes:
         """Git's output. Raises GitFailed, which unlike GitPython's own error quotes no credentials."""
@@ -112,6 +113,14 @@ class Repository:
     def close(self) -> None:
         """Ends the processes that GitPython keeps for reading objects."""
         self.git.clear_cache()
+
+
+def _git_in(folder: Path) -> "Git":
+    try:
+        from git import Git
+    except ImportError:
+        raise CannotRun("git was not found", "install git and put it on PATH") from None
+    return Git(folder)
 
 
 def _run(

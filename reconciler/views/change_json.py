@@ -11,7 +11,7 @@ def report_document(report: Report) -> Json:
     document |= {
         "verdict": report.verdict,
         "hasChanges": report.has_changes,
-        "shipments": [_shipment(each) for each in report.shipments],
+        "shipments": [shipment_json(each) for each in report.shipments],
     }
     if report.compared and report.changes is not None:
         document |= {
@@ -51,7 +51,7 @@ def _changes(changes: Changes) -> Json:
     }
 
 
-def _shipment(shipment: Shipment) -> Json:
+def shipment_json(shipment: Shipment) -> Json:
     return {
         "placement": identity(shipment.placement),
         "when": shipment.when,
