@@ -124,7 +124,7 @@ class _Sorting:
         namespaced = self.scopes.is_namespaced(key.group, key.kind)
         faults = list(metadata_faults(manifest, key.group, namespaced))
         if why := unserved(key.group, version, key.kind, self.scopes, self.rules):
-            field = "kind" if why.kind_is_wrong else "apiVersion"
+            field = "apiVersion" if why.meant and why.meant[2] == key.kind else "kind"
             faults.append(Fault("refused-kind", (field,), why.message, why.hint))
             # The object that it was meant to be has not left git.
             self.complete &= namespaced is not None

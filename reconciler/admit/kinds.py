@@ -32,10 +32,10 @@ SCHEMA_NAMES = {
 
 
 class Unserved(NamedTuple):
-    # Which of the two is to blame; else it is the group or the version.
-    kind_is_wrong: bool
     message: str
     hint: str
+    # The group, version and kind that were probably meant.
+    meant: tuple[str, str, str] | None = None
 
 
 def api_version(group: str, version: str) -> str:
@@ -79,7 +79,7 @@ def unserved(group: str, version: str, kind: str, scopes: Scopes, rules: HubRule
         if versions is None or version in versions:
             return None
         message = f"{kind} is not served as {quoted(api_version(group, version))}"
-        return Unserved(False, message, f"use {api_version(group, versions[0])}")
+        return Unserved(message, f"use {api_version(group, versions[0])}", (group, versions[0], kind))
     if scopes.cannot_exist(group, kind) or _imitates_fleet(group, kind):
         return _mistyped(group, version, kind, rules)
     return None
@@ -91,11 +91,11 @@ def _unserved_fleet_version(version: str, kind: str, tag: str) -> Unserved | Non
     if version in versions:
         return None
     if not versions:
-        return Unserved(True, f"KubeFleet {tag} has no kind {kind}", "upgrade the hub, or correct hubVersion")
+        return Unserved(f"KubeFleet {tag} has no kind {kind}", "upgrade the hub, or correct hubVersion")
     hub = f" by KubeFleet {tag}" if version in served_versions(kind, rules_for(None)) else ""
     near = nearest(version, versions) or versions[0]
     message = f"{kind} is not served as {quoted(api_version(group, version))}{hub}, only as {either(versions)}"
-    return Unserved(False, message, f"use {group}/{near}")
+    return Unserved(message, f"use {group}/{near}", (group, near, kind))
 
 
 @cache
@@ -112,9 +112,9 @@ def _mistyped(group: str, version: str, kind: str, rules: HubRules) -> Unserved:
     meant = kind if kind in homes else nearest(kind, neighbours) or nearest(kind, homes)
     message = f"there is no kind {quoted(kind)} in {quoted(api_version(group, version))}"
     if meant is None:
-        return Unserved(True, message, "correct the kind or its API group; `kubectl api-resources` lists both")
+        return Unserved(message, "correct the kind or its API group; `kubectl api-resources` lists both")
     if meant in neighbours:
-        return Unserved(True, message, f"did you mean {meant}?")
+        return Unserved(message, f"did you mean {meant}?", (group, version, meant))
     versions = served_versions(meant, rules) if meant in SCHEMA_NAMES else SETTLED_VERSIONS.get(homes[meant], (V1,))
-    home = api_version(homes[meant], version if version in versions else next(iter(versions), BETA))
-    return Unserved(meant != kind, message, f"did you mean {meant} in {home}?")
+    home = homes[meant], version if version in versions else next(iter(versions), BETA)
+    return Unserved(message, f"did you mean {meant} in {api_version(*home)}?", (*home, meant))

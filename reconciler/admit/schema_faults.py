@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from reconciler.admit.faults import Fault, dotted, either, nearest, quoted
 from reconciler.admit.forms import Form, form_of
 from reconciler.admit.kinds import BETA
-from reconciler.admit.wrong_types import unknown_field, wrong_type
+from reconciler.admit.wrong_types import meant_field, unknown_field, wrong_type
 from reconciler.api.meta import Json
 from reconciler.api.versions import LATEST
 from reconciler.model.findings import FieldPath
@@ -46,7 +46,7 @@ def _explain(manifest: Manifest, form: Form, error: "ValidationError") -> Iterat
     elif error.validator == "required":
         # A misspelt field is one fault, not also a missing one.
         fields = schema["properties"]
-        misspelt = {nearest(name, fields) for name in value if name not in fields}
+        misspelt = {meant_field(name, fields) for name in value if name not in fields}
         yield from (
             _missing(path, name, fields[name]) for name in schema["required"] if name not in {*value, *misspelt}
         )
@@ -85,6 +85,8 @@ def _elsewhere(form: Form, parent: FieldPath, name: str) -> str:
         return f"{form.version} lacks this field; write the object as {BETA}"
     if form_of(form.kind, BETA, LATEST).field(*below, name):
         return f"KubeFleet {form.rules.tag} lacks this field; remove it, or correct hubVersion"
+    if parent[-1] == "labelSelector" and not meant_field(name, ("matchLabels", "matchExpressions")):
+        return "labels belong under matchLabels"
     for child, schema in (form.field(*below) or {})["properties"].items():
         if name in schema.get("items", schema).get("properties", ()):
             return f"it belongs under {child}"

@@ -55,13 +55,19 @@ def _is_literal(text: str, expected: tuple[str, ...]) -> bool:
     return "integer" in expected and parse_integer(text) is not None
 
 
+def meant_field(name: str, known: Collection[str]) -> str | None:
+    """A misspelling, or the end of a long name: `strategyName` for `stagedRolloutStrategyName`."""
+    endings = [each for each in known if len(name) > 4 and each.lower().endswith(name.lower())]
+    return endings[0] if len(endings) == 1 else nearest(name, known)
+
+
 def unknown_field(parent: FieldPath, name: str, known: Collection[str], hint: str = "") -> Fault:
     # In `{value:hunter2}` the value is part of the key, and it may be a secret.
     shown = _RUN_TOGETHER.split(name, maxsplit=1)[0]
     if shown != name:
         hint, shown = "write ': ', with the space, between a field and its value", shown + "..."
     elif not hint:
-        near = nearest(name, known)
+        near = meant_field(name, known)
         hint = f"did you mean {near}?" if near else f"remove it, or use {either(sorted(known))}"
     message = f"unknown field {shortened(shown)}" + (f" in {dotted(parent)}" if parent else "")
     return Fault("refused-unknown-field", (*parent, name), message, hint)

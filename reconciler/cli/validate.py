@@ -20,7 +20,7 @@ from reconciler.workspace import Workspace
 @options.output("text", "json")
 @options.fail_on("error")
 @click.pass_context
-def command(context: click.Context, manifests: str | None, output: str, fail_on: str, **where: Any) -> None:
+def command(context: click.Context, /, manifests: str | None, output: str, fail_on: str, **where: Any) -> None:
     """Check that the hub would accept the manifests.
 
     Needs neither git nor an export. With an export, the rules on updates are checked too.

@@ -46,7 +46,9 @@ def validation_document(validation: Validation) -> Json:
 
 def print_validation(page: Page, validation: Validation, source_line: Callable[[Position], str | None]) -> None:
     if validation.findings:
-        print_findings(page, validation.findings, source_line)
+        # In the order in which a person goes through the files to fix them.
+        findings = sorted(validation.findings, key=lambda each: (each.severity.rank, each.at or ()))
+        print_findings(page, findings, source_line)
         page.line()
     tallies = ((sum(each.severity is severity for each in validation.findings), severity) for severity in Severity)
     tally = ", ".join(count(number, severity) for number, severity in tallies if number)

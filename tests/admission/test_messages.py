@@ -57,6 +57,12 @@ HINTS = {
         "did you mean numberOfClusters?",
     ),
     "quoted-number": (placement(policy={"placementType": "PickN", "numberOfClusters": "3"}), "remove the quotes: 3"),
+    "label-in-selector": (strategy(labelSelector={"env": "prod"}), "labels belong under matchLabels"),
+    "shortened-field": (run(snapshotIndex="0"), "did you mean resourceSnapshotIndex?"),
+    "selector-group": (
+        placement(resourceSelectors=[{"group": "core", "version": "v1", "kind": "Namespace"}]),
+        'did you mean group: "", version: v1, kind: Namespace?',
+    ),
     "unindented": (run() | {"state": "Run"}, "indent it under spec"),
     "only-in-beta": (strategy("v1alpha1", maxConcurrency=2), "v1alpha1 lacks this field; write the object as v1beta1"),
     "metadata": (changed(run(), "metadata.label", {}), "did you mean labels?"),

@@ -69,7 +69,9 @@ def kind_faults(request: Request[Placement]) -> Iterator[Fault]:
         namespaced = request.scopes.is_namespaced(each.group, each.kind)
         is_proven = (each.group, each.version, each.kind) in proven
         if not is_proven and (why := unserved(each.group, each.version, each.kind, request.scopes, request.rules)):
-            yield Fault("refused-selector", path, why.message, _as_selector_hint(why.hint))
+            message = f"the hub has no kind {kind} in group {quoted(each.group)}, version {quoted(each.version)}"
+            hint = 'did you mean group: "{}", version: {}, kind: {}?'.format(*why.meant) if why.meant else why.hint
+            yield Fault("refused-selector", path, message, hint)
         elif namespaced is None and not is_proven:
             message = f"cannot tell whether the hub has kind {kind} of {quoted(each.group)}, or with which scope"
             yield Fault("kind-unknown", path, message, "keep its CustomResourceDefinition in git")
@@ -82,10 +84,6 @@ def kind_faults(request: Request[Placement]) -> Iterator[Fault]:
             yield Fault(
                 "refused-selector", path, f"the hub does not place objects of kind {kind}", "remove the selector"
             )
-
-
-def _as_selector_hint(hint: str) -> str:
-    return f'{hint} (a selector gives group and version apart; the core group is "")'
 
 
 def _is_never_watched(selector: ResourceSelector) -> bool:
