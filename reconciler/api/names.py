@@ -21,4 +21,7 @@ ENVELOPE_CONFIG_MAP = PREFIX + "envelope-configmap"
 
 DELETE_STAGE = PREFIX + "deleteStage"
 
+# Ours: with the value "notice" it marks a run that is there only to make the hub notice new content.
+PURPOSE = "kubefleet-reconciler/purpose"
+
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

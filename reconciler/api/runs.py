@@ -2,6 +2,7 @@
 
 import msgspec
 
+from reconciler.api import names
 from reconciler.api.meta import TRUE, Condition, ConditionsOnly, FleetObject, Ref, Time, Wire, status_of
 from reconciler.api.placements import ApplyStrategy, NamespacedName
 from reconciler.api.scalars import parse_integer
@@ -9,6 +10,7 @@ from reconciler.api.selectors import LabelSelector
 from reconciler.api.versions import HubRules
 
 INITIALIZE, RUN, STOP = "Initialize", "Run", "Stop"
+NOTICE = "notice"
 APPROVAL, TIMED_WAIT = "Approval", "TimedWait"
 
 
@@ -111,6 +113,10 @@ class Run(FleetObject, frozen=True):
     @property
     def strategy(self) -> Ref:
         return Ref(self.metadata.namespace, self.spec.staged_rollout_strategy_name)
+
+    @property
+    def is_notice(self) -> bool:
+        return self.metadata.annotations.get(names.PURPOSE) == NOTICE and self.spec.state in (None, INITIALIZE)
 
     def state(self, rules: HubRules) -> str:
         """Older hubs start a run when it is created, whatever its `state` says."""

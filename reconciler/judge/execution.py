@@ -89,7 +89,7 @@ def _stage_faults(
             yield progress.damaged("cluster-failed", f"has cluster {name} marked as failed")
         elif binding is None:
             yield _no_binding(name)
-        elif cluster.started and (difference := _difference(run, cluster, binding)):
+        elif cluster.started and (difference := binding_difference(run, run.status, cluster, binding)):
             hint = "let one run at a time update a placement, and evict no cluster while it updates"
             after = f" is updating, and its binding {difference}"
             yield ClusterFault("binding-preempted", name, "", after, hint, cluster_key(name), ())
@@ -104,15 +104,16 @@ def is_done(binding: Binding, rules: HubRules) -> bool:
     return any(is_current(binding.status.conditions, type_, binding.metadata.generation) for type_ in ends)
 
 
-def _difference(run: Run, cluster: ClusterProgress, binding: Binding) -> str:
+def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, binding: Binding) -> str:
+    """How a binding differs from what the run writes into it; empty if it does not."""
     spec = binding.spec
-    wanted = f"{run.spec.placement_name}-{parse_integer(snapshot_index(run, run.status)) or 0}-snapshot"
+    wanted = f"{run.spec.placement_name}-{parse_integer(snapshot_index(run, status)) or 0}-snapshot"
     if spec.resource_snapshot_name != wanted:
         return f"has {spec.resource_snapshot_name or 'no snapshot'} instead of {wanted}"
     overrides = (cluster.cluster_resource_override_snapshots, cluster.resource_override_snapshots)
     if (spec.cluster_resource_override_snapshots, spec.resource_override_snapshots) != overrides:
         return "has other overrides than the run's"
-    ours, its = (each.as_stored() if each else None for each in (run.status.applied_strategy, spec.apply_strategy))
+    ours, its = (each.as_stored() if each else None for each in (status.applied_strategy, spec.apply_strategy))
     if ours != its:
         return "has another apply strategy than the run's"
     if spec.state != BOUND or not is_current(binding.status.conditions, "RolloutStarted", binding.metadata.generation):

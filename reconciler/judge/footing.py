@@ -117,6 +117,11 @@ def not_fully_scheduled(placement: Placement, snapshot: PolicySnapshot) -> HubFa
     return _fault(placement, "not-fully-scheduled", message, hint, (*_POLICY, field))
 
 
+def no_bindings(placement: Placement) -> HubFault:
+    hint = "change the policy so that it picks a cluster that has joined"
+    return _fault(placement, "no-bindings", f"{placement.key} picks no cluster", hint)
+
+
 def _collect_bindings(
     footing: Footing, placement: Placement, policy: PolicySnapshot, bindings: tuple[Binding, ...], rules: HubRules
 ) -> None:
@@ -141,8 +146,7 @@ def _collect_bindings(
     if faults or footing.policy_faults:
         return
     if not bindings:
-        hint = "change the policy so that it picks a cluster that has joined"
-        faults.append(_fault(placement, "no-bindings", f"{placement.key} picks no cluster", hint))
+        faults.append(no_bindings(placement))
     elif footing.wanted not in (None, len(footing.selected)):
         message = f"{placement.key} has {count(len(footing.selected), 'binding')} where it needs {footing.wanted}"
         hint = "wait until the hub has finished adding or removing clusters, and export again"

@@ -16,6 +16,7 @@ from reconciler.judge.footing import STALE_BINDING, Footing
 from reconciler.judge.staging import frozen_copy, stage_clusters
 from reconciler.model.findings import HubFault
 from reconciler.model.plan import ContentState
+from reconciler.model.settings import Settings
 from reconciler.model.words import some
 from reconciler.project import snapshots
 from reconciler.project.projection import Projection
@@ -32,10 +33,10 @@ class Initialization:
     retries: bool = False
 
 
-def cuts_at_once(projection: Projection, newest: ResourceSnapshot) -> bool:
+def cuts_at_once(newest: ResourceSnapshot, settings: Settings) -> bool:
     """Whether a run gets changed content now. A delay that began before the export is taken to have run out."""
-    delay = parse_duration(projection.settings.resource_changes_collection_duration) or 0
-    return newest.change_detected is not None or delay <= 0 or not projection.rules.snapshot_delays
+    delay = parse_duration(settings.resource_changes_collection_duration) or 0
+    return newest.change_detected is not None or delay <= 0 or not settings.rules.snapshot_delays
 
 
 def initialize(run: Run, footing: Footing, projection: Projection, picker: OverridePicker) -> Initialization:
@@ -121,7 +122,7 @@ def _master(run: Run, placement: Placement, projection: Projection, may_cut: boo
     if ref in projection.invalid_selections and projection.rules.runs_cut_resource_snapshots:
         raise projection.invalid_selections[ref]
     newest, _ = projection.newest_resources(ref)
-    is_due = newest is None or (projection.contents[ref].changed and cuts_at_once(projection, newest))
+    is_due = newest is None or (projection.contents[ref].changed and cuts_at_once(newest, projection.settings))
     if may_cut and is_due and not projection.was_cut(ref):
         projection.cut(placement)
     return snapshots.newest_master(projection.hub.resource_snapshots.get(ref, ()))
@@ -152,7 +153,7 @@ def _index_is_known(run: Run, master: ResourceSnapshot, projection: Projection) 
         bool(run.spec.resource_snapshot_index)
         or projection.was_cut(run.placement)
         or projection.contents[run.placement].state != ContentState.UNKNOWN
-        or not (projection.rules.runs_cut_resource_snapshots and cuts_at_once(projection, master))
+        or not (projection.rules.runs_cut_resource_snapshots and cuts_at_once(master, projection.settings))
     )
 
 

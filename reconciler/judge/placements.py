@@ -6,8 +6,9 @@ from functools import partial
 from reconciler.api.export_command import kubectl_get
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement, PlacementStatus
+from reconciler.api.policy import PICK_ALL
 from reconciler.judge.blame import Blame, finding
-from reconciler.judge.footing import not_fully_scheduled
+from reconciler.judge.footing import no_bindings, not_fully_scheduled
 from reconciler.judge.placement_status import placement_status, with_invalid_selectors
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.plan import PlacementPlan
@@ -44,31 +45,39 @@ def _status(placement: Placement, projection: Projection) -> PlacementStatus:
 
 def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) -> Iterator[Finding]:
     """`explained` has the codes that a run already reports for each placement."""
-    blame, admission = Blame(projection), projection.admission
+    blame = Blame(projection)
 
     def of(fault: HubFault, key: Key, severity: Severity | None = None) -> Finding:
         return finding(fault.code, fault.message, fault.hint, blame.at(fault, key), key, severity)
 
-    for ref, placement in projection.hub.placements.items():
-        key, scheduling, policy = placement.key, projection.schedulings.get(ref), projection.policy_snapshot(ref)
-        # A placement that is broken on the hub and not in git is nothing that a change here can mend.
-        severity = None if admission.manifest(key) else Severity.WARNING
-        if fault := projection.invalid_selections.get(ref) or (scheduling.fault if scheduling else None):
-            if (fault.code, key) not in explained:
-                yield of(fault, key, severity)
-        elif policy and not policy.is_fully_scheduled and ("not-fully-scheduled", key) not in explained:
-            yield of(not_fully_scheduled(placement, policy), key, Severity.WARNING)
-        if (clusters := projection.uncertain.get(ref)) and ("properties-unknown", key) not in explained:
-            message = f"{key} may pick otherwise: it reads properties, which are not known for {some(clusters)}"
-            hint = "plan again once the clusters have joined"
-            yield finding(
-                "properties-unknown", message, hint, admission.at(key, "spec", "policy"), key, Severity.WARNING
-            )
+    for placement in projection.hub.placements.values():
+        for fault, severity in _faults(placement, projection):
+            if (fault.code, placement.key) not in explained:
+                yield of(fault, placement.key, severity)
     for key, fault in projection.eviction_faults.items():
         yield of(fault, key)
     yield from _deletions(projection)
     yield from _placed_rollout_objects(projection)
     yield from _gaps(projection)
+
+
+def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubFault, Severity]]:
+    ref, key = placement.ref, placement.key
+    scheduling, policy = projection.schedulings.get(ref), projection.policy_snapshot(ref)
+    in_git = projection.admission.manifest(key) is not None
+    if fault := projection.invalid_selections.get(ref) or (scheduling.fault if scheduling else None):
+        # A placement that is only on the hub is nothing that a change here can mend.
+        yield fault, Severity.ERROR if in_git else Severity.WARNING
+    elif policy is None or projection.gaps_of(ref):
+        return
+    elif not policy.is_fully_scheduled:
+        yield not_fully_scheduled(placement, policy), Severity.WARNING
+    elif in_git and policy.policy.type == PICK_ALL and not projection.hub.bindings.get(ref):
+        yield no_bindings(placement), Severity.WARNING
+    if clusters := projection.uncertain.get(ref):
+        message = f"{key} may pick otherwise: it reads properties, which are not known for {some(clusters)}"
+        hint = "plan again once the clusters have joined"
+        yield HubFault("properties-unknown", message, hint, key, ("spec", "policy")), Severity.WARNING
 
 
 def _deletions(projection: Projection) -> Iterator[Finding]:

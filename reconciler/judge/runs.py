@@ -1,5 +1,6 @@
 """Each run's verdict, with the findings that explain it."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -21,6 +22,7 @@ from reconciler.model.words import some
 from reconciler.project.projection import Projection
 from reconciler.render.picking import OverridePicker
 
+_PREAMBLE = re.compile(r"^(?:(?:cannot continue|failed to (?:validate|initialize|process)) the [\w ]+: )+")
 _ABSENCES = ("placement-not-found", "strategy-not-found")
 
 
@@ -48,7 +50,9 @@ class RunJudge:
         return run.deleting or run.ref not in self.hub.runs
 
     def is_given_up(self, run: Run) -> bool:
-        return self.is_leaving(run) or (run.key in self.admission.fleet and run.state(self.rules) == STOP)
+        """Nobody counts on it to ship, so its abort stops no merge."""
+        is_stopped_in_git = run.key in self.admission.fleet and run.state(self.rules) == STOP
+        return is_stopped_in_git or run.is_notice or self.is_leaving(run)
 
     def live(self) -> list[RunPlan]:
         """The runs that have a future."""
@@ -148,18 +152,18 @@ class RunJudge:
     def _failures(self) -> Iterator[Finding]:
         """A run that has failed is worth a warning until its placement has a newer one."""
         newest: dict[Ref, RunPlan] = {}
-        for plan in sorted(self.plans.values(), key=_age):
+        for plan in sorted(self.plans.values(), key=age):
             newest[plan.run.placement] = plan
         for plan in newest.values():
             if plan.finished and plan.verdict != Verdict.SUCCEEDED and not self.is_leaving(plan.run):
                 ended = find(plan.status.conditions, "Succeeded" if plan.verdict == Verdict.FAILED else "Initialized")
-                why = ended.message.rpartition("client error: ")[2] if ended else ""
+                why = _PREAMBLE.sub("", ended.message) if ended else ""
                 message = f"run {plan.run.ref} has failed on the hub: {why}"
                 hint = "a failed run never recovers: mend the cause, then add a run of a new name"
                 at = self.admission.at(plan.key, "metadata", "name")
                 yield finding(plan.cause or "run-failed", message, hint, at, plan.key, Severity.WARNING)
 
 
-def _age(plan: RunPlan) -> tuple[bool, datetime, bool]:
+def age(plan: RunPlan) -> tuple[bool, datetime, bool]:
     """Oldest first. Times are whole seconds; of two runs made in one, the failed one counts as the newer."""
     return not plan.on_hub, plan.run.metadata.creation_timestamp or EPOCH, plan.finished and bool(plan.cause)

@@ -3,7 +3,7 @@
 kubectl prints nothing for a kind that was not asked for, just as for one that has no objects.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import Hub
@@ -30,7 +30,7 @@ def find_gaps(hub: Hub) -> dict[Ref, dict[str, str]]:
 class _Evidence:
     def __init__(self, hub: Hub):
         self.hub = hub
-        tables = {
+        tables: dict[type[FleetObject], Iterable[Ref]] = {
             Placement: hub.placements,
             PolicySnapshot: hub.policy_snapshots,
             ResourceSnapshot: hub.resource_snapshots,

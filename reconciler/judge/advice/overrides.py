@@ -63,7 +63,7 @@ def _content_faults(ref: Ref, has_overrides: bool, judge: RunJudge, told: set[tu
         return
     clusters = sorted(selected_clusters(judge.hub.bindings.get(ref, ())))
     for fault, failing in _failing(
-        for_content(judge.hub, ref, resources, clusters, judge.admission.scopes, judge.rules)
+        for_content(judge.hub, ref, resources, clusters, judge.admission.scopes, judge.rules, judge.picker)
     ):
         if (ref, fault.message) not in told:
             message = f"{key} cannot be delivered to {failing}: {fault.message}"
@@ -92,12 +92,13 @@ def _idle(candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], judge: RunJudg
         for ref, content in projection.contents.items()
         if content.state == ContentState.UNKNOWN and not projection.newest_resources(ref)[0]
     }
+    placement_keys = set(map(str, judge.hub.placements))
     latest = {each.override: each for each in judge.hub.override_snapshots.values() if each.is_latest}
     for ref, override in judge.hub.overrides.items():
-        snapshot, key = latest.get(ref), override.key
+        key = override.key
         if key not in judge.admission.fleet or projection.gaps:
             continue
-        if snapshot is None:
+        if ref not in latest:
             if not is_label_value(ref.name):
                 yield _nothing(
                     key,
@@ -108,8 +109,9 @@ def _idle(candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], judge: RunJudg
                     "name",
                 )
             continue
+        snapshot = latest[ref]
         target = placement_key_of(snapshot)
-        if target and target not in map(str, judge.hub.placements):
+        if target and target not in placement_keys:
             yield _nothing(
                 key,
                 f"there is no placement {target}",

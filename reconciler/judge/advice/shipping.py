@@ -46,11 +46,11 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     content, (newest, _) = projection.contents[run.placement], projection.newest_resources(run.placement)
     index, at = snapshot_index(run, plan.status), judge.admission.at(plan.key, "spec")
     release = f"`reconciler release {run.placement}` writes the steps that ship the new content"
-    if run.state(judge.rules) != RUN:
+    if judge.is_given_up(run):
         return
     if plan.verdict == Verdict.HOLDS:
-        on_hub = projection.export.runs[run.ref]
-        if on_hub.state(judge.rules) == INITIALIZE and newest and (content.changed or newest.index != index):
+        starts = (projection.export.runs[run.ref].state(judge.rules), run.state(judge.rules)) == (INITIALIZE, RUN)
+        if starts and newest and (content.changed or newest.index != index):
             message = f"starting run {run.ref} ships snapshot {index}, which is older than the placement's content"
             at = judge.admission.at(plan.key, "spec", "state")
             yield finding(
@@ -64,7 +64,7 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         yield finding("ships-old-snapshot", message, hint, at, plan.key)
     elif content.state == ContentState.UNKNOWN:
         unknown = f"git has none of the workloads that run {run.ref} ships"
-        if newest and judge.rules.runs_cut_resource_snapshots and not cuts_at_once(projection, newest):
+        if newest and judge.rules.runs_cut_resource_snapshots and not cuts_at_once(newest, projection.settings):
             message = f"{unknown}: it takes snapshot {index}, even if they have changed on the hub"
             yield finding("content-unknown", message, f"name the snapshot that you mean, or: {release}", at, plan.key)
         else:

@@ -34,7 +34,7 @@ _INITIALIZATION = (
         Severity.WARNING,
     ),
     Code("binding-state-invalid", "Before v0.1: a cluster left under the latest policy.", _NEW_POLICY),
-    Code("no-bindings", "The placement picks no cluster.", "Change the policy."),
+    Code("no-bindings", "The placement picks no cluster. A warning without a run.", "Change the policy."),
     Code(
         "binding-count-mismatch", "The placement has more or fewer bindings than it needs.", "Wait, and export again."
     ),

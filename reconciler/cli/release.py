@@ -1,0 +1,103 @@
+"""`reconciler release`."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from reconciler import planner
+from reconciler.cli import lookup, options, terminal
+from reconciler.cli.inspecting import plan_with_export
+from reconciler.files.source_lines import SourceLines
+from reconciler.model.findings import Finding
+from reconciler.model.manifests import Manifests
+from reconciler.model.plan import Plan
+from reconciler.release.steps import Request, Step, next_step
+from reconciler.release.trial import stopped, tried
+from reconciler.releasing import Edits
+from reconciler.reviewing.work_tree import staleness
+from reconciler.views.findings import finding_json, print_findings
+from reconciler.workspace import Workspace
+from reconciler.yaml_writer import dump_yaml
+
+
+@click.command("release")
+@click.argument("placement")
+@options.option("--to", metavar="INDEX", help="Stop the current run and roll back to this resource snapshot.")
+@options.option("--strategy", metavar="NAME", help="The strategy.  [default: that of the placement's last run]")
+@options.option("--name", metavar="NAME", help="The run's name.  [default: PLACEMENT-INDEX]")
+@options.option("--accept-warnings", is_flag=True, help="Write the step even if `plan` would warn of it.")
+@options.option("--dry-run", is_flag=True, help="Print the manifests instead of writing them.")
+@options.inputs
+@options.output("text", "json")
+@click.pass_context
+def command(
+    ctx: click.Context,
+    placement: str,
+    to: str | None,
+    strategy: str | None,
+    name: str | None,
+    accept_warnings: bool,
+    dry_run: bool,
+    output: str,
+    **where: Any,
+) -> None:
+    """Write the next safe step of a release or a rollback, and say what follows.
+
+    Run it again after each step has reached the hub. It commits nothing.
+    """
+    workspace, plan = plan_with_export(**where)
+
+    def replan(manifests: Manifests) -> Plan:
+        return planner.plan(
+            manifests, plan.removed, plan.export, workspace.earlier, plan.settings, before=plan.admission
+        )
+
+    target = lookup.find_placement(plan, placement)
+    step = next_step(plan, Request(target, to, strategy, name), frozenset(workspace.earlier.runs))
+    with terminal.progress("Trying the step"):
+        step, findings = tried(step, plan, workspace.manifests, replan, accept_warnings)
+    edits = Edits(workspace, plan, step, target.key)
+    if edits.files and not dry_run:
+        edits.write()
+    view = _as_json if output == "json" else _as_text
+    terminal.show(view(step, edits, (*findings, *staleness(workspace)), dry_run, workspace, plan))
+    ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.FINE)
+
+
+def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: bool, _: Workspace, plan: Plan) -> str:
+    document = {
+        "formatVersion": 1,
+        "step": step.what,
+        "summary": step.summary,
+        "files": sorted(edits.files),
+        "written": bool(edits.files) and not dry_run,
+        "manifests": [*filter(None, [step.manifest]), *(stopped(each, plan) for each in step.stops)],
+        "next": [*edits.remarks, *step.follows],
+        "findings": list(map(finding_json, findings)),
+    }
+    return json.dumps(document, indent=2)
+
+
+def _as_text(
+    step: Step, edits: Edits, findings: Sequence[Finding], dry_run: bool, workspace: Workspace, plan: Plan
+) -> str:
+    page = terminal.page()
+    lead = {"wait": "Wait. ", "nothing": "Nothing to release. "}.get(step.what, "")
+    page.line((lead + step.summary, "bold red" if step.what == "blocked" else "bold"))
+    for file in sorted(edits.files):
+        page.line("  ", ("would write " if dry_run else "wrote ", "green"), file)
+    if dry_run and step.manifest:
+        for body in (step.manifest, *(stopped(each, plan) for each in step.stops)):
+            for line in ("---", *dump_yaml(body).splitlines()):
+                page.line(line)
+    if findings:
+        page.line()
+        print_findings(page, findings, SourceLines(workspace.source, workspace.manifests))
+    if follows := (*edits.remarks, *step.follows):
+        page.line()
+        page.line(("Next:", "bold"))
+        for number, text in enumerate(follows, 1):
+            page.line(f"  {number}. {text}")
+    return page.text()

@@ -1,0 +1,1 @@
+"""The next safe step of a release or a rollback."""

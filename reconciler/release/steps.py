@@ -1,0 +1,166 @@
+"""Chooses the step from the plan. Whether it is really safe is for `trial` to say."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import count as counting
+from typing import Literal
+
+from reconciler.api import names
+from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
+from reconciler.api.runs import NOTICE, RUN, STOP, Run, Strategy
+from reconciler.api.scalars import parse_duration
+from reconciler.api.snapshots import ResourceSnapshot
+from reconciler.judge.initialization import cuts_at_once
+from reconciler.judge.runs import age
+from reconciler.model.findings import CannotRun
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan
+from reconciler.model.words import some, timestamp
+from reconciler.project import snapshots
+
+_LONGEST_NAME = 63
+AGAIN = "export again, then run `reconciler release` again"
+
+
+@dataclass(frozen=True)
+class Step:
+    what: Literal["wait", "notice", "run", "rollback", "nothing", "blocked"]
+    summary: str
+    follows: tuple[str, ...] = ()
+    # The run to add.
+    manifest: Json | None = None
+    # The index of the snapshot that it is named after.
+    index: str = ""
+    # The notice run whose place it takes.
+    replaces: RunPlan | None = None
+    stops: tuple[RunPlan, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    placement: PlacementPlan
+    to: str | None = None
+    strategy: str | None = None
+    name: str | None = None
+
+
+def run_manifest(ref: Ref, spec: Json, annotations: Json | None = None) -> Json:
+    """In v1beta1, which every hub serves."""
+    metadata = {"name": ref.name, "namespace": ref.namespace, "annotations": annotations}
+    return {
+        "apiVersion": f"{PLACEMENT_GROUP}/v1beta1",
+        "kind": Run.key_for(ref).kind,
+        "metadata": {name: value for name, value in metadata.items() if value},
+        "spec": {name: value for name, value in spec.items() if value},
+    }
+
+
+def next_step(plan: Plan, request: Request, taken: frozenset[Ref]) -> Step:
+    """`taken` has the names of runs that status has recorded, which may be gone from git and hub."""
+    return _Chooser(plan, request, taken).step()
+
+
+class _Chooser:
+    def __init__(self, plan: Plan, request: Request, taken: frozenset[Ref]):
+        self.plan, self.request, self.rules = plan, request, plan.settings.rules
+        self.ref, self.taken = request.placement.placement.ref, taken | plan.runs.keys()
+        self.runs = sorted((each for each in plan.runs.values() if each.run.placement == self.ref), key=age)
+        unfinished = [each for each in self.runs if not each.finished and each.key not in plan.removed]
+        self.running = tuple(each for each in unfinished if each.run.state(self.rules) == RUN)
+        self.notice = next((each for each in reversed(self.runs) if each.run.is_notice and each.in_git), None)
+        self.newest = snapshots.newest_master(plan.export.resource_snapshots.get(self.ref, ()) if plan.export else ())
+
+    def step(self) -> Step:
+        placement = self.request.placement
+        if not placement.placement.is_external:
+            message = f"{placement.key} rolls out by itself when a change is merged, so it has no releases"
+            raise CannotRun(message, "to roll it out in stages, set its spec.strategy.type to External")
+        if self.request.to is not None:
+            return self._rollback(self.request.to)
+        if self.running:
+            return self._wait_for(self.running[-1])
+        if not self.rules.runs_cut_resource_snapshots:
+            projected = snapshots.newest_master(self.plan.projected.resource_snapshots.get(self.ref, ()))
+            return self._run(projected.index if projected else "0", pinned=True)
+        if self.newest is None:
+            return self._run("0", pinned=False)
+        if placement.content.state == ContentState.UNCHANGED:
+            return self._run(self.newest.index, pinned=True)
+        return self._new_content(self.newest)
+
+    def _new_content(self, newest: ResourceSnapshot) -> Step:
+        upcoming = str(snapshots.number(newest) + 1)
+        if cuts_at_once(newest, self.plan.settings):
+            return self._run(upcoming, pinned=False, first=self._delay(newest))
+        if self.notice and self.notice.verdict == Verdict.READY:
+            summary = f"The hub has not seen run {self.notice.run.ref} yet."
+            return Step("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
+        if self.notice and self.notice.verdict == Verdict.HOLDS and not self.request.placement.content.changed:
+            # The hub has looked at workloads that git does not have, and found no change.
+            return self._run(newest.index, pinned=True)
+        ref = self._name(f"{upcoming}-notice", chosen=None)
+        spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": "Initialize"}
+        summary = f"Run {ref} ships nothing: it makes the hub notice the new content, which it would hold back."
+        follows = ("Merge it, with or after the changed workloads.", f"When the hub has it, {AGAIN} for the real run.")
+        if self.notice:
+            follows = (f"Run {self.notice.run.ref} found no change: check that the hub has the workloads.", *follows)
+        return Step("notice", summary, follows, run_manifest(ref, spec, {names.PURPOSE: NOTICE}), upcoming, self.notice)
+
+    def _delay(self, newest: ResourceSnapshot) -> tuple[str, ...]:
+        settings = self.plan.settings
+        starts = (
+            (newest.change_detected, settings.resource_changes_collection_duration),
+            (newest.metadata.creation_timestamp, settings.resource_snapshot_creation_minimum_interval),
+        )
+        ends = [at + timedelta(microseconds=(parse_duration(delay) or 0) // 1000) for at, delay in starts if at]
+        if ends and max(ends) > self.plan.projected.taken_at:
+            return (f"Merge no earlier than {timestamp(max(ends))}, when the hub's snapshot delay ends.",)
+        return ()
+
+    def _wait_for(self, run: RunPlan) -> Step:
+        waits = some([each.text for each in run.waits], 3, "; ")
+        state = "is in flight" if run.on_hub else "has not reached the hub yet"
+        summary = f"Run {run.run.ref} {state}" + (f", waiting for {waits}." if waits else ".")
+        later = f"When it has finished, {AGAIN}. To give it up, set `state: Stop` in it, or roll back with --to INDEX."
+        return Step("wait", summary, (later,))
+
+    def _run(self, index: str, pinned: bool, first: tuple[str, ...] = ()) -> Step:
+        ref = self._name(index, self.request.name)
+        summary = f"Run {ref} ships " + (f"snapshot {index}." if pinned else "the placement's latest content.")
+        follows = (*first, "Merge it, and the rollout starts.", "`reconciler status` shows what it waits for.")
+        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, self.notice)
+
+    def _rollback(self, index: str) -> Step:
+        ref = self._name(f"{index}-rollback", self.request.name)
+        stopping = some([str(each.run.ref) for each in self.running])
+        if self.running and not self.rules.run_state:
+            hint = f"remove {stopping} from git and from the hub, {AGAIN}"
+            raise CannotRun(f"hub {self.rules.tag} cannot stop a run, and {stopping} is in flight", hint)
+        summary = f"Run {ref} rolls back to snapshot {index}" + (
+            f", and {stopping} is set to {STOP}." if stopping else "."
+        )
+        follows = (
+            "Merge it. The rollback goes through the strategy's stages and gates, with today's overrides.",
+            "Revert the workloads in git too, or the next release ships them again.",
+        )
+        return Step("rollback", summary, follows, self._manifest(ref, index), f"{index}-rollback", stops=self.running)
+
+    def _manifest(self, ref: Ref, index: str) -> Json:
+        spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy()}
+        return run_manifest(ref, {**spec, "resourceSnapshotIndex": index, "state": RUN * self.rules.run_state})
+
+    def _name(self, suffix: str, chosen: str | None) -> Ref:
+        if chosen and self.ref._replace(name=chosen) in self.taken:
+            raise CannotRun(f"there is already a run {chosen}", "choose another --name")
+        endings = (f"-{suffix}" + (f"-{number}" if number > 1 else "") for number in counting(1))
+        made = (self.ref.name[: _LONGEST_NAME - len(ending)].rstrip("-.") + ending for ending in endings)
+        return next(ref for name in made if (ref := self.ref._replace(name=chosen or name)) not in self.taken)
+
+    def _strategy(self) -> str:
+        known = sorted(ref.name for ref in self.plan.projected.strategies if ref.namespace == self.ref.namespace)
+        used = [each.run.spec.staged_rollout_strategy_name for each in self.runs if each.run.strategy.name in known]
+        if chosen := self.request.strategy or (used[-1] if used else known[0] if len(known) == 1 else None):
+            return chosen
+        kind = Strategy.key_for(self.ref).kind
+        hint = f"choose with --strategy: {some(known)}" if known else f"add a {kind}"
+        raise CannotRun(f"no run of {self.request.placement.key} says which strategy to use", hint)

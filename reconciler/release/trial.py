@@ -1,0 +1,77 @@
+"""Plans a step before it is written, so that `release` never writes what `plan` would object to."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
+from reconciler.api.runs import STOP
+from reconciler.judge.execution import binding_difference
+from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.manifests import Manifest, Manifests, Spot
+from reconciler.model.plan import Plan, RunPlan
+from reconciler.release.steps import AGAIN, Step, run_manifest
+
+_RACES = ("run-races-change", "run-races-strategy")
+
+
+def stopped(run: RunPlan, plan: Plan) -> Json:
+    """The run's manifest with `state: Stop`, made from the hub's copy if git has none."""
+    if manifest := plan.admission.manifest(run.key):
+        return {**manifest.body, "spec": {**manifest.body["spec"], "state": STOP}}
+    return run_manifest(run.run.ref, {**to_wire(run.run.spec), "state": STOP})
+
+
+def tried(
+    step: Step, plan: Plan, manifests: Manifests, replan: Callable[[Manifests], Plan], accept_warnings: bool
+) -> tuple[Step, tuple[Finding, ...]]:
+    """The step, or another that says why not, with the errors and warnings that it would bring."""
+    if step.manifest is None:
+        return step, ()
+    outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
+    incoming = (step.manifest, *(stopped(each, plan) for each in step.stops))
+    kept = (each for each in manifests.documents if not any(each is other for other in outgoing))
+    added = (Manifest(body, "", lambda _: Spot(Position(""))) for body in incoming)
+    after = replan(replace(manifests, documents=(*kept, *added)))
+
+    known = {(each.code, each.object, each.message) for each in plan.findings}
+    key, placement = key_of(step.manifest), plan.placements[_placement_of(step.manifest)].key
+    grave = tuple(
+        replace(each, at=each.at if each.at and each.at.file else None)
+        for each in after.findings
+        if each.severity != Severity.NOTE
+        and ((each.code, each.object, each.message) not in known or _taints_the_step(each, placement, after))
+    )
+    if races := [each for each in grave if each.code in _RACES]:
+        follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
+        return Step("wait", f"The hub does not have all of git yet: a {_race(races[0], key.ref.name)}.", follows), ()
+    run = after.runs.get(key.ref)
+    if run and step.what == "run" and _changes_nothing(run, after):
+        return Step("nothing", f"Every cluster has snapshot {step.index} with today's overrides."), ()
+    if any(each.severity == Severity.ERROR for each in grave):
+        return Step("blocked", f"Run {key.ref} would fail, so it was not written."), grave
+    if grave and not accept_warnings:
+        follows = ("Mend them, or pass --accept-warnings.",)
+        return Step("blocked", f"Run {key.ref} would raise warnings, so it was not written.", follows), grave
+    return step, grave
+
+
+def _placement_of(run: Json) -> Ref:
+    return key_of(run).ref._replace(name=run["spec"]["placementName"])
+
+
+def _race(finding: Finding, name: str) -> str:
+    return "new run " + finding.message.partition(f"{name} ")[2]
+
+
+def _taints_the_step(finding: Finding, placement: Key, plan: Plan) -> bool:
+    """An error that was there before still counts if it leaves the placement, or the inputs as a whole, in doubt."""
+    is_general = finding.object is None and (finding.code.startswith("export-") or not plan.admission.complete)
+    return finding.severity == Severity.ERROR and (is_general or finding.object == placement)
+
+
+def _changes_nothing(run: RunPlan, plan: Plan) -> bool:
+    staged = {each.cluster_name: each for stage in run.status.stages_status or () for each in stage.clusters}
+    return bool(staged) and all(
+        (cluster := staged.get(each.spec.target_cluster)) and not binding_difference(run.run, run.status, cluster, each)
+        for each in plan.projected.bindings.get(run.run.placement, ())
+    )
