@@ -1,11 +1,13 @@
 """The line of source to show under a finding."""
 
+import posixpath
 import re
-from functools import cache
+from functools import cache, cached_property
 
 from reconciler.files.documents import decode, parse_file
 from reconciler.files.limits import MAX_FILE_BYTES
 from reconciler.files.tree import Tree
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folders_above
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests
 
@@ -25,17 +27,22 @@ class SourceLines:
     def __init__(self, tree: Tree, manifests: Manifests):
         self._tree, self._manifests = tree, manifests
         self._lines = cache(self._safe_lines)
-        self._files: set[str] | None = None
 
     def __call__(self, position: Position) -> str | None:
-        if self._files is None:
-            self._files = {each.file for each in self._manifests.documents}
-            self._files |= {each.at.file for each in self._manifests.findings if each.at}
-        if position.line < 1 or position.file not in self._files:
-            return None
-        return self._lines(position.file).get(position.line)
+        return self._lines(position.file).get(position.line) if position.line else None
+
+    @cached_property
+    def _files(self) -> set[str]:
+        found = (each.at.file for each in self._manifests.findings if each.at)
+        return {*found, *(each.file for each in self._manifests.documents)}
+
+    def _may_be_a_patch(self, file: str) -> bool:
+        kustomizations = (posixpath.join(above, name) for above in folders_above(file) for name in KUSTOMIZATION_NAMES)
+        return file.lower().endswith(SUFFIXES) and any(map(self._tree.entries, kustomizations))
 
     def _safe_lines(self, file: str) -> dict[int, str]:
+        if file not in self._files and not self._may_be_a_patch(file):
+            return {}
         if not any(not entry.problem and entry.size <= MAX_FILE_BYTES for entry in self._tree.entries(file)):
             return {}
         try:

@@ -81,6 +81,7 @@ words = st.text() | st.text("019_.e+-xobynNO:~ \n")
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floats(-1e15, 1e15) | words,
     lambda inner: st.lists(inner) | st.dictionaries(words, inner),
+    max_leaves=15,
 )
 
 

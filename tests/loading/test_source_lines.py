@@ -50,5 +50,10 @@ def test_no_line_shows_a_value(shown, text):
     assert "424242" not in "".join(shown(text))
 
 
+def test_lines_of_a_patch_are_shown(shown, tmp_path):
+    gitrepos.write(tmp_path, {"manifests/kustomization.yaml": "patches: [{path: a.yaml}]"})
+    assert shown(PLACEMENT) == PLACEMENT.splitlines()
+
+
 def test_other_files_are_not_shown(shown):
     assert shown("PIN=424242\n", "manifests/a.env") == []
