@@ -19,6 +19,11 @@ _SET_BY_HAND = ("state", "taints")
 # What the hub's webhook fills in. No applier owns these, so they outlive the setting that called for them.
 _ROLLING_DEFAULTS = {"maxUnavailable": "25%", "maxSurge": "25%", "unavailablePeriodSeconds": 60}
 _SERVER_SIDE_DEFAULTS = {"force": False}
+# Labels that the hub or an applier adds.
+_NEVER_FROM_GIT = (
+    *(names.PREFIX, "fleet.azure.com/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/"),
+    *("argocd.argoproj.io/", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "applyset.kubernetes.io/"),
+)
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
@@ -126,7 +131,7 @@ def unowned_faults(manifest: Manifest, previous: FleetObject) -> Iterator[Fault]
     labels = dig(manifest.body, "metadata", "labels")
     written = labels if isinstance(labels, dict) else {}
     kept = [
-        f"label {key}" for key in sorted(previous.labels) if key not in written and not key.startswith(names.PREFIX)
+        f"label {key}" for key in sorted(previous.labels) if key not in written and not key.startswith(_NEVER_FROM_GIT)
     ]
     if previous.spec.taints and dig(manifest.body, "spec", "taints") is None:
         kept += (f"taint {taint.key}" for taint in previous.spec.taints)

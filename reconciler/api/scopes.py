@@ -1,6 +1,6 @@
 """Whether a kind is namespaced: a built-in table, then the CRDs in git."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 # For each API group: its cluster-scoped kinds, then its namespaced ones.
@@ -76,3 +76,13 @@ class Scopes:
         """True for a kind that its built-in group does not have. Other unknown kinds may have a CRD on the hub."""
         # A CRD's group has a dot in it.
         return (group in _GROUPS or "." not in group) and self.is_namespaced(group, kind) is None
+
+
+def is_listed(group: str, version: str, kind: str, entries: Iterable[str]) -> bool:
+    """In a hub agent's flag: GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or, for the core group, v1/KIND,KIND."""
+    api_version = f"{group}/{version}" if group else version
+    for entry in filter(None, (part for each in entries for part in each.split(";"))):
+        head, _, kinds = entry.rpartition("/")
+        if entry == group or (group and entry == api_version) or (head == api_version and kind in kinds.split(",")):
+            return True
+    return False

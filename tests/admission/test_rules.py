@@ -226,3 +226,10 @@ def test_a_namespace_holds_a_hundred_overrides():
     many = [override(f"o{index:03}", selectors=[SETTINGS | {"name": str(index)}]) for index in range(101)]
     assert [key.name for key in admitted(*many).refused] == ["o100"]
     assert [key.name for key in admitted(many[0], hub=hub_with(*many[1:])).refused] == ["o000"]
+
+
+def test_a_kind_that_the_hub_is_told_to_skip_cannot_be_selected():
+    body = selecting({"group": "storage.k8s.io", "version": "v1", "kind": "StorageClass"})
+    assert codes(admitted(body)) == codes(admitted(body, allowed_propagating_apis=("storage.k8s.io/v1",))) == []
+    assert codes(admitted(body, skipped_propagating_apis=("storage.k8s.io",))) == ["refused-selector"]
+    assert codes(admitted(body, allowed_propagating_apis=("v1/Namespace",))) == ["refused-selector"]

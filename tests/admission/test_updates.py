@@ -105,7 +105,8 @@ def test_dropping_the_whole_map_deletes_the_labels_of_others_too():
 
 
 def test_without_the_annotation_a_kept_label_is_named():
-    admission = admitted(cluster({"env": "prod"}), hub=labelled_by_others(False))
+    hub = edited(labelled_by_others(False), ("metadata", "labels", "kustomize.toolkit.fluxcd.io/name"), "fleet")
+    admission = admitted(cluster({"env": "prod"}), hub=hub)
     assert codes(admission) == ["owner-unknown"]
     assert "label old, label region beyond" in admission.findings[0].message
 

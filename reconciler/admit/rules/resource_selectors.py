@@ -7,6 +7,8 @@ from reconciler.admit.faults import Fault, quoted
 from reconciler.admit.kinds import FLEET_GROUPS, unserved
 from reconciler.admit.rules.request import Request, selector_faults
 from reconciler.api.placements import Placement, ResourceSelector
+from reconciler.api.scopes import is_listed
+from reconciler.model.settings import Settings
 
 SELECTORS = ("spec", "resourceSelectors")
 _WITH_SELECTORS = "NamespaceWithResourceSelectors"
@@ -80,13 +82,16 @@ def kind_faults(request: Request[Placement]) -> Iterator[Fault]:
         elif namespaced:
             hint = "select its Namespace instead, or use a ResourcePlacement"
             yield Fault("refused-selector", path, f"{each.kind} is namespaced, and this placement is not", hint)
-        elif not is_proven and not request.settings.allowed_propagating_apis and _is_never_watched(each):
+        elif not is_proven and not _is_watched(each, request.settings):
             yield Fault(
                 "refused-selector", path, f"the hub does not place objects of kind {kind}", "remove the selector"
             )
 
 
-def _is_never_watched(selector: ResourceSelector) -> bool:
-    if selector.group in FLEET_GROUPS:
-        return selector.kind not in _PLACEABLE
-    return selector.group == "" and selector.kind in ("Node", "ComponentStatus")
+def _is_watched(selector: ResourceSelector, settings: Settings) -> bool:
+    """The webhook learns a kind's scope from the hub's watches, so it refuses a kind that has none."""
+    group, version, kind = selector.group, selector.version, selector.kind
+    if settings.allowed_propagating_apis:
+        return is_listed(group, version, kind, settings.allowed_propagating_apis)
+    skipped = kind not in _PLACEABLE if group in FLEET_GROUPS else not group and kind in ("Node", "ComponentStatus")
+    return not skipped and not is_listed(group, version, kind, settings.skipped_propagating_apis)
