@@ -1,28 +1,21 @@
 """Decodes the documents that kubectl prints, as JSON, into KubeFleet's objects."""
 
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, reduce
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
-from msgspec.structs import replace
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import Condition, FleetObject, Ref, group_and_version, to_wire
+from reconciler.api.meta import FleetObject, Ref, group_and_version, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
+from reconciler.files.export_decoder import VERSIONS, decode_ordinary
 from reconciler.files.export_faults import MAX_DEPTH, NotAnExport, too_deep, truncated, unreadable
 from reconciler.files.stable_format import INDEX, INDEX_KIND, PART_KIND
-
-_VERSIONS = ("v1", "v1beta1", "v1alpha1")
-_READABLE = {(kind, f"{type_.GROUP}/{version}"): type_ for kind, type_ in TYPES.items() for version in _VERSIONS}
-# These take the slower way, which notes the version.
-del _READABLE[MemberCluster.CLUSTER_KIND, f"{MemberCluster.GROUP}/v1"]
 
 
 class _Metadata(msgspec.Struct, rename="camel"):
@@ -49,31 +42,10 @@ class Contents:
     # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
     has_empty_list: bool = False
     has_v1_clusters: bool = False
-    conditions: dict[Condition, Condition] = field(default_factory=dict)
 
     @property
     def is_about_fleet(self) -> bool:
         return self.has_empty_list or bool(self.objects)
-
-
-@cache
-def _tagged_decoder() -> msgspec.json.Decoder[Any]:
-    """Tells an item's kind and decodes it in one pass. The model's own types carry no `kind`, so these mirror them."""
-    mirrors = [
-        msgspec.defstruct(
-            kind,
-            [("apiVersion", str), *((each.name, each.type, _default(each)) for each in msgspec.structs.fields(type_))],
-            tag_field="kind",
-            tag=kind,
-            gc=False,
-        )
-        for kind, type_ in TYPES.items()
-    ]
-    return msgspec.json.Decoder(reduce(operator.or_, mirrors))
-
-
-def _default(of: msgspec.structs.FieldInfo) -> Any:
-    return msgspec.field(default=of.default)
 
 
 def read_document(data: bytes | Raw, into: Contents) -> None:
@@ -112,25 +84,11 @@ def read_page(data: bytes, into: Contents) -> tuple[str, str]:
 
 
 def _read_items(items: Iterable[Raw | bytes], within: _Document, into: Contents) -> None:
-    decode, readable, fields_of = _tagged_decoder().decode, _READABLE.get, msgspec.structs.astuple
     for raw in items:
-        try:
-            mirror = decode(raw)
-            type_ = readable((type(mirror).__name__, mirror.apiVersion))
-        except msgspec.ValidationError:
-            type_ = None
-        if type_ is None:
-            _read_unusual(raw, within, into)
+        if (each := decode_ordinary(raw)) is not None:
+            into.objects.append(each)
         else:
-            each = type_(*fields_of(mirror)[1:])
-            into.objects.append(_sharing(each, into.conditions) if type(each) is Binding else each)
-
-
-def _sharing(binding: Binding, known: dict[Condition, Condition]) -> Binding:
-    """Bindings repeat one another's conditions, which would otherwise be half of a large hub's memory."""
-    conditions = binding.status.conditions
-    status = replace(binding.status, conditions=tuple(map(known.setdefault, conditions, conditions)))
-    return Binding(binding.metadata, binding.spec, status)
+            _read_unusual(raw, within, into)
 
 
 def _read_unusual(raw: Raw | bytes, within: _Document, into: Contents) -> None:
@@ -152,7 +110,7 @@ def _read_unusual(raw: Raw | bytes, within: _Document, into: Contents) -> None:
     elif type_ is not None and group == type_.GROUP:
         into.has_v1_clusters |= type_ is MemberCluster and version == "v1"
         what = f"{kind} {ref}"
-        if version not in _VERSIONS:
+        if version not in VERSIONS:
             raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
         try:
             into.objects.append(msgspec.json.decode(raw, type=type_))

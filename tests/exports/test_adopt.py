@@ -37,10 +37,10 @@ def test_an_appliers_bookkeeping_is_dropped_and_the_teams_labels_stay(tmp_path):
 
 def test_what_needs_a_mask_or_is_being_deleted_is_listed(tmp_path):
     items = APPLICATION.items()
-    spec = first(items, "ResourceOverride")["spec"]
-    spec["resourceSelectors"][0] |= {"group": "", "kind": "Secret"}
+    spec = first(items, "ClusterResourceOverride")["spec"]
+    spec["clusterResourceSelectors"][0] |= {"group": "", "kind": "Namespace"}
     spec["policy"]["overrideRules"][0]["jsonPatchOverrides"] = [{"op": "add", "path": "/data/pin", "value": "424242"}]
     first(items, "ClusterResourcePlacement")["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
     files, (deleted, secret) = adopt(hub_of(tmp_path, items))
-    assert (deleted, secret[:17]) == ("ClusterResourcePlacement/shop: it is being deleted", "ResourceOverride/")
+    assert (deleted, secret[:24]) == ("ClusterResourcePlacement/shop: it is being deleted", "ClusterResourceOverride/")
     assert "424242" not in repr((files, secret))
