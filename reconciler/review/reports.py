@@ -9,7 +9,7 @@ from reconciler.model.plan import ContentState, Plan
 from reconciler.model.words import some
 from reconciler.review.blame import blame
 from reconciler.review.changes import placement_changes, run_changes
-from reconciler.review.deliveries import changed_by_merging, upcoming
+from reconciler.review.deliveries import changed_by_merging, unreleased
 from reconciler.review.edits import manifests_by_key, object_changes
 from reconciler.review.report import Changes, Compared, Report
 from reconciler.review.verdict import verdict_of
@@ -17,7 +17,7 @@ from reconciler.review.verdict import verdict_of
 
 def report_on_plan(plan: Plan, remarks: Iterable[Finding] = ()) -> Report:
     """`remarks` are what only adapters can know, such as that the export is stale."""
-    shipments = upcoming(plan)
+    shipments = unreleased(plan, in_flight=False)
     has_changes = (
         bool(plan.removed or shipments)
         or any(admitted.stored is not admitted.previous for admitted in plan.admission.fleet.values())
@@ -41,7 +41,7 @@ def report_on_merge(
         run_changes(before, after, edits), tuple(placement_changes(before, after, edits)), objects, settings
     )
     own, inherited, resolved = blame(before, after, changes, edited_files)
-    shipments = changed_by_merging(before, after, after.placements) if changes else ()
+    shipments = changed_by_merging(before, after, changes) if changes else ()
     findings = in_order((*own, *graded((*remarks, *_unjudged_deletions(before, after)), after.settings.severities)))
     changes = replace(changes, resolved=resolved)
     return _with_verdict(Report(after, "", findings, inherited, compared, changes, shipments, bool(changes)))

@@ -8,7 +8,7 @@ from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.words import count, some
-from reconciler.review.changes import FAULTY
+from reconciler.review.changes import FAULTY, staying_runs
 from reconciler.review.report import Changes, Report, Shipment, is_in_flight
 from reconciler.review.stages import pace_of
 
@@ -27,7 +27,9 @@ def verdict_of(report: Report) -> str:
     conflicts = [finding.at.file for finding in errors if finding.code == "merge-conflict" and finding.at]
     if conflicts:
         return f"Cannot tell what merging does: it conflicts with the base in {some(conflicts, 2)}"
-    runs = list(plan.runs.values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
+    runs = (
+        list(staying_runs(plan).values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
+    )
     faults = [*_faults(report, runs, errors)]
     effects = [*_effects(report, runs)]
     clauses = [*faults, *effects][:_MOST_CLAUSES] or [_quiet(report)]

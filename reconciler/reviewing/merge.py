@@ -5,20 +5,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from reconciler import planner
-from reconciler.admit.identity import scopes_of, stored_key
 from reconciler.files.source_lines import SourceLines
 from reconciler.files.tree import Tree
 from reconciler.files.tree_paths import SUFFIXES
 from reconciler.gitstore.merging import Merge, find_base, merging, uncommitted_paths
 from reconciler.gitstore.repository import Repository
 from reconciler.model.findings import CannotRun, Finding, Position
-from reconciler.model.plan import Plan
 from reconciler.model.settings import Config
 from reconciler.review.report import Compared, Report
 from reconciler.review.reports import report_on_merge
-from reconciler.review.unmasking import Edits, with_base_values
 from reconciler.reviewing import remarks
+from reconciler.reviewing.sides import plan_both
 from reconciler.reviewing.work_tree import read_templates, staleness
 from reconciler.workspace import Workspace
 
@@ -34,7 +31,7 @@ def review_merge(repo: Path, ref: str, hub: Path | None = None, **where: Any) ->
             hub = repo / merged.config.paths.hub
             merged = Workspace.open(repo, hub, source=source, **where)
         base = _base_side(merged, merge.base, where)
-        before, after = _plans(base, merged)
+        before, after = plan_both(base, merged)
         settings = remarks.setting_changes(base.config, merged.config)
         found = [
             *staleness(merged, hub),
@@ -71,26 +68,6 @@ def _base_side(merged: Workspace, tree: Tree, where: dict[str, Any]) -> Workspac
     except CannotRun:
         # The change mends the base's reconciler.yaml.
         return replace(merged, source=tree, _records=records)
-
-
-def _plans(base: Workspace, merged: Workspace) -> tuple[Plan, Plan]:
-    # Status is the record of the base, whatever the change writes there.
-    merged.earlier = base.earlier
-    hub = merged.export.hub
-    if hub:
-        hub = with_base_values(hub, _edits(base, merged), merged.config.rules)
-        merged.export = replace(merged.export, hub=hub)
-    before = planner.plan(base.manifests, (), hub, base.earlier, base.config.settings)
-    return before, merged.plan(before.admission)
-
-
-def _edits(base: Workspace, merged: Workspace) -> Edits:
-    sides = []
-    for side in (base, merged):
-        scopes, namespace = scopes_of(side.manifests.documents), side.config.default_namespace
-        sides.append({stored_key(each, scopes, namespace): each.body for each in side.manifests.documents})
-    old, new = sides
-    return {key: (old[key], body) for key, body in new.items() if key and key in old and old[key] != body}
 
 
 def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:
