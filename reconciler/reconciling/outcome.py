@@ -6,7 +6,7 @@ from datetime import datetime
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
-from reconciler.model.plan import Plan, Wait
+from reconciler.model.plan import Plan
 from reconciler.record import Transition
 
 
@@ -16,7 +16,7 @@ class RunState:
     verdict: Verdict
     cause: str | None
     current_stage: str | None
-    waits: tuple[Wait, ...]
+    waits: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,16 @@ class Summary:
 
     @classmethod
     def of(cls, plan: Plan, remarks: tuple[Finding, ...]) -> "Summary":
-        runs = (RunState(run.key, run.verdict, run.cause, run.current_stage, run.waits) for run in plan.runs.values())
+        runs = (
+            RunState(run.key, run.verdict, run.cause, run.current_stage, tuple(wait.what for wait in run.waits))
+            for run in plan.runs.values()
+        )
         hub = plan.export
         is_ours = bool(hub and hub.listed_kinds is not None)
         return cls(tuple(runs), (*plan.findings, *remarks), hub.taken_at if hub else None, is_ours)
 
-    def waiting_for(self, what: str) -> list[tuple[RunState, Wait]]:
-        return [(run, wait) for run in self.runs for wait in run.waits if wait.what == what]
+    def waiting_for(self, what: str) -> int:
+        return sum(run.waits.count(what) for run in self.runs)
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,6 @@ def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime)
         committed = summary.export_is_ours and not export_is_given
         if stale := stale_export(Hub(summary.export_taken_at), base.config, now, committed=committed):
             yield stale
-    for run, wait in summary.waiting_for("stuck"):
-        message = f"{run.key.ref} is stuck, waiting for {wait.text}"
-        hint = "see what fails on the cluster with `reconciler status`; the hub keeps waiting until it recovers"
-        yield Finding("run-stuck", Severity.WARNING, message, hint, object=run.key)
 
 
 def _uncommitted_manifests(base: Base) -> list[str]:

@@ -10,7 +10,7 @@ from reconciler.gitstore.redaction import without_credentials
 from reconciler.model.findings import CannotRun, Finding, Severity
 from reconciler.model.words import timestamp
 from reconciler.reconciling import Outcome
-from reconciler.views.escaping import printable
+from reconciler.views.escaping import log_line
 from reconciler.views.findings import finding_json
 from reconciler.views.outcome import headline, transition_json, verdict_counts
 
@@ -26,7 +26,7 @@ class Log:
             self._write(json.dumps({"time": now, "level": level, "event": event, "message": message, **fields}))
         else:
             fix = f" (fix: {fields['hint']})" if fields.get("hint") else ""
-            self._write(printable(f"{now} {level:<7} {' '.join(message.splitlines())}{fix}"))
+            self._write(log_line(f"{now} {level:<7} {' '.join(message.splitlines())}{fix}"))
 
     def outcome(self, outcome: Outcome, seconds: float) -> None:
         """A finding is logged when it appears, and not on every pass for which it lasts."""

@@ -40,7 +40,7 @@ class Monitor(Collector):
         findings = GaugeMetricFamily("reconciler_findings", "Findings by severity.", labels=["severity"])
         for severity in Severity:
             findings.add_metric([severity], sum(each.severity == severity for each in outcome.findings))
-        approvals, stuck = (len(summary.waiting_for(what)) for what in ("approval", "stuck"))
+        approvals, stuck = summary.waiting_for("approval"), summary.waiting_for("stuck")
         self._gauges = [
             runs,
             findings,

@@ -3,12 +3,13 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from reconciler.api.meta import Json, Key
+from reconciler.api.meta import Json
 from reconciler.model.outline import Verdict
 from reconciler.model.words import count, timestamp
 from reconciler.record import Transition
 from reconciler.views.console import Page
 from reconciler.views.findings import finding_json, print_findings
+from reconciler.views.plan_json import identity
 
 if TYPE_CHECKING:
     from reconciler.reconciling import Outcome
@@ -32,9 +33,13 @@ def verdict_counts(outcome: "Outcome") -> dict[str, int]:
 
 def print_outcome(page: Page, outcome: "Outcome") -> None:
     page.line((headline(outcome), "bold"))
-    for transition in outcome.transitions[:_MOST_TRANSITIONS]:
+    shown = list(outcome.transitions)
+    if len(shown) > _MOST_TRANSITIONS:
+        # The last news of many objects says more than all the news of the first.
+        shown = list({each.object: each for each in shown}.values())[:_MOST_TRANSITIONS]
+    for transition in shown:
         page.line(f"  {transition}")
-    if (rest := len(outcome.transitions) - _MOST_TRANSITIONS) > 0:
+    if rest := len(outcome.transitions) - len(shown):
         page.line(f"  and {rest:,} more")
     runs = ", ".join(f"{number:,} {verdict}" for verdict, number in verdict_counts(outcome).items())
     page.line(f"Runs: {runs or 'none'}")
@@ -58,7 +63,7 @@ def outcome_document(outcome: "Outcome") -> Json:
         "files": list(outcome.files),
         "transitions": [transition_json(each) for each in outcome.transitions],
         "runs": [
-            {**_named(run.key), "verdict": run.verdict, "cause": run.cause, "currentStage": run.current_stage}
+            {**identity(run.key), "verdict": run.verdict, "cause": run.cause, "currentStage": run.current_stage}
             for run in outcome.summary.runs
         ],
         "findings": [finding_json(each) for each in outcome.findings],
@@ -68,9 +73,5 @@ def outcome_document(outcome: "Outcome") -> Json:
 def transition_json(transition: Transition) -> Json:
     at = timestamp(transition.at) if transition.at else None
     fields = {"event": transition.event, "text": transition.text, "stage": transition.stage, "at": at}
-    named = _named(transition.object) if transition.object else {}
+    named = identity(transition.object) if transition.object else {}
     return {**named, **{name: value for name, value in fields.items() if value}}
-
-
-def _named(key: Key) -> Json:
-    return {"kind": key.kind, **({"namespace": key.namespace} if key.namespace else {}), "name": key.name}

@@ -44,11 +44,6 @@ CODES: tuple[Code, ...] = (
         Severity.NOTE,
     ),
     _warning(
-        "run-stuck",
-        "The hub reports that a run has been waiting too long for a cluster.",
-        "Look at the cluster with `reconciler status`.",
-    ),
-    _warning(
         "webhook-failed",
         "A notification could not be delivered. It is tried again on the next pass.",
         "Check the webhook's URL.",
