@@ -29,13 +29,16 @@ def command(run: str, cluster: str, output: str, **where: Any) -> None:
     """
     workspace, explanation = inspect(run, cluster, **where)
     items = _items(explanation)
-    if explanation.findings:
+    if items is None:
         page = Page()
         print_findings(page, explanation.findings, SourceLines(workspace.source, workspace.manifests))
+        page.line(f"Nothing is rendered for {cluster}: {explanation.why_no_turn or 'the hub would fail to render it'}.")
         terminal.say(page.text().rstrip("\n"))
-    if items is None:
-        terminal.say(f"error: nothing is rendered for {cluster}: {explanation.why_no_turn or 'see above'}")
         raise click.exceptions.Exit(terminal.FINDINGS)
+    for finding in explanation.findings:
+        terminal.say(f"warning: the run has a problem ({finding.code}): {finding.message}")
+    for caveat in explanation.caveats:
+        terminal.say(f"note: {caveat}")
     listing = {"apiVersion": "v1", "kind": "List", "items": items}
     terminal.show(json.dumps(listing, indent=2) if output == "json" else dump_yaml(listing))
 
@@ -43,8 +46,13 @@ def command(run: str, cluster: str, output: str, **where: Any) -> None:
 def _items(explanation: Explanation) -> list[Json] | None:
     """None if findings say why there is no answer."""
     run, cluster, delivery = explanation.run.run.ref, explanation.cluster, explanation.delivery
+    if delivery and delivery.fault:
+        return None
+    if explanation.turn and explanation.ships_unknown_content and not (delivery and delivery.resources):
+        message = f"what run {run} will ship is unknown: git has none of the placement's workloads"
+        raise CannotRun(message, "add them to the manifests, or export again once the run has initialized")
     if delivery:
-        return None if delivery.fault else [mask_object(each) for each in delivery.resources]
+        return [mask_object(each) for each in delivery.resources]
     if explanation.emptied:
         terminal.say(f"note: run {run} removes the placement's resources from {cluster}")
         return []

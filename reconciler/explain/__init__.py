@@ -1,5 +1,7 @@
 """One run from one cluster's point of view: why it is picked, when its turn comes, and which overrides reach it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reconciler.api.meta import Key
@@ -7,9 +9,10 @@ from reconciler.api.placements import Placement
 from reconciler.explain.overrides import MissedOverride, UsedOverride, overrides_for
 from reconciler.explain.scheduling import Choice, choice_of
 from reconciler.explain.staging import Turn, stages_matching, turn_of
-from reconciler.model.findings import Finding, Severity
-from reconciler.model.plan import Plan, RunPlan
-from reconciler.render.deliveries import Delivery, for_run
+from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.plan import ContentState, Plan, RunPlan
+from reconciler.model.words import some
+from reconciler.render.deliveries import Delivery, for_run, shipped_by
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,14 @@ class Explanation:
     matching_stages: tuple[str, ...]
     used: tuple[UsedOverride, ...]
     missed: tuple[MissedOverride, ...]
-    # None if the run does not update the cluster, or the cluster has left the fleet.
+    # None if the run does not update the cluster, the cluster has left the fleet, or the snapshot is unknown.
     delivery: Delivery | None
     # The run's errors, and the reason why it cannot be rendered for this cluster.
     findings: tuple[Finding, ...]
+    # Where what the run ships is not what a reader of git would expect.
+    caveats: tuple[str, ...]
+    # The run will take a new snapshot of workloads that git does not have.
+    ships_unknown_content: bool
 
     @property
     def placement(self) -> Key:
@@ -69,4 +76,30 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
         missed,
         delivery,
         tuple(findings),
+        (*_about_content(plan, run), *_about_overrides(used, missed)) if turn else (),
+        _ships_unknown_content(plan, run),
     )
+
+
+def _ships_unknown_content(plan: Plan, run: RunPlan) -> bool:
+    placement = plan.placements.get(run.run.placement)
+    unknown = placement is not None and placement.content.state == ContentState.UNKNOWN
+    return unknown and not run.on_hub and not run.run.spec.resource_snapshot_index
+
+
+def _about_content(plan: Plan, run: RunPlan) -> Iterator[str]:
+    placement = plan.placements.get(run.run.placement)
+    if _ships_unknown_content(plan, run):
+        yield "git has none of the placement's workloads, so what the run will ship cannot be known for sure"
+    elif placement and run.outline and placement.content.state != ContentState.UNKNOWN:
+        # A snapshot that is gone or damaged is reported with the delivery.
+        with suppress(HubFault):
+            if shipped_by(plan.projected, run.run, run.status) != placement.content.resources:
+                yield f"the run ships snapshot {run.outline.resource_index}, which differs from the workloads in git"
+
+
+def _about_overrides(used: tuple[UsedOverride, ...], missed: tuple[MissedOverride, ...]) -> Iterator[str]:
+    edited = [str(each.override) for each in used if not each.is_latest]
+    edited += [str(each.override) for each in missed if each.late]
+    if edited:
+        yield f"the run keeps the overrides that it initialized with, and lacks changes to {some(edited)}"

@@ -14,6 +14,8 @@ from reconciler.render.matching import Rule, rules_of
 from reconciler.render.picking import OverridePicker, Picks, override_named_by, placement_key_of
 from reconciler.render.targets import Target, identify, selected_by, targets_of
 
+_LATE = "it did not apply when the run initialized; a new run would take it"
+
 
 @dataclass(frozen=True)
 class UsedOverride:
@@ -32,6 +34,10 @@ class MissedOverride:
     override: Key
     at: Position | None
     reason: str
+
+    @property
+    def late(self) -> bool:
+        return self.reason == _LATE
 
 
 def overrides_for(
@@ -98,4 +104,4 @@ def _why_not(snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -
         return f"it is for placement {named}"
     if not _matching(snapshot, labels):
         return "none of its rules matches the cluster's labels"
-    return "it did not apply when the run initialized; a new run would take it"
+    return _LATE

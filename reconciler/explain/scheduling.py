@@ -13,8 +13,9 @@ from reconciler.model.plan import Plan
 from reconciler.model.words import count
 from reconciler.project.scheduler import Fleet
 from reconciler.project.scheduler.affinity import term_scores
-from reconciler.project.scheduler.decisions import FILTERED
+from reconciler.project.scheduler.decisions import FILTERED, outscored
 from reconciler.project.scheduler.filters import COMPARISONS, NO_AFFINITY, Screening
+from reconciler.project.scheduler.ledger import stored_rank
 from reconciler.project.scheduler.standing import standing
 
 
@@ -73,12 +74,14 @@ def _refusal(snapshot: PolicySnapshot, cluster: str, fleet: Fleet) -> str | None
 
 
 def _as_recorded(snapshot: PolicySnapshot, cluster: str) -> Decision | None:
-    """A loss on points, with the scores of the cycle in which it lost. Other stored refusals may be out of date."""
+    """A loss on points or spread, as the cycle saw it. What the other filters say is better worked out anew."""
     stored = (each for each in snapshot.status.decisions if each.cluster_name == cluster and not each.selected)
-    return next((each for each in stored if each.cluster_score), None)
+    return next((each for each in stored if each.cluster_score or "topology spread" in each.reason), None)
 
 
 def _reason(policy: Policy, decision: Decision) -> str:
+    if decision.cluster_score and decision == outscored(decision.cluster_name, decision.cluster_score):
+        return "it does not score high enough"
     if not decision.selected:
         return decision.reason.removeprefix(FILTERED)
     if policy.type == PICK_FIXED:
@@ -127,7 +130,8 @@ def _about_score(policy: Policy, decision: Decision, bindings: tuple[Binding, ..
         reading = fleet.readings(sorter.name).values.get(cluster) if sorter else None
         basis = f" ({sorter.name} is {reading.text if reading else 'not reported'})" if sorter else ""
         yield f"preferred term {number}, of weight {preferred.weight}, gives it {given} now{basis}"
-    held = [each.spec.target_cluster for each in bindings if each.spec.state != UNSCHEDULED and not each.deleting]
+    active = [each for each in bindings if each.spec.state != UNSCHEDULED and not each.deleting]
+    held = [each.spec.target_cluster for each in active]
     for constraint in policy.topology_spread_constraints or ():
         key = constraint.topology_key
         if (domain := fleet.clusters[cluster].labels.get(key)) is None:
@@ -136,4 +140,7 @@ def _about_score(policy: Policy, decision: Decision, bindings: tuple[Binding, ..
             inside = len(fleet.domains(key)[domain].intersection(held))
             yield f"{key}={domain} holds {inside} of the {count(len(held), 'picked cluster')}"
     if not decision.selected:
-        yield "clusters rank by topology spread score, then by affinity score; in a tie the name that sorts last wins"
+        if ranks := [rank for rank in map(stored_rank, active) if rank[0]]:
+            (topology, affinity), weakest = min(ranks)
+            yield f"the weakest pick, {weakest}, had affinity {affinity} and topology spread {topology}"
+        yield "spread counts first, then affinity, then the name that sorts last; a picked cluster is never displaced"

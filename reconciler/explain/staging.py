@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from reconciler.api.meta import FALSE, TRUE, status_of
+from reconciler.api.meta import FALSE, status_of
 from reconciler.api.runs import ClusterProgress, Stage
 from reconciler.model.outline import StageOutline
 from reconciler.model.plan import Plan, RunPlan
@@ -22,10 +22,9 @@ class Turn:
 
     @property
     def state(self) -> Literal["pending", "updating", "succeeded", "failed"]:
-        ended = status_of(self.progress.conditions, "Succeeded")
-        if ended in (TRUE, FALSE):
-            return "succeeded" if ended == TRUE else "failed"
-        return "updating" if status_of(self.progress.conditions, "Started") == TRUE else "pending"
+        if status_of(self.progress.conditions, "Succeeded") == FALSE:
+            return "failed"
+        return "succeeded" if self.progress.succeeded else "updating" if self.progress.started else "pending"
 
 
 def turn_of(run: RunPlan, cluster: str) -> Turn | None:

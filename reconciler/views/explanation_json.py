@@ -1,20 +1,21 @@
 """`explain` as JSON. schemas/explanation.schema.json describes it."""
 
-from reconciler.api.meta import Json, Key
+from reconciler.api.meta import Json
 from reconciler.explain import Explanation
 from reconciler.explain.overrides import UsedOverride
 from reconciler.explain.scheduling import Choice
 from reconciler.explain.staging import Turn
 from reconciler.model.findings import Position
 from reconciler.views.findings import finding_json
+from reconciler.views.plan_json import identity
 
 
 def explanation_document(explanation: Explanation) -> Json:
     run = explanation.run
     return {
         "formatVersion": 1,
-        "run": {**_identity(run.key), "verdict": run.verdict.value, "cause": run.cause},
-        "placement": _identity(explanation.placement),
+        "run": {**identity(run.key), "verdict": run.verdict.value, "cause": run.cause},
+        "placement": identity(explanation.placement),
         "cluster": explanation.cluster,
         "scheduling": _scheduling(explanation.choice),
         "stage": _stage(explanation.turn) if explanation.turn else None,
@@ -22,14 +23,11 @@ def explanation_document(explanation: Explanation) -> Json:
         "matchingStages": list(explanation.matching_stages),
         "overrides": [_override(each) for each in explanation.used],
         "missedOverrides": [
-            {**_identity(each.override), **_source(each.at), "reason": each.reason} for each in explanation.missed
+            {**identity(each.override), **_source(each.at), "reason": each.reason} for each in explanation.missed
         ],
+        "caveats": list(explanation.caveats),
         "findings": [finding_json(each) for each in explanation.findings],
     }
-
-
-def _identity(key: Key) -> Json:
-    return {"kind": key.kind, **({"namespace": key.namespace} if key.namespace else {}), "name": key.name}
 
 
 def _source(at: Position | None) -> Json:
@@ -67,11 +65,11 @@ def _stage(turn: Turn) -> Json:
 
 def _override(used: UsedOverride) -> Json:
     return {
-        **_identity(used.override),
+        **identity(used.override),
         **_source(used.at),
         "snapshot": used.snapshot,
         "latest": used.is_latest,
-        "resources": [_identity(each) for each in used.resources],
+        "resources": [identity(each) for each in used.resources],
         "rules": [
             {
                 "number": rule.index + 1,

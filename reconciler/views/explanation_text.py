@@ -27,6 +27,9 @@ def print_explanation(page: Page, explanation: Explanation, source_line: Callabl
     if explanation.turn:
         _heading(page, "Overrides")
         _overrides(page, explanation)
+    for caveat in explanation.caveats:
+        page.line()
+        page.line(("note", "bold cyan"), f": {caveat}")
     if explanation.findings:
         page.line()
         print_findings(page, explanation.findings, source_line)

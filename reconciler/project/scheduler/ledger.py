@@ -81,7 +81,7 @@ class Ledger:
         for state in (SCHEDULED, BOUND):
             group = self.in_state(state)
             if surplus > 0:
-                group.sort(key=_stored_rank)
+                group.sort(key=stored_rank)
                 self._unschedule(group[:surplus])
             survivors += group[max(surplus, 0) :]
             surplus -= len(group)
@@ -136,7 +136,8 @@ def _edited(binding: Binding, **spec: Any) -> Binding:
     return replace(binding, metadata=metadata, spec=replace(binding.spec, **spec))
 
 
-def _stored_rank(binding: Binding) -> tuple[tuple[int, ...], str]:
+def stored_rank(binding: Binding) -> tuple[tuple[int, ...], str]:
+    """The topology and affinity scores with which the cluster was picked, if it has any, and its name."""
     decision = binding.spec.cluster_decision
     score = decision.cluster_score if decision else None
     return (score.priority_score or 0, score.affinity_score or 0) if score else (), binding.spec.target_cluster

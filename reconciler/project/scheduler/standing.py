@@ -11,7 +11,7 @@ from reconciler.project.scheduler.filters import Screening
 from reconciler.project.scheduler.fleet import Fleet
 from reconciler.project.scheduler.ranking import Ranking
 
-_SATISFIED = "it qualifies, but the placement has all the clusters it asks for, and a better one displaces none"
+_FULL = "the placement has all the clusters it asks for"
 
 
 def standing(snapshot: PolicySnapshot, bindings: Iterable[Binding], fleet: Fleet) -> dict[str, Decision]:
@@ -49,10 +49,12 @@ def _open(snapshot: PolicySnapshot, held: dict[str, Decision], fleet: Fleet) -> 
     }
     if snapshot.policy.type == PICK_N:
         ranking = Ranking(snapshot.policy, screening.passed, held, fleet)
-        found |= {name: decisions.filtered(name, why) for name, why in ranking.refusals().items()}
         satisfied = len(held) >= decisions.annotated_number(snapshot, names.NUMBER_OF_CLUSTERS)
+        for name, why in ranking.refusals().items():
+            full = Decision(name, False, f"{_FULL}, and one more here would have {why}")
+            found[name] = full if satisfied else decisions.filtered(name, why)
         for rank in ranking.ranked():
-            reason = _SATISFIED if satisfied else found[rank.cluster].reason
+            reason = f"it qualifies, but {_FULL}" if satisfied else found[rank.cluster].reason
             found[rank.cluster] = Decision(rank.cluster, False, reason, rank.score)
     return found
 
