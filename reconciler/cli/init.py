@@ -10,7 +10,6 @@ import click
 
 from reconciler.cli import options, terminal
 from reconciler.cli.hub_options import cluster_options
-from reconciler.cli.options import _hub_version
 from reconciler.forges.detect import Forge
 from reconciler.model.words import count
 
@@ -53,7 +52,7 @@ def _install_from(_context: click.Context, _parameter: click.Parameter, value: s
     callback=_install_from,
     help="What the workflows give pip to install this tool.  [default: where this copy came from]",
 )
-@options.option("--hub-version", metavar="TAG", callback=_hub_version, help="The hub's KubeFleet tag.")
+@options.hub_version
 @options.option(
     "--status-branch", metavar="BRANCH", callback=_branch, help=f"For hub/ and status/.  [default: {STATUS_BRANCH}]"
 )

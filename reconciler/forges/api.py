@@ -138,8 +138,9 @@ def _rate_limit_delay(response: httpx.Response) -> float | None:
 
 
 def _refusal(response: httpx.Response, trouble: str) -> Exception:
-    # Writes follow reads that succeeded, so a 401 there is how GitLab and Azure DevOps say "read-only".
-    if response.status_code in (403, 423) or (response.status_code == 401 and response.request.method != "GET"):
+    # Writes follow reads that succeeded, so there a 401, or a 404 for the list just read, also means "read-only".
+    read_only = {"GET": (), "POST": (401, 404)}.get(response.request.method, (401,))
+    if response.status_code in (403, 423, *read_only):
         return Forbidden(trouble)
     if response.status_code == 401:
         return CannotRun(trouble, "the token is wrong or has expired; renew it")

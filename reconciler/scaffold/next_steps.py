@@ -18,9 +18,9 @@ def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | 
 
 def local_steps(config: Config, around: Surroundings, adopting: bool) -> Iterator[str]:
     if not config.hub_version:
-        yield "Set hubVersion in reconciler.yaml to the KubeFleet tag that your hub runs."
+        yield "Set hubVersion in reconciler.yaml to the KubeFleet tag that your hub runs; until then the newest rules are assumed."
     if adopting:
-        yield "Run `reconciler plan`. It reads the export, and should find nothing to change."
+        yield "Run `reconciler plan` to see where the fleet stands."
     else:
         yield "Add your manifests and run `reconciler validate`, or adopt a hub's: `reconciler init --from-cluster`."
     yield "Commit and push." if around.in_git else "Run `git init`, add a remote, commit and push."

@@ -4,7 +4,7 @@ from reconciler.model.findings import Finding, Severity
 from reconciler.model.words import count
 from reconciler.review.report import Report
 from reconciler.views.ci_findings import place, sentence
-from reconciler.views.escaping import printable
+from reconciler.views.escaping import log_line, printable
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}
 # For each level in one step. GitHub drops the rest without a word.
@@ -12,8 +12,8 @@ MOST_ANNOTATIONS = 10
 
 
 def to_github(report: Report, prefix: str = "") -> str:
-    # The runner obeys `##[command]` anywhere in a line that is not a command already.
-    lines = ["reconciler: " + printable(report.verdict).replace("##[", "## [")]
+
+    lines = [log_line(f"reconciler: {report.verdict}")]
     for severity, name in _COMMANDS.items():
         findings = [finding for finding in report.findings if finding.severity is severity]
         shown = findings if len(findings) <= MOST_ANNOTATIONS else findings[: MOST_ANNOTATIONS - 1]

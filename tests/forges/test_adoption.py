@@ -6,7 +6,7 @@ import pytest
 
 from reconciler.forges.detect import Forge
 from tests.forges.jobs import job_script, launcher, shell
-from tests.forges.pull_request import CASE
+from tests.forges.pull_request import CASE, RELABEL
 from tests.support import gitrepos
 from tests.support.apiserver import api_server  # noqa: F401
 from tests.support.cli import run, run_json
@@ -53,6 +53,20 @@ def test_the_first_plan_has_no_error_and_nothing_to_change(tmp_path, hub):
         "manifests/strategies/rings.yaml",
         "reconciler.yaml",
     ]
+
+
+def test_the_next_steps_lead_to_a_review(tmp_path, hub):
+    repo = gitrepos.init(tmp_path / "repo")
+    adopt(repo, hub)
+    gitrepos.commit(repo)
+    remote = gitrepos.publish(repo, tmp_path / "remote.git")
+    assert run("plan", "--repo", repo, "--base", "HEAD~").exit_code == 0
+    result = run("reconcile", "--repo", repo, "--from-cluster", "--push", "--kubeconfig", hub.kubeconfig)
+    assert result.exit_code == 0, result.output
+
+    clone = gitrepos.clone(remote, tmp_path / "clone")
+    gitrepos.commit(clone, RELABEL)
+    assert "Merging aborts shop-1-1" in run("plan", "--repo", clone, "--base", "origin/main").stdout
 
 
 def test_what_git_defines_already_is_not_defined_twice(tmp_path, hub):

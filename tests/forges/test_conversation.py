@@ -109,7 +109,7 @@ def test_waiting_has_a_bound(forge, waits, seconds, expected):
     assert waits == expected
 
 
-@pytest.mark.parametrize("status", [401, 403, 423])
+@pytest.mark.parametrize("status", [401, 403, 404, 423])
 def test_a_refused_write_is_no_failure_to_run(forge, status):
     forge.mishaps.append(Mishap("POST", status))
     with pytest.raises(Forbidden):

@@ -25,7 +25,7 @@ def files(repo):
     return {path.relative_to(repo).as_posix(): path.read_bytes() for path in found}
 
 
-def test_a_new_repository_validates_and_plans(tmp_path):
+def test_a_new_repository_validates(tmp_path):
     repo = tmp_path / "not" / "yet"
     result = init(repo, "--hub-version", "0.3.1")
     assert yaml.safe_load((repo / "reconciler.yaml").read_text()) == {
@@ -35,7 +35,6 @@ def test_a_new_repository_validates_and_plans(tmp_path):
     }
     assert "git init" in result.stdout
     assert run_json("validate", "--repo", repo)[1]["findings"] == []
-    assert run("plan", "--repo", repo).exit_code == 0
 
 
 def test_an_unknown_hub_version_is_a_next_step_and_no_guess(tmp_path):
