@@ -84,7 +84,8 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
 def _ships_unknown_content(plan: Plan, run: RunPlan) -> bool:
     placement = plan.placements.get(run.run.placement)
     unknown = placement is not None and placement.content.state == ContentState.UNKNOWN
-    return unknown and not run.on_hub and not run.run.spec.resource_snapshot_index
+    settled = run.run.status.resource_snapshot_index_used or run.run.spec.resource_snapshot_index
+    return unknown and not settled
 
 
 def _about_content(plan: Plan, run: RunPlan) -> Iterator[str]:
