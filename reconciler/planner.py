@@ -49,7 +49,7 @@ def plan(
         gone = with_contents(known - present, hub, present)
     admission = admit(manifests, hub, settings, gone, before)
     if hub is None:
-        return _without_export(admission, earlier, settings)
+        return _without_export(manifests, admission, earlier, settings)
 
     projection = Projection(
         hub, Change(admission, gone if admission.complete else frozenset(), earlier.inventory, before), settings
@@ -63,6 +63,7 @@ def plan(
         findings=in_order(graded(_findings(judge, runs.values()), settings.severities)),
         assumptions=tuple(assumptions(projection)),
         removed=tuple(sorted(projection.change.removed)),
+        skipped=manifests.skipped,
         inventory=next_inventory(projection),
         settings=settings,
         admission=admission,
@@ -82,7 +83,7 @@ def _findings(judge: RunJudge, runs: Collection[RunPlan]) -> Iterator[Finding]:
         yield from record_findings(run, judge)
 
 
-def _without_export(admission: Admission, earlier: Earlier, settings: Settings) -> Plan:
+def _without_export(manifests: Manifests, admission: Admission, earlier: Earlier, settings: Settings) -> Plan:
     stored = [each.stored for _, each in sorted(admission.fleet.items())]
     runs = {
         run.ref: RunPlan(run, Verdict.UNKNOWN, None, None, RunStatus(), None, in_git=True, on_hub=False, finished=False)
@@ -98,6 +99,7 @@ def _without_export(admission: Admission, earlier: Earlier, settings: Settings) 
         findings=in_order(graded((*admission.findings, missing), settings.severities)),
         assumptions=() if settings.hub_version else (NEWEST_RULES,),
         removed=(),
+        skipped=manifests.skipped,
         inventory=earlier.inventory,
         settings=settings,
         admission=admission,

@@ -1,5 +1,6 @@
 """A repository's inputs, each read when it is first needed."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -66,7 +67,12 @@ class Workspace:
     def manifests(self) -> Manifests:
         if self._piped is not None:
             return parse_manifests(self._piped, "-")
-        return load_manifests(self.source, self.config)
+        config, root = self.config, self.root.resolve()
+        if self._hub and (export := self._hub.resolve()).is_relative_to(root):
+            # In a repository without a manifests folder it would be read as manifests too.
+            pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", export.relative_to(root).as_posix())
+            config = msgspec.structs.replace(config, ignore=(*config.ignore, f"/{pattern}"))
+        return load_manifests(self.source, config)
 
     @cached_property
     def export(self) -> Export:

@@ -62,7 +62,7 @@ def command(
     if edits.files and not dry_run:
         edits.write()
     view = _as_json if output == "json" else _as_text
-    terminal.show(view(step, edits, (*findings, *staleness(workspace)), dry_run, workspace, plan))
+    terminal.show(view(step, edits, (*findings, *staleness(workspace, where["hub"])), dry_run, workspace, plan))
     ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.FINE)
 
 

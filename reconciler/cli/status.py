@@ -24,7 +24,7 @@ def command(ctx: click.Context, output: str, fail_on: str, **where: Any) -> None
     with terminal.progress("Planning"):
         workspace = Workspace.open(**where)
         plan = workspace.plan()
-        findings, shipments = in_order((*plan.findings, *staleness(workspace))), unreleased(plan)
+        findings, shipments = in_order((*plan.findings, *staleness(workspace, where["hub"]))), unreleased(plan)
     if output == "json":
         terminal.show(json.dumps(standing_document(plan, shipments, findings), indent=2))
     else:

@@ -123,6 +123,8 @@ class Plan:
     assumptions: tuple[str, ...]
     # Objects that left git and that the applier will delete from the hub.
     removed: tuple[Key, ...]
+    # Files that are no manifests, each with the reason.
+    skipped: tuple[tuple[str, str], ...]
     inventory: Inventory
     settings: Settings
     admission: Admission

@@ -143,6 +143,8 @@ def print_footer(page: Page, plan: Plan) -> None:
     page.line()
     if plan.removed:
         page.line(f"Left git, and will be deleted: {some([str(key) for key in plan.removed])}")
+    if plan.skipped:
+        page.line((f"Not read as manifests: {some([file for file, _ in plan.skipped], 5)}", "dim"))
     if plan.export:
         size = f"{count(len(plan.export.clusters), 'cluster')}, {count(len(plan.export.placements), 'placement')}"
         page.line((f"Export of {timestamp(plan.export.taken_at)}: {size}.", "dim"))

@@ -1,8 +1,7 @@
 """What the hub never places, even when a selector names it."""
 
-from collections.abc import Iterable
-
 from reconciler.api.meta import CLUSTER_GROUP, PLACEMENT_GROUP, Json, Key
+from reconciler.api.scopes import is_listed
 from reconciler.model.settings import Settings
 
 _GROUPS = (CLUSTER_GROUP, "events.k8s.io", "coordination.k8s.io", "metrics.k8s.io")
@@ -20,7 +19,7 @@ def is_reserved(namespace: str, settings: Settings) -> bool:
 
 def is_skipped_kind(group: str, version: str, kind: str, settings: Settings) -> bool:
     if settings.allowed_propagating_apis:
-        return not _is_listed(group, version, kind, settings.allowed_propagating_apis)
+        return not is_listed(group, version, kind, settings.allowed_propagating_apis)
     if group == PLACEMENT_GROUP:
         placed = kind.endswith("ResourceEnvelope") or kind == "AppliedWork"
         placed |= kind in ROLLOUT_KINDS and not settings.rules.rollout_objects_are_skipped
@@ -29,18 +28,8 @@ def is_skipped_kind(group: str, version: str, kind: str, settings: Settings) -> 
     return (
         group in _GROUPS
         or kind in _KINDS.get(group, ())
-        or _is_listed(group, version, kind, settings.skipped_propagating_apis)
+        or is_listed(group, version, kind, settings.skipped_propagating_apis)
     )
-
-
-def _is_listed(group: str, version: str, kind: str, entries: Iterable[str]) -> bool:
-    """The hub agent's syntax: GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or, for the core group, v1/KIND,KIND."""
-    api_version = f"{group}/{version}" if group else version
-    for entry in (part for each in entries for part in each.split(";")):
-        head, _, kinds = entry.rpartition("/")
-        if entry == group or (group and entry == api_version) or (head == api_version and kind in kinds.split(",")):
-            return True
-    return False
 
 
 def is_skipped_object(key: Key, body: Json, settings: Settings) -> bool:

@@ -1,0 +1,165 @@
+"""`release`, followed step by step as a user would."""
+
+import pytest
+import yaml
+
+from tests.support.cli import run, run_json
+from tests.support.programs import need
+from tests.support.recordings import Case
+from tests.support.scenario import PREFIX, Scenario
+
+
+def release(repo, *arguments):
+    (repo / "reconciler.yaml").touch()
+    if "staleAfter" not in (config := (repo / "reconciler.yaml").read_text()):
+        (repo / "reconciler.yaml").write_text(config + "staleAfter: 0s\n")
+    exit_code, step = run_json("release", "shop", "--repo", repo, *arguments)
+    assert exit_code == (step["step"] == "blocked")
+    return step
+
+
+def clean_plan(repo):
+    exit_code, plan = run_json("plan", "--repo", repo, "--fail-on", "warning")
+    assert exit_code == 0, plan["findings"]
+    return {each["name"]: each for each in plan["runs"]}
+
+
+def files(repo):
+    return {path: path.read_bytes() for path in (repo / "manifests").rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def edited():
+    shop = Scenario("lifecycle/07-succeeded")
+    shop.set_image("example.com/web:2")
+    return shop
+
+
+def hub_initializes(shop, manifest, stamp=True):
+    """The hub takes the notice run with the old snapshot, and notes that the content has changed."""
+    status = Scenario("lifecycle/01-initialized").hub("UpdateRun")["status"]
+    shop.items.append({**manifest, "metadata": {**manifest["metadata"], "generation": 1, "uid": "u"}, "status": status})
+    if stamp:
+        annotations = shop.hub("ResourceSnapshot")["metadata"]["annotations"]
+        annotations[PREFIX + "next-resource-snapshot-candidate-detection-time"] = "2026-12-25T11:30:00Z"
+
+
+def test_new_content_takes_a_notice_and_then_the_real_run_in_its_place(edited, tmp_path):
+    repo = edited.write(tmp_path)
+    notice = release(repo)
+    assert (notice["step"], notice["files"]) == ("notice", ["manifests/shop-1.yaml"])
+    assert clean_plan(repo)["shop-1-notice"]["verdict"] == "ready"
+    assert release(repo)["step"] == "wait"
+
+    hub_initializes(edited, notice["manifests"][0])
+    real = release(edited.write_export(repo))
+    assert (real["step"], real["files"]) == ("run", notice["files"])
+    assert "2026-12-25T11:30:15Z" in real["next"][0]
+    assert clean_plan(repo)["shop-1"]["status"]["resourceSnapshotIndexUsed"] == "1"
+    assert release(repo)["step"] == "wait"
+
+
+def test_a_notice_that_came_before_the_workloads_is_written_anew(edited, tmp_path):
+    repo = edited.write(tmp_path)
+    hub_initializes(edited, release(repo)["manifests"][0], stamp=False)
+    again = release(edited.write_export(repo))
+    assert (again["step"], again["manifests"][0]["metadata"]["name"]) == ("notice", "shop-1-notice-2")
+    assert "check that the hub has the workloads" in again["next"][0]
+
+
+def test_a_hub_without_delays_needs_no_notice(edited, tmp_path):
+    repo = edited.write(tmp_path)
+    (repo / "reconciler.yaml").write_text("resourceChangesCollectionDuration: 0s\n")
+    assert release(repo)["step"] == "run"
+    assert clean_plan(repo)["shop-1"]["status"]["resourceSnapshotIndexUsed"] == "1"
+
+
+def test_without_workloads_in_git_the_hub_is_asked(edited, tmp_path):
+    edited.documents = [each for each in edited.documents if "fleet" in each["apiVersion"]]
+    repo = edited.write(tmp_path)
+    hub_initializes(edited, release(repo)["manifests"][0])
+    assert release(edited.write_export(repo))["step"] == "run"
+    assert clean_plan(repo)["shop-1"]["verdict"] == "ready"
+
+
+def test_a_first_release_needs_only_the_run(tmp_path):
+    shop = Scenario("runs/by-label")
+    shop.drop_from_git("UpdateRun")
+    repo = shop.write(tmp_path)
+    assert release(repo)["step"] == "run"
+    assert clean_plan(repo)["shop-0"]["verdict"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("case", "step"),
+    [("lifecycle/07-succeeded", "nothing"), ("lifecycle/03-awaiting-approval", "wait"), ("whatif/application", "wait")],
+)
+def test_steps_that_write_nothing(case, step, tmp_path):
+    shop = Scenario(case)
+    if case.startswith("whatif"):
+        shop.drop_from_git("UpdateRun")
+    repo = shop.write(tmp_path)
+    before = files(repo)
+    assert release(repo)["step"] == step
+    assert files(repo) == before
+
+
+def test_a_step_with_a_warning_is_written_only_on_request(edited, tmp_path):
+    edited.set_image("example.com/web:1.0")
+    for name in ("canary-us", "canary-eu"):
+        edited.hub("MemberCluster", name)["metadata"]["labels"]["env"] = "prod"
+    repo = edited.write(tmp_path)
+    blocked = release(repo)
+    assert (blocked["files"], [each["code"] for each in blocked["findings"]]) == ([], ["empty-stage-skips-gate"])
+    assert release(repo, "--accept-warnings")["written"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_rollback_stops_the_current_run_by_changing_one_word(encoding, tmp_path):
+    repo = Case("lifecycle/09-second-awaiting-approval").write(tmp_path)
+    runs = repo / "manifests/runs.yaml"
+    text = "# Run, don't walk.\r\n" + runs.read_text().replace("\n", "\r\n")
+    runs.write_bytes(text.encode(encoding))
+    assert release(repo, "--to", "0")["step"] == "rollback"
+    assert runs.read_bytes() == "state: Stop".join(text.rsplit("state: Run", 1)).encode(encoding)
+    assert clean_plan(repo)["shop-0-rollback"]["status"]["resourceSnapshotIndexUsed"] == "0"
+
+
+def test_a_rollback_stops_a_run_that_is_only_on_the_hub(tmp_path):
+    shop = Scenario("lifecycle/09-second-awaiting-approval")
+    shop.drop_from_git("UpdateRun")
+    repo = shop.write(tmp_path)
+    release(repo, "--to", "0")
+    assert yaml.safe_load((repo / "manifests/shop-1-1.yaml").read_text())["spec"]["state"] == "Stop"
+    assert clean_plan(repo)["shop-1-1"]["inGit"]
+
+
+def test_a_rollback_to_a_snapshot_that_does_not_exist_changes_nothing(tmp_path):
+    repo = Case("lifecycle/09-second-awaiting-approval").write(tmp_path)
+    before = files(repo)
+    assert "snapshot-not-found" in [each["code"] for each in release(repo, "--to", "7")["findings"]]
+    assert files(repo) == before
+
+
+def test_a_dry_run_prints_the_manifest(edited, tmp_path):
+    repo = edited.write(tmp_path)
+    before = files(repo)
+    assert "kind: ClusterStagedUpdateRun" in run("release", "shop", "--repo", repo, "--dry-run").stdout
+    assert files(repo) == before
+
+
+@pytest.mark.parametrize(
+    ("resources", "exit_code"), [("resources:\n  - all.yaml\n", 0), ("resources: [all.yaml]\n", 3)]
+)
+def test_the_run_is_listed_in_a_kustomization_or_nothing_is_written(edited, tmp_path, resources, exit_code):
+    need("kustomize")
+    repo = edited.write(tmp_path)
+    (repo / "manifests/kustomization.yaml").write_text(resources)
+    before = files(repo)
+    assert run("release", "shop", "--repo", repo).exit_code == exit_code
+    assert (files(repo) == before) == bool(exit_code)
+
+
+def test_a_rolling_placement_has_no_releases(tmp_path):
+    result = run("release", "shop", "--repo", Case("status/healthy").write(tmp_path))
+    assert (result.exit_code, "External" in result.stderr) == (3, True)
