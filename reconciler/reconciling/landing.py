@@ -37,10 +37,10 @@ class Landing:
                 f"--hub names a file in {base.config.paths.hub}/, which the masked copy is to replace",
                 "keep kubectl's output outside the repository; or commit it, and leave out --hub",
             )
-        if not options.dry_run:
-            checkout.finish_move(work_tree)
-        elif checkout.is_half_moved(work_tree):
+        if options.dry_run and checkout.is_half_moved(work_tree):
             return
+        if not options.dry_run and work_tree is not base.repository:
+            checkout.finish_move(work_tree)
         checkout.check_untouched(work_tree, base.folders)
 
     def _check_folder(self, folder: str) -> None:

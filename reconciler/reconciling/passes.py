@@ -34,6 +34,9 @@ def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
     given = GivenExport(options)
     only_looks = options.dry_run and not options.push
     with closing(Repository.open(repo)) as repository, nullcontext() if only_looks else one_pass_at_a_time(repository):
+        if not options.dry_run:
+            # Before anything that can fail, since a killed pass may have left the user's git locked.
+            checkout.finish_move(repository)
         was_refused = False
         for attempt in range(ATTEMPTS):
             try:

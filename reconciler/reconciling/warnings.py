@@ -20,14 +20,20 @@ def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime)
         message = f"reconcile reads only commits, so it did not see the changes in {some(edited)}"
         yield Finding("uncommitted-manifests", Severity.WARNING, message, "commit them; `plan` reads the work tree")
     hub_folder = base.config.paths.hub
-    is_unread = base.config.status_branch and base.parent and not export_is_given
-    if is_unread and any(path.lower().endswith(_SUFFIXES) for path in base.source.below(hub_folder)):
+    if base.config.status_branch and not export_is_given and _has_unread_export(base):
         message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {base.branch}"
         yield Finding("export-on-other-branch", Severity.WARNING, message, f"use --hub {hub_folder}, or delete it")
     if summary.export_taken_at:
         committed = summary.export_is_ours and not export_is_given
         if stale := stale_export(Hub(summary.export_taken_at), base.config, now, committed=committed):
             yield stale
+
+
+def _has_unread_export(base: Base) -> bool:
+    folder = base.config.paths.hub
+    # The first pass copies a committed one to the status branch.
+    committed = base.source.below(folder) if base.parent else []
+    return any(path.lower().endswith(_SUFFIXES) for path in (*committed, *uncommitted(base.repository, [folder])))
 
 
 def _uncommitted_manifests(base: Base) -> list[str]:

@@ -9,12 +9,12 @@ from queue import Empty, SimpleQueue
 
 
 def repeat(one_pass: Callable[[], None], interval: float) -> None:
-    """The first SIGTERM or SIGINT lets the pass finish. The second interrupts it."""
+    """A signal lets the pass finish. Only a second Ctrl-C interrupts it: supervisors often send SIGTERM twice."""
     # Unlike an Event, this queue is safe to use from a signal handler.
     signals: SimpleQueue[int] = SimpleQueue()
 
     def stop(number: int) -> None:
-        if not signals.empty():
+        if number == signal.SIGINT and not signals.empty():
             raise KeyboardInterrupt
         signals.put(number)
 

@@ -303,6 +303,13 @@ def test_a_status_branch_leaves_main_and_its_files_alone(tmp_path):
     assert_verified(repo)
 
 
+def test_an_uncommitted_export_beside_a_status_branch_is_named(tmp_path):
+    repo = fleet(tmp_path / "repo", export=False, extra={"reconciler.yaml": "statusBranch: status\n"})
+    write(repo, {"hub/export.json": as_export(items(1))})
+    assert "export-on-other-branch" in codes(reconcile(repo))
+    assert reconcile(repo, "--hub", repo / "hub")["runs"][0]["verdict"] == "holds"
+
+
 def test_a_status_branch_that_is_checked_out_is_kept_in_step_and_never_read_as_manifests(tmp_path):
     repo = fleet(tmp_path / "repo", extra={"reconciler.yaml": "statusBranch: status\n"})
     reconcile(repo)

@@ -92,7 +92,9 @@ def test_sigterm_during_a_pass_lets_it_finish(tmp_path):
     hook(repo / ".git", "reference-transaction", f'rm "$0"; cat "{gate}"')
     with looping(repo, "--interval", "1h") as (pid, expect):
         with gate.open("w"):
-            os.kill(pid, signal.SIGTERM)
+            for _ in range(2):
+                os.kill(pid, signal.SIGTERM)
+                time.sleep(0.05)
         assert expect("pass")["commit"] == head(repo)
         assert wait(pid) == 0
     assert git(repo, "status", "--porcelain") == ""
