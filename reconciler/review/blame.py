@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Severity
 from reconciler.model.plan import Plan
 from reconciler.review.report import Changes, is_in_flight
 
@@ -31,7 +31,14 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
 
     # A fault whose message changed is still there.
     remaining = {(finding.code, finding.object) for finding in after.findings if finding.object}
-    gone = (f for f in before.findings if _identity(f) not in new and (f.code, f.object) not in remaining)
+    # Nor is it to a change's credit that a run which it ends has no further faults.
+    ended = {each.run.key for each in changes.runs if each.what in ("aborted", "broken")}
+    gone = (
+        finding
+        for finding in before.findings
+        if _identity(finding) not in new and (finding.code, finding.object) not in remaining
+        if finding.object not in ended and finding.severity is not Severity.NOTE
+    )
     return Blame(
         tuple(finding for finding in after.findings if not is_inherited(finding)),
         tuple(finding for finding in after.findings if is_inherited(finding)),

@@ -47,7 +47,8 @@ def _run_change(old: RunPlan | None, new: RunPlan | None, edits: dict[Key, Objec
             return RunChange("repaired", new, (*details, f"on the base: {old.cause or old.verdict}"))
     if new.cause != old.cause:
         details += (f"the first fault is {new.cause or 'gone'} instead of {old.cause or 'none'}",)
-    return RunChange("changed", new, details) if details or new.key in edits else None
+    new_state = new.run.spec.state or "" if new.run.spec.state != old.run.spec.state else ""
+    return RunChange("changed", new, details, new_state) if details or new.key in edits else None
 
 
 def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange]) -> Iterator[PlacementChange]:

@@ -1,6 +1,7 @@
 """What a change does to each manifest, in words."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from reconciler.api import names
@@ -26,7 +27,10 @@ def object_changes(before: Plan, after: Plan) -> Iterator[ObjectChange]:
     old, new = manifests_by_key(before.admission), manifests_by_key(after.admission)
     for key in sorted(old.keys() | new.keys()):
         if key not in old:
-            yield ObjectChange("added", key)
+            # Git may take over an object that the hub has already, and edit it in the same step.
+            admitted = after.admission.fleet.get(key)
+            edit = _stored_edit(admitted.previous, admitted.stored, after) if admitted and admitted.previous else None
+            yield replace(edit, what="added") if edit else ObjectChange("added", key)
         elif key not in new:
             if after.admission.complete:
                 yield ObjectChange("deleted" if after.settings.prune else "abandoned", key)
@@ -38,7 +42,10 @@ def _edit(key: Key, before: Plan, after: Plan, old_body: Json, new_body: Json) -
     old, new = (each.admission.fleet.get(key) for each in (before, after))
     if old is None or new is None:
         return ObjectChange("changed", key, changed_secret_keys(old_body, new_body))
-    was, now = old.stored, new.stored
+    return _stored_edit(old.stored, new.stored, after)
+
+
+def _stored_edit(was: FleetObject, now: FleetObject, after: Plan) -> ObjectChange | None:
     if _fields(was) == _fields(now):
         return None
     if isinstance(was, Strategy) and isinstance(now, Strategy):
@@ -47,7 +54,7 @@ def _edit(key: Key, before: Plan, after: Plan, old_body: Json, new_body: Json) -
     details = tuple(field_changes(_fields(was), _fields(now), show_values=not isinstance(now, Override)))
     if isinstance(was, MemberCluster) and isinstance(now, MemberCluster):
         details += tuple(_stage_moves(was, now, after))
-    return ObjectChange("changed", key, details)
+    return ObjectChange("changed", now.key, details)
 
 
 def _fields(stored: FleetObject) -> Json:
@@ -84,8 +91,9 @@ def _value(value: Any) -> str | None:
 
 def _strategy_edit(old: Strategy, new: Strategy, clusters: Mapping[str, MemberCluster]) -> ObjectChange:
     was, now = ({stage.name: stage for stage in side.spec.stages} for side in (old, new))
-    removed = tuple(f"{gate} removed" for gate in _gates(old) if gate not in _gates(new))
-    details = [*removed, *(f"{gate} added" for gate in _gates(new) if gate not in _gates(old))]
+    removed = tuple(gate for gate in _gates(old) if gate not in _gates(new))
+    details = [f"{gate} removed" for gate in removed]
+    details += (f"{gate} added" for gate in _gates(new) if gate not in _gates(old))
     if list(was) != list(now):
         details.append(f"stages are {', '.join(now) or 'none'} instead of {', '.join(was) or 'none'}")
     for name in (name for name in now if name in was):

@@ -20,6 +20,8 @@ class RunChange:
     what: Literal["added", "changed", "aborted", "broken", "repaired", "deleted"]
     run: RunPlan
     details: tuple[str, ...] = ()
+    # Its `state`, if the change sets another.
+    new_state: str = ""
 
     @property
     def cuts_short(self) -> bool:
@@ -43,7 +45,7 @@ class ObjectChange:
     what: Literal["added", "changed", "deleted", "abandoned"]
     key: Key
     details: tuple[str, ...] = ()
-    # Those of the details that take an approval or a wait away.
+    # Such as "approval after stage canary".
     gates_removed: tuple[str, ...] = ()
 
 

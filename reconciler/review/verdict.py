@@ -1,18 +1,21 @@
 """The first line: the gravest thing first, and never "fine" about what is unknown."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from reconciler.api.runs import INITIALIZE, STOP
+from reconciler.api.hub import TYPES
+from reconciler.api.runs import INITIALIZE, RUN, STOP
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.words import count, some
 from reconciler.review.changes import FAULTY, staying_runs
-from reconciler.review.report import Changes, Report, Shipment, is_in_flight
+from reconciler.review.report import Changes, Report, RunChange, Shipment, is_in_flight
 from reconciler.review.stages import pace_of
 
 _MOST_CLAUSES = 3
+_STATE_VERBS = {RUN: "starts", STOP: "stops"}
 # What a reviewer must know to weigh the rest, by the code of the finding that tells more.
 _CAVEATS = {
     "export-stale": "the export is stale",
@@ -35,6 +38,9 @@ def verdict_of(report: Report) -> str:
     clauses = [*faults, *effects][:_MOST_CLAUSES] or [_quiet(report)]
     if len(faults) + len(effects) > len(clauses):
         clauses.append("and more")
+    # "Merging" is said once.
+    first = next((index for index, clause in enumerate(clauses) if clause.startswith("Merging ")), len(clauses))
+    clauses[first + 1 :] = [re.sub("^Merging ", "it ", clause) for clause in clauses[first + 1 :]]
     return "; ".join([*clauses, *_caveats(report)]) + _tally(report.findings)
 
 
@@ -113,7 +119,7 @@ def _losses(changes: Changes) -> Iterator[str]:
     if stopped := [each.run for each in changes.runs if each.cuts_short]:
         yield f"Merging deletes {_names(stopped)}{_now_in(stopped) or ', in flight'}"
     if gates := [gate for each in changes.objects for gate in each.gates_removed]:
-        yield gates[0] if len(gates) == 1 else f"{count(len(gates), 'gate')} removed"
+        yield f"Merging removes the {gates[0]}" if len(gates) == 1 else f"Merging removes {len(gates):,} gates"
 
 
 def _new_runs(runs: list[RunPlan], plan: Plan) -> str:
@@ -140,11 +146,15 @@ def _shipping(shipments: list[Shipment]) -> Iterator[str]:
 
 
 def _edits(changes: Changes) -> Iterator[str]:
-    for what, verb in (("repaired", "repairs"), ("changed", "changes")):
-        if found := [each for each in changes.runs if each.what == what]:
-            only = found[0].details if len(found) == 1 and what == "changed" else ()
-            detail = f" ({only[0]})" if len(only) == 1 else ""
-            yield f"Merging {verb} {_names([each.run for each in found])}{detail}"
+    by_verb: dict[str, list[RunChange]] = {}
+    for each in changes.runs:
+        if each.what in ("repaired", "changed"):
+            verb = "repairs" if each.what == "repaired" else _STATE_VERBS.get(each.new_state, "changes")
+            by_verb.setdefault(verb, []).append(each)
+    for verb, found in by_verb.items():
+        only = found[0].details if len(found) == 1 and verb == "changes" else ()
+        detail = f" ({only[0]})" if len(only) == 1 else ""
+        yield f"Merging {verb} {_names([each.run for each in found])}{detail}"
     if added := [each for each in changes.placements if each.what == "added"]:
         clusters = {cluster for each in added for cluster in each.gained}
         yield f"{count(len(added), 'new placement')} on {count(len(clusters), 'cluster')}"
@@ -165,10 +175,14 @@ def _quiet(report: Report) -> str:
         return "Merging changes no manifest"
     tally: Counter[str] = Counter(each.what for each in changes.objects)
     verbs = {"deleted": "deletes", "abandoned": "stops managing", "added": "adds", "changed": "edits"}
+    only_workloads = all(each.key.kind not in TYPES for each in changes.objects)
+    ending = ", and no cluster receives anything new" * only_workloads
     if len(changes.objects) == 1:
-        return f"Merging {verbs[changes.objects[0].what]} {changes.objects[0].key}, and affects no rollout"
+        (only,) = changes.objects
+        detail = f" ({only.details[-1]})" if only.details and len(only.details[-1]) < 80 else ""
+        return f"Merging {verbs[only.what]} {only.key}{detail}{ending}"
     parts = [f"{verb} {count(tally[what], 'object')}" for what, verb in verbs.items() if what in tally]
-    return f"Merging {', '.join(parts)}, and affects no rollout"
+    return f"Merging {', '.join(parts)}{ending}"
 
 
 def _caveats(report: Report) -> Iterator[str]:

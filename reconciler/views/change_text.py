@@ -35,9 +35,9 @@ def _heading(page: Page, text: str) -> None:
 
 def _print_comparison(page: Page, report: Report, changes: Changes, compared: Compared) -> None:
     if lines := change_lines(changes, _MOST_NAMES):
-        _heading(page, "What changes")
+        _heading(page, "Merging")
         for each in lines:
-            page.line("  ", (each.what, _CHANGE_STYLES.get(each.what, "yellow")), f" {each.subject}")
+            page.line("  ", (each.verb, _CHANGE_STYLES.get(each.what, "yellow")), f" {each.subject}")
             for detail in each.details:
                 page.line(f"      {detail}")
     for run in runs_to_show(report):
@@ -69,7 +69,7 @@ def print_shipments(page: Page, shipments: Sequence[Shipment], diffs: bool = Tru
     if shipments:
         _heading(page, "What clusters receive")
     for shipment in shipments:
-        page.line("  ", (str(shipment.placement.ref), "bold"), f" {shipment.timing}: {shipment_summary(shipment)}")
+        page.line("  ", (str(shipment.placement.ref), "bold"), f": {shipment_summary(shipment)}")
         if diffs:
             seen: set[ObjectDiff] = set()
             for group in shipment.groups[:_MOST_GROUPS]:

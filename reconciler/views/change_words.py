@@ -10,11 +10,20 @@ from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, some
 from reconciler.review.report import Changes, DiffGroup, PlacementChange, Report, Shipment
 
+_VERBS = {
+    **{"added": "adds", "changed": "changes", "deleted": "deletes", "abandoned": "stops managing"},
+    **{"aborted": "aborts", "broken": "breaks", "repaired": "repairs"},
+}
+
 
 class ChangeLine(NamedTuple):
     what: str
     subject: str
     details: tuple[str, ...]
+
+    @property
+    def verb(self) -> str:
+        return _VERBS[self.what]
 
 
 def change_lines(changes: Changes, most_names: int) -> list[ChangeLine]:
@@ -50,9 +59,10 @@ def runs_to_show(report: Report) -> list[RunPlan]:
 
 
 def shipment_summary(shipment: Shipment) -> str:
-    objects = {each.key for group in shipment.groups for each in group.objects}
-    where = count(len(shipment.clusters), "cluster")
-    return f"{count(len(objects), 'object')} on {where}" if objects else where
+    """What changes where, and when it ships."""
+    objects = len({each.key for group in shipment.groups for each in group.objects})
+    what = f"{count(objects, 'object')} change{'s' * (objects == 1)}" if objects else "unknown content"
+    return f"{what} on {count(len(shipment.clusters), 'cluster')}. It {shipment.timing}."
 
 
 def group_title(group: DiffGroup, most_names: int) -> str:

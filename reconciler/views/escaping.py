@@ -6,7 +6,7 @@ from collections.abc import Iterable
 # Control characters, line separators, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Forges find mentions, references, links and emoji after they have undone backslashes and entities, but not in code.
-_LIVE_WORD = re.compile(r"[@#!~%&$^<>`\\]|:[\w+-]+:|://|www\.|\[\[|\bGH-\d|\b(?:mailto|xmpp):|^/", re.IGNORECASE)
+_LIVE_WORD = re.compile(r"[@#!~%&$^<>`\\]|:[\w+-]+:|://|www\.|\[\[|\[\w+:|\bGH-\d|\b(?:mailto|xmpp):|^/", re.IGNORECASE)
 _MARKUP = re.compile(r"[*_\[\]|{}]|^[-+=:]|(?<=\d)[.)]$")
 _PERCENTAGE = re.compile(r"\d+%[.,;]?")
 

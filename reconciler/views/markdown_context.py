@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from datetime import UTC
+from typing import NamedTuple, TypeVar
 
 from reconciler.api.meta import Json
 from reconciler.api.scalars import parse_duration
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import Finding, Position
-from reconciler.model.outline import StageOutline
+from reconciler.model.outline import StageOutline, Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import count, some, timestamp
+from reconciler.model.words import count, some
 from reconciler.review.report import DiffGroup, ObjectDiff, Report, Shipment
 from reconciler.review.stages import is_skipped, pace_of
 from reconciler.views.change_words import change_lines, duration, group_title, runs_to_show, shipment_summary
@@ -55,7 +56,12 @@ def context_for(report: Report, allowance: Allowance, links: Links | None) -> Js
         "outcome": report.outcome,
         "findings": cutter.findings(report.findings, allowance.findings),
         "changes": [
-            {"what": each.what, "subject": cutter.text(each.subject), "details": cutter.details(each.details)}
+            {
+                "what": each.what,
+                "verb": each.verb,
+                "subject": cutter.text(each.subject),
+                "details": cutter.details(each.details),
+            }
             for each in cutter.first(lines, allowance.changes, "change")
         ],
         "runs": [
@@ -67,7 +73,7 @@ def context_for(report: Report, allowance: Allowance, links: Links | None) -> Js
         "resolved": cutter.findings(changes.resolved if changes else (), allowance.inherited, "resolved "),
         "resolved_count": len(changes.resolved) if changes else 0,
         "assumptions": [cutter.text(each) for each in cutter.first(plan.assumptions, allowance.names, "assumption")],
-        "export_time": timestamp(plan.export.taken_at) if plan.export else None,
+        "export_time": f"{plan.export.taken_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if plan.export else None,
         "base": compared
         and {
             "ref": cutter.text(compared.base),
@@ -115,8 +121,9 @@ class _Cutter:
     def run(self, run: RunPlan, rules: HubRules) -> Json:
         outline = run.outline
         pace = pace_of(outline, rules) if outline else None
-        stages = [self.stage(each, run, rules) for each in outline.stages] if outline else []
-        picture = _picture(stages)
+        done = {c.cluster_name for stage in run.status.stages_status or () for c in stage.clusters if c.succeeded}
+        stages = [self.stage(each, run, done, rules) for each in outline.stages] if outline else []
+        picture = _picture(stages, run.verdict is Verdict.ABORTS)
         if len(picture) <= self.picture_room:
             self.picture_room -= len(picture)
         else:
@@ -130,15 +137,18 @@ class _Cutter:
             "snapshot": outline.resource_index if outline else "",
             "waiting_for": [self.text(wait.text) for wait in run.waits[:3]],
             "stages": stages,
+            "size": sum(stage["size"] for stage in stages),
+            "done": len(done),
             "emptied": some(outline.emptied, self.allowance.names) if outline else "",
             "approvals": pace.approvals if pace else 0,
             "least_wait": duration(pace.waiting) if pace and pace.waiting else None,
             "picture": picture,
         }
 
-    def stage(self, stage: StageOutline, run: RunPlan, rules: HubRules) -> Json:
+    def stage(self, stage: StageOutline, run: RunPlan, done: set[str], rules: HubRules) -> Json:
         return {
             "name": stage.name,
+            "done": len(done.intersection(stage.clusters)),
             "size": len(stage.clusters),
             "clusters": some(stage.clusters, min(self.allowance.names, 6)),
             "concurrency": stage.concurrency,
@@ -182,7 +192,7 @@ def _gate(gate: str) -> str:
     return gate if gate == "approval" else f"wait {duration(parse_duration(gate.removeprefix('wait ')) or 0)}"
 
 
-def _picture(stages: list[dict[str, Any]]) -> str:
+def _picture(stages: list[Json], aborts: bool) -> str:
     """One node a stage, with the gates on the arrows."""
     if not stages:
         return ""
@@ -191,11 +201,13 @@ def _picture(stages: list[dict[str, Any]]) -> str:
     gates: list[str] = []
     for index, stage in enumerate(stages):
         size = "skipped" if stage["skipped"] else count(stage["size"], "cluster")
+        if stage["current"]:
+            size += ", aborts here" if aborts else ", now"
         gates += [] if stage["skipped"] else stage["before"]
         node = f's{index}["{mermaid(stage["name"])}<br>{size}"]'
         lines.append(f"  {previous} {_arrow(gates)} {node}" if index or gates else f"  {node}")
         if stage["current"]:
-            lines.append(f"  style s{index} stroke-width:4px")
+            lines.append(f"  style s{index} stroke-width:4px{',stroke:red' * aborts}")
         previous, gates = f"s{index}", [] if stage["skipped"] else [*stage["after"]]
     if gates:
         lines.append(f"  {previous} {_arrow(gates)} done((done))")
