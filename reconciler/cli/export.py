@@ -33,8 +33,7 @@ def command(
 
     config = load_config(DirTree(repo))
     name = config.paths.hub.rstrip("/")
-    folder = export_folder(repo, name)
-    with terminal.progress("Reading the hub"):
+    with terminal.progress("Reading the hub"), export_folder(repo, name) as folder:
         hub = live.fetch_hub(kubeconfig, context)
         old = read_export_at(folder) if folder.exists() else None
         kept = old.hub if old and old.is_stable and old.hub and not refresh and only_drifted(old.hub, hub) else None

@@ -1,25 +1,33 @@
 """Replaces the export in a folder, whole or not at all."""
 
+import hashlib
 import os
 import shutil
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from reconciler.model.findings import CannotRun
 
 
-def export_folder(root: Path, name: str) -> Path:
-    """The folder's real place, put back first if a killed `export` left it aside."""
+@contextmanager
+def export_folder(root: Path, name: str) -> Iterator[Path]:
+    """The folder's real place, for this process alone, and put back first if a killed `export` left it aside."""
     root = root.resolve()
     folder = (root / name).resolve()
     if root not in folder.parents or ".git" in folder.relative_to(root).parts:
         raise CannotRun(f"{name} is a link that leads outside the repository", "make it a folder")
     if folder.exists() and not folder.is_dir():
         raise CannotRun(f"{name} is a file, and the export needs a folder", "move it, or set paths.hub to a folder")
-    if not folder.exists() and _aside(folder, "old").is_dir():
-        _aside(folder, "old").rename(folder)
-    return folder
+    # Outside the repository, which need not have a .git to hide it in.
+    digest = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    with FileLock(Path(tempfile.gettempdir(), f"reconciler-export-{digest}.lock"), mode=0o666):
+        if not folder.exists() and _aside(folder, "old").is_dir():
+            _aside(folder, "old").rename(folder)
+        yield folder
 
 
 def replace_export(folder: Path, old: Collection[str], new: Mapping[str, bytes]) -> None:

@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,7 +14,9 @@ import yaml
 from reconciler import live
 from reconciler.api.export_command import RESOURCES, kubectl_get, resources_of
 from reconciler.api.versions import rules_for
+from reconciler.files.export_folder import export_folder, replace_export
 from reconciler.files.exports import read_export_at
+from reconciler.files.stable_export import stable_files
 from reconciler.live import listing
 from reconciler.live.connection import connect
 from reconciler.model.findings import CannotRun
@@ -83,6 +86,28 @@ def test_the_hinted_kubectl_command_gives_the_same_hub(server, tmp_path):
     printed, fetched = read_export_at(tmp_path / "export.json").hub, live.fetch_hub(server.kubeconfig, None)
     assert {each.key for each in printed.objects()} == {each.key for each in fetched.objects()}
     assert printed.bindings == fetched.bindings
+
+
+def test_kubectl_prints_an_empty_list_when_it_is_refused(server, tmp_path):
+    """docs/export.md warns of this."""
+    stranger = server.write_kubeconfig(tmp_path / "config", {"token": "stranger-token"})
+    arguments = ["get", "memberclusters", "-o", "json", "--kubeconfig", stranger, "--cache-dir", tmp_path]
+    done = subprocess.run([need("kubectl"), *arguments], capture_output=True)
+    assert (done.returncode, json.loads(done.stdout)["items"]) == (1, [])
+
+
+def test_exports_at_the_same_time_lose_nothing(server, tmp_path):
+    own = {f"notes/{number}.md": b"ours" for number in range(50)}
+    write(tmp_path / "hub", own)
+    files = stable_files(live.fetch_hub(server.kubeconfig, None))
+
+    def replace(_):
+        with export_folder(tmp_path, "hub") as folder:
+            replace_export(folder, files, files)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(replace, range(8)))
+    assert files_below(tmp_path / "hub") == own | files
 
 
 def test_heartbeats_change_no_byte_and_a_silent_cluster_does(server, tmp_path):
