@@ -85,7 +85,7 @@ class _Sorting:
             self._add_duplicates(key, sorted(definitions, key=lambda manifest: manifest.at("metadata", "name")))
         else:
             (manifest,) = definitions
-            previous = self.hub.get(key)
+            previous = self.hub.get(key) if key.kind in TYPES else None
             stored, faults = self._check(manifest, key, previous)
             if faults and self._report(manifest, key, faults):
                 self.refused[key] = manifest

@@ -140,17 +140,19 @@ def _only_the_export_differs(arrival: Arrival, live: Any, spec: Json, applied: J
 def _metadata(arrival: Arrival, applied: Json | None) -> Meta:
     """The previous object's own, if nothing in it changes."""
     written = arrival.manifest.body.get("metadata")
+    written = written if isinstance(written, dict) else {}
     if arrival.previous is None:
-        labels, annotations = (_texts(dig(written, field)) for field in ("labels", "annotations"))
+        labels, annotations = (_texts(written.get(field)) for field in ("labels", "annotations"))
         return Meta(arrival.key.name, arrival.key.namespace, generation=1, labels=labels, annotations=annotations)
     old = arrival.previous.metadata
     was = dig(applied or (arrival.earlier.body if arrival.earlier else None), "metadata")
-    if applied and dig(was, "labels") is not None and dig(written, "labels") is None:
+    was = was if isinstance(was, dict) else {}
+    if applied and was.get("labels") is not None and written.get("labels") is None:
         # kubectl then deletes the whole map, with the labels of others. The hub puts its own back.
         labels = {key: value for key, value in old.labels.items() if key == names.MEMBER_NAME}
     else:
-        labels = _merged_texts(dig(was, "labels"), dig(written, "labels"), old.labels)
-    annotations = _merged_texts(dig(was, "annotations"), dig(written, "annotations"), old.annotations)
+        labels = _merged_texts(was.get("labels"), written.get("labels"), old.labels)
+    annotations = _merged_texts(was.get("annotations"), written.get("annotations"), old.annotations)
     if labels is old.labels and annotations is old.annotations:
         return old
     return replace(old, labels=labels, annotations=annotations)
