@@ -80,13 +80,15 @@ class Examination:
         if forged := trailers.contradiction(self.commit.trailers, provenance):
             return self._blame(PROVENANCE, forged)
         in_sequence = provenance.follows == status_digest(before)
-        if not in_sequence and self._same_pass(provenance, before):
+        earlier = self._provenance_if_readable(before)
+        if not in_sequence and earlier and earlier.follows == provenance.follows:
             return self._edit(files)
         if not in_sequence and (older := self._first_recorded_in()):
             return self._blame(
                 PROVENANCE, f"it goes back to the status of commit {older[:12]}, and drops what came since"
             )
 
+        self._remark_on_older_source(provenance, earlier)
         outcome, found = self._replay(provenance, status, in_sequence)
         if outcome != Outcome.DOES_NOT_FOLLOW and (
             edited := overview_differences(files, {OVERVIEW: overview(status)}, self.folder)
@@ -160,7 +162,7 @@ class Examination:
         """Beside the manifests, the commit's own tree. On a status branch, or after a rebase, the commit it names."""
         named = provenance.source_commit or self.commit.trailers.get(trailers.SOURCE)
         source = self.repository.resolve(named) if named else None
-        if not provenance.status_branch:
+        if not (provenance.status_branch or self.trail.config.status_branch):
             own = Replay(self.trail, self.tree, self.commit.id, provenance)
             if not own.wrong_inputs():
                 return own
@@ -183,11 +185,19 @@ class Examination:
         blob = self.tree.blobs.get(path)
         return next((change.commit.id for change in found if blob and change.blob == blob.id), "")
 
-    def _same_pass(self, provenance: Provenance, before: dict[str, bytes]) -> bool:
+    def _remark_on_older_source(self, provenance: Provenance, earlier: Provenance | None) -> None:
+        """Planning from yesterday's manifests would hide what today's break."""
+        was, now = earlier.source_commit if earlier else None, provenance.source_commit
+        if was and now and earlier and earlier.manifests_digest != provenance.manifests_digest:
+            commits = self.repository.resolve(now), self.repository.resolve(was)
+            if commits[0] and commits[1] and self.repository.is_ancestor(commits[0], commits[1]):
+                self.notes.append(f"its source commit {now[:12]} is older than that of the status before it")
+
+    def _provenance_if_readable(self, files: dict[str, bytes]) -> Provenance | None:
         try:
-            return PROVENANCE in before and self._provenance(before).follows == provenance.follows
+            return parse_provenance(files, self.folder)
         except CannotRun:
-            return False
+            return None
 
     def _provenance(self, files: dict[str, bytes]) -> Provenance:
         provenance = parse_provenance(files, self.folder)

@@ -23,6 +23,8 @@ _EVENTS = {
     "Available": "PlacementAvailable",
 }
 COMPLETED = "PlacementRolloutCompleted"
+# Our own reason, for a cluster that is no longer picked but still has content.
+NOT_SELECTED = "NotSelected"
 
 
 def record_placement(
@@ -100,10 +102,9 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
             entry.diffed_placements and _resources(entry.diffed_placements),
         )
         groups.setdefault(state, []).append(entry.cluster_name)
-    # A cluster that is no longer picked keeps its content until its binding is deleted.
     for cluster, snapshot in snapshots.items():
         if snapshot:
-            groups.setdefault(("Scheduled", "False", "NotSelected", snapshot, (), (), (), ()), []).append(cluster)
+            groups.setdefault(("Scheduled", "False", NOT_SELECTED, snapshot, (), (), (), ()), []).append(cluster)
     return tuple(replace(PlacedGroup(*state), names=tuple(sorted(groups[state]))) for state in sorted(groups))
 
 

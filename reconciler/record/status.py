@@ -22,6 +22,10 @@ def next_status(plan: Plan, old: Status) -> Status:
     for finding in plan.findings:
         by_object.setdefault(finding.object, []).append(finding)
 
+    def findings_of(key: Key) -> list[Finding]:
+        """Without an export the records stand still, so all findings go to the fleet's."""
+        return by_object.pop(key, []) if plan.export else []
+
     runs = _in_doubt(old.runs, Run, plan, plan.runs)
     placements = _in_doubt(old.placements, Placement, plan, plan.placements)
     export = plan.export or plan.projected
@@ -30,11 +34,11 @@ def next_status(plan: Plan, old: Status) -> Status:
             was = old.runs.get(ref)
             if was and was.in_git and _may_be_in_git(run.key, plan):
                 run = replace(run, in_git=True)
-            runs[ref] = record_run(run, by_object.pop(run.key, ()), was, export)
+            runs[ref] = record_run(run, findings_of(run.key), was, export)
     for ref, each in plan.placements.items():
         if ref not in placements:
-            own = by_object.pop(each.key, ())
-            placements[ref] = record_placement(each, own, old.placements.get(ref), export, plan.projected)
+            known = old.placements.get(ref)
+            placements[ref] = record_placement(each, findings_of(each.key), known, export, plan.projected)
 
     others = record_findings((each for findings in by_object.values() for each in findings), name_objects=True)
     return Status(

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from reconciler.api.meta import Key
+from msgspec.structs import replace
+
+from reconciler.api.meta import FALSE, Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.model.findings import Severity
 from reconciler.model.words import count, some
 from reconciler.record.documents import Event, FindingRecord, PlacementRecord, RunRecord, Status
+from reconciler.record.placements import NOT_SELECTED
 from reconciler.record.wording import details, sentence
 
 _WAITS = {"approval-requested": "approval", "stuck": "stuck"}
@@ -19,7 +22,8 @@ _WAITS = {"approval-requested": "approval", "stuck": "stuck"}
 class Transition:
     # None for a finding about no run or placement.
     object: Key | None
-    # A run's timeline event, a placement's KubeFleet event, "removed", "finding" or "finding-resolved".
+    # A run's timeline event; a placement's KubeFleet event, "recorded", "clusters-changed", "content-changed" or
+    # "held-up"; or "removed", "finding", "finding-resolved".
     event: str
     # A phrase that follows the object's name.
     text: str
@@ -78,6 +82,14 @@ def _of_placement(key: Key, old: PlacementRecord | None, new: PlacementRecord | 
     for event in new.events:
         if old is None or event not in old.events:
             yield Transition(key, event.event, event.event, event.at)
+    failing = next((each for each in new.conditions if each.status == FALSE), None)
+    if failing and (
+        old is None or replace(failing, since=None) not in (replace(c, since=None) for c in old.conditions)
+    ):
+        groups = (g for g in new.clusters if g.status == FALSE and failing.type == new.kind + g.condition)
+        names = sorted(name for group in groups if group.reason != NOT_SELECTED for name in group.names)
+        text = failing.reason + (f" on {some(names, 2)}" if names else "")
+        yield Transition(key, "held-up", text, failing.since)
     yield from _of_findings(key, old.findings if old else (), new.findings)
 
 

@@ -13,7 +13,7 @@ from reconciler.files.export_yaml import yaml_documents
 from reconciler.model.earlier import Inventory
 from reconciler.model.findings import CannotRun, Position
 from reconciler.record.documents import FORMAT_VERSION, Document, Event, InventoryEntry
-from reconciler.yaml_writer import dump_yaml
+from reconciler.status_files.block_yaml import block_yaml
 
 AnyDocument = TypeVar("AnyDocument", bound=Document)
 
@@ -37,9 +37,7 @@ class InventoryFile(Document, frozen=True):
 
 
 def encode(document: Document) -> bytes:
-    # Through JSON, for lists in the place of tuples and text in the place of times.
-    fields = json.loads(json.dumps(msgspec.to_builtins(document)))
-    return dump_yaml({"formatVersion": FORMAT_VERSION, **fields}).encode()
+    return block_yaml({"formatVersion": FORMAT_VERSION, **msgspec.to_builtins(document)}).encode()
 
 
 def decode(data: bytes, type_: type[AnyDocument], path: str) -> AnyDocument:
@@ -59,7 +57,7 @@ def decode_events(lines: bytes) -> tuple[Event, ...] | None:
         return ()
     try:
         (document,) = yaml_documents("timeline:\n" + lines.decode())
-        return msgspec.json.decode(document, type=dict[str, tuple[Event, ...]])["timeline"]
+        return msgspec.json.decode(document, type=dict[str, tuple[Event, ...] | None])["timeline"] or ()
     except (ExportFault, ValueError, msgspec.MsgspecError):
         return None
 
@@ -74,7 +72,7 @@ def encode_inventory(inventory: Inventory) -> bytes:
 
 def decode_inventory(data: bytes, path: str) -> Inventory:
     with _blaming(path):
-        entries = _convert(json.loads(data), InventoryFile, path).objects
+        entries = _convert(msgspec.json.decode(data), InventoryFile, path).objects
     return {Key(each.group, each.kind, each.namespace, each.name): each.fields for each in entries}
 
 

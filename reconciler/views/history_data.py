@@ -43,7 +43,7 @@ def holdings_document(found: Holdings) -> Json:
 
 def history_csv(history: History) -> str:
     rows = (
-        {**run, "run": run["name"], "cause": None, **event}
+        {**{column: run.get(column) for column in _RUN_COLUMNS}, "run": run["name"], **event}
         for run in map(_run, history.runs)
         for event in run["events"]
     )

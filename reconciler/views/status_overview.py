@@ -9,6 +9,7 @@ from jinja2 import Template
 from reconciler.api.meta import TRUE
 from reconciler.model.findings import Severity
 from reconciler.record.documents import PlacementRecord, RunRecord, Status
+from reconciler.record.placements import NOT_SELECTED
 from reconciler.record.runs import names_in
 from reconciler.record.timeline import OUTCOMES
 from reconciler.status_files.layout import PLACEMENTS, RUNS, path_of
@@ -38,7 +39,7 @@ def to_overview(status: Status) -> str:
         placement_link=lambda placement: quote(path_of(PLACEMENTS, placement.ref)),
         progress=_progress,
         state=_state,
-        size=lambda placement: sum(len(g.names) for g in placement.clusters if g.reason != "NotSelected"),
+        size=lambda placement: sum(len(g.names) for g in placement.clusters if g.reason != NOT_SELECTED),
     )
 
 

@@ -201,6 +201,10 @@ def test_csv_holds_no_formula(lifecycle):
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
     assert [row["message"] for row in rows if row["event"] == "approved"] == ['\'=HYPERLINK("x"),\\n+1']
     assert len(rows) == len(history(repo)["runs"][0]["events"])
+    play(repo, [7])
+    rows = csv.DictReader(io.StringIO(run("history", "--repo", repo, "--output", "csv").stdout))
+    seconds = {row["event"]: row["seconds"] for row in rows}
+    assert (seconds["created"], seconds["approved"], seconds["succeeded"]) == ("", "3", "85")
     assert "audit log" in result.stderr
 
 

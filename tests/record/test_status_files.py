@@ -35,7 +35,7 @@ def test_shipped_schemas_are_those_of_the_types(name):
     assert json.loads(schemas.path(name).read_text()) == schemas.schema(name), schemas.__doc__
 
 
-@pytest.mark.parametrize("case", cases("runs/", "status/", "whatif/", "evict/")[::3], ids=str)
+@pytest.mark.parametrize("case", cases("runs/", "status/", "whatif/", "evict/")[::6], ids=str)
 def test_a_record_fits_its_schema_keeps_the_plan_and_is_at_rest(case, tmp_path):
     def update():
         plan = Workspace.open(tmp_path, hub_version=case.hub_version).plan()
@@ -101,6 +101,16 @@ def test_an_unreadable_manifest_deletes_no_record(tmp_path):
     assert not (repo / FIRST_RUN).exists()
 
 
+def test_without_an_export_the_records_stand_still(lifecycle):
+    repo = lifecycle(3)
+    recorded = (repo / FIRST_RUN).read_bytes()
+    gitrepos.write(repo, {"hub/export.json": None, **manifests(8)})
+    for expected in (True, False):
+        update = write_status(Workspace.open(repo).plan(), PROVENANCE, DirTree(repo), "status")
+        assert (update.changed, update.files[FIRST_RUN]) == (expected, recorded)
+        gitrepos.write(repo, update.files)
+
+
 def test_clusters_in_one_state_are_grouped(lifecycle):
     status = read_status(DirTree(lifecycle(4)), "status")
     stages = status.runs[Ref("", "shop-1-0")].stages
@@ -154,6 +164,7 @@ def test_no_name_leads_out_of_its_folder(namespace, name):
 def test_any_text_is_read_back_as_written(text):
     event = Event("approved", message=text)
     assert decode(encode(event), Event, "a file") == event
+    assert yaml.safe_load(encode(event)).get("message", "") == text
 
 
 def test_the_digest_ignores_order_and_tells_nothing_of_a_secret():

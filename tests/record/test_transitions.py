@@ -1,7 +1,9 @@
 import yaml
 
+from reconciler.reconciling import reconcile_once
 from tests.record.lifecycle import FIRST_RUN, items, manifests, named, play, record, without_runs
 from tests.support import gitrepos
+from tests.support.recordings import Case
 
 PLACEMENT_EVENTS = [
     *("PlacementRolloutStarted", "PlacementOverriddenSucceeded", "PlacementWorkSynchronized"),
@@ -88,6 +90,11 @@ def test_placement_events_fire_once_for_each_release(tmp_path):
     assert "placement shop: PlacementRolloutCompleted" in gitrepos.git(tmp_path / "repo", "log", "-1", "--format=%b")
     recorded = yaml.safe_load((tmp_path / "repo/status/placements/shop.yaml").read_text())["events"]
     assert [(each["event"], each["resourceSnapshotIndex"]) for each in recorded] == [(e, "1") for e in PLACEMENT_EVENTS]
+
+
+def test_a_placement_that_fails_to_apply_makes_the_subject(tmp_path):
+    repo = gitrepos.init(Case("status/apply-fails").write(tmp_path))
+    assert reconcile_once(repo).subject.startswith("placement shop: ApplyFailed on ")
 
 
 def test_no_placement_event_fires_for_a_spec_that_only_git_has(lifecycle):

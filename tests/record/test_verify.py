@@ -177,6 +177,15 @@ def test_a_hub_version_from_a_flag_is_replayed_and_shown(lifecycle):
     assert "v0.3.1" in judged["notes"][0]
 
 
+def test_planning_from_older_manifests_is_shown(lifecycle):
+    repo = lifecycle(10, "status")
+    gitrepos.git(repo, "switch", "--quiet", "--detach", "HEAD~3")
+    assert run("reconcile", "--repo", repo).exit_code == 0
+    gitrepos.git(repo, "switch", "--quiet", "main")
+    _, judged = verify(repo, "status^!")
+    assert any("is older" in note for note in judged["notes"])
+
+
 def test_a_squash_is_not_blamed(lifecycle):
     repo = lifecycle(3)
     before = gitrepos.head(repo)

@@ -1,0 +1,9 @@
+formatVersion: 1
+toolVersion: "0.1.0"
+sourceCommit: b545378a1c8e6b3beef19c791b661b0d97e0b8dd
+statusBranch: fleet-status
+manifestsDigest: sha256:4b365a33de197000c2949fdf871d304d9a56edf958327bd0b19b25777472c013
+exportDigest: 05d0b2d9c2abfdee21e35473fcb736a3a0b003e9
+exportTakenAt: "2026-12-25T10:56:23Z"
+follows: sha256:a852e1169b51377d5e8a752c2d2c4b57f8f6252daa8cd203f019548f2763585f
+settings: {}
