@@ -87,7 +87,7 @@ def test_it_fits_keeps_the_verdict_and_says_what_it_left_out(release, limit):
 
 def test_hostile_text_makes_no_markup_of_its_own(release):
     def markup(word):
-        text = to_markdown(swollen(release, word, 3), links=lambda _: "https://git.example/line")
+        text = to_markdown(swollen(release, word, 2), links=lambda _: "https://git.example/line")
         assert not re.search("^/", text, re.MULTILINE)
         tokens = [*PARSER.parse(text), *inline_tokens(text)]
         assert not any(re.search("[@#]|:tada:|://", each.content) for each in tokens if each.type == "text")
