@@ -18,7 +18,7 @@ def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | 
 
 def local_steps(config: Config, around: Surroundings, adopting: bool) -> Iterator[str]:
     if not config.hub_version:
-        yield "Set hubVersion in reconciler.yaml to the KubeFleet tag that your hub runs; until then the newest rules are assumed."
+        yield "Set hubVersion in reconciler.yaml to your hub's KubeFleet tag; until then the newest rules are assumed."
     if adopting:
         yield "Run `reconciler plan` to see where the fleet stands."
     else:

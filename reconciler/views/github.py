@@ -12,7 +12,6 @@ MOST_ANNOTATIONS = 10
 
 
 def to_github(report: Report, prefix: str = "") -> str:
-
     lines = [log_line(f"reconciler: {report.verdict}")]
     for severity, name in _COMMANDS.items():
         findings = [finding for finding in report.findings if finding.severity is severity]
