@@ -118,6 +118,10 @@ class Run(FleetObject, frozen=True):
     def is_notice(self) -> bool:
         return self.metadata.annotations.get(names.PURPOSE) == NOTICE and self.spec.state in (None, INITIALIZE)
 
+    def snapshot_index(self, status: RunStatus) -> str:
+        """Older hubs do not record it in the status. Empty if it cannot be known."""
+        return status.resource_snapshot_index_used or self.spec.resource_snapshot_index or ""
+
     def state(self, rules: HubRules) -> str:
         """Older hubs start a run when it is created, whatever its `state` says."""
         return (self.spec.state or INITIALIZE) if rules.run_state else RUN

@@ -26,7 +26,7 @@ def plan_placement(placement: Placement, projection: Projection) -> PlacementPla
         on_hub=ref in projection.export.placements,
         policy_snapshot_index=policy.index if policy else None,
         fully_scheduled=policy is not None and policy.is_fully_scheduled,
-        clusters=tuple(sorted(selected_clusters(projection.hub.bindings.get(ref, ())))),
+        clusters=projection.clusters_of(ref),
         content=projection.contents[ref],
         compute_status=partial(_status, placement, projection),
     )

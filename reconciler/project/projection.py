@@ -27,7 +27,8 @@ from reconciler.render.picking import read_group
 
 
 def selected_clusters(bindings: Iterable[Binding]) -> set[str]:
-    return {each.spec.target_cluster for each in bindings if each.spec.state != UNSCHEDULED and not each.deleting}
+    staying = (each.spec for each in bindings if each.metadata.deletion_timestamp is None)
+    return {spec.target_cluster for spec in staying if spec.state != UNSCHEDULED}
 
 
 class Projection:
@@ -49,6 +50,7 @@ class Projection:
         self.evicted: dict[Ref, dict[str, Key]] = {}
         self.eviction_faults: dict[Key, HubFault] = {}
         self.changed_overrides: set[Ref] = set()
+        self._clusters: dict[Ref, tuple[str, ...]] = {}
 
         self.fleet = self._apply_clusters()
         self._schedule_for_cluster_changes()
@@ -63,6 +65,12 @@ class Projection:
 
     def policy_snapshot(self, placement: Ref) -> PolicySnapshot | None:
         return snapshots.newest(self.hub.policy_snapshots.get(placement, ()))
+
+    def clusters_of(self, placement: Ref) -> tuple[str, ...]:
+        """The clusters that it has picked in the end, in name order."""
+        if placement not in self._clusters:
+            self._clusters[placement] = tuple(sorted(selected_clusters(self.hub.bindings.get(placement, ()))))
+        return self._clusters[placement]
 
     def newest_resources(self, placement: Ref) -> tuple[ResourceSnapshot | None, tuple[Json, ...]]:
         """The export's newest snapshot and what it holds. A run that needs a damaged one fails by itself."""

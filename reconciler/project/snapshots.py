@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reconciler.api import names
 from reconciler.api.meta import FleetObject, Json, Meta, Wire
-from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSnapshotSpec
+from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSnapshotSpec, OverrideSpec
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_N, Policy
 from reconciler.api.scalars import parse_integer
@@ -126,12 +126,16 @@ def _split(resources: Sequence[Json]) -> Iterator[tuple[Json, ...]]:
     yield tuple(part)
 
 
+def _is_same_spec(one: OverrideSpec, other: OverrideSpec) -> bool:
+    return one == other or equal_but_for_masks(_as_hashed(one), _as_hashed(other))
+
+
 def override_snapshots(override: Override, family: Sequence[OverrideSnapshot]) -> Sequence[OverrideSnapshot]:
     """`family` itself if the override's pass changes nothing."""
     if override.deleting or not is_label_value(override.name):
         return ()
     highest = max(family, key=number, default=None)
-    if highest and equal_but_for_masks(_as_hashed(highest.spec.override_spec), _as_hashed(override.spec)):
+    if highest and _is_same_spec(highest.spec.override_spec, override.spec):
         return family if highest.is_latest else [_marked(each, each is highest) for each in family]
     index = str(number(highest) + 1 if highest else 0)
     labels = {names.PARENT_OVERRIDE: override.name, names.OVERRIDE_INDEX: index, names.IS_LATEST: "true"}

@@ -45,7 +45,7 @@ def tried(
         follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
         return Step("wait", f"The hub does not have all of git yet: a {_race(races[0], key.ref.name)}.", follows), ()
     run = after.runs.get(key.ref)
-    if run and step.what == "run" and _changes_nothing(run, after):
+    if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
         return Step("nothing", f"Every cluster has snapshot {step.index} with today's overrides."), ()
     if any(each.severity == Severity.ERROR for each in grave):
         return Step("blocked", f"Run {key.ref} would fail, so it was not written."), grave

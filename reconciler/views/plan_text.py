@@ -60,7 +60,7 @@ def print_run(page: Page, run: RunPlan) -> None:
     facts = [f"placement {run.run.spec.placement_name}"]
     if run.outline:
         facts.append(f"snapshot {run.outline.resource_index or 'unknown'}")
-    if not (run.in_git and run.on_hub):
+    if run.verdict != Verdict.UNKNOWN and not (run.in_git and run.on_hub):
         facts.append("not on the hub yet" if run.in_git else "not in git")
     page.line("Run ", (str(run.run.ref), "bold"), ": ", _verdict(run), (f"  {', '.join(facts)}", "dim"))
     if run.outline and run.status.deletion_stage_status:

@@ -33,7 +33,7 @@ def test_status_says_what_a_run_waits_for_and_what_is_unreleased(tmp_path):
     exit_code, status = run_json("status", "--repo", repo)
     (wait,) = status["runs"][0]["waitingFor"]
     assert (exit_code, wait["what"], wait["approval"]) == (0, "approval", "shop-1-0-after-canary")
-    assert [each["when"] for each in status["unreleased"]] == ["not-yet"]
+    assert [each["when"] for each in status["unreleased"]] == ["by-run", "not-yet"]
     assert wait["command"] in run("status", "--repo", repo).stdout
 
 

@@ -92,11 +92,15 @@ def test_a_first_release_needs_only_the_run(tmp_path):
 
 @pytest.mark.parametrize(
     ("case", "step"),
-    [("lifecycle/07-succeeded", "nothing"), ("lifecycle/03-awaiting-approval", "wait"), ("whatif/application", "wait")],
+    [
+        ("lifecycle/07-succeeded", "nothing"),
+        ("lifecycle/03-awaiting-approval", "wait"),
+        ("render/before-merge", "wait"),
+    ],
 )
 def test_steps_that_write_nothing(case, step, tmp_path):
     shop = Scenario(case)
-    if case.startswith("whatif"):
+    if case.startswith("render"):
         shop.drop_from_git("UpdateRun")
     repo = shop.write(tmp_path)
     before = files(repo)

@@ -44,7 +44,7 @@ def _latecomers(judge: RunJudge) -> Iterator[Finding]:
 
 def _evictions(judge: RunJudge) -> Iterator[Finding]:
     for ref, evicted in judge.projection.evicted.items():
-        placement, selected = judge.hub.placements[ref], selected_clusters(judge.hub.bindings.get(ref, ()))
+        placement, selected = judge.hub.placements[ref], judge.projection.clusters_of(ref)
         runs = [each for each in judge.live() if each.run.placement == ref]
         for cluster, key in evicted.items():
             if cluster not in selected:

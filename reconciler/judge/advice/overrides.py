@@ -13,9 +13,11 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import some
-from reconciler.project.projection import selected_clusters
 from reconciler.render.deliveries import Delivery, for_content, for_run
-from reconciler.render.picking import Picks, placement_key_of
+from reconciler.render.envelopes import is_envelope
+from reconciler.render.picking import placement_key_of
+from reconciler.render.samples import Sampler
+from reconciler.render.targets import identify
 
 
 def override_findings(judge: RunJudge) -> Iterator[Finding]:
@@ -27,9 +29,11 @@ def override_findings(judge: RunJudge) -> Iterator[Finding]:
     candidates = {
         ref: judge.picker.candidates(str(ref), content.resources) for ref, content in judge.projection.contents.items()
     }
+    sampler = Sampler(judge.hub.clusters)
+    samples = {ref: sampler.among(judge.projection.clusters_of(ref), each) for ref, each in candidates.items()}
     for ref, reaching in candidates.items():
-        yield from _content_faults(ref, bool(reaching), judge, told)
-    yield from _idle(candidates, judge)
+        yield from _content_faults(ref, bool(reaching), samples[ref], judge, told)
+    yield from _idle(candidates, samples, judge)
 
 
 def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str]]:
@@ -55,16 +59,20 @@ def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> I
         yield finding(fault.code, message, fault.hint, at, plan.key, Severity.NOTE if given_up else None)
 
 
-def _content_faults(ref: Ref, has_overrides: bool, judge: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+def _content_faults(
+    ref: Ref, has_overrides: bool, sample: tuple[str, ...], judge: RunJudge, told: set[tuple[Ref, str]]
+) -> Iterator[Finding]:
     """An override is merged before its run is, so it is tried on the content even when no run ships it."""
     resources, key = judge.projection.contents[ref].resources, judge.hub.placements[ref].key
-    has_envelopes = not judge.rules.envelope_kinds or any(each["kind"].endswith("Envelope") for each in resources)
-    if not (has_overrides or has_envelopes):
+
+    def failures(clusters: tuple[str, ...]) -> list[tuple[HubFault, str]]:
+        deliveries = for_content(judge.hub, ref, resources, clusters, judge.admission.scopes, judge.rules, judge.picker)
+        return list(_failing(deliveries))
+
+    may_fail = has_overrides or any(is_envelope(each, identify(each), judge.rules) for each in resources)
+    if not (may_fail and failures(sample)):
         return
-    clusters = sorted(selected_clusters(judge.hub.bindings.get(ref, ())))
-    for fault, failing in _failing(
-        for_content(judge.hub, ref, resources, clusters, judge.admission.scopes, judge.rules, judge.picker)
-    ):
+    for fault, failing in failures(judge.projection.clusters_of(ref)):
         if (ref, fault.message) not in told:
             message = f"{key} cannot be delivered to {failing}: {fault.message}"
             yield finding(fault.code, message, fault.hint, judge.blame.at(fault, key), key)
@@ -81,7 +89,9 @@ def _dropped(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
             yield finding("override-dropped", message, hint, at, plan.key)
 
 
-def _idle(candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], judge: RunJudge) -> Iterator[Finding]:
+def _idle(
+    candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], samples: Mapping[Ref, tuple[str, ...]], judge: RunJudge
+) -> Iterator[Finding]:
     projection = judge.projection
     placements: dict[Ref, list[Ref]] = {}
     for ref, reaching in candidates.items():
@@ -125,15 +135,14 @@ def _idle(candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], judge: RunJudg
                 field = "resourceSelectors" if ref.namespace else "clusterResourceSelectors"
                 hint = "group, version, kind and name must all equal those of a placed object"
                 yield _nothing(key, "its selectors name no object that is placed", hint, judge, "spec", field)
-        elif not any(_reaches_a_cluster(snapshot, each, judge) for each in placements[snapshot.ref]):
+        elif not any(_reaches_any((snapshot,), samples[each], judge) for each in placements[snapshot.ref]):
             hint = "a rule without clusterSelector matches no cluster; `clusterSelectorTerms: []` matches all"
             yield _nothing(key, "its rules match no picked cluster", hint, judge, "spec", "policy", "overrideRules")
 
 
-def _reaches_a_cluster(snapshot: OverrideSnapshot, placement: Ref, judge: RunJudge) -> bool:
+def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, ...], judge: RunJudge) -> bool:
     try:
-        clusters = selected_clusters(judge.hub.bindings.get(placement, ()))
-        return any(judge.picker.pick((snapshot,), name) != Picks() for name in sorted(clusters))
+        return any(judge.picker.pick(snapshots, name).refs() for name in clusters)
     except HubFault:
         # That has a finding of its own.
         return True

@@ -1,0 +1,160 @@
+"""Builds the fleets, times whole processes, and prints each ratio beside its target."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from benchmark import fleet
+from benchmark.history import build_history
+from reconciler.shipped_files import EXAMPLES
+
+_RECONCILER = (sys.executable, "-m", "reconciler")
+_SPREAD = """\
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: spread}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: spread}]
+  policy:
+    placementType: PickN
+    numberOfClusters: 100
+    topologySpreadConstraints: [{topologyKey: cell}]
+  strategy: {type: External}
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: float
+    yardstick: float
+    unit: str
+    target: float
+
+
+class Bench:
+    def __init__(self, folder: Path, scale: float, repeats: int):
+        self.folder, self.scale, self.repeats = folder, scale, repeats
+
+    def cost(self, *command: str | Path, repeats: int = 0) -> Cost:
+        """The least of several runs, since whatever else the machine does only ever adds."""
+        costs = [_once(command) for _ in range(repeats or self.repeats)]
+        return Cost(min(each.seconds for each in costs), min(each.megabytes for each in costs))
+
+    def rows(self) -> Iterator[Row]:
+        large, export = self._fleet("large", self.scale, ".json")
+        load = self.cost(sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", export)
+        plan = self.cost(*_RECONCILER, "plan", "--repo", large, "--hub", export)
+        yield Row("plan, JSON export, time: L", plan.seconds, load.seconds, "s", 1)
+        yield Row("plan, JSON export, memory: L", plan.megabytes, load.megabytes, "MB", 2 / 3)
+
+        small, small_export = self._fleet("small", self.scale / 10, ".json")
+        tenth = self.cost(*_RECONCILER, "plan", "--repo", small, "--hub", small_export)
+        yield Row("ten times the fleet, time: a tenth", plan.seconds, tenth.seconds, "s", 12)
+        yield Row("ten times the fleet, memory: a tenth", plan.megabytes, tenth.megabytes, "MB", 12)
+
+        fleet.write_export(as_yaml := self.folder / "small.yaml", self.scale / 10)
+        parse = "import sys, yaml; yaml.load(open(sys.argv[1]), yaml.CSafeLoader)"
+        pyyaml = self.cost(sys.executable, "-c", parse, as_yaml, repeats=1)
+        ours = self.cost(*_RECONCILER, "plan", "--repo", small, "--hub", as_yaml)
+        yield Row("plan, YAML export, a tenth: PyYAML", ours.seconds, pyyaml.seconds, "s", 1 / 5)
+
+        yield from self._committed(large, export, load.seconds)
+
+        imports = self.cost(sys.executable, "-c", "import click, git, jsonschema, jinja2, yaml", repeats=10)
+        example = self.cost(*_RECONCILER, "plan", "--repo", EXAMPLES / "repo", repeats=10)
+        yield Row("plan on the example: imports", example.seconds, imports.seconds, "s", 2)
+
+        run = build_history(trail := self.folder / "trail", round(10_000 * self.scale))
+        log = self.cost("git", "-C", trail, "log", "--raw")
+        history = self.cost(*_RECONCILER, "history", run, "--repo", trail)
+        yield Row("history RUN: git log --raw", history.seconds, log.seconds, "s", 3)
+
+    def _committed(self, repo: Path, export: Path, load: float) -> Iterator[Row]:
+        _git(repo, "init", "--initial-branch=main")
+        _commit(repo)
+        reconcile = (*_RECONCILER, "reconcile", "--repo", repo, "--hub", export)
+        yield Row("first reconcile --hub: L", self.cost(*reconcile, repeats=1).seconds, load, "s", 2)
+        files = (file for folder in ("hub", "status") for file in (repo / folder).rglob("*"))
+        yield Row("largest committed file: 10 MB", max(file.stat().st_size for file in files) / 1e6, 10, "MB", 1)
+        yield Row("next reconcile --hub: L", self.cost(*reconcile).seconds, load, "s", 1 / 10)
+        yield Row("next reconcile: L", self.cost(*reconcile[:-2]).seconds, load, "s", 1 / 10)
+
+        # The smaller the plan that it is added to, the less noise hides it.
+        plan = (*_RECONCILER, "plan", "--repo", repo)
+        without = self.cost(*plan)
+        (spread := repo / "manifests/spread.yaml").write_text(_SPREAD)
+        yield Row(
+            "a new PickN with spread, on top: L", max(0, self.cost(*plan).seconds - without.seconds), load, "s", 1 / 10
+        )
+        spread.unlink()
+
+        _git(repo, "checkout", "-b", "edit")
+        placement = repo / "manifests/calm001/placements.yaml"
+        placement.write_text(placement.read_text().replace("cell: cell00", "cell: cell01"))
+        _commit(repo)
+        yield Row("plan --base, one placement: L", self.cost(*plan, "--base", "main").seconds, load, "s", 1 / 3)
+
+    def _fleet(self, name: str, scale: float, suffix: str) -> tuple[Path, Path]:
+        repo, export = self.folder / name, self.folder / f"{name}{suffix}"
+        fleet.write_manifests(repo, scale)
+        fleet.write_export(export, scale)
+        return repo, export
+
+
+def _once(command: tuple[str | Path, ...]) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise click.ClickException(f"exit code {process.returncode} from {' '.join(map(str, command))}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def _git(repo: Path, *arguments: str) -> None:
+    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgSign=false")
+    subprocess.run(["git", "-C", repo, *identity, *arguments], check=True, capture_output=True)
+
+
+def _commit(repo: Path) -> None:
+    _git(repo, "add", "--all")
+    _git(repo, "commit", "--message", "Change the manifests")
+
+
+@click.command()
+@click.option("--scale", type=click.FloatRange(min=0.1), default=1.0, show_default=True, help="The targets are for 1.")
+@click.option("--repeats", type=click.IntRange(min=1), default=3, show_default=True)
+@click.option("--keep", type=click.Path(path_type=Path), help="Build the fleets in this new folder, and leave them.")
+def main(scale: float, repeats: int, keep: Path | None) -> None:
+    """Needs 1.2 GB of disk and 4 GB of memory at scale 1."""
+    folder = keep or Path(tempfile.mkdtemp(prefix="reconciler-benchmark-"))
+    click.echo(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, scale {scale}\n")
+    click.echo("| Measure: yardstick | Ours | Yardstick | Ratio | Target | |\n|---|---|---|---|---|---|")
+    try:
+        for measure, ours, yardstick, unit, target in Bench(folder, scale, repeats).rows():
+            ratio, digits = ours / yardstick, 2 if max(ours, yardstick) < 100 else 0
+            costs = f"{ours:.{digits}f} {unit} | {yardstick:.{digits}f} {unit}"
+            click.echo(
+                f"| {measure} | {costs} | {ratio:.2f} | {target:.2f} | {'holds' if ratio <= target else 'MISSED'} |"
+            )
+    finally:
+        if not keep:
+            shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

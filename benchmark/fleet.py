@@ -1,0 +1,67 @@
+"""A large repository and export, multiplied from the recording of one cell of 100 clusters.
+
+Scale 1 is KubeFleet's published ceiling: 1,000 clusters, 1,000 placements of 100 clusters each, 100 runs in flight.
+"""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tests.support.recordings import Case
+
+_SEED = Case("status/hundred-clusters")
+# A placement at rest, one whose run waits for approval, and the clusters that both use.
+_CALM, _BUSY, _CELL = "calm000", "busy000", "cell00"
+_UID = re.compile(r'(?<=uid)("?: "?[0-9a-f]{4})[0-9a-f]{4}')
+
+
+def _copies(text: str, scale: float) -> Iterator[tuple[str, str]]:
+    """The name and text of each copy. Hashes are left as they are, since nothing offline can check them."""
+    cells, placements = max(1, round(10 * scale)), round(1000 * scale)
+    seed = next((name for name in (_CALM, _BUSY, _CELL) if name in text), None)
+    if seed is None:
+        yield "shared", text
+        return
+    text = _UID.sub(r"\1@@@@", text)
+    numbers = range(cells) if seed == _CELL else (n for n in range(placements) if (n % 10 == 0) == (seed == _BUSY))
+    for number in numbers:
+        name = f"cell{number:02}" if seed == _CELL else f"{seed[:4]}{number:03}"
+        cell = name if seed == _CELL else f"cell{number // 10 % cells:02}"
+        yield name, text.replace(seed, name).replace(_CELL, cell).replace("@@@@", f"{number:04x}")
+
+
+def write_manifests(repo: Path, scale: float) -> None:
+    for path, data in _SEED.files.items():
+        if path.startswith("manifests/"):
+            for document in yaml.safe_load_all(data):
+                for name, text in _copies(yaml.safe_dump(document, sort_keys=False), scale):
+                    file = repo / "manifests" / name / Path(path).name
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    with file.open("a") as stream:
+                        stream.write("---\n" * bool(stream.tell()) + text)
+
+
+def write_export(file: Path, scale: float) -> None:
+    """As kubectl prints it, in JSON or YAML by the file's suffix."""
+    if file.suffix == ".json":
+        head, between = '{\n    "apiVersion": "v1",\n    "items": [\n', ",\n"
+        tail = '\n    ],\n    "kind": "List",\n    "metadata": {\n        "resourceVersion": ""\n    }\n}\n'
+    else:
+        head, between, tail = "apiVersion: v1\nitems:\n", "", 'kind: List\nmetadata:\n  resourceVersion: ""\n'
+    with file.open("w") as stream:
+        stream.write(head)
+        texts = (text for item in _SEED.items() for _, text in _copies(_printed(item, file.suffix), scale))
+        for number, text in enumerate(texts):
+            stream.write(between * bool(number) + text)
+        stream.write(tail)
+
+
+def _printed(item: Any, suffix: str) -> str:
+    if suffix == ".json":
+        return textwrap.indent(json.dumps(item, indent=4), " " * 8)
+    return yaml.dump([item], Dumper=yaml.CSafeDumper)

@@ -1,0 +1,25 @@
+"""One cluster for each way in which some overrides can treat clusters, to try them on instead of on all."""
+
+from collections.abc import Mapping, Sequence
+
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.overrides import OverrideSnapshot
+from reconciler.render.variables import template_of
+
+
+class Sampler:
+    def __init__(self, clusters: Mapping[str, MemberCluster]):
+        self._clusters = clusters
+        # Placements share their clusters, and overrides the labels that they read.
+        self._samples: dict[tuple[tuple[str, ...], tuple[str, ...]], tuple[str, ...]] = {}
+
+    def among(self, names: tuple[str, ...], snapshots: Sequence[OverrideSnapshot]) -> tuple[str, ...]:
+        specs = [each.spec.override_spec for each in snapshots]
+        rules = (rule for spec in specs if spec.policy for rule in spec.policy.override_rules)
+        if any(template_of(patch.value) for rule in rules for patch in rule.json_patch_overrides or ()):
+            return names
+        keys = tuple(sorted({key for spec in specs for key in spec.label_keys()}))
+        if (names, keys) not in self._samples:
+            known = (self._clusters[name] for name in names if name in self._clusters)
+            self._samples[names, keys] = tuple({tuple(map(c.labels.get, keys)): c.name for c in known}.values())
+        return self._samples[names, keys]
