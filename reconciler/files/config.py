@@ -9,10 +9,10 @@ import msgspec
 from reconciler.api.versions import known_tag
 from reconciler.files.config_rules import Problem, near, problems
 from reconciler.files.documents import Document, parse_file
-from reconciler.files.limits import MAX_FILE_BYTES
 from reconciler.files.tree import Tree
 from reconciler.model.findings import CannotRun, FieldPath, Position, Severity
 from reconciler.model.settings import CommitSettings, Config, Paths
+from reconciler.parsing.limits import MAX_FILE_BYTES
 
 CONFIG_FILE = "reconciler.yaml"
 _MISNAMED = "reconciler.yml"

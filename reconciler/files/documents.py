@@ -11,13 +11,13 @@ from typing import Any
 import yaml
 
 from reconciler.files.json_reader import NotJson, read_json_values
-from reconciler.files.limits import MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MIB
 from reconciler.files.syntax_faults import explain_syntax, foreign_content, refuse_what_kubectl_does
 from reconciler.files.yaml_places import YamlPlaces
-from reconciler.files.yaml_reader import AliasBudget, Fault, YamlReader
 from reconciler.model.codes import CODES
 from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Spot
+from reconciler.parsing.limits import MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MIB
+from reconciler.parsing.yaml_reader import AliasBudget, Fault, YamlReader
 
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n")
 

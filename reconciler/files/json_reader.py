@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from reconciler.files.limits import MAX_DEPTH
-from reconciler.files.yaml_reader import AliasBudget, Fault, YamlReader, too_deep
-from reconciler.files.yaml_scalars import BadScalar, json_number
+from reconciler.parsing.limits import MAX_DEPTH
+from reconciler.parsing.yaml_reader import AliasBudget, Fault, YamlReader, too_deep
+from reconciler.parsing.yaml_scalars import BadScalar, json_number
 
 _VALUE_START = re.compile(r"[^ \t\r\n]")
 # Allowed in a JSON string, but an error or a line break in YAML.

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from reconciler.files.config import CONFIG_FILE
 from reconciler.files.documents import decode, too_large
 from reconciler.files.ignoring import matcher
-from reconciler.files.limits import MAX_FILE_BYTES
 from reconciler.files.memo import Memo
 from reconciler.files.objects import read_objects
 from reconciler.files.outcomes import combined, skipped, unreadable
@@ -15,6 +14,7 @@ from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_am
 from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Manifests
 from reconciler.model.settings import Config, Paths
+from reconciler.parsing.limits import MAX_FILE_BYTES
 
 _parsed: Memo[tuple[bytes, str, bool], Manifests] = Memo()
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from reconciler.files.documents import Document, decode, parse_file
-from reconciler.files.limits import MAX_FAULTS
 from reconciler.files.outcomes import skipped
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 from reconciler.model.manifests import Manifest, Manifests, Spot
+from reconciler.parsing.limits import MAX_FAULTS
 
 # Tools whose own settings have an apiVersion and a kind, but which no cluster stores.
 _TOOL_APIS = ("kustomize.config.k8s.io/", "kind.x-k8s.io/", "k3d.io/", "skaffold/", "eksctl.io/", "backstage.io/")

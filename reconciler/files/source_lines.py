@@ -5,11 +5,11 @@ import re
 from functools import cache, cached_property
 
 from reconciler.files.documents import decode, parse_file
-from reconciler.files.limits import MAX_FILE_BYTES
 from reconciler.files.tree import Tree
 from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folders_above
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests
+from reconciler.parsing.limits import MAX_FILE_BYTES
 
 _LONGEST = 400
 # By text, not by structure, so that it holds for a mistyped Secret, an envelope, an override and a broken file alike.

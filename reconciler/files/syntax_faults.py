@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from reconciler.files.yaml_reader import Fault, too_deep
+from reconciler.parsing.yaml_reader import Fault, too_deep
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 _ESCAPE_HINT = "remove the backslash, or double it if it is part of the text"

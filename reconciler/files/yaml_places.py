@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from yaml import AliasEvent, ScalarEvent
 
-from reconciler.files.limits import MAX_ALIAS_TEXT
-from reconciler.files.yaml_reader import AliasBudget, YamlReader
 from reconciler.model.findings import FieldPath
+from reconciler.parsing.limits import MAX_ALIAS_TEXT
+from reconciler.parsing.yaml_reader import AliasBudget, YamlReader
 
 
 class Place(NamedTuple):

@@ -67,7 +67,7 @@ def _parsed(text: Any) -> Any:
     """An entry of a ConfigMap, which the hub reads with kubectl's YAML library. None if it cannot."""
     from yaml import YAMLError
 
-    from reconciler.files.yaml_reader import AliasBudget, Fault, YamlReader
+    from reconciler.parsing.yaml_reader import AliasBudget, Fault, YamlReader
 
     try:
         return YamlReader(text, AliasBudget(len(text))).read() if isinstance(text, str) else None

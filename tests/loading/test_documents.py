@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from reconciler.files.limits import MAX_DEPTH, MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES
 from reconciler.model.findings import Position, Severity
+from reconciler.parsing.limits import MAX_DEPTH, MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES
 from tests.loading.samples import HEAD, PLACEMENT, SECRET, findings, names, parse, thing
 
 STAGES = HEAD + "stages:\n- &s {name: canary, maxConcurrency: 1}\n"

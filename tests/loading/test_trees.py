@@ -4,9 +4,9 @@ import os
 import pytest
 
 from reconciler.files.dir_tree import DirTree
-from reconciler.files.limits import MAX_FILE_BYTES
 from reconciler.files.manifests import load_manifests
 from reconciler.model.settings import Config
+from reconciler.parsing.limits import MAX_FILE_BYTES
 from tests.loading.samples import PLACEMENT, findings, names, parse, thing
 from tests.support import gitrepos
 

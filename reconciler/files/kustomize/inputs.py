@@ -8,10 +8,10 @@ from functools import cache
 from typing import Any
 
 from reconciler.files.documents import Document, ParsedFile, parse_file
-from reconciler.files.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
 from reconciler.files.tree import Entry, Tree
 from reconciler.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
+from reconciler.parsing.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
 
 # Fields whose text names a file or a folder. Go matches field names in any case.
 _PLUGIN_FIELDS = ("generators", "transformers", "validators")

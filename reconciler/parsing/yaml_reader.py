@@ -20,8 +20,8 @@ from yaml import (
     StreamEndEvent,
 )
 
-from reconciler.files.limits import MAX_ALIAS_FACTOR, MAX_ALIAS_TEXT, MAX_DEPTH, MAX_FAULTS, MIB
-from reconciler.files.yaml_scalars import BadScalar, plain_key, plain_value, tagged_key, tagged_value
+from reconciler.parsing.limits import MAX_ALIAS_FACTOR, MAX_ALIAS_TEXT, MAX_DEPTH, MAX_FAULTS, MIB
+from reconciler.parsing.yaml_scalars import BadScalar, plain_key, plain_value, tagged_key, tagged_value
 
 
 @dataclass

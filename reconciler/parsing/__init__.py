@@ -1,0 +1,1 @@
+"""Text to values, as kubectl reads it. Pure, since envelopes in a snapshot hold YAML text too."""
