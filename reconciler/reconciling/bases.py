@@ -102,5 +102,6 @@ def _newest_source(remote: Remote, branch: str | None, head: str, tip: str | Non
         # Nothing says that this commit belongs to that branch.
         return head
     message = f"the local branch has commits that are not on {remote.name}/{branch}, which was read instead"
-    findings.append(Finding("unpushed-commits", Severity.WARNING, message, "git pull --rebase, then git push"))
+    hint = "git pull --rebase, then git push; drop any local status commit that conflicts, with git rebase --skip"
+    findings.append(Finding("unpushed-commits", Severity.WARNING, message, hint))
     return tip
