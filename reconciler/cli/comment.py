@@ -56,6 +56,7 @@ def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     output: str,
     forge: str | None,
     api_url: str | None,

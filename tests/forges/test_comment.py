@@ -11,6 +11,8 @@ from tests.support import gitrepos
 from tests.support.cli import run
 from tests.support.forge_servers import TOKEN, Azure, GitHub, Mishap
 
+ENCODED = base64.b64encode(b"424242").decode()
+
 
 @pytest.fixture
 def repo(tmp_path):
@@ -144,7 +146,16 @@ def test_a_secrets_value_reaches_no_comment_summary_or_view(tmp_path, github):
     }
     valid = {**secret, "metadata": {**secret["metadata"], "annotations": applied}, "stringData": {"pin": "424242"}}
     invalid = {**secret, "metadata": {"name": "bad", "namespace": "shop"}, "stringData": {"pin": 424242}}
-    repo = checkout(tmp_path / "repo", {"manifests/a.json": json.dumps(valid), "manifests/b.json": json.dumps(invalid)})
+    fleet = {"apiVersion": "placement.kubernetes-fleet.io/v1beta1", "metadata": {"name": "pin", "namespace": "shop"}}
+    inner = {**valid, "metadata": {"name": "inner", "namespace": "shop"}}
+    envelope = {**fleet, "kind": "ResourceEnvelope", "data": {"inner.yaml": inner}}
+    patch = {"op": "add", "path": "/data", "value": {"pin": ENCODED}}
+    spec = {
+        "resourceSelectors": [{"group": "", "version": "v1", "kind": "Secret", "name": "pin"}],
+        "policy": {"overrideRules": [{"clusterSelector": {"clusterSelectorTerms": []}, "jsonPatchOverrides": [patch]}]},
+    }
+    objects = (valid, invalid, envelope, {**fleet, "kind": "ResourceOverride", "spec": spec})
+    repo = checkout(tmp_path / "repo", {f"manifests/{n}.json": json.dumps(each) for n, each in enumerate(objects)})
     summary = tmp_path / "summary.md"
     outputs = [
         comment(repo, github, "--output", view, GITHUB_STEP_SUMMARY=str(summary)).output
@@ -152,5 +163,5 @@ def test_a_secrets_value_reaches_no_comment_summary_or_view(tmp_path, github):
     ]
     everything = "".join([*outputs, summary.read_text(), github.comments[0].body])
     assert "424242" not in everything
-    assert base64.b64encode(b"424242").decode() not in everything
+    assert ENCODED not in everything
     assert "pin" in github.comments[0].body
