@@ -27,6 +27,7 @@ from reconciler.yaml_writer import dump_yaml
 @options.option("--to", metavar="INDEX", help="Stop the current run and roll back to this resource snapshot.")
 @options.option("--strategy", metavar="NAME", help="The strategy.  [default: that of the placement's last run]")
 @options.option("--name", metavar="NAME", help="The run's name.  [default: PLACEMENT-INDEX]")
+@options.option("--changed", is_flag=True, help="The content has changed where the export cannot show it.")
 @options.option("--accept-warnings", is_flag=True, help="Write the step even if `plan` would warn of it.")
 @options.option("--dry-run", is_flag=True, help="Print the manifests instead of writing them.")
 @options.inputs
@@ -38,6 +39,7 @@ def command(
     to: str | None,
     strategy: str | None,
     name: str | None,
+    changed: bool,
     accept_warnings: bool,
     dry_run: bool,
     output: str,
@@ -55,7 +57,7 @@ def command(
         )
 
     target = lookup.find_placement(plan, placement)
-    step = next_step(plan, Request(target, to, strategy, name), frozenset(workspace.earlier.runs))
+    step = next_step(plan, Request(target, to, strategy, name, changed), frozenset(workspace.earlier.runs))
     with terminal.progress("Trying the step"):
         step, findings = tried(step, plan, workspace.manifests, replan, accept_warnings)
     edits = Edits(workspace, plan, step, target.key)
@@ -74,7 +76,7 @@ def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: boo
         "files": sorted(edits.files),
         "written": bool(edits.files) and not dry_run,
         "manifests": [*filter(None, [step.manifest]), *(stopped(each, plan) for each in step.stops)],
-        "next": [*edits.remarks, *step.follows],
+        "next": [*step.assumes, *edits.remarks, *step.follows],
         "findings": list(map(finding_json, findings)),
     }
     return json.dumps(document, indent=2)
@@ -95,7 +97,7 @@ def _as_text(
     if findings:
         page.line()
         print_findings(page, findings, SourceLines(workspace.source, workspace.manifests))
-    if follows := (*edits.remarks, *step.follows):
+    if follows := (*step.assumes, *edits.remarks, *step.follows):
         page.line()
         page.line(("Next:", "bold"))
         for number, text in enumerate(follows, 1):

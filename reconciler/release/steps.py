@@ -31,6 +31,8 @@ class Step:
     manifest: Json | None = None
     # The index of the snapshot that it is named after.
     index: str = ""
+    # What it takes for granted.
+    assumes: tuple[str, ...] = ()
     # The notice run whose place it takes.
     replaces: RunPlan | None = None
     stops: tuple[RunPlan, ...] = ()
@@ -42,6 +44,8 @@ class Request:
     to: str | None = None
     strategy: str | None = None
     name: str | None = None
+    # The user knows of a change that the plan cannot see.
+    changed: bool = False
 
 
 def run_manifest(ref: Ref, spec: Json, annotations: Json | None = None) -> Json:
@@ -84,7 +88,8 @@ class _Chooser:
             return self._run(projected.index if projected else "0", pinned=True)
         if self.newest is None:
             return self._run("0", pinned=False)
-        if placement.content.state == ContentState.UNCHANGED:
+        may_have_changed = self.request.changed or (self.notice and placement.content.masked)
+        if placement.content.state == ContentState.UNCHANGED and not may_have_changed:
             return self._run(self.newest.index, pinned=True)
         return self._new_content(self.newest)
 
@@ -96,7 +101,7 @@ class _Chooser:
             summary = f"The hub has not seen run {self.notice.run.ref} yet."
             return Step("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
         if self.notice and self.notice.verdict == Verdict.HOLDS and not self.request.placement.content.changed:
-            # The hub has looked at workloads that git does not have, and found no change.
+            # The hub has looked at what we cannot see, and found no change.
             return self._run(newest.index, pinned=True)
         ref = self._name(f"{upcoming}-notice", chosen=None)
         spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": "Initialize"}
@@ -104,7 +109,9 @@ class _Chooser:
         follows = ("Merge it, with or after the changed workloads.", f"When the hub has it, {AGAIN} for the real run.")
         if self.notice:
             follows = (f"Run {self.notice.run.ref} found no change: check that the hub has the workloads.", *follows)
-        return Step("notice", summary, follows, run_manifest(ref, spec, {names.PURPOSE: NOTICE}), upcoming, self.notice)
+        return Step(
+            "notice", summary, follows, run_manifest(ref, spec, {names.PURPOSE: NOTICE}), upcoming, replaces=self.notice
+        )
 
     def _delay(self, newest: ResourceSnapshot) -> tuple[str, ...]:
         settings = self.plan.settings
@@ -128,7 +135,11 @@ class _Chooser:
         ref = self._name(index, self.request.name)
         summary = f"Run {ref} ships " + (f"snapshot {index}." if pinned else "the placement's latest content.")
         follows = (*first, "Merge it, and the rollout starts.", "`reconciler status` shows what it waits for.")
-        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, self.notice)
+        masked = some([str(key) for key in self.request.placement.content.masked], 3)
+        assumes = (
+            (f"The export masks {masked}. If a value there has changed, pass --changed.",) if masked and pinned else ()
+        )
+        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, assumes, self.notice)
 
     def _rollback(self, index: str) -> Step:
         ref = self._name(f"{index}-rollback", self.request.name)

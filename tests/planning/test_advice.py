@@ -200,3 +200,16 @@ def test_a_severity_can_be_changed():
     shop = Scenario("lifecycle/01-initialized")
     assert shop.plan(severities={"run-not-started": Severity.ERROR}).has_errors
     assert not Scenario("whatif/override-edited").plan(severities={"run-races-change": Severity.NOTE}).has_errors
+
+
+def test_an_eviction_races_the_taint_that_keeps_its_cluster_out(shop):
+    shop.relabel("prod-eu")["spec"]["taints"] = [{"key": "drain", "effect": "NoSchedule"}]
+    shop.add("ClusterResourcePlacementEviction", "out", {"placementName": "shop", "clusterName": "prod-eu"})
+    assert codes(shop.plan()) == {"eviction-races-change"}
+    assert codes(shop.plan(apply_order="gated")) == set()
+
+
+def test_a_cluster_that_is_being_deleted_will_abort_the_run():
+    shop = Scenario("lifecycle/03-awaiting-approval")
+    shop.hub("MemberCluster", "prod-eu")["metadata"]["deletionTimestamp"] = "2026-12-25T10:00:00Z"
+    assert "prod-eu" in only(shop.plan(), "leave-will-abort").message

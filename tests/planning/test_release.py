@@ -3,10 +3,13 @@
 import pytest
 import yaml
 
+from reconciler.api.secrets import mask_object
 from tests.support.cli import run, run_json
 from tests.support.programs import need
 from tests.support.recordings import Case
 from tests.support.scenario import PREFIX, Scenario
+
+DETECTED = PREFIX + "next-resource-snapshot-candidate-detection-time"
 
 
 def release(repo, *arguments):
@@ -41,7 +44,7 @@ def hub_initializes(shop, manifest, stamp=True):
     shop.items.append({**manifest, "metadata": {**manifest["metadata"], "generation": 1, "uid": "u"}, "status": status})
     if stamp:
         annotations = shop.hub("ResourceSnapshot")["metadata"]["annotations"]
-        annotations[PREFIX + "next-resource-snapshot-candidate-detection-time"] = "2026-12-25T11:30:00Z"
+        annotations[DETECTED] = "2026-12-25T11:30:00Z"
 
 
 def test_new_content_takes_a_notice_and_then_the_real_run_in_its_place(edited, tmp_path):
@@ -167,3 +170,14 @@ def test_the_run_is_listed_in_a_kustomization_or_nothing_is_written(edited, tmp_
 def test_a_rolling_placement_has_no_releases(tmp_path):
     result = run("release", "shop", "--repo", Case("status/healthy").write(tmp_path))
     assert (result.exit_code, "External" in result.stderr) == (3, True)
+
+
+def test_a_change_behind_a_mask_is_released_on_the_user_s_word(tmp_path):
+    shop = Scenario("status/application")
+    shop.items = list(map(mask_object, shop.items))
+    shop.hub("ResourceSnapshot")["metadata"]["annotations"].pop(DETECTED, None)
+    repo = shop.write(tmp_path)
+    unaided = release(repo)
+    assert (unaided["step"], "--changed" in unaided["next"][0]) == ("nothing", True)
+    hub_initializes(shop, release(repo, "--changed")["manifests"][0])
+    assert "resourceSnapshotIndex" not in release(shop.write_export(repo))["manifests"][0]["spec"]

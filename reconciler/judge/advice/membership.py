@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.meta import Key
+from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
 from reconciler.api.runs import RUN
 from reconciler.judge.blame import finding
@@ -9,6 +11,7 @@ from reconciler.judge.runs import RunJudge
 from reconciler.judge.staging import cluster_key
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
 from reconciler.model.words import some
 from reconciler.project.clusters import joined
 from reconciler.project.projection import selected_clusters
@@ -17,7 +20,8 @@ from reconciler.project.scheduler import Fleet, schedule
 
 def membership_findings(judge: RunJudge) -> Iterator[Finding]:
     yield from _latecomers(judge)
-    yield from _evictions(judge)
+    yield from _leavers(judge)
+    yield from _returners(judge)
 
 
 def _latecomers(judge: RunJudge) -> Iterator[Finding]:
@@ -42,32 +46,38 @@ def _latecomers(judge: RunJudge) -> Iterator[Finding]:
                 yield finding("join-would-abort", message, hint, at, plan.key)
 
 
-def _evictions(judge: RunJudge) -> Iterator[Finding]:
+def _leavers(judge: RunJudge) -> Iterator[Finding]:
+    """The scheduler drops a cluster that is being deleted only when it is finally gone."""
+    fleet = judge.projection.fleet
+    leaving = fleet.names - fleet.staying
+    for plan in judge.live() if leaving else ():
+        names = sorted(leaving.intersection(judge.projection.clusters_of(plan.run.placement)))
+        if names and not judge.is_given_up(plan.run):
+            message = f"run {plan.run.ref} aborts as soon as {some(names)}, now being deleted, is gone"
+            hint = "wait until the cluster is gone, then start a new run"
+            yield finding("leave-will-abort", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+
+
+def _returners(judge: RunJudge) -> Iterator[Finding]:
     for ref, evicted in judge.projection.evicted.items():
-        placement, selected = judge.hub.placements[ref], judge.projection.clusters_of(ref)
         runs = [each for each in judge.live() if each.run.placement == ref]
-        for cluster, key in evicted.items():
-            if cluster not in selected:
-                continue
-            at = judge.admission.at(key, "spec", "clusterName")
-            progress = [
-                c
-                for run in runs
-                for s in run.status.stages_status or ()
-                for c in s.clusters
-                if c.cluster_name == cluster
-            ]
-            stays_empty = placement.is_external and all(each.succeeded for each in progress)
-            message = (
-                f"{placement.key} picks {cluster} again at once"
-                + ", and it stays empty until a new run reaches it" * stays_empty
-            )
-            yield finding("evicted-cluster-returns", message, "to keep the cluster out, taint it first", at, key)
-            for plan in runs:
-                if plan.verdict == Verdict.HOLDS and plan.run.state(judge.rules) == RUN:
-                    message = f"run {plan.run.ref} may abort, if it looks in the moment when {cluster} has two bindings"
-                    # Only PickN counts its bindings; otherwise the run fails only if it starts this very cluster.
-                    severity = None if placement.policy.type == PICK_N else Severity.WARNING
-                    yield finding(
-                        "eviction-races-run", message, "evict when the run has finished", at, plan.key, severity
-                    )
+        for cluster, eviction in evicted.items():
+            if cluster in judge.projection.clusters_of(ref):
+                yield from _returner(cluster, eviction, judge.hub.placements[ref], runs, judge)
+
+
+def _returner(
+    cluster: str, eviction: Key, placement: Placement, runs: list[RunPlan], judge: RunJudge
+) -> Iterator[Finding]:
+    at = judge.admission.at(eviction, "spec", "clusterName")
+    turns = (each for run in runs for stage in run.status.stages_status or () for each in stage.clusters)
+    message = f"{placement.key} picks {cluster} again at once"
+    if placement.is_external and all(each.succeeded for each in turns if each.cluster_name == cluster):
+        message += ", and it stays empty until a new run reaches it"
+    yield finding("evicted-cluster-returns", message, "to keep the cluster out, taint it first", at, eviction)
+    # Only PickN counts its bindings; otherwise the run fails only if it starts this very cluster.
+    severity = Severity.ERROR if placement.policy.type == PICK_N else Severity.WARNING
+    for plan in runs:
+        if plan.verdict == Verdict.HOLDS and plan.run.state(judge.rules) == RUN:
+            message = f"run {plan.run.ref} may abort, if it looks in the moment when {cluster} has two bindings"
+            yield finding("eviction-races-run", message, "evict when the run has finished", at, plan.key, severity)

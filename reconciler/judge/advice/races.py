@@ -1,7 +1,8 @@
-"""New runs that count on the rest of their commit reaching the hub first. Appliers keep no such order."""
+"""New runs and evictions that count on the rest of their commit reaching the hub first. Appliers keep no such order."""
 
 from collections.abc import Iterator
 
+from reconciler.api.evictions import Budget
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
@@ -9,6 +10,7 @@ from reconciler.judge.advice.shipping import resources_of
 from reconciler.judge.blame import finding
 from reconciler.judge.execution import snapshot_index
 from reconciler.judge.runs import RunJudge
+from reconciler.judge.staging import cluster_key
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
@@ -24,12 +26,13 @@ def race_findings(judge: RunJudge) -> Iterator[Finding]:
     projection = judge.projection
     if projection.settings.apply_order == "gated":
         return
+    yield from _eviction_races(judge)
     old_picker = OverridePicker(projection.export, judge.admission.scopes, judge.rules)
     for plan in judge.live():
         if plan.verdict != Verdict.READY or plan.on_hub:
             continue
         run, at = plan.run, judge.admission.at(plan.key, "metadata", "name")
-        if rivals := list(unsettled(plan, judge, old_picker)):
+        if rivals := list(_unsettled(plan, judge, old_picker)):
             message = (
                 f"run {run.ref} may reach the hub before {some(rivals, 4)}, and then fails for good or ships without it"
             )
@@ -42,7 +45,26 @@ def race_findings(judge: RunJudge) -> Iterator[Finding]:
             )
 
 
-def unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
+def _eviction_races(judge: RunJudge) -> Iterator[Finding]:
+    """The hub judges an eviction once, by what it has at that moment."""
+    change, export = judge.projection.change, judge.projection.export
+    for ref, evicted in judge.projection.evicted.items():
+        placement, budget = Placement.key_for(ref), Budget.key_for(ref)
+        for cluster, eviction in evicted.items():
+            rivals = [placement] * change.alters_spec(placement)
+            if ref in export.budgets and (change.alters_spec(budget) or budget in change.removed):
+                rivals.append(budget)
+            if cluster in judge.projection.cluster_changes and cluster not in judge.projection.clusters_of(ref):
+                rivals.append(cluster_key(cluster))
+            if rivals and eviction.ref not in export.evictions:
+                message = f"{eviction} may reach the hub before the change to {some(list(map(str, rivals)))}"
+                hint = "add it in a later commit: too early, it is blocked for good or the cluster is picked again"
+                yield finding(
+                    "eviction-races-change", message, hint, judge.admission.at(eviction, "metadata", "name"), eviction
+                )
+
+
+def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
     """What the run needs and the export does not have yet."""
     projection, ref = judge.projection, plan.run.placement
     export, placement = projection.export, Placement.key_for(ref)

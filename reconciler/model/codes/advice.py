@@ -23,6 +23,11 @@ CODES: tuple[Code, ...] = (
         "Remove it from git.",
     ),
     Code(
+        "eviction-races-change",
+        "A new eviction stands beside a change to its cluster, placement or budget, and may reach the hub first.",
+        "Add the eviction in a later commit, or set `applyOrder: gated`.",
+    ),
+    Code(
         "eviction-races-run",
         "An evicted cluster is picked again, and a running run may look while it has two bindings. That fails the run "
         "under PickN; under PickAll it rarely does, and this is a warning.",
@@ -63,6 +68,12 @@ CODES: tuple[Code, ...] = (
         "join-would-abort",
         "A cluster that has not joined, or is silent, would be picked on its return, which aborts the run.",
         "Taint the cluster until the run has finished.",
+        WARNING,
+    ),
+    Code(
+        "leave-will-abort",
+        "A cluster of a run is being deleted, and the run aborts when it is gone.",
+        "Wait until it is gone, then start a new run.",
         WARNING,
     ),
     Code("resumes-stopped-run", "Git resumes a run that was stopped by hand.", "Set `state: Stop` in git.", WARNING),
