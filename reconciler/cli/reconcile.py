@@ -13,7 +13,7 @@ from reconciler.cli import options, terminal
 from reconciler.cli.hub_options import cluster_options
 from reconciler.gitstore.committing import split_identity
 from reconciler.gitstore.repository import Repository
-from reconciler.model.findings import CannotRun, Severity, reaches
+from reconciler.model.findings import CannotRun
 from reconciler.reconciling import Options, Outcome, reconcile_once
 from reconciler.unattended.logs import Log
 from reconciler.unattended.loop import on_stop_signals, repeat
@@ -106,9 +106,7 @@ def command(
         page = terminal.page()
         print_outcome(page, outcome)
         terminal.show(page.text())
-    ctx.exit(
-        terminal.FINDINGS if fail_on != "never" and reaches(outcome.findings, Severity(fail_on)) else terminal.FINE
-    )
+    ctx.exit(terminal.exit_code(outcome.findings, fail_on))
 
 
 def _interrupt(_signal: int) -> None:

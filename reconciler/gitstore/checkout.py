@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.gitstore.commit_tree import Blob
-from reconciler.gitstore.committing import scratch, set_entries, terminated
-from reconciler.gitstore.locks import index_lock, locking_refs, remove_abandoned_index_lock
+from reconciler.gitstore.committing import set_entries, terminated
+from reconciler.gitstore.locks import index_lock, locking_refs, remove_abandoned_index_lock, scratch
 from reconciler.gitstore.repository import GitFailed, Repository
 from reconciler.gitstore.state_files import load, save
 from reconciler.model.findings import CannotRun

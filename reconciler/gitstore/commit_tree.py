@@ -2,12 +2,9 @@
 
 import errno
 import os
-import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.files.tree import Entry
@@ -80,15 +77,6 @@ class CommitTree:
                 batch, size = [], 0
         if batch:
             yield from self._contents(batch)
-
-    @contextmanager
-    def on_disk(self) -> Iterator[Path]:
-        paths = [entry.path for entry in self.entries() if not entry.problem]
-        with tempfile.TemporaryDirectory(prefix="reconciler-") as folder:
-            for path, data in zip(paths, self.read_many(paths), strict=True):
-                Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, path).write_bytes(data)
-            yield Path(folder)
 
     @cached_property
     def _paths(self) -> list[str]:

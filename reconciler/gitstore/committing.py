@@ -3,12 +3,11 @@
 import hashlib
 import os
 import re
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import suppress
 
 from reconciler.gitstore.commit_tree import FILE, SUBMODULE, Blob
+from reconciler.gitstore.locks import scratch
 from reconciler.gitstore.repository import GitFailed, Repository
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import CommitSettings
@@ -50,18 +49,6 @@ def split_identity(identity: str) -> tuple[str, str]:
     if match is None:
         raise CannotRun(f"{identity!r} is no git identity", "write it as Name <address@example.com>")
     return match[1], match[2]
-
-
-@contextmanager
-def scratch(repository: Repository) -> Iterator[Path]:
-    """An empty folder with a fixed name, so that killed passes do not fill the disk. The caller holds the lock."""
-    folder = repository.state_dir / "scratch"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(exist_ok=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_tree(repository: Repository, parent: str | None, changes: Changes) -> str:

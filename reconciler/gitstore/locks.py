@@ -5,6 +5,8 @@ and need evidence that they are ours: anything else may belong to the user's git
 """
 
 import os
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ from reconciler.model.findings import CannotRun
 PASS_WAIT = 120.0
 INDEX_WAIT = 5.0
 _MARK = b"Held by reconciler. If that was killed, its next pass removes this file.\n"
-_NOTE = "git-locks.json"
+_NOTE, _SCRATCH = "git-locks.json", "scratch-"
 _HEARTBEAT, _SLACK, _SETTLE = 0.05, 0.5, 1.0
 
 
@@ -36,9 +38,18 @@ def one_pass_at_a_time(repository: Repository) -> Iterator[None]:
         raise CannotRun(message, "let it finish, or stop it") from None
     try:
         _remove_abandoned_ref_locks(repository)
+        for folder in repository.state_dir.glob(_SCRATCH + "*"):
+            shutil.rmtree(folder, ignore_errors=True)
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def scratch(repository: Repository) -> Iterator[Path]:
+    """A folder for the holder of the lock. Its name is new, since the git of a killed pass may still be writing."""
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=repository.state_dir, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from reconciler.files.dir_tree import work_tree_around
 from reconciler.gitstore.commit_tree import CommitTree
 from reconciler.gitstore.redaction import without_credentials
 from reconciler.model.findings import CannotRun
@@ -148,7 +149,7 @@ def _run(
 
 def _why_not_open(path: Path, error: GitFailed) -> CannotRun:
     if "safe.directory" in error.stderr:
-        top = next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), path)
+        top = work_tree_around(path) or path
         return CannotRun(
             f"git refuses {top} because another user owns it (dubious ownership)",
             f"run as its owner or, if you trust it: git config --global --add safe.directory {shlex.quote(str(top))}",

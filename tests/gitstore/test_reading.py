@@ -25,8 +25,6 @@ def test_a_tree_holds_the_committed_bytes_and_not_the_work_tree(tmp_path):
     assert tree.entries("absent") == []
     with pytest.raises(FileNotFoundError):
         tree.read("a")
-    with tree.on_disk() as folder:
-        assert (folder / "ab/c").read_bytes() == b"y"
 
 
 def test_a_subfolder_is_the_root_of_its_trees(tmp_path):
