@@ -32,6 +32,8 @@ def install(extra: str) -> None:
     target = f".[{extra}]" if extra else "."
     pip = [BIN / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "--editable", target], cwd=ROOT, check=True)
+    # An editable install compiles nothing, and PYTHONDONTWRITEBYTECODE would keep it so.
+    subprocess.run([BIN / "python", "-m", "compileall", "-q", ROOT / "reconciler"], check=True)
     stamp.write_bytes(wanted)
 
 

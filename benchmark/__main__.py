@@ -1,5 +1,6 @@
 """Builds the fleets, times whole processes, and prints each ratio beside its target."""
 
+import compileall
 import os
 import platform
 import shutil
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 import click
 
+import reconciler
 from benchmark import fleet
 from benchmark.history import build_history
 from reconciler.shipped_files import EXAMPLES
@@ -141,6 +143,8 @@ def _commit(repo: Path) -> None:
 @click.option("--keep", type=click.Path(path_type=Path), help="Build the fleets in this new folder, and leave them.")
 def main(scale: float, repeats: int, keep: Path | None) -> None:
     """Needs 1.2 GB of disk and 4 GB of memory at scale 1."""
+    # As pip does when it installs; the yardsticks' modules are compiled too.
+    compileall.compile_dir(Path(reconciler.__file__).parent, quiet=1)
     folder = keep or Path(tempfile.mkdtemp(prefix="reconciler-benchmark-"))
     click.echo(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, scale {scale}\n")
     click.echo("| Measure: yardstick | Ours | Yardstick | Ratio | Target | |\n|---|---|---|---|---|---|")

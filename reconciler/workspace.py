@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from reconciler.files.config import load_config
-from reconciler.files.dir_tree import DirTree
+from reconciler.files.dir_tree import DirTree, work_tree_around
 from reconciler.files.exports import Export, read_export, read_export_at
 from reconciler.files.manifests import load_manifests, parse_manifests
 from reconciler.files.tree import Tree
@@ -55,7 +55,7 @@ class Workspace:
     @cached_property
     def records(self) -> Tree:
         """Where hub/ and status/ are: on the status branch once there is one, else beside the manifests."""
-        if self._records is None and self.config.status_branch and _is_in_a_repository(self.root):
+        if self._records is None and self.config.status_branch and work_tree_around(self.root):
             from reconciler.gitstore.repository import Repository
 
             repository = Repository.open(self.root)
@@ -97,8 +97,3 @@ class Workspace:
         if branch and self.records is self.source and not self._hub:
             return f"if it is on the status branch, `git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`; else "
         return ""
-
-
-def _is_in_a_repository(folder: Path) -> bool:
-    folder = folder.resolve()
-    return any((each / ".git").exists() for each in (folder, *folder.parents))

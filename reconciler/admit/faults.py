@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from reconciler.api.meta import Key
@@ -50,12 +49,6 @@ def quoted(text: str) -> str:
 def either(choices: Iterable[str]) -> str:
     *others, last = choices
     return f"{', '.join(others)} or {last}" if others else last
-
-
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word[:100].lower(), by_lower_case, 1, cutoff)
-    return by_lower_case[matches[0]] if matches else None
 
 
 def repeats(items: Iterable[Hashable]) -> Iterator[tuple[int, int]]:

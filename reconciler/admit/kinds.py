@@ -3,10 +3,11 @@
 from functools import cache
 from typing import NamedTuple
 
-from reconciler.admit.faults import either, nearest, quoted
+from reconciler.admit.faults import either, quoted
 from reconciler.api.meta import CLUSTER_GROUP, PLACEMENT_GROUP
 from reconciler.api.scopes import BUILT_IN, SETTLED_VERSIONS, Scopes
 from reconciler.api.versions import HubRules, rules_for
+from reconciler.model.words import nearest
 
 V1, BETA, ALPHA = "v1", "v1beta1", "v1alpha1"
 FLEET_GROUPS = (PLACEMENT_GROUP, CLUSTER_GROUP)

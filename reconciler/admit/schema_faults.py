@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from reconciler.admit.faults import Fault, dotted, either, nearest, quoted
+from reconciler.admit.faults import Fault, dotted, either, quoted
 from reconciler.admit.forms import Form, form_of
 from reconciler.admit.kinds import BETA
 from reconciler.admit.wrong_types import meant_field, unknown_field, wrong_type
@@ -11,7 +11,7 @@ from reconciler.api.meta import Json
 from reconciler.api.versions import LATEST
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
-from reconciler.model.words import count
+from reconciler.model.words import count, nearest
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from reconciler.admit.faults import Fault, dotted, either, nearest, shortened
+from reconciler.admit.faults import Fault, dotted, either, shortened
 from reconciler.api.scalars import parse_integer
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
+from reconciler.model.words import nearest
 
 _EXPECTED = {
     "string": "text",

@@ -1,8 +1,6 @@
 """Plans again from the inputs that a commit holds."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -42,9 +40,6 @@ class _Records:
         if holder is None:
             raise FileNotFoundError(wanted[0])
         return holder.read_many(wanted)
-
-    def on_disk(self) -> AbstractContextManager[Path]:
-        return self._tree.on_disk()
 
 
 class Replayed(NamedTuple):

@@ -1,4 +1,3 @@
-import difflib
 import json
 import re
 from contextlib import closing
@@ -12,6 +11,7 @@ from reconciler.audit.history import History, clusters_of, narrowed, read_histor
 from reconciler.audit.holdings import Holdings, holdings
 from reconciler.audit.trail import UNSHALLOW, Trail
 from reconciler.cli import options, terminal
+from reconciler.model.words import nearest
 from reconciler.views import history_data, history_text
 
 _AGO = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -88,7 +88,8 @@ def _of_run(trail: Trail, text: str) -> History:
 
 
 def _near(text: str, known: list[str]) -> str:
-    return "".join(f"; did you mean {name}?" for name in difflib.get_close_matches(text, known, 1))
+    name = nearest(text, known, 0.6)
+    return f"; did you mean {name}?" if name else ""
 
 
 def _history_view(shown: History, whole: History, cluster: str | None, output: str) -> str:

@@ -1,7 +1,6 @@
 """Finds the run, placement or cluster that the user named."""
 
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from typing import TypeVar
 
 import click
@@ -10,7 +9,7 @@ from reconciler.api.meta import FleetObject, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, nearest, some
 
 Found = TypeVar("Found")
 
@@ -58,6 +57,6 @@ def check_cluster(plan: Plan, run: RunPlan, name: str) -> None:
 
 def no_such(noun: str, text: str, known: Collection[str]) -> str:
     start = f"there is no {noun} {text!r} in git or on the hub."
-    if near := get_close_matches(text, sorted(known), n=1):
-        return f"{start} Did you mean {near[0]}?"
+    if near := nearest(text, sorted(known), 0.6):
+        return f"{start} Did you mean {near}?"
     return f"{start} Choose from {count(len(known), noun)}: {some(sorted(known))}." if known else start

@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from reconciler.cli import options, terminal
-from reconciler.model.findings import Severity, reaches
 from reconciler.review.report import Report
 from reconciler.reviewing.work_tree import review_work_tree
 
@@ -71,6 +70,5 @@ def markdown_of(report: Report, limit: int | None = None) -> str:
 
 
 def exit_code(report: Report, fail_on: str = "error", detailed_exitcode: bool = False) -> int:
-    if fail_on != "never" and reaches(report.findings, Severity(fail_on)):
-        return terminal.FINDINGS
-    return terminal.CHANGES if detailed_exitcode and report.has_changes else terminal.FINE
+    otherwise = terminal.CHANGES if detailed_exitcode and report.has_changes else terminal.FINE
+    return terminal.exit_code(report.findings, fail_on) or otherwise

@@ -7,7 +7,7 @@ import click
 
 from reconciler.cli import options, terminal
 from reconciler.files.source_lines import SourceLines
-from reconciler.model.findings import Severity, in_order, reaches
+from reconciler.model.findings import in_order
 from reconciler.review.deliveries import unreleased
 from reconciler.reviewing.work_tree import staleness
 from reconciler.views.standing import print_standing, standing_document
@@ -31,4 +31,4 @@ def command(ctx: click.Context, output: str, fail_on: str, **where: Any) -> None
         page = terminal.page()
         print_standing(page, plan, shipments, findings, SourceLines(workspace.source, workspace.manifests))
         terminal.show(page.text())
-    ctx.exit(terminal.FINDINGS if fail_on != "never" and reaches(findings, Severity(fail_on)) else terminal.FINE)
+    ctx.exit(terminal.exit_code(findings, fail_on))

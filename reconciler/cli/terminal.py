@@ -3,15 +3,20 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import click
 
+from reconciler.model.findings import Finding, Severity, reaches
 from reconciler.views.console import Page
 from reconciler.views.escaping import log_line, printable
 
 FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
+
+
+def exit_code(findings: Iterable[Finding], fail_on: str) -> int:
+    return FINDINGS if fail_on != "never" and reaches(findings, Severity(fail_on)) else FINE
 
 
 def show(data: str) -> None:

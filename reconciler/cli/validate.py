@@ -9,7 +9,7 @@ from reconciler.cli import options, terminal
 from reconciler.files.exports import secret_findings
 from reconciler.files.source_lines import SourceLines
 from reconciler.model.codes import graded
-from reconciler.model.findings import Severity, in_order, reaches
+from reconciler.model.findings import in_order
 from reconciler.views.validation import Validation, print_validation, validation_document
 from reconciler.workspace import Workspace
 
@@ -34,8 +34,7 @@ def command(context: click.Context, /, manifests: str | None, output: str, fail_
         page = terminal.page()
         print_validation(page, validation, SourceLines(workspace.source, workspace.manifests))
         terminal.show(page.text())
-    failed = fail_on != "never" and reaches(validation.findings, Severity(fail_on))
-    context.exit(terminal.FINDINGS if failed else terminal.FINE)
+    context.exit(terminal.exit_code(validation.findings, fail_on))
 
 
 def _validate(workspace: Workspace) -> Validation:

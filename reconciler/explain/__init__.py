@@ -84,7 +84,7 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
 def _ships_unknown_content(plan: Plan, run: RunPlan) -> bool:
     placement = plan.placements.get(run.run.placement)
     unknown = placement is not None and placement.content.state == ContentState.UNKNOWN
-    settled = run.run.status.resource_snapshot_index_used or run.run.spec.resource_snapshot_index
+    settled = run.run.snapshot_index(run.run.status)
     return unknown and not settled
 
 

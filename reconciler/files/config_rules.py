@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 from itertools import permutations
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from reconciler.files.ignoring import matcher
 from reconciler.model.codes import CODES
 from reconciler.model.findings import FieldPath
 from reconciler.model.settings import Config, Paths
+from reconciler.model.words import nearest
 
 _IDENTITY = re.compile(r"[^<>\s][^<>\n\0]* <[^<>\s\0]+>")
 _NO_GIT_NAME = re.compile(r"^$|^[-./]|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[./]$|\.lock(/|$)|^(@|HEAD)$")
@@ -32,9 +32,8 @@ class Problem(NamedTuple):
 
 def near(word: str, choices: Iterable[str]) -> str:
     """A hint that names the closest choice, or nothing."""
-    by_folded = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word.lower(), by_folded, n=1)
-    return f"did you mean {by_folded[matches[0]]}?" if matches else ""
+    match = nearest(word, choices, 0.6)
+    return f"did you mean {match}?" if match else ""
 
 
 def problems(config: Config) -> Iterator[Problem]:

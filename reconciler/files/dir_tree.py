@@ -4,11 +4,16 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 
 from reconciler.files.tree import Entry
+
+
+def work_tree_around(folder: Path) -> Path | None:
+    """The top of the git work tree that holds a folder, found without git."""
+    folder = folder.resolve()
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 class DirTree:
@@ -70,9 +75,6 @@ class DirTree:
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         return map(self.read, paths)
-
-    def on_disk(self) -> AbstractContextManager[Path]:
-        return nullcontext(self.root)
 
     @cached_property
     def _submodules(self) -> set[str]:

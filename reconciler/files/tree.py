@@ -1,8 +1,6 @@
 """A set of files, on disk or in a commit."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 
@@ -23,6 +21,3 @@ class Tree(Protocol):
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         """As `read` for each in turn, but faster."""
-
-    def on_disk(self) -> AbstractContextManager[Path]:
-        """A folder with these files, for programs such as kustomize."""

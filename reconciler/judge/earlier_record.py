@@ -6,7 +6,6 @@ from dataclasses import replace
 from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE
 from reconciler.judge.blame import finding
-from reconciler.judge.execution import snapshot_index
 from reconciler.judge.initialization import plan_stages, with_overrides
 from reconciler.judge.runs import RunJudge
 from reconciler.model.earlier import RecordedRun
@@ -47,7 +46,7 @@ def _compared(plan: RunPlan, record: RecordedRun | None, judge: RunJudge) -> Run
 
 def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
     run, projection = plan.run, judge.projection
-    index = snapshot_index(run, plan.status)
+    index = plan.snapshot_index
     family = judge.hub.resource_snapshots.get(run.placement, ())
     master = snapshots.newest_master(each for each in family if each.index == index)
     asked = plan_stages(run, judge.footing(run.placement), projection)

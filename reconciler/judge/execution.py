@@ -24,11 +24,6 @@ from reconciler.judge.staging import ClusterFault, cluster_key
 from reconciler.model.findings import HubFault
 
 
-def snapshot_index(run: Run, status: RunStatus) -> str:
-    """Empty if it cannot be known."""
-    return status.resource_snapshot_index_used or run.spec.resource_snapshot_index or ""
-
-
 def approval_of(run: Run, task: TaskProgress, hub: Hub) -> Approval | None:
     return hub.approvals.get(Ref(run.metadata.namespace, task.approval_request_name))
 
@@ -107,7 +102,7 @@ def is_done(binding: Binding, rules: HubRules) -> bool:
 def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, binding: Binding) -> str:
     """How a binding differs from what the run writes into it; empty if it does not."""
     spec = binding.spec
-    wanted = f"{run.spec.placement_name}-{parse_integer(snapshot_index(run, status)) or 0}-snapshot"
+    wanted = f"{run.spec.placement_name}-{parse_integer(run.snapshot_index(status)) or 0}-snapshot"
     if spec.resource_snapshot_name != wanted:
         return f"has {spec.resource_snapshot_name or 'no snapshot'} instead of {wanted}"
     overrides = (cluster.cluster_resource_override_snapshots, cluster.resource_override_snapshots)

@@ -73,6 +73,6 @@ def _of_run(hub: Hub, run: Run) -> Iterator[str]:
         yield f"uses policy snapshot {status.policy_snapshot_index_used}, and the latest is {latest}"
     staged = {name for stage in status.stages_status or () for name in stage.cluster_names}
     yield from (f"and its bindings differ on {name}" for name in staged ^ _active_clusters(hub, run.placement))
-    index = status.resource_snapshot_index_used or run.spec.resource_snapshot_index
+    index = run.snapshot_index(status)
     if index and all(each.index != index for each in hub.resource_snapshots.get(run.placement, ())):
         yield f"lacks resource snapshot {index}"

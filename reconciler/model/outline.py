@@ -65,7 +65,7 @@ def outline_of(run: Run, status: RunStatus, rules: HubRules) -> Outline | None:
         for stage, done in zip(status.staged_update_strategy_snapshot.stages, progress, strict=False)
     )
     return Outline(
-        status.resource_snapshot_index_used or run.spec.resource_snapshot_index or "",
+        run.snapshot_index(status),
         stages,
         status.deletion_stage_status.cluster_names,
         {each.cluster_name: used for stage in progress for each in stage.clusters if (used := override_names(each))},

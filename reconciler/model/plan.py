@@ -58,6 +58,11 @@ class RunPlan:
     def key(self) -> Key:
         return self.run.key
 
+    @property
+    def snapshot_index(self) -> str:
+        """Empty if it cannot be known."""
+        return self.run.snapshot_index(self.status)
+
 
 class ContentState(StrEnum):
     UNCHANGED = "unchanged"

@@ -48,7 +48,7 @@ def extend_timeline(
 def _hub_events(plan: RunPlan, approvals: Mapping[Ref, Approval]) -> Iterator[Event]:
     metadata, status = plan.run.metadata, plan.run.status
     yield Event("created", metadata.creation_timestamp, uid=metadata.uid)
-    index = status.resource_snapshot_index_used or plan.run.spec.resource_snapshot_index or ""
+    index = plan.run.snapshot_index(status)
     report_diff = status.applied_strategy is not None and status.applied_strategy.type == "ReportDiff"
     for event in _ending(find(status.conditions, "Initialized"), "initialized", "initialization-failed", plan.cause):
         shipping = event.event == "initialized"

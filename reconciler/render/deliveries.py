@@ -43,7 +43,7 @@ def delivered(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict
 
 def for_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
     """For the clusters of the run's stages, without the delete stage. Empty if its snapshot cannot be known."""
-    if not _index(run, status):
+    if not run.snapshot_index(status):
         return {}
     listed = {
         each.cluster_name: Picks(each.cluster_resource_override_snapshots, each.resource_override_snapshots)
@@ -59,7 +59,7 @@ def for_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRul
 
 def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
     """The resources of the run's snapshot, before overrides. Raises HubFault."""
-    written = _index(run, status)
+    written = run.snapshot_index(status)
     index = str(parse_integer(written))
     family = hub.resource_snapshots.get(run.placement, ())
     master = next((each for each in family if each.is_master and each.index == index), None)
@@ -91,10 +91,6 @@ def for_content(
             except HubFault as fault:
                 failed[cluster] = failures.setdefault(fault.message, Delivery((), fault))
     return dict(sorted((_render(hub, resources, listed, scopes, rules) | failed).items()))
-
-
-def _index(run: Run, status: RunStatus) -> str:
-    return status.resource_snapshot_index_used or run.spec.resource_snapshot_index or ""
 
 
 def _resources(master: ResourceSnapshot | None, called: str, placement: Ref, hub: Hub) -> tuple[Json, ...]:

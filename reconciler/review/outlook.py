@@ -7,7 +7,6 @@ from typing import Literal
 from reconciler.api.meta import Ref
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.secrets import equal_but_for_masks
-from reconciler.judge.execution import snapshot_index
 from reconciler.model.findings import HubFault
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, Plan, RunPlan
@@ -58,9 +57,7 @@ class Outlook:
     def shipped(self, run: RunPlan) -> Deliveries:
         emptied = dict.fromkeys(run.outline.emptied if run.outline else (), NOTHING)
         shipped = for_run(self._hub, run.run, run.status, self._scopes, self._rules)
-        is_known = snapshot_index(run.run, run.status) and not any(
-            not (each.resources or each.fault) for each in shipped.values()
-        )
+        is_known = run.snapshot_index and not any(not (each.resources or each.fault) for each in shipped.values())
         if not is_known and self.plan.placements[run.run.placement].content.state is ContentState.UNKNOWN:
             shipped = dict.fromkeys(shipped, UNKNOWN)
         return emptied | shipped

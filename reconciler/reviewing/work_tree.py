@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from reconciler.files.dir_tree import work_tree_around
 from reconciler.files.source_lines import SourceLines
 from reconciler.files.tree import Tree
 from reconciler.model.findings import Finding
@@ -36,5 +37,5 @@ def read_templates(tree: Tree, folder: str) -> dict[str, str]:
 
 
 def _prefix(root: Path) -> str:
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    top = work_tree_around(root) or root
     return "".join(f"{part}/" for part in root.relative_to(top).parts)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import product
 
-from reconciler.admit.faults import Fault, either, nearest, quoted
+from reconciler.admit.faults import Fault, either, quoted
 from reconciler.admit.metadata import LABEL_KEY_RULE
 from reconciler.api.policy import PropertySelector, PropertySorter
 from reconciler.api.quantities import parse_quantity
 from reconciler.api.selectors import is_dns_subdomain, is_label_key, is_label_name
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
+from reconciler.model.words import nearest
 
 _OPERATORS = ("Gt", "Ge", "Lt", "Le", "Eq", "Ne")
 _RESOURCES = "resources.kubernetes-fleet.io/"

@@ -7,7 +7,6 @@ from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.selectors import is_label_value
 from reconciler.judge.advice.shipping import resources_of
 from reconciler.judge.blame import finding
-from reconciler.judge.execution import snapshot_index
 from reconciler.judge.runs import RunJudge
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
@@ -47,7 +46,7 @@ def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str
 
 def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
     run = plan.run
-    if not snapshot_index(run, plan.status):
+    if not plan.snapshot_index:
         return
     done = {each.cluster_name for stage in plan.status.stages_status or () for each in stage.clusters if each.succeeded}
     deliveries = for_run(judge.hub, run, plan.status, judge.admission.scopes, judge.rules)

@@ -8,7 +8,6 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
 from reconciler.judge.advice.shipping import resources_of
 from reconciler.judge.blame import finding
-from reconciler.judge.execution import snapshot_index
 from reconciler.judge.runs import RunJudge
 from reconciler.judge.staging import cluster_key
 from reconciler.model.findings import Finding
@@ -73,7 +72,7 @@ def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> It
         yield f"the {'edit of' if ref in export.placements else 'new'} {placement}"
     elif was is None or now is None or was.name != now.name or not was.is_fully_scheduled:
         yield f"the scheduling of {placement}"
-    index = snapshot_index(plan.run, plan.status)
+    index = plan.snapshot_index
     is_cut_by_placement = plan.run.spec.resource_snapshot_index or not judge.rules.runs_cut_resource_snapshots
     if is_cut_by_placement and not any(each.index == index for each in export.resource_snapshots.get(ref, ())):
         yield f"the next resource snapshot of {placement}"

@@ -7,7 +7,6 @@ from reconciler.api.meta import Json, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import INITIALIZE, RUN
 from reconciler.judge.blame import finding
-from reconciler.judge.execution import snapshot_index
 from reconciler.judge.initialization import cuts_at_once
 from reconciler.judge.runs import RunJudge
 from reconciler.model.findings import Finding, HubFault, Severity
@@ -44,7 +43,7 @@ def shipping_findings(judge: RunJudge) -> Iterator[Finding]:
 def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     projection, run = judge.projection, plan.run
     content, (newest, _) = projection.contents[run.placement], projection.newest_resources(run.placement)
-    index, at = snapshot_index(run, plan.status), judge.admission.at(plan.key, "spec")
+    index, at = plan.snapshot_index, judge.admission.at(plan.key, "spec")
     release = f"`reconciler release {run.placement}` writes the steps that ship the new content"
     if judge.is_given_up(run):
         return
@@ -93,7 +92,7 @@ def _conflicts(plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
     for first, second in combinations(
         sorted(running, key=lambda each: (not each.on_hub, not _is_started(each, judge))), 2
     ):
-        one, other = (snapshot_index(each.run, each.status) for each in (first, second))
+        one, other = (each.snapshot_index for each in (first, second))
         if one != other:
             what = f"snapshots {one or 'unknown'} and {other or 'unknown'}"
         elif first.outline and second.outline and first.outline.overrides != second.outline.overrides:
@@ -118,9 +117,9 @@ def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Ite
     indexes = {each.index for each in family}
     lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned in no set order"
     hint, at = "raise revisionHistoryLimit", judge.admission.at(placement.key, "spec", "revisionHistoryLimit")
-    users = [p for p in plans if snapshot_index(p.run, p.status) in indexes and not judge.is_given_up(p.run)]
+    users = [p for p in plans if p.snapshot_index in indexes and not judge.is_given_up(p.run)]
     for plan in users:
-        message = f"{lead}: snapshot {snapshot_index(plan.run, plan.status)}, which run {plan.run.ref} needs, may go"
+        message = f"{lead}: snapshot {plan.snapshot_index}, which run {plan.run.ref} needs, may go"
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)
     named = {each.spec.resource_snapshot_name for each in judge.hub.bindings.get(placement.ref, ())}
     if not users and (held := [each.index for each in family if each.name in named]):
