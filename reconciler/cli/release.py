@@ -35,6 +35,7 @@ from reconciler.yaml_writer import dump_yaml
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     placement: str,
     to: str | None,
     strategy: str | None,

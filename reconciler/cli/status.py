@@ -19,7 +19,7 @@ from reconciler.workspace import Workspace
 @options.output("text", "json")
 @options.fail_on("error")
 @click.pass_context
-def command(ctx: click.Context, output: str, fail_on: str, **where: Any) -> None:
+def command(ctx: click.Context, /, output: str, fail_on: str, **where: Any) -> None:
     """Show where each run stands, what it waits for, and what has not been released."""
     with terminal.progress("Planning"):
         workspace = Workspace.open(**where)

@@ -106,7 +106,10 @@ class _Chooser:
         ref = self._name(f"{upcoming}-notice", chosen=None)
         spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": "Initialize"}
         summary = f"Run {ref} ships nothing: it makes the hub notice the new content, which it would hold back."
-        follows = ("Merge it, with or after the changed workloads.", f"When the hub has it, {AGAIN} for the real run.")
+        follows: tuple[str, ...] = (
+            "Merge it, with or after the changed workloads.",
+            f"When the hub has it, {AGAIN} for the real run.",
+        )
         if self.notice:
             follows = (f"Run {self.notice.run.ref} found no change: check that the hub has the workloads.", *follows)
         return Step(
