@@ -126,17 +126,17 @@ def test_links_and_annotations_name_files_from_the_git_root(tmp_path, github):
 
 
 def test_five_thousand_findings_fit_when_creating_and_when_editing(repo, github):
+    gitrepos.commit(repo, {"manifests/broken.yaml": "---\napiVersion: v1\nkind: ConfigMap\nkind: Twice\n" * 5000})
     for method in ("POST", "PATCH"):
-        broken = "".join(f"---\napiVersion: v1\nkind: ConfigMap\nkind: {method}{n}\n" for n in range(5000))
-        files = {f"manifests/{method}.yaml": broken, "manifests/POST.yaml": broken}
-        gitrepos.commit(repo, files)
-        assert comment(repo, github).exit_code == 1
+        gitrepos.commit(repo, message=method)
+        assert comment(repo, github, "--output", "github").exit_code == 1
         (only,) = github.comments
         assert github.writes[-1] == method
         assert only.body.endswith(marker("plan"))
         assert only.body.count("```") % 2 == 0
         assert only.body.count("<details") == only.body.count("</details>")
-        assert "left out" in only.body.lower() or " more" in only.body
+        assert "5,001 errors" in only.body.splitlines()[0]
+        assert "left out" in only.body.lower()
 
 
 def test_a_secrets_value_reaches_no_comment_summary_or_view(tmp_path, github):
