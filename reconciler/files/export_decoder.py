@@ -1,8 +1,8 @@
-"""The quick way through an export's ordinary items: tell the kind and decode the object in one pass."""
+"""The quick way through an export: a List of nothing but well-formed KubeFleet objects, decoded in one pass."""
 
 import operator
 from functools import cache, lru_cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
@@ -15,8 +15,7 @@ from reconciler.api.snapshots import Binding, BindingStatus
 VERSIONS = ("v1", "v1beta1", "v1alpha1")
 
 _ORDINARY = {(kind, f"{type_.GROUP}/{version}"): type_ for kind, type_ in TYPES.items() for version in VERSIONS}
-# These lack a field, which the slower way makes a note of.
-del _ORDINARY[MemberCluster.CLUSTER_KIND, f"{MemberCluster.GROUP}/v1"]
+_V1_CLUSTER = (MemberCluster.CLUSTER_KIND, f"{MemberCluster.GROUP}/v1")
 
 # A placement's bindings repeat one another's conditions. Unshared, those would be half of a large hub's memory.
 _condition = lru_cache(maxsize=4096)(msgspec.json.Decoder(Condition).decode)
@@ -26,10 +25,20 @@ class _BindingStatus(BindingStatus, frozen=True):
     conditions: tuple[Raw, ...] = ()  # type: ignore[assignment]
 
 
+class OrdinaryList(NamedTuple):
+    objects: list[FleetObject]
+    has_v1_clusters: bool
+    # The token for the next page, if this is one of several.
+    next_page: str
+    resource_version: str
+
+
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
     """The model's types carry no `kind`, so a tagged union needs a mirror of each."""
-    return msgspec.json.Decoder(reduce(operator.or_, (_mirror(kind, type_) for kind, type_ in TYPES.items())))
+    item = reduce(operator.or_, (_mirror(kind, type_) for kind, type_ in TYPES.items()))
+    fields = [("kind", str), ("items", list[item]), ("metadata", dict[str, Any], {})]  # type: ignore[valid-type]
+    return msgspec.json.Decoder(msgspec.defstruct("List", fields))  # type: ignore[arg-type]
 
 
 def _mirror(kind: str, type_: type[FleetObject]) -> type:
@@ -40,15 +49,28 @@ def _mirror(kind: str, type_: type[FleetObject]) -> type:
     return msgspec.defstruct(kind, [("apiVersion", str), *fields], tag_field="kind", tag=kind, gc=False)
 
 
-def decode_ordinary(raw: Raw | bytes) -> FleetObject | None:
-    """None unless it is a well-formed KubeFleet object that states its own kind."""
+def decode_ordinary(data: Raw | bytes) -> OrdinaryList | None:
+    """None for anything else, which the slower way reads item by item and can say what is wrong with."""
     try:
-        mirror = _decoder().decode(raw)
-        type_ = _ORDINARY.get((type(mirror).__name__, mirror.apiVersion))
-        if type_ is Binding:
-            conditions, *reports = msgspec.structs.astuple(mirror.status)
-            status = BindingStatus(tuple(map(_condition, map(bytes, conditions))), *reports)
-            return Binding(mirror.metadata, mirror.spec, status)
+        document = _decoder().decode(data)
+        kinds = {(type(each).__name__, each.apiVersion) for each in document.items}
+        if not (kinds and kinds <= _ORDINARY.keys() and document.kind.endswith("List")):
+            return None
+        objects = document.items
+        # In place, so that each mirror is freed as its object is made.
+        for index, mirror in enumerate(objects):
+            objects[index] = _from_mirror(mirror)
     except msgspec.ValidationError:
         return None
-    return type_(*msgspec.structs.astuple(mirror)[1:]) if type_ else None
+    next_page, version = (str(document.metadata.get(name) or "") for name in ("continue", "resourceVersion"))
+    return OrdinaryList(objects, _V1_CLUSTER in kinds, next_page, version)
+
+
+def _from_mirror(mirror: Any) -> FleetObject:
+    type_ = TYPES[type(mirror).__name__]
+    if type_ is not Binding:
+        return type_(*msgspec.structs.astuple(mirror)[1:])
+    conditions, *reports = msgspec.structs.astuple(mirror.status)
+    return Binding(
+        mirror.metadata, mirror.spec, BindingStatus(tuple(map(_condition, map(bytes, conditions))), *reports)
+    )

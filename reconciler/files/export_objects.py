@@ -13,7 +13,7 @@ from reconciler.api.meta import FleetObject, Ref, group_and_version, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
-from reconciler.files.export_decoder import VERSIONS, decode_ordinary
+from reconciler.files.export_decoder import VERSIONS, OrdinaryList, decode_ordinary
 from reconciler.files.export_faults import MAX_DEPTH, NotAnExport, too_deep, truncated, unreadable
 from reconciler.files.stable_format import INDEX, INDEX_KIND, PART_KIND
 
@@ -47,9 +47,16 @@ class Contents:
     def is_about_fleet(self) -> bool:
         return self.has_empty_list or bool(self.objects)
 
+    def add(self, ordinary: OrdinaryList) -> None:
+        self.objects += ordinary.objects
+        self.has_v1_clusters |= ordinary.has_v1_clusters
+
 
 def read_document(data: bytes | Raw, into: Contents) -> None:
     """Raises ExportFault, or msgspec.DecodeError, with nothing added, if `data` is not one JSON value."""
+    if (ordinary := decode_ordinary(data)) and not ordinary.next_page:
+        into.add(ordinary)
+        return
     try:
         document = msgspec.json.decode(data, type=_Document)
     except msgspec.ValidationError:
@@ -76,6 +83,9 @@ def read_document(data: bytes | Raw, into: Contents) -> None:
 
 def read_page(data: bytes, into: Contents) -> tuple[str, str]:
     """One page from the API server. Gives the list's resourceVersion and the token for the next page."""
+    if ordinary := decode_ordinary(data):
+        into.add(ordinary)
+        return ordinary.resource_version, ordinary.next_page
     page = msgspec.json.decode(data, type=_Document)
     if page.items is UNSET or page.metadata is None:
         raise unreadable("the answer is no list of objects")
@@ -85,14 +95,11 @@ def read_page(data: bytes, into: Contents) -> tuple[str, str]:
 
 def _read_items(items: Iterable[Raw | bytes], within: _Document, into: Contents) -> None:
     for raw in items:
-        if (each := decode_ordinary(raw)) is not None:
-            into.objects.append(each)
-        else:
-            _read_unusual(raw, within, into)
+        _read_item(raw, within, into)
 
 
-def _read_unusual(raw: Raw | bytes, within: _Document, into: Contents) -> None:
-    """An item of another kind, of a typed List (which has no kind of its own), a List itself, or a broken one."""
+def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
+    """It may be of another kind, of a typed List (which has no kind of its own), a List itself, or broken."""
     try:
         item = msgspec.json.decode(raw, type=_Document)
     except msgspec.ValidationError:
