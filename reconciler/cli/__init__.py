@@ -66,4 +66,8 @@ def cli() -> None:
 def main() -> None:
     # A large export is millions of objects without cycles; collecting among them would double the time.
     gc.set_threshold(1_000_000, 50, 50)
-    cli(prog_name="reconciler")
+    try:
+        cli(prog_name="reconciler")
+    finally:
+        # Nor need Python look through them once more as it exits.
+        gc.freeze()

@@ -37,8 +37,8 @@ class OrdinaryList(NamedTuple):
 def _decoder() -> msgspec.json.Decoder[Any]:
     """The model's types carry no `kind`, so a tagged union needs a mirror of each."""
     item = reduce(operator.or_, (_mirror(kind, type_) for kind, type_ in TYPES.items()))
-    fields = [("kind", str), ("items", list[item]), ("metadata", dict[str, Any], {})]  # type: ignore[valid-type]
-    return msgspec.json.Decoder(msgspec.defstruct("List", fields))  # type: ignore[arg-type]
+    fields: list[Any] = [("kind", str), ("items", list[item]), ("metadata", dict[str, Any], {})]  # type: ignore[valid-type]
+    return msgspec.json.Decoder(msgspec.defstruct("List", fields))
 
 
 def _mirror(kind: str, type_: type[FleetObject]) -> type:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
 _MOST_LINKS = 40
-_BATCH_BYTES = 32 * 2**20
 
 
 class Blob(NamedTuple):
@@ -66,17 +65,15 @@ class CommitTree:
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         blobs = [self._blob_at(path) for path in paths]
-        self._measure(blobs)
-        batch: list[str] = []
-        size = 0
-        for blob in blobs:
-            batch.append(blob)
-            size += self._sizes[blob]
-            if size >= _BATCH_BYTES:
-                yield from self._contents(batch)
-                batch, size = [], 0
-        if batch:
-            yield from self._contents(batch)
+        if not blobs:
+            return
+        with self.repository.stream("cat-file", "--buffer", "--batch", stdin="\n".join(blobs).encode()) as output:
+            for blob in blobs:
+                size = output.readline().rpartition(b" ")[2].strip()
+                data = output.read(int(size)) if size.isdigit() else b""
+                if not size.isdigit() or output.read(1) != b"\n":
+                    raise _missing(blob)
+                yield data
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -157,14 +154,6 @@ class CommitTree:
             return self.repository.git.get_object_data(blob)[3]
         except ValueError:
             raise _missing(blob) from None
-
-    def _contents(self, blobs: list[str]) -> Iterator[bytes]:
-        output = self.repository.run("cat-file", "--buffer", "--batch", stdin="\n".join(blobs).encode())
-        position = 0
-        for blob in blobs:
-            start = output.index(b"\n", position) + 1
-            position = start + self._sizes[blob] + 1
-            yield output[start : position - 1]
 
 
 def _missing(blob: str) -> CannotRun:

@@ -3,9 +3,11 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from reconciler.files.dir_tree import work_tree_around
 from reconciler.gitstore.commit_tree import CommitTree
@@ -59,6 +61,18 @@ class Repository:
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, **popen: Any) -> bytes:
         """Git's output. Raises GitFailed, which unlike GitPython's own error quotes no credentials."""
         return _run(self.git, arguments, stdin, env, **popen)
+
+    @contextmanager
+    def stream(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
+        """Git's output as it comes, so that git and its reader work side by side. A failure only cuts it short."""
+        command = [self.git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
+        # From a file, since git stops reading a pipe while nobody reads its output.
+        with tempfile.TemporaryFile() as requests:
+            requests.write(stdin)
+            requests.seek(0)
+            wrapper = self.git.execute(command, istream=requests, as_process=True)
+        with cast("subprocess.Popen[bytes]", wrapper.proc) as process:
+            yield cast("IO[bytes]", process.stdout)
 
     def text(self, *arguments: str, **options: Any) -> str:
         return os.fsdecode(self.run(*arguments, **options)).removesuffix("\n")
