@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.api.meta import Json
+from reconciler.api.secrets import is_masked
 
 Path = tuple[str, ...]
 
 _MERGE_KEYS = ("mountPath", "containerPort", "port", "name")
+# Git leaves these empty for the hub to fill in.
+_FILLED_BY_CONTROLLERS = ("caBundle", "finalizers", "secrets")
 
 
 def by_merge_key(items: list[Any]) -> dict[str, Json] | None:
@@ -43,6 +46,19 @@ def absent_from(new: Json, old: Json) -> Iterator[Path]:
 def has(value: Any, path: Path) -> bool:
     parts = _parts(value)
     return not path or (path[0] in parts and has(parts[path[0]], path[1:]))
+
+
+def emptied(wanted: Any, held: Any) -> Iterator[Path]:
+    """The fields that `wanted` sets to false, 0, "" or [], and in which `held` has a value."""
+    theirs = _parts(held)
+    for name, each in _parts(wanted).items():
+        old = theirs.get(name)
+        if not old or old == each or name in _FILLED_BY_CONTROLLERS or is_masked(old):
+            continue
+        if each in ("", 0, []):
+            yield (name,)
+        else:
+            yield from ((name, *path) for path in emptied(each, old))
 
 
 def without(value: Any, path: Path) -> Any:

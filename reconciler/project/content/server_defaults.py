@@ -48,33 +48,85 @@ def _container(container: Json) -> None:
         _fill(port, protocol="TCP")
     for reference in _each(container, "env", "valueFrom", "fieldRef"):
         _fill(reference, apiVersion="v1")
+    for reference in _each(container, "env", "valueFrom", "resourceFieldRef"):
+        _fill(reference, divisor="0")
+    for hook in ("postStart", "preStop"):
+        for request in _each(container, "lifecycle", hook, "httpGet"):
+            _fill(request, path="/", scheme="HTTP")
     for name in ("livenessProbe", "readinessProbe", "startupProbe"):
         for probe in _each(container, name):
             for request in _each(_fill(probe, **_PROBE), "httpGet"):
                 _fill(request, path="/", scheme="HTTP")
+            for request in _each(probe, "grpc"):
+                _fill(request, service="")
+
+
+def _volume(volume: Json) -> None:
+    for source in ("configMap", "secret", "projected", "downwardAPI"):
+        for files in _each(volume, source):
+            _fill(files, defaultMode=0o644)
+    for source in (volume, *_each(volume, "projected", "sources")):
+        for reference in _each(source, "downwardAPI", "items", "fieldRef"):
+            _fill(reference, apiVersion="v1")
+        for token in _each(source, "serviceAccountToken"):
+            _fill(token, expirationSeconds=3600)
+    for path in _each(volume, "hostPath"):
+        _fill(path, type="")
+    for claim in _each(volume, "ephemeral", "volumeClaimTemplate"):
+        _claim(claim)
+
+
+def _claim(claim: Json) -> None:
+    _fill(_child(_fill(claim, metadata={}), "spec"), volumeMode="Filesystem")
 
 
 def _pod_template(spec: Json) -> None:
+    for template in _each(spec, "template"):
+        _fill(template, metadata={})
     for pod in _each(spec, "template", "spec"):
         _fill(pod, dnsPolicy="ClusterFirst", restartPolicy="Always", schedulerName="default-scheduler")
         _fill(pod, securityContext={}, terminationGracePeriodSeconds=30)
-        if "serviceAccountName" in pod:
-            pod["serviceAccount"] = pod["serviceAccountName"]
+        if account := pod.get("serviceAccountName") or pod.get("serviceAccount"):
+            pod.update(serviceAccount=account, serviceAccountName=account)
         for container in (*_each(pod, "initContainers"), *_each(pod, "containers")):
             _container(container)
-        for source in ("configMap", "secret", "projected", "downwardAPI"):
-            for volume in _each(pod, "volumes", source):
-                _fill(volume, defaultMode=0o644)
+        for volume in _each(pod, "volumes"):
+            _volume(volume)
 
 
-def _controller(strategy: str, rolling: Json, **defaults: Any) -> Callable[[Json], None]:
-    def add_defaults(body: Json) -> None:
-        spec = _fill(_child(body, "spec"), revisionHistoryLimit=10, **defaults)
-        if _fill(_child(spec, strategy), type="RollingUpdate")["type"] == "RollingUpdate":
-            _fill(_child(spec[strategy], "rollingUpdate") if isinstance(spec[strategy], dict) else {}, **rolling)
-        _pod_template(spec)
+def _controller(body: Json, **defaults: Any) -> Json:
+    spec = _fill(_child(body, "spec"), revisionHistoryLimit=10, **defaults)
+    _pod_template(spec)
+    return spec
 
-    return add_defaults
+
+def _rolling(strategy: Json, **defaults: Any) -> None:
+    if _fill(strategy, type="RollingUpdate")["type"] == "RollingUpdate":
+        _fill(_child(strategy, "rollingUpdate"), **defaults)
+
+
+def _deployment(body: Json) -> None:
+    strategy = _child(_controller(body, replicas=1, progressDeadlineSeconds=600), "strategy")
+    _rolling(strategy, maxSurge="25%", maxUnavailable="25%")
+    if strategy["type"] == "Recreate":
+        # `kubectl apply` clears what the earlier type had been given.
+        strategy.pop("rollingUpdate", None)
+
+
+def _daemon_set(body: Json) -> None:
+    _rolling(_child(_controller(body), "updateStrategy"), maxSurge=0, maxUnavailable=1)
+    _child(body["metadata"], "annotations").setdefault("deprecated.daemonset.template.generation", "1")
+
+
+def _stateful_set(body: Json) -> None:
+    spec = _controller(body, replicas=1, podManagementPolicy="OrderedReady", serviceName="")
+    strategy = _child(spec, "updateStrategy")
+    if "type" not in strategy or "rollingUpdate" in strategy:
+        _rolling(strategy, partition=0)
+    _fill(_child(spec, "persistentVolumeClaimRetentionPolicy"), whenDeleted="Retain", whenScaled="Retain")
+    for claim in _each(spec, "volumeClaimTemplates"):
+        _claim(_fill(claim, apiVersion="v1", kind="PersistentVolumeClaim"))
+        _fill(_child(claim, "status"), phase="Pending")
 
 
 def _job(body: Json) -> None:
@@ -94,20 +146,36 @@ def _job(body: Json) -> None:
 def _cron_job(body: Json) -> None:
     spec = _fill(_child(body, "spec"), concurrencyPolicy="Allow", suspend=False)
     _fill(spec, successfulJobsHistoryLimit=3, failedJobsHistoryLimit=1)
-    for job in _each(spec, "jobTemplate", "spec"):
-        _pod_template(job)
+    for job in _each(spec, "jobTemplate"):
+        _pod_template(_child(_fill(job, metadata={}), "spec"))
 
 
 def _service(body: Json) -> None:
     spec = _fill(_child(body, "spec"), type="ClusterIP", sessionAffinity="None")
     for port in _each(spec, "ports"):
         _fill(port, protocol="TCP", targetPort=port.get("port"))
+    if spec.get("clusterIP") == "None":
+        _fill(spec, clusterIPs=["None"])
+        if "selector" not in spec:
+            _fill(spec, ipFamilies=["IPv4", "IPv6"], ipFamilyPolicy="RequireDualStack")
+    if spec["sessionAffinity"] == "ClientIP":
+        _fill(spec, sessionAffinityConfig={"clientIP": {"timeoutSeconds": 10800}})
     if spec["type"] != "ExternalName":
         _fill(spec, internalTrafficPolicy="Cluster", ipFamilies=["IPv4"], ipFamilyPolicy="SingleStack")
     if spec["type"] in ("NodePort", "LoadBalancer"):
         _fill(spec, externalTrafficPolicy="Cluster")
     if spec["type"] == "LoadBalancer":
         _fill(spec, allocateLoadBalancerNodePorts=True)
+
+
+def _volume_claim(body: Json) -> None:
+    _claim(body)
+    _fill(body["metadata"], finalizers=["kubernetes.io/pvc-protection"])
+
+
+def _definition(body: Json) -> None:
+    names = _child(_fill(_child(body, "spec"), conversion={"strategy": "None"}), "names")
+    _fill(names, listKind=f"{names.get('kind')}List", singular=str(names.get("kind")).lower())
 
 
 def _namespace(body: Json) -> None:
@@ -139,18 +207,17 @@ _BY_KIND: dict[tuple[str, str], Callable[[Json], object]] = {
     ("", "Namespace"): _namespace,
     ("", "Secret"): lambda body: _fill(body, type="Opaque"),
     ("", "Service"): _service,
-    ("", "PersistentVolumeClaim"): lambda body: _fill(_child(body, "spec"), volumeMode="Filesystem"),
-    ("apps", "Deployment"): _controller(
-        "strategy", {"maxSurge": "25%", "maxUnavailable": "25%"}, replicas=1, progressDeadlineSeconds=600
-    ),
-    ("apps", "DaemonSet"): _controller("updateStrategy", {"maxSurge": 0, "maxUnavailable": 1}),
-    ("apps", "StatefulSet"): _controller(
-        "updateStrategy", {"partition": 0}, replicas=1, podManagementPolicy="OrderedReady"
-    ),
+    ("", "PersistentVolumeClaim"): _volume_claim,
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _definition,
+    ("apps", "Deployment"): _deployment,
+    ("apps", "DaemonSet"): _daemon_set,
+    ("apps", "StatefulSet"): _stateful_set,
     ("autoscaling", "HorizontalPodAutoscaler"): _autoscaler,
     ("batch", "Job"): _job,
     ("batch", "CronJob"): _cron_job,
     ("networking.k8s.io", "NetworkPolicy"): _network_policy,
+    ("scheduling.k8s.io", "PriorityClass"): lambda body: _fill(body, preemptionPolicy="PreemptLowerPriority"),
+    ("storage.k8s.io", "StorageClass"): lambda body: _fill(body, reclaimPolicy="Delete", volumeBindingMode="Immediate"),
     (_RBAC, "RoleBinding"): _role_binding,
     (_RBAC, "ClusterRoleBinding"): _role_binding,
 }

@@ -56,7 +56,9 @@ class Workloads:
         wanted, base = self.stored(key), held
         if dropped := [path for path in self._dropped(key, snapshot) if field_paths.has(held, path)]:
             self._lingering.setdefault(key, {})[snapshot] = dropped
-            for path in dropped:
+        # The API server stores no empty value, so `wanted` lacks those that git sets.
+        for path in (*dropped, *field_paths.emptied(self.bodies[key], held)):
+            if path != ("rules",) or "aggregationRule" not in wanted:
                 base = field_paths.without(base, path)
         # The snapshot has the group's preferred version, whichever git writes.
         merged: Json = overlay({**wanted, "apiVersion": held["apiVersion"]}, base)
