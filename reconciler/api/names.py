@@ -9,6 +9,7 @@ RESOURCE_INDEX = PREFIX + "resource-index"
 OVERRIDE_INDEX = PREFIX + "override-index"
 PARENT_OVERRIDE = PREFIX + "parent-resource-override"
 MEMBER_NAME = PREFIX + "member-name"
+IS_LATEST_APPROVAL = PREFIX + "isLatestUpdateRunApproval"
 
 PLACEMENT_GENERATION = PREFIX + "CRP-generation"
 NUMBER_OF_CLUSTERS = PREFIX + "number-of-clusters"

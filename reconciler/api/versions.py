@@ -38,6 +38,7 @@ class HubRules:
     placement_defaulting_webhook: bool = since("v0.1")
     snapshot_delays: bool = since("v0.1")
     external_placement_status: bool = since("v0.1")
+    pruning_is_unordered: bool = since("v0.1")
     resources_in_apply_order: bool = since("v0.1")
     envelope_kinds: bool = since("v0.1")
     revision_annotation_is_stripped: bool = since("v0.1")

@@ -5,8 +5,8 @@ import re
 # The first match wins. A message may quote another, so the outer ones come first; `…` stands for any text.
 _FRAGMENTS = {
     "delete-stage-failed": "delete stage has failed",
-    "cluster-failed": "in the stage … has failed",
     "stage-failed": "the stage … has failed, err",
+    "cluster-failed": "in the stage … has failed",
     "placement-not-found": "parent placement not found|parent clusterResourcePlacement not found",
     "placement-not-external": "external rollout strategy",
     "policy-snapshot-missing": "no latest policy snapshot",

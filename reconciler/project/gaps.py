@@ -5,6 +5,7 @@ kubectl prints nothing for a kind that was not asked for, just as for one that h
 
 from collections.abc import Iterable, Iterator
 
+from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FleetObject, Ref
@@ -76,7 +77,9 @@ class _Evidence:
 
     def _of_runs(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:
         for ref, approval in self.hub.approvals.items():
-            yield EVERY, Run, ref, f"{approval.key} belongs to one"
+            # One that was made by hand, ahead of its run, lacks the hub's label.
+            if names.IS_LATEST_APPROVAL in approval.metadata.labels:
+                yield EVERY, Run, ref, f"{approval.key} belongs to one"
         for ref, run in self.hub.runs.items():
             placement = self.hub.placements.get(run.placement)
             if run.status.resource_snapshot_index_used and placement and _made_before(placement, run):

@@ -19,7 +19,6 @@ from reconciler.project import evictions, snapshots
 from reconciler.project.change import Change
 from reconciler.project.clusters import cluster_changes
 from reconciler.project.content.content import content_of
-from reconciler.project.content.selection import INVALID
 from reconciler.project.content.workloads import Workloads
 from reconciler.project.gaps import EVERY, find_gaps
 from reconciler.project.scheduler import Fleet, Scheduling, cycle_is_triggered, schedule
@@ -85,7 +84,7 @@ class Projection:
         ref = placement.ref
         family = self.export.resource_snapshots.get(ref, ())
         self.hub.resource_snapshots[ref] = snapshots.cut_resource_snapshot(
-            placement, family, self.contents[ref].resources
+            placement, family, self.contents[ref].resources, self.rules
         )
 
     def was_cut(self, placement: Ref) -> bool:
@@ -147,13 +146,12 @@ class Projection:
             return
         try:
             content = content_of(placement, newest, held, self.workloads, self.admission.scopes)
-            _check_hub_accepts_selection(placement, content)
         except HubFault as fault:
             self.invalid_selections[ref] = fault
             return
         self.contents[ref] = content
         old = self.hub.policy_snapshots.get(ref, ())
-        new = self.hub.policy_snapshots[ref] = snapshots.policy_snapshots(placement, old)
+        new = self.hub.policy_snapshots[ref] = snapshots.policy_snapshots(placement, old, self.rules)
         if new is not old or _awaits_scheduler(snapshots.newest(new)):
             self._schedule(ref)
         left_to_runs = placement.is_external and self.rules.runs_cut_resource_snapshots
@@ -217,11 +215,3 @@ def _awaits_scheduler(snapshot: PolicySnapshot | None) -> bool:
         current(snapshot.status.conditions, "Scheduled", snapshot.metadata.generation) is None
         or str(snapshot.status.generation) != snapshot.metadata.annotations.get(names.PLACEMENT_GENERATION)
     )
-
-
-def _check_hub_accepts_selection(placement: Placement, content: Content) -> None:
-    """The hub sees objects that we do not, so its own refusal of these very selectors stands."""
-    scheduled = current(placement.status.conditions, placement.key.kind + "Scheduled", placement.metadata.generation)
-    if scheduled and scheduled.reason == "InvalidResourceSelectors" and content.state != ContentState.CHANGED:
-        message = f"the hub refuses the resource selectors of {placement.key}: {scheduled.message}"
-        raise HubFault(INVALID, message, "correct the selectors", placement.key, ("spec", "resourceSelectors"))

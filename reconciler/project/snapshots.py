@@ -15,6 +15,7 @@ from reconciler.api.scalars import parse_integer
 from reconciler.api.secrets import equal_but_for_masks
 from reconciler.api.selectors import is_label_value
 from reconciler.api.snapshots import PolicySnapshot, PolicySnapshotSpec, ResourceSnapshot, ResourceSnapshotSpec
+from reconciler.api.versions import HubRules
 
 Snapshot = TypeVar("Snapshot", PolicySnapshot, ResourceSnapshot, OverrideSnapshot)
 Named = TypeVar("Named", bound=FleetObject)
@@ -55,14 +56,18 @@ def _child(placement: Placement, name: str, labels: dict[str, str], annotations:
     return Meta(name, placement.metadata.namespace, generation=1, labels=labels, annotations=annotations)
 
 
-def _survivors(placement: Placement, family: Sequence[Snapshot]) -> list[Snapshot]:
-    """The hub prunes down to the history limit in no known order, so only a limit of 1 has certain victims."""
-    return [_marked(each, False) for each in family if placement.history_limit > 1]
+def may_be_pruned(placement: Placement, family: Sequence[Snapshot], rules: HubRules) -> set[str]:
+    """The indexes that one more snapshot puts at risk. Older hubs prune the oldest; newer ones any."""
+    indexes = list(dict.fromkeys(each.index for each in sorted(family, key=number, reverse=True)))
+    surplus = indexes[placement.history_limit - 1 :]
+    return set(indexes if surplus and rules.pruning_is_unordered else surplus)
 
 
-def will_prune(placement: Placement, family: Iterable[ResourceSnapshot]) -> bool:
-    """Whether cutting one more resource snapshot deletes others."""
-    return len({each.index for each in family}) >= placement.history_limit
+def _survivors(placement: Placement, family: Sequence[Snapshot], rules: HubRules) -> list[Snapshot]:
+    """All but the certain victims."""
+    is_certain = placement.history_limit == 1 or not rules.pruning_is_unordered
+    victims = may_be_pruned(placement, family, rules) if is_certain else ()
+    return [_marked(each, False) for each in family if each.index not in victims]
 
 
 def _as_hashed(value: Any) -> Any:
@@ -80,7 +85,9 @@ def _policy_identity(policy: Policy | None) -> Any:
     return _as_hashed(replace(policy, number_of_clusters=None, tolerations=tolerations))
 
 
-def policy_snapshots(placement: Placement, family: tuple[PolicySnapshot, ...]) -> tuple[PolicySnapshot, ...]:
+def policy_snapshots(
+    placement: Placement, family: tuple[PolicySnapshot, ...], rules: HubRules
+) -> tuple[PolicySnapshot, ...]:
     """`family` itself if the placement's pass changes nothing."""
     policy, latest = placement.spec.policy, newest(family)
     annotations = {names.PLACEMENT_GENERATION: str(placement.metadata.generation)}
@@ -96,11 +103,11 @@ def policy_snapshots(placement: Placement, family: tuple[PolicySnapshot, ...]) -
     new = PolicySnapshot(
         _child(placement, f"{placement.name}-{index}", labels, annotations), PolicySnapshotSpec(policy)
     )
-    return by_name([*_survivors(placement, family), new])
+    return by_name([*_survivors(placement, family, rules), new])
 
 
 def cut_resource_snapshot(
-    placement: Placement, family: tuple[ResourceSnapshot, ...], resources: Sequence[Json]
+    placement: Placement, family: tuple[ResourceSnapshot, ...], resources: Sequence[Json], rules: HubRules
 ) -> tuple[ResourceSnapshot, ...]:
     latest = newest_master(family)
     index = str(number(latest) + 1 if latest else 0)
@@ -110,7 +117,7 @@ def cut_resource_snapshot(
     master = _child(placement, f"{prefix}-snapshot", {**labels, names.IS_LATEST: "true"}, annotations)
     parts = (_child(placement, f"{prefix}-{n}", labels, {names.SNAPSHOT_SUBINDEX: str(n)}) for n in range(len(rest)))
     new = map(ResourceSnapshot, (master, *parts), map(ResourceSnapshotSpec, (first, *rest)))
-    return by_name([*_survivors(placement, family), *new])
+    return by_name([*_survivors(placement, family, rules), *new])
 
 
 def _split(resources: Sequence[Json]) -> Iterator[tuple[Json, ...]]:

@@ -6,7 +6,7 @@ import pytest
 
 from reconciler.api.meta import key_of
 from reconciler.api.secrets import mask_object
-from tests.support.scenario import NO_DELAYS, PREFIX, Scenario, codes, only, outcome, recorded, ref
+from tests.support.scenario import NO_DELAYS, PREFIX, Scenario, codes, condition, only, outcome, recorded, ref
 
 
 @pytest.fixture
@@ -76,6 +76,36 @@ def test_what_the_server_normalises_is_no_change(shop, spelling):
 def test_an_edit_changes_that_object_alone(shop, edit, expected):
     edit(shop)
     assert changed(shop.plan()) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("field", "old", "empty"),
+    [("hostNetwork", True, False), ("priorityClassName", "high", ""), ("tolerations", [{"operator": "Exists"}], [])],
+)
+def test_setting_a_field_to_its_empty_value_clears_it(shop, field, old, empty):
+    pod(held(shop, "Deployment", "web"))[field] = old
+    pod(shop.git("Deployment", "web"))[field] = empty
+    result = shop.plan()
+    assert changed(result) == ["Deployment/web"]
+    assert field not in pod(placed(result, "Deployment", "web"))
+
+
+def test_the_rules_of_an_aggregated_role_are_the_hub_s(shop):
+    aggregation = {"clusterRoleSelectors": [{"matchLabels": {"a": "b"}}]}
+    held(shop, "ClusterRole", "shop-reader")["aggregationRule"] = aggregation
+    shop.git("ClusterRole").update(aggregationRule=aggregation, rules=[])
+    assert changed(shop.plan()) == []
+
+
+@pytest.mark.parametrize(("percent", "expected"), [(60, []), (70, ["HorizontalPodAutoscaler/old"])])
+def test_an_autoscaler_in_v1_is_compared_in_v2(shop, percent, expected):
+    spec = {"maxReplicas": 3, "minReplicas": 1, "scaleTargetRef": {"kind": "Deployment", "name": "web"}}
+    written = shop.add("HorizontalPodAutoscaler", "old", spec, "shop", "autoscaling/v1")
+    cpu = {"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 60}}}
+    stored = copy.deepcopy(written) | {"apiVersion": "autoscaling/v2", "spec": {**spec, "metrics": [cpu]}}
+    shop.hub("ResourceSnapshot")["spec"]["selectedResources"].append(stored)
+    spec["targetCPUUtilizationPercentage"] = percent
+    assert changed(shop.plan()) == expected
 
 
 def test_what_only_the_snapshot_has_stays(shop):
@@ -238,6 +268,50 @@ def test_a_history_limit_of_one_prunes_every_older_snapshot():
     shop.set_image("example.com/web:2")
     shop.add_run("next")
     assert [each.index for each in shop.plan(**NO_DELAYS).projected.resource_snapshots[ref("shop")]] == ["1"]
+
+
+def test_an_old_hub_prunes_the_oldest_snapshots():
+    shop = Scenario("render/overrides", "recordings-2025")
+    shop.git("Placement")["spec"]["revisionHistoryLimit"] = 2
+    first = shop.hub("ClusterResourceSnapshot")
+    second = copy.deepcopy(first)
+    first["metadata"]["labels"][PREFIX + "is-latest-snapshot"] = "false"
+    second["metadata"]["name"], second["metadata"]["labels"][PREFIX + "resource-index"] = "shop-1-snapshot", "1"
+    shop.items.append(second)
+    shop.set_image("example.com/web:2")
+    for index in "01":
+        del shop.add_run(f"to-{index}", resourceSnapshotIndex=index)["spec"]["state"]
+    result = shop.plan()
+    assert outcome(result, "to-0") == ("cannot-initialize", "snapshot-not-found")
+    assert outcome(result, "to-1") == ("ready", None)
+    assert "snapshot 0," in only(result, "snapshot-may-be-pruned").message
+
+
+def refused_on_hub(shop, why):
+    placement = shop.hub("ClusterResourcePlacement")
+    refusal = {"reason": "InvalidResourceSelectors", "message": f"The resource selectors are invalid: {why}"}
+    generation = placement["metadata"]["generation"]
+    placement["status"] = {"conditions": [condition(placement["kind"] + "Scheduled", "False", generation, **refusal)]}
+
+
+@pytest.mark.parametrize(
+    ("why", "stands"),
+    [
+        ("found duplicate resource {Group: Version:v1 Kind:ConfigMap Name:foreign Namespace:shop}", True),
+        ("found duplicate resource {Group: Version:v1 Kind:ConfigMap Name:settings Namespace:shop}", False),
+        ("invalid clusterRresourcePlacement shop: namespace kube-x is not allowed to propagate", True),
+        ("mode requires exactly one namespace, but no namespaces were selected", False),
+    ],
+)
+@pytest.mark.parametrize("has_snapshot", [True, False])
+def test_the_hub_s_refusal_stands_unless_git_has_the_object_at_fault(shop, why, stands, has_snapshot):
+    refused_on_hub(shop, why)
+    shop.set_image("example.com/web:2")
+    if not has_snapshot:
+        for kind in ("ResourceSnapshot", "UpdateRun", "Binding", "PolicySnapshot", "ApprovalRequest"):
+            shop.drop_from_hub(kind)
+        shop.drop_from_git("UpdateRun")
+    assert ("resource-selection-invalid" in codes(shop.plan())) == stands
 
 
 def test_an_override_keeps_ten_snapshots():

@@ -1,6 +1,7 @@
 """Clusters, policy snapshots and bindings, written as the wire has them."""
 
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import msgspec
 
@@ -9,6 +10,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.snapshots import Binding, PolicySnapshot
 from reconciler.api.versions import rules_for
 from reconciler.project.scheduler import Fleet, schedule
+from reconciler.project.scheduler.standing import standing
 
 NOW = datetime(2026, 8, 1, 12, tzinfo=UTC)
 RULES = rules_for(None)
@@ -110,7 +112,12 @@ def fleet_of(clusters, version=None):
 
 def scheduled(policy, clusters, bindings=(), version=None, **identity):
     in_order = tuple(sorted(bindings, key=lambda each: each.name))
-    return schedule(snapshot(policy, **identity), in_order, fleet_of(clusters, version))
+    fleet = fleet_of(clusters, version)
+    result = schedule(snapshot(policy, **identity), in_order, fleet)
+    # A decision for every cluster: the status has the losers as the last cycle saw them, and at most 20 of them.
+    losers = {each.cluster_name: each for each in result.snapshot.status.decisions if not each.selected}
+    decisions = standing(result.snapshot, result.bindings, fleet) | losers
+    return SimpleNamespace(**vars(result), decisions=tuple(decisions.values()))
 
 
 def states(result):

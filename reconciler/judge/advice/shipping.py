@@ -112,16 +112,17 @@ def _is_started(plan: RunPlan, judge: RunJudge) -> bool:
 
 def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
     family = judge.projection.export.resource_snapshots.get(placement.ref, ())
-    if not snapshots.will_prune(placement, family):
+    indexes = snapshots.may_be_pruned(placement, family, judge.rules)
+    if not indexes:
         return
-    indexes = {each.index for each in family}
-    lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned in no set order"
+    order = "in no set order" if judge.rules.pruning_is_unordered else "from the oldest"
+    lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned {order}"
     hint, at = "raise revisionHistoryLimit", judge.admission.at(placement.key, "spec", "revisionHistoryLimit")
     users = [p for p in plans if p.snapshot_index in indexes and not judge.is_given_up(p.run)]
     for plan in users:
         message = f"{lead}: snapshot {plan.snapshot_index}, which run {plan.run.ref} needs, may go"
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)
     named = {each.spec.resource_snapshot_name for each in judge.hub.bindings.get(placement.ref, ())}
-    if not users and (held := [each.index for each in family if each.name in named]):
+    if not users and (held := [each.index for each in family if each.name in named and each.index in indexes]):
         message = f"{lead}: snapshot {some(held)}, which clusters have now, may go, and with it the way back"
         yield finding("snapshot-may-be-pruned", message, hint, at, placement.key)

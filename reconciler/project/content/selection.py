@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reconciler.api.meta import Json, Key
+from reconciler.api.meta import Json, Key, current
 from reconciler.api.placements import Placement, ResourceSelector
 from reconciler.api.scopes import Scopes
 from reconciler.model.findings import HubFault
@@ -22,10 +22,25 @@ def _is_namespace(selector: ResourceSelector) -> bool:
     return (selector.group, selector.version, selector.kind) == ("", "v1", "Namespace")
 
 
+def _is_about(refusal: str, key: Key, body: Json, is_selected: bool) -> bool:
+    if f"Kind:{key.kind} Name:{key.name} Namespace:{key.namespace}" in refusal:
+        return True
+    if key == namespace_key(key.name):
+        return f"namespace {key.name} is not" in refusal or (is_selected and "no namespaces were selected" in refusal)
+    match body:
+        case {"kind": "CustomResourceDefinition", "spec": {"names": {"kind": kind}}}:
+            return f'no matches for kind "{kind}"' in refusal
+    return False
+
+
 class _Selection:
     def __init__(self, placement: Placement, objects: Objects, scopes: Scopes):
         self.placement, self.objects, self.scopes = placement, objects, scopes
         self.settings = objects.git.settings
+        # What the hub has said of these very selectors.
+        self.verdict = current(
+            placement.status.conditions, placement.key.kind + "Scheduled", placement.metadata.generation
+        )
 
     def run(self) -> dict[Key, Json]:
         self._check_status_namespace()
@@ -43,6 +58,7 @@ class _Selection:
                     twice = f"selects {key} twice, with selectors {first_by[key] + 1} and {index + 1}"
                     raise self._invalid(index, twice, "narrow or remove one of the two")
                 selected[key], first_by[key] = body, index
+        self._check_hub_agrees(selected)
         return selected
 
     def _keys(self, index: int, selector: ResourceSelector, inside: str) -> Iterator[Key]:
@@ -95,9 +111,17 @@ class _Selection:
 
     def _was_accepted(self) -> bool:
         """The hub has gone past this very selection, so what it needs exists."""
-        generation = self.placement.metadata.generation
-        reasons = (each.reason for each in self.placement.status.conditions if each.observed_generation == generation)
-        return any(reason.startswith("SchedulingPolicy") for reason in reasons)
+        return self.verdict is not None and self.verdict.reason.startswith("SchedulingPolicy")
+
+    def _check_hub_agrees(self, selected: dict[Key, Json]) -> None:
+        """The hub sees objects that we do not, so its refusal stands unless git has the object at fault."""
+        if self.verdict is None or self.verdict.reason != "InvalidResourceSelectors":
+            return
+        why = self.verdict.message
+        if not any(_is_about(why, key, body, key in selected) for key, body in self.objects.git.bodies.items()):
+            key = self.placement.key
+            message = f"the hub refuses the resource selectors of {key}: {why}"
+            raise HubFault(INVALID, message, "correct the selectors", key, ("spec", "resourceSelectors"))
 
     def _check_not_reserved(self, index: int, namespace: str) -> None:
         if is_reserved(namespace, self.settings):

@@ -1,8 +1,7 @@
 """The scheduling cycles of PickAll, PickFixed and PickN, repeated until the scheduler rests."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from itertools import chain
 
 from reconciler.api import names
@@ -15,7 +14,6 @@ from reconciler.project.scheduler.filters import Screening
 from reconciler.project.scheduler.fleet import Fleet
 from reconciler.project.scheduler.ledger import Ledger
 from reconciler.project.scheduler.ranking import Ranking
-from reconciler.project.scheduler.standing import standing
 
 
 @dataclass(frozen=True)
@@ -27,15 +25,6 @@ class Scheduling:
     fault: HubFault | None
     # The cluster properties on which the result depends.
     properties_read: frozenset[str]
-    fleet: Fleet = field(compare=False, repr=False)
-    # The candidates that lost in the last cycle, as that cycle saw them.
-    losers: tuple[Decision, ...] = field(default=(), compare=False, repr=False)
-
-    @cached_property
-    def decisions(self) -> tuple[Decision, ...]:
-        """One for every cluster, by name. The snapshot's status has at most 20 that are not selected."""
-        found = standing(self.snapshot, self.bindings, self.fleet) | {each.cluster_name: each for each in self.losers}
-        return tuple(found.values())
 
 
 def schedule(snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fleet) -> Scheduling:
@@ -47,7 +36,7 @@ def schedule(snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fle
         placement = Placement.key_for(snapshot.placement)
         message = f"the scheduler gives up on {placement}: {cause.message}"
         fault = HubFault(cause.code, message, cause.hint, placement, cause.path)
-    return Scheduling(snapshot, cycles.ledger.bindings(), fault, cycles.properties_read, fleet, cycles.losers)
+    return Scheduling(snapshot, cycles.ledger.bindings(), fault, cycles.properties_read)
 
 
 @dataclass
@@ -58,7 +47,6 @@ class _Cycles:
     ledger: Ledger
     fleet: Fleet
     properties_read: frozenset[str] = frozenset()
-    losers: tuple[Decision, ...] = ()
 
     def pick_all(self) -> PolicySnapshot:
         screening, kept = self._screen(), self._kept()
@@ -104,7 +92,6 @@ class _Cycles:
             ranking.take(picks[0])
         outscored = [decisions.outscored(each.cluster, each.score) for each in ranking.ranked(obsolete)[len(picks) :]]
         unbalanced = ranking.refusals()
-        self.losers = (*outscored, *(decisions.filtered(name, why) for name, why in unbalanced.items()))
         new = {each.name for each in bound}
         kept = [each for each in self._kept() if each.name not in new]
         return self._finish(bound + kept, chain(outscored, self._refused(screening, unbalanced)), wanted)
