@@ -88,8 +88,8 @@ class _Chooser:
             return self._run(projected.index if projected else "0", pinned=True)
         if self.newest is None:
             return self._run("0", pinned=False)
-        may_have_changed = self.request.changed or (self.notice and placement.content.masked)
-        if placement.content.state == ContentState.UNCHANGED and not may_have_changed:
+        # A notice has asked the hub, which sees changes that the export cannot show.
+        if placement.content.state == ContentState.UNCHANGED and not (self.request.changed or self.notice):
             return self._run(self.newest.index, pinned=True)
         return self._new_content(self.newest)
 
@@ -128,6 +128,11 @@ class _Chooser:
         return ()
 
     def _wait_for(self, run: RunPlan) -> Step:
+        if run.verdict in (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE):
+            mend = "Mend what `reconciler plan` reports, or give the run up: " + (
+                "set `state: Stop` in it." if run.on_hub else "remove it from git."
+            )
+            return Step("wait", f"Run {run.run.ref} is going to fail ({run.cause}).", (mend,))
         waits = some([each.text for each in run.waits], 3, "; ")
         state = "is in flight" if run.on_hub else "has not reached the hub yet"
         summary = f"Run {run.run.ref} {state}" + (f", waiting for {waits}." if waits else ".")

@@ -34,7 +34,9 @@ def tried(
     after = replan(replace(manifests, documents=(*kept, *added)))
 
     known = {(each.code, each.object, each.message) for each in plan.findings}
-    key, placement = key_of(step.manifest), plan.placements[_placement_of(step.manifest)].key
+    key = key_of(step.manifest)
+    # A rollback ships a snapshot that exists, whatever is wrong with the placement's content in git.
+    placement = None if step.what == "rollback" else plan.placements[_placement_of(step.manifest)].key
     grave = tuple(
         replace(each, at=each.at if each.at and each.at.file else None)
         for each in after.findings
@@ -43,7 +45,7 @@ def tried(
     )
     if races := [each for each in grave if each.code in _RACES]:
         follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
-        return Step("wait", f"The hub does not have all of git yet: a {_race(races[0], key.ref.name)}.", follows), ()
+        return Step("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
     run = after.runs.get(key.ref)
     if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
         return Step(
@@ -61,14 +63,10 @@ def _placement_of(run: Json) -> Ref:
     return key_of(run).ref._replace(name=run["spec"]["placementName"])
 
 
-def _race(finding: Finding, name: str) -> str:
-    return "new run " + finding.message.partition(f"{name} ")[2]
-
-
-def _taints_the_step(finding: Finding, placement: Key, plan: Plan) -> bool:
+def _taints_the_step(finding: Finding, placement: Key | None, plan: Plan) -> bool:
     """An error that was there before still counts if it leaves the placement, or the inputs as a whole, in doubt."""
-    is_general = finding.object is None and (finding.code.startswith("export-") or not plan.admission.complete)
-    return finding.severity == Severity.ERROR and (is_general or finding.object == placement)
+    is_general = finding.code.startswith("export-") or not plan.admission.complete
+    return finding.severity == Severity.ERROR and (finding.object == placement if finding.object else is_general)
 
 
 def _changes_nothing(run: RunPlan, plan: Plan) -> bool:

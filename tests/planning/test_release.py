@@ -7,7 +7,7 @@ from reconciler.api.secrets import mask_object
 from tests.support.cli import run, run_json
 from tests.support.programs import need
 from tests.support.recordings import Case
-from tests.support.scenario import PREFIX, Scenario
+from tests.support.scenario import PREFIX, Scenario, codes
 
 DETECTED = PREFIX + "next-resource-snapshot-candidate-detection-time"
 
@@ -146,6 +146,33 @@ def test_a_rollback_to_a_snapshot_that_does_not_exist_changes_nothing(tmp_path):
     before = files(repo)
     assert "snapshot-not-found" in [each["code"] for each in release(repo, "--to", "7")["findings"]]
     assert files(repo) == before
+
+
+def test_a_rollback_is_not_held_up_by_the_patch_that_the_run_is_stuck_on(tmp_path):
+    shop = Scenario("lifecycle/09-second-awaiting-approval")
+    override = shop.git("Override")["spec"]["policy"]["overrideRules"][0]["jsonPatchOverrides"][0]
+    assert (override["op"], override["path"]) == ("replace", "/spec/replicas")
+    resources = shop.hub("ResourceSnapshot", "shop-1-snapshot")["spec"]["selectedResources"]
+    for web in (shop.git("Deployment", "web"), next(each for each in resources if each["kind"] == "Deployment")):
+        del web["spec"]["replicas"]
+    assert "patch-key-missing" in codes(shop.plan())
+    repo = shop.write(tmp_path)
+    assert release(repo, "--to", "0")["step"] == "rollback"
+    assert clean_plan(repo)["shop-0-rollback"]["verdict"] == "ready"
+
+
+def test_a_change_that_only_the_hub_sees_is_released_after_its_notice(tmp_path):
+    shop = Scenario("lifecycle/07-succeeded")
+    repo = shop.write(tmp_path)
+    hub_initializes(shop, release(repo, "--changed")["manifests"][0])
+    assert "resourceSnapshotIndex" not in release(shop.write_export(repo))["manifests"][0]["spec"]
+
+
+def test_a_doomed_run_is_not_waited_for_in_silence(tmp_path):
+    shop = Scenario("lifecycle/03-awaiting-approval")
+    shop.relabel("prod-eu", env="canary")
+    step = release(shop.write(tmp_path))
+    assert ("going to fail" in step["summary"], "state: Stop" in step["next"][0]) == (True, True)
 
 
 def test_a_dry_run_prints_the_manifest(edited, tmp_path):

@@ -52,7 +52,8 @@ def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> I
     deliveries = for_run(judge.hub, run, plan.status, judge.admission.scopes, judge.rules)
     for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
         given_up = judge.is_given_up(run)
-        if not given_up:
+        # What the hub is stuck on already must not come back as an error when its run is stopped for a rollback.
+        if not given_up or (plan.verdict == Verdict.HOLDS and not run.is_notice):
             told.add((run.placement, fault.message))
         message, at = f"run {run.ref} gets stuck on {clusters}: {fault.message}", judge.blame.at(fault, plan.key)
         yield finding(fault.code, message, fault.hint, at, plan.key, Severity.NOTE if given_up else None)
