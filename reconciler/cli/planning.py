@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ def planning_options(command: options.Command) -> options.Command:
 def make_report(repo: Path, base: str | None = None, manifests: str | None = None, **where: Any) -> Report:
     if base and manifests:
         raise click.UsageError("--base needs the manifests of both sides, and --manifests - gives only one")
-    piped = sys.stdin.buffer.read() if manifests else None
+    piped = terminal.piped() if manifests else None
     with terminal.progress("Planning"):
         if base:
             from reconciler.reviewing.merge import review_merge

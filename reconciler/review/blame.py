@@ -8,7 +8,11 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.plan import Plan
+from reconciler.review.edits import manifests_by_key
 from reconciler.review.report import Changes, is_in_flight
+
+# Their manifests were not made, so an edit of what they are made from shows on neither side.
+UNBUILT = ("kustomize-missing", "kustomize-failed", "kustomize-overlap", "chart-not-rendered")
 
 
 class Blame(NamedTuple):
@@ -22,8 +26,10 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
     touched = _touched(after, changes)
 
     def is_inherited(finding: Finding) -> bool:
-        # A poor export hides what the change does as much as what the base does.
-        if _identity(finding) not in old or finding.code.startswith("export-"):
+        # A poor export or a missing program hides what the change does as much as what the base does.
+        if _identity(finding) not in old or finding.code.startswith("export-") or finding.code == "kustomize-missing":
+            return False
+        if finding.code in UNBUILT and finding.at and _may_edit_sources(finding.at.file, after, edited_files):
             return False
         if finding.object:
             return finding.object not in touched
@@ -44,6 +50,17 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
         tuple(finding for finding in after.findings if is_inherited(finding)),
         # What cannot be read has no findings, which mends nothing.
         tuple(gone) if after.admission.complete else (),
+    )
+
+
+def _may_edit_sources(unbuilt: str, after: Plan, edited_files: Collection[str]) -> bool:
+    """Which files a build reads is not known until it works, so any counts that is not read as manifests."""
+    read = {each.file for each in manifests_by_key(after.admission).values()}
+    top = unbuilt.partition("/")[0] + "/"
+    return any(
+        (path.startswith(top) and not path.endswith(".md")) or path.endswith((".yaml", ".yml", ".json"))
+        for path in edited_files
+        if path not in read and not path.startswith(".")
     )
 
 

@@ -65,10 +65,12 @@ def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange])
             details = edits[new.key].details if new.key in edits else ()
             if new.fully_scheduled != old.fully_scheduled:
                 details += _shortfall(new) or ("it is fully scheduled now",)
-            if kept := _without(tuple(name for name in lost if name in filled(after.projected, ref)), emptied):
-                details += (f"the next run empties {some(kept)}",)
+            # No run reaches a cluster that has left the fleet.
+            holding = filled(after.projected, ref) & after.projected.clusters.keys() if lost else ()
+            if later := _without(tuple(name for name in lost if name in holding), emptied):
+                details += (f"the next run empties {some(later)}",)
             if gained or lost or emptied or details:
-                yield PlacementChange("changed", new.key, gained, lost, emptied, details)
+                yield PlacementChange("changed", new.key, gained, lost, emptied, details, later)
 
 
 def _without(names: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:

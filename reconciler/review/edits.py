@@ -4,16 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json, Key, to_wire
 from reconciler.api.overrides import Override
-from reconciler.api.runs import APPROVAL, Stage, Strategy, Task
-from reconciler.api.scalars import format_duration, parse_duration
+from reconciler.api.runs import Stage, Strategy, StrategySpec
+from reconciler.judge.staging import labels_read, stage_clusters
 from reconciler.model.manifests import Admission, Manifest
 from reconciler.model.outline import StageOutline, cluster_changes
 from reconciler.model.plan import Plan
 from reconciler.model.words import some
+from reconciler.review.gates import approvals_ahead, gate_changes
 from reconciler.review.report import ObjectChange
 from reconciler.review.secret_keys import changed_secret_keys
 
@@ -23,7 +26,21 @@ def manifests_by_key(admission: Admission) -> dict[Key, Manifest]:
     return {**admission.refused, **admission.workloads, **fleet}
 
 
-def object_changes(before: Plan, after: Plan) -> Iterator[ObjectChange]:
+def object_changes(before: Plan, after: Plan) -> tuple[ObjectChange, ...]:
+    return _with_stage_moves(list(_object_changes(before, after)), before.projected.clusters, after)
+
+
+def unapplied_changes(plan: Plan) -> tuple[ObjectChange, ...]:
+    """What git has and the hub lacks, among KubeFleet's own objects."""
+    edits = (
+        _stored_edit(each.previous, each.stored, plan) if each.previous else ObjectChange("added", key)
+        for key, each in sorted(plan.admission.fleet.items())
+        if each.stored is not each.previous
+    )
+    return _with_stage_moves(list(filter(None, edits)), plan.export.clusters, plan) if plan.export else ()
+
+
+def _object_changes(before: Plan, after: Plan) -> Iterator[ObjectChange]:
     old, new = manifests_by_key(before.admission), manifests_by_key(after.admission)
     for key in sorted(old.keys() | new.keys()):
         if key not in old:
@@ -36,6 +53,9 @@ def object_changes(before: Plan, after: Plan) -> Iterator[ObjectChange]:
                 yield ObjectChange("deleted" if after.settings.prune else "abandoned", key)
         elif old[key].body != new[key].body and (change := _edit(key, before, after, old[key].body, new[key].body)):
             yield change
+    if not before.admission.complete:
+        # The status knows what the base's unreadable files held.
+        yield from (ObjectChange("deleted", key) for key in after.removed if key not in old)
 
 
 def _edit(key: Key, before: Plan, after: Plan, old_body: Json, new_body: Json) -> ObjectChange | None:
@@ -49,11 +69,9 @@ def _stored_edit(was: FleetObject, now: FleetObject, after: Plan) -> ObjectChang
     if _fields(was) == _fields(now):
         return None
     if isinstance(was, Strategy) and isinstance(now, Strategy):
-        return _strategy_edit(was, now, after.projected.clusters)
+        return _strategy_edit(was, now, after)
     # A patch may hold a Secret's value.
     details = tuple(field_changes(_fields(was), _fields(now), show_values=not isinstance(now, Override)))
-    if isinstance(was, MemberCluster) and isinstance(now, MemberCluster):
-        details += tuple(_stage_moves(was, now, after))
     return ObjectChange("changed", now.key, details)
 
 
@@ -89,52 +107,92 @@ def _value(value: Any) -> str | None:
     return "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value) or '""'
 
 
-def _strategy_edit(old: Strategy, new: Strategy, clusters: Mapping[str, MemberCluster]) -> ObjectChange:
-    was, now = ({stage.name: stage for stage in side.spec.stages} for side in (old, new))
-    removed = tuple(gate for gate in _gates(old) if gate not in _gates(new))
-    details = [f"{gate} removed" for gate in removed]
-    details += (f"{gate} added" for gate in _gates(new) if gate not in _gates(old))
+def _strategy_edit(old: Strategy, new: Strategy, plan: Plan) -> ObjectChange:
+    renamed = _renamed(old.spec.stages, new.spec.stages)
+    stages = tuple(msgspec.structs.replace(each, name=renamed.get(each.name, each.name)) for each in old.spec.stages)
+    was, now = ({stage.name: stage for stage in side} for side in (stages, new.spec.stages))
+    gates = list(gate_changes(stages, new.spec.stages))
+    details = [sentence for sentence, _ in gates]
+    details += (f"stage {name} is renamed to {new_name}" for name, new_name in renamed.items())
     if list(was) != list(now):
         details.append(f"stages are {', '.join(now) or 'none'} instead of {', '.join(was) or 'none'}")
     for name in (name for name in now if name in was):
         details += (f"stage {name}: {each}" for each in field_changes(_ungated(was[name]), _ungated(now[name])))
-    details += (sentence for _, sentence in cluster_changes(_members(old, clusters), _members(new, clusters)))
-    return ObjectChange("changed", new.key, tuple(details), removed)
+    sides = [_Staged(spec, new.key, plan.projected.clusters, plan) for spec in (StrategySpec(stages), new.spec)]
+    moves = dict(cluster_changes(sides[0].stages, sides[1].stages))
+    weakened = tuple(phrase for _, phrase in gates if phrase)
+    return ObjectChange(
+        "changed",
+        new.key,
+        (*details, *moves.values()),
+        weakened,
+        moved=tuple(move for cluster in moves if (move := _move(cluster, *sides))),
+        hastened=() if weakened else tuple(name for name in sides[0].stage_of if _is_hastened(name, *sides)),
+    )
+
+
+def _renamed(old: tuple[Stage, ...], new: tuple[Stage, ...]) -> dict[str, str]:
+    """A stage of a new name, in the place of one that is gone."""
+    was, now = ({stage.name for stage in side} for side in (old, new))
+    return {a.name: b.name for a, b in zip(old, new, strict=False) if a.name not in now and b.name not in was}
 
 
 def _ungated(stage: Stage) -> Json:
     return {name: value for name, value in to_wire(stage).items() if not name.endswith("StageTasks")}
 
 
-def _gates(strategy: Strategy) -> list[str]:
-    return [
-        f"{_gate(task)} {when} stage {stage.name}"
-        for stage in strategy.spec.stages
-        for when, tasks in (("before", stage.before_stage_tasks), ("after", stage.after_stage_tasks))
-        for task in tasks or ()
-    ]
+class _Staged:
+    """The clusters that each stage selects, whichever placement uses the strategy."""
+
+    def __init__(self, spec: StrategySpec, key: Key, fleet: Mapping[str, MemberCluster], plan: Plan):
+        members = stage_clusters(spec, key, sorted(fleet), fleet, plan.settings.rules).clusters
+        self.stages = tuple(StageOutline(stage.name, each) for stage, each in zip(spec.stages, members, strict=True))
+        self.stage_of = {cluster: stage.name for stage in self.stages for cluster in stage.clusters}
+        self.approvals = approvals_ahead(spec.stages)
 
 
-def _gate(task: Task) -> str:
-    return "approval" if task.type == APPROVAL else f"wait {format_duration(parse_duration(task.wait_time or '') or 0)}"
+def _move(cluster: str, old: _Staged, new: _Staged) -> tuple[str, str] | None:
+    was, now = old.stage_of.get(cluster), new.stage_of.get(cluster)
+    return (cluster, now) if was and now and was != now else None
 
 
-def _members(strategy: Strategy, clusters: Mapping[str, MemberCluster]) -> tuple[StageOutline, ...]:
-    """The clusters that each stage selects, whichever placement uses it."""
-    return tuple(
-        StageOutline(stage.name, tuple(name for name in sorted(clusters) if _selects(stage, clusters[name])))
-        for stage in strategy.spec.stages
-    )
+def _is_hastened(cluster: str, old: _Staged, new: _Staged) -> bool:
+    was, now = old.stage_of.get(cluster), new.stage_of.get(cluster)
+    return was is not None and now is not None and new.approvals[now] < old.approvals[was]
 
 
-def _selects(stage: Stage, cluster: MemberCluster) -> bool:
-    return stage.label_selector is not None and stage.label_selector.matches(cluster.labels)
+def _with_stage_moves(
+    changes: list[ObjectChange], fleet: Mapping[str, MemberCluster], after: Plan
+) -> tuple[ObjectChange, ...]:
+    """What new labels mean for future runs, which no run of today may show."""
+    new_fleet = after.projected.clusters
+    edited = {each.key.name for each in changes if each.key.kind == "MemberCluster"} & new_fleet.keys()
+    labels = {
+        label
+        for name in edited
+        for label, _ in new_fleet[name].labels.items() ^ (fleet[name].labels if name in fleet else {}).items()
+    }
+    sentences: dict[str, dict[str, list[str]]] = {}
+    moved: dict[str, set[tuple[str, str]]] = {}
+    hastened = set()
+    on_hub = {name: each.labels for name, each in after.export.clusters.items()} if after.export and labels else {}
+    for ref, strategy in sorted(after.projected.strategies.items()) if labels else ():
+        if labels.isdisjoint(labels_read(strategy.spec)):
+            continue
+        old, new = (_Staged(strategy.spec, strategy.key, side, after) for side in (fleet, new_fleet))
+        for cluster, sentence in cluster_changes(old.stages, new.stages):
+            sentences.setdefault(cluster, {}).setdefault(sentence, []).append(str(ref))
+            moved.setdefault(cluster, set()).update(filter(None, [_move(cluster, old, new)]))
+            # Taking back a relabel that the hub has not seen hastens nothing.
+            if _is_hastened(cluster, old, new) and new_fleet[cluster].labels != on_hub.get(cluster):
+                hastened.add(cluster)
 
+    def told(change: ObjectChange) -> ObjectChange:
+        name = change.key.name
+        if change.key.kind != "MemberCluster" or name not in edited or name not in sentences:
+            return change
+        said = (f"{sentence} in strategy {some(strategies, 3)}" for sentence, strategies in sentences[name].items())
+        details = (*change.details, *said)
+        return replace(change, details=details, moved=tuple(sorted(moved[name])), hastened=(name,) * (name in hastened))
 
-def _stage_moves(old: MemberCluster, new: MemberCluster, after: Plan) -> Iterator[str]:
-    """What a relabel means for future runs, which no run of today may show."""
-    moves: dict[str, list[str]] = {}
-    for ref, strategy in sorted(after.projected.strategies.items()):
-        for _, sentence in cluster_changes(*(_members(strategy, {new.name: side}) for side in (old, new))):
-            moves.setdefault(sentence, []).append(str(ref))
-    return (f"{sentence} in strategy {some(strategies, 3)}" for sentence, strategies in moves.items())
+    return tuple(map(told, changes))

@@ -13,7 +13,7 @@ from reconciler.api.hub import TYPES, Hub
 from reconciler.api.meta import FALSE, TRUE, Key, status_of, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
-from reconciler.api.runs import Run
+from reconciler.api.runs import Run, Strategy
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.earlier import Earlier
 from reconciler.model.manifests import Manifest, Manifests
@@ -25,6 +25,7 @@ Documents = Mapping[Key, Manifest]
 
 _EVERYWHERE = ("MemberCluster", "CustomResourceDefinition")
 _ALWAYS_KEPT = (*_EVERYWHERE, "ClusterStagedUpdateStrategy")
+_STRATEGY = "stagedRolloutStrategyName"
 _ENVELOPE = "ClusterResourceEnvelope"
 _ANY = "*"
 _TIED_TABLES = ("placements", "overrides", "runs", "approvals", "evictions", "budgets")
@@ -48,7 +49,13 @@ class Reach:
         runs = {key for side in (old, new) for key in side if key == Run.key_for(key.ref)}
         runs |= {each.key for each in hub.runs.values()}
         runs -= {each.key for each in hub.runs.values() if _has_ended(each)}
-        self._kept = {self._root(_node(key)) for key in (*edited, *runs)}
+        # The next run of a placement is likely to use the strategy of an earlier one.
+        strategies = [key.name for key in edited if key.kind == Strategy.CLUSTER_KIND]
+        runs |= {key for key, spec in specs if key.kind == Run.CLUSTER_KIND and dig(spec, _STRATEGY) in strategies}
+        # A request's name starts with its run's, and another run's request may have taken that name.
+        unfinished = {key.name for key in runs}
+        taken = (a.key for a in hub.approvals.values() if not unfinished.isdisjoint(_starts(a.key.name)))
+        self._kept = {self._root(_node(key)) for key in (*edited, *runs, *taken)}
 
     def __contains__(self, key: Key) -> bool:
         return key.kind in _ALWAYS_KEPT or self._root(_node(key)) in self._kept
@@ -98,6 +105,10 @@ def reach_of(hub: Hub, old: Documents, new: Documents) -> Reach | None:
 def _has_ended(run: Run) -> bool:
     conditions = run.status.conditions
     return status_of(conditions, "Succeeded") in (TRUE, FALSE) or status_of(conditions, "Initialized") == FALSE
+
+
+def _starts(name: str) -> Iterator[str]:
+    return (name[:end] for end, letter in enumerate(name) if letter == "-")
 
 
 def _node(key: Key) -> Node:

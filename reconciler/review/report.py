@@ -1,5 +1,6 @@
 """A plan as a reviewer gets it. Every view of `plan` is made from a Report."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -37,6 +38,8 @@ class PlacementChange:
     # The clusters that lose the placement's resources on merge, without a run.
     emptied: tuple[str, ...] = ()
     details: tuple[str, ...] = ()
+    # The lost clusters that keep its resources until the next run.
+    emptied_later: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,16 @@ class ObjectChange:
     what: Literal["added", "changed", "deleted", "abandoned"]
     key: Key
     details: tuple[str, ...] = ()
-    # Such as "approval after stage canary".
-    gates_removed: tuple[str, ...] = ()
+    # Such as "removes the approval after stage canary".
+    gates_weakened: tuple[str, ...] = ()
+    # Each cluster that later runs have in another stage, with that stage.
+    moved: tuple[tuple[str, str], ...] = ()
+    # The clusters that later runs reach after fewer approvals, though no gate goes.
+    hastened: tuple[str, ...] = ()
+
+    @property
+    def drops_cluster(self) -> bool:
+        return self.what == "deleted" and self.key.kind == "MemberCluster"
 
 
 @dataclass(frozen=True)
@@ -102,6 +113,17 @@ class Shipment:
     def clusters(self) -> tuple[str, ...]:
         return tuple(sorted(cluster for group in self.groups for cluster in group.clusters))
 
+    @property
+    def dropped(self) -> set[Key]:
+        """What clusters lose. Not what gives way to another of its kind, as a generated ConfigMap does at each edit."""
+        found: set[Key] = set()
+        for group in self.groups:
+            gone = [each.key for each in group.objects if each.what == "removed"]
+            growth = Counter(each.key.kind for each in group.objects if each.what == "added")
+            growth.subtract(key.kind for key in gone)
+            found.update(key for key in gone if growth[key.kind] < 0 or key.kind not in ("ConfigMap", "Secret"))
+        return found
+
 
 @dataclass(frozen=True)
 class Compared:
@@ -125,6 +147,8 @@ class Report:
     # Both are None without a base.
     compared: Compared | None = None
     changes: Changes | None = None
+    # Without a base: git's edits of KubeFleet's objects that the hub lacks.
+    unapplied: tuple[ObjectChange, ...] = ()
     shipments: tuple[Shipment, ...] = ()
     # With a base: merging changes something. Without: git asks for something that the hub or a cluster lacks.
     has_changes: bool = False
@@ -133,6 +157,10 @@ class Report:
     # The repository's own templates, by file name.
     templates: Mapping[str, str] = field(default_factory=dict, repr=False)
     source_line: Callable[[Position], str | None] = field(default=lambda _: None, compare=False, repr=False)
+
+    @property
+    def edits(self) -> tuple[ObjectChange, ...]:
+        return self.unapplied if self.changes is None else self.changes.objects
 
     @property
     def has_errors(self) -> bool:
@@ -146,8 +174,9 @@ class Report:
         changes = self.changes or Changes()
         doubtful = (
             reaches(self.findings, Severity.WARNING)
-            or any(each.emptied or each.what == "deleted" for each in changes.placements)
-            or any(each.gates_removed for each in changes.objects)
+            or any(each.emptied or each.emptied_later or each.what == "deleted" for each in changes.placements)
+            or any(each.gates_weakened or each.hastened or each.drops_cluster for each in self.edits)
+            or any(each.dropped for each in self.shipments)
             or any(each.what in ("aborted", "broken") or each.cuts_short for each in changes.runs)
             or any(group.unknown for each in self.shipments for group in each.groups)
             or any(run.verdict is Verdict.UNKNOWN for run in self.plan.runs.values())

@@ -10,7 +10,8 @@ from reconciler.model.words import some
 from reconciler.review.blame import blame
 from reconciler.review.changes import placement_changes, run_changes
 from reconciler.review.deliveries import changed_by_merging, unreleased
-from reconciler.review.edits import manifests_by_key, object_changes
+from reconciler.review.edits import manifests_by_key, object_changes, unapplied_changes
+from reconciler.review.next_runs import blocked_next_runs
 from reconciler.review.report import Changes, Compared, Report
 from reconciler.review.verdict import verdict_of
 
@@ -24,7 +25,8 @@ def report_on_plan(plan: Plan, remarks: Iterable[Finding] = ()) -> Report:
         or any(each.content.state is ContentState.CHANGED for each in plan.placements.values())
     )
     findings = in_order((*plan.findings, *graded(remarks, plan.settings.severities)))
-    return _with_verdict(Report(plan, "", findings, shipments=shipments, has_changes=has_changes))
+    unapplied = unapplied_changes(plan)
+    return _with_verdict(Report(plan, "", findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes))
 
 
 def report_on_merge(
@@ -35,16 +37,20 @@ def report_on_merge(
     settings: tuple[str, ...] = (),
     remarks: Iterable[Finding] = (),
 ) -> Report:
-    objects = tuple(object_changes(before, after))
+    objects = object_changes(before, after)
     edits = {each.key: each for each in objects}
     changes = Changes(
         run_changes(before, after, edits), tuple(placement_changes(before, after, edits)), objects, settings
     )
     own, inherited, resolved = blame(before, after, changes, edited_files)
     shipments = changed_by_merging(before, after, changes) if changes else ()
-    findings = in_order((*own, *graded((*remarks, *_unjudged_deletions(before, after)), after.settings.severities)))
+    remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
+    # By the base's settings, or a change could play down the very remark that it edits them.
+    findings = in_order((*own, *graded(remarks, before.settings.severities)))
     changes = replace(changes, resolved=resolved)
-    return _with_verdict(Report(after, "", findings, inherited, compared, changes, shipments, bool(changes)))
+    return _with_verdict(
+        Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
+    )
 
 
 def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:

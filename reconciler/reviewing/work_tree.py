@@ -7,6 +7,7 @@ from typing import Any
 
 from reconciler.files.dir_tree import work_tree_around
 from reconciler.files.source_lines import SourceLines
+from reconciler.files.text import decode
 from reconciler.files.tree import Tree
 from reconciler.model.findings import Finding
 from reconciler.review.report import Report
@@ -33,7 +34,7 @@ def staleness(workspace: Workspace, given: Path | None) -> list[Finding]:
 
 def read_templates(tree: Tree, folder: str) -> dict[str, str]:
     paths = [entry.path for entry in tree.entries(folder) if entry.path.endswith(".j2") and not entry.problem]
-    return {path.removeprefix(f"{folder}/"): tree.read(path).decode("utf-8-sig", "replace") for path in paths}
+    return {path.removeprefix(f"{folder}/"): decode(tree.read(path), "replace") for path in paths}
 
 
 def _prefix(root: Path) -> str:

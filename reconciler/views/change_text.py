@@ -1,6 +1,7 @@
 """A report for a terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from reconciler.model.findings import Finding
 from reconciler.model.words import count, some
@@ -49,7 +50,8 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
         print_findings(page, report.findings, report.source_line)
     _print_apart(page, "Already on the base, and not counted", report.inherited)
     _print_apart(page, "Resolved by this change", changes.resolved)
-    print_footer(page, report.plan)
+    # What this change deletes is listed above.
+    print_footer(page, replace(report.plan, removed=()))
     work = f" and uncommitted edits of {some(compared.uncommitted, 3)}" if compared.uncommitted else ""
     page.line(
         (f"Merging {compared.head_commit[:10]}{work} into {compared.base} at {compared.base_commit[:10]}.", "dim")
@@ -72,16 +74,25 @@ def print_shipments(page: Page, shipments: Sequence[Shipment], diffs: bool = Tru
         page.line("  ", (str(shipment.placement.ref), "bold"), f": {shipment_summary(shipment)}")
         if diffs:
             seen: set[ObjectDiff] = set()
-            for group in shipment.groups[:_MOST_GROUPS]:
+            groups = _as_shown(shipment.groups)
+            for group in groups[:_MOST_GROUPS]:
                 _print_group(page, group, seen)
-            if rest := shipment.groups[_MOST_GROUPS:]:
+            if rest := groups[_MOST_GROUPS:]:
                 page.line((f"    and {count(len(rest), 'more diff')}; {_ALL}", "dim"))
+
+
+def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
+    """What goes, or comes with all the rest, is only named. Its lines would bury the plan, and `render` shows them."""
+    merged: dict[DiffGroup, list[str]] = {}
+    for group in groups:
+        objects = (replace(each, lines=()) if group.whole or each.what == "removed" else each for each in group.objects)
+        merged.setdefault(replace(group, clusters=(), objects=tuple(objects)), []).extend(group.clusters)
+    return [replace(group, clusters=tuple(sorted(clusters))) for group, clusters in merged.items()]
 
 
 def _print_group(page: Page, group: DiffGroup, seen: set[ObjectDiff]) -> None:
     page.line(f"    On {group_title(group, _MOST_NAMES)}", (f"; {group.unknown}" if group.unknown else "", "yellow"))
     if group.whole:
-        # It would bury the rest of the plan, and `render` shows it.
         names = some([str(each.key) for each in group.objects], _MOST_NAMES)
         page.line((f"      everything is {group.objects[0].what}: ", "cyan"), names)
         return

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reconciler.api.meta import Key
-from reconciler.api.scalars import format_duration
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, some
@@ -34,7 +33,7 @@ def change_lines(changes: Changes, most_names: int) -> list[ChangeLine]:
         for each in changes.placements
     )
     told: set[Key] = {each.run.key for each in changes.runs} | {each.key for each in changes.placements}
-    for each in sorted(changes.objects, key=lambda each: (not each.gates_removed, each.what != "deleted")):
+    for each in sorted(changes.objects, key=lambda each: (not each.gates_weakened, each.what != "deleted")):
         if each.what == "abandoned":
             lines.append(ChangeLine(each.what, str(each.key), ("it leaves git and stays on the hub",)))
         elif each.key not in told:
@@ -69,10 +68,3 @@ def group_title(group: DiffGroup, most_names: int) -> str:
     if len(group.clusters) == 1:
         return group.clusters[0]
     return f"{count(len(group.clusters), 'cluster')}: {some(group.clusters, most_names)}"
-
-
-def duration(nanoseconds: int) -> str:
-    """`1h` for Go's `1h0m0s`."""
-    text = format_duration(nanoseconds)
-    text = text.removesuffix("0s") if text.endswith("m0s") else text
-    return text.removesuffix("0m") if text.endswith("h0m") else text

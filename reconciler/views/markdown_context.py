@@ -12,9 +12,10 @@ from reconciler.model.findings import Finding, Position
 from reconciler.model.outline import StageOutline, Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, some
+from reconciler.review.gates import duration
 from reconciler.review.report import DiffGroup, ObjectDiff, Report, Shipment
 from reconciler.review.stages import is_skipped, pace_of
-from reconciler.views.change_words import change_lines, duration, group_title, runs_to_show, shipment_summary
+from reconciler.views.change_words import change_lines, group_title, runs_to_show, shipment_summary
 from reconciler.views.escaping import mermaid
 
 Links = Callable[[Position], str | None]

@@ -105,7 +105,7 @@ def test_a_gate_that_goes_is_in_the_verdict_even_without_a_run(settled):
 def test_a_gate_that_comes(settled):
     settled.edit(PLACEMENTS, APPROVAL, APPROVAL + "    - {type: TimedWait, waitTime: 90m}\n")
     (change,) = settled.json()[1]["changes"]["objects"]
-    assert change["details"] == ["wait 1h30m0s after stage canary added"]
+    assert change["details"] == ["wait of 1h30m after stage canary added"]
 
 
 def test_clusters_lost(settled):

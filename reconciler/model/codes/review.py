@@ -19,6 +19,12 @@ CODES: tuple[Code, ...] = (
         "Mend that file first.",
     ),
     Code(
+        "next-run-blocked",
+        "After the change, a new run with the strategy that the placement last used could not initialize.",
+        "Put each picked cluster into exactly one stage, with an integer in that stage's sorting label.",
+        Severity.WARNING,
+    ),
+    Code(
         "settings-changed",
         "The change edits a setting that decides what is read or how it is judged, and is judged under its own edit.",
         "Review the edit of `reconciler.yaml` with care, or merge it on its own.",
