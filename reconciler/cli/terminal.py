@@ -1,4 +1,4 @@
-"""Exit codes and the two output streams: data to stdout, everything else to stderr."""
+"""Exit codes and the standard streams: data to stdout, everything else to stderr."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import click
 
 from reconciler.model.findings import Finding, Severity, reaches
+from reconciler.parsing.limits import MAX_FILE_BYTES
 from reconciler.views.console import Page
 from reconciler.views.escaping import log_line, printable
 
@@ -17,6 +18,11 @@ FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
 
 def exit_code(findings: Iterable[Finding], fail_on: str) -> int:
     return FINDINGS if fail_on != "never" and reaches(findings, Severity(fail_on)) else FINE
+
+
+def piped() -> bytes:
+    """Standard input, up to the first byte past the limit, so that an endless pipe is refused too."""
+    return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
 
 
 def show(data: str) -> None:

@@ -1,5 +1,4 @@
 import json
-import sys
 from typing import Any
 
 import click
@@ -25,7 +24,7 @@ def command(context: click.Context, /, manifests: str | None, output: str, fail_
 
     Needs neither git nor an export. With an export, the rules on updates are checked too.
     """
-    workspace = Workspace.open(**where, piped=sys.stdin.buffer.read() if manifests else None)
+    workspace = Workspace.open(**where, piped=terminal.piped() if manifests else None)
     with terminal.progress("Validating"):
         validation = _validate(workspace)
     if output == "json":

@@ -15,7 +15,7 @@ from reconciler.model.settings import CommitSettings, Config, Paths
 from reconciler.parsing.limits import MAX_FILE_BYTES
 
 CONFIG_FILE = "reconciler.yaml"
-_MISNAMED = "reconciler.yml"
+_MISNAMED = ("reconciler.yml", ".reconciler.yaml", ".reconciler.yml")
 _SECTIONS: dict[str, type[msgspec.Struct]] = {"": Config, "paths": Paths, "commit": CommitSettings}
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", tuple: "a list", dict: "a mapping"}
 
@@ -46,8 +46,8 @@ def load_config(tree: Tree) -> Config:
 def _read(tree: Tree) -> Document | None:
     entry = next(iter(tree.entries(CONFIG_FILE)), None)
     if entry is None:
-        if tree.entries(_MISNAMED):
-            raise CannotRun(f"{_MISNAMED} would not be read", f"rename it to {CONFIG_FILE}")
+        for name in filter(tree.entries, _MISNAMED):
+            raise CannotRun(f"{name} would not be read", f"rename it to {CONFIG_FILE}")
         return None
     if entry.problem or entry.path != CONFIG_FILE or entry.size > MAX_FILE_BYTES:
         cause = entry.problem or ("it is too large" if entry.path == CONFIG_FILE else "it is a folder")

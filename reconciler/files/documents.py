@@ -1,6 +1,5 @@
 """A file's bytes as a series of YAML or JSON documents, split and read as kubectl does it."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,11 +11,12 @@ import yaml
 
 from reconciler.files.json_reader import NotJson, read_json_values
 from reconciler.files.syntax_faults import explain_syntax, foreign_content, refuse_what_kubectl_does
+from reconciler.files.text import decode
 from reconciler.files.yaml_places import YamlPlaces
 from reconciler.model.codes import CODES
 from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Spot
-from reconciler.parsing.limits import MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MIB
+from reconciler.parsing.limits import MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MAX_PIECES, MIB
 from reconciler.parsing.yaml_reader import AliasBudget, Fault, YamlReader
 
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n")
@@ -57,19 +57,13 @@ class ParsedFile:
         return Finding(fault.code, CODES[fault.code].severity, fault.message, fault.hint, at)
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
-    """UTF-8, or UTF-16 after a byte order mark, with `\\n` for CRLF."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if utf16 else "utf-8-sig", errors).replace("\r\n", "\n")
-
-
 def too_large() -> Fault:
     hint = "split it, or list it under `ignore` if it holds no manifests"
     return Fault("refused-over-limit", f"the file is larger than {MAX_FILE_BYTES // MIB} MiB", hint)
 
 
-def _too_many() -> Fault:
-    return Fault("refused-over-limit", f"the file has more than {MAX_DOCUMENTS:,} documents", "split it")
+def too_many() -> Fault:
+    return Fault("refused-over-limit", f"the file has more than {MAX_DOCUMENTS:,} documents or objects", "split it")
 
 
 def parse_file(data: bytes, file: str) -> ParsedFile:
@@ -87,7 +81,7 @@ def _text_of(data: bytes) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise too_large()
     try:
-        text = decode(data)
+        text = decode(data).replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n")
         raise Fault(
@@ -95,12 +89,15 @@ def _text_of(data: bytes) -> str:
         ) from None
     if fault := foreign_content(text):
         raise fault
+    if len(text) > MAX_PIECES and sum(map(text.count, ("\n", ",", "[", "{", "- ", "? "))) > MAX_PIECES:
+        hint = "split it, or list it under `ignore` if it holds no manifests"
+        raise Fault("refused-over-limit", f"the file has more than {MAX_PIECES:,} lines, commas and brackets", hint)
     return text
 
 
 def _read_yaml(text: str, parsed: ParsedFile) -> None:
     if text.count("\n---") > MAX_DOCUMENTS:
-        raise _too_many()
+        raise too_many()
     budget = AliasBudget(len(text))
     # kubectl ends the last line, which shows in a block scalar at the end of the file.
     for line, source in _split(text if text.endswith("\n") else text + "\n"):
@@ -146,7 +143,7 @@ def _read_json(text: str, parsed: ParsedFile) -> bool:
             raise
         return False
     if len(values) > MAX_DOCUMENTS:
-        raise _too_many()
+        raise too_many()
     for each in values:
         parsed.documents.append(Document(each.value, parsed.file, each.as_yaml, each.line, each.column))
         parsed.remarks += (parsed.finding(remark, each.line) for remark in each.remarks)

@@ -1,12 +1,12 @@
 """Reads one file of what `kubectl get` printed."""
 
-import json
 import re
 
 import msgspec
 
 from reconciler.files.export_faults import ExportFault, too_deep, too_large, truncated, unreadable
 from reconciler.files.export_objects import Contents, check_depth, read_document
+from reconciler.files.text import decode
 
 MAX_JSON_BYTES = 4 * 2**30
 MAX_YAML_BYTES = 512 * 2**20
@@ -15,6 +15,7 @@ _TABLE = re.compile(rb"\s*(NAME(SPACE)?[ \t]+[A-Z]|NAME\r?\n|[a-z]+\.(placement|
 _KUBECTL_MESSAGE = re.compile(
     rb"\s*(error: |Error from server|No resources found|Unable to connect|The connection to|Warning: |[EW]\d{4} )"
 )
+_NOT_TEXT = "it is not UTF-8, or UTF-16 with a byte order mark, from start to end"
 _JSON = re.compile(rb"\s*[{\[]")
 
 
@@ -29,12 +30,11 @@ def check_size(name: str, size: int) -> None:
 
 
 def as_utf8(data: bytes, errors: str = "strict") -> bytes:
-    """Honours a byte order mark. Plain UTF-8 is not copied, since a large export would double in memory."""
-    encoding = json.detect_encoding(data)
+    """What starts in ASCII is not copied, since a large export would triple in memory. Raises ExportFault."""
     try:
-        return data if encoding == "utf-8" else data.decode(encoding, errors).encode()
+        return data if data[:1].isascii() else decode(data, errors).encode()
     except UnicodeError:
-        raise truncated(f"it is not whole {encoding.upper()} text") from None
+        raise unreadable(_NOT_TEXT) from None
 
 
 def looks_like_output(data: bytes) -> bool:
@@ -45,6 +45,8 @@ def looks_like_output(data: bytes) -> bool:
 def read_output(data: bytes) -> Contents:
     """Raises ExportFault."""
     data = as_utf8(data)
+    if b"\0" in data[:100]:
+        raise unreadable(_NOT_TEXT)
     if _TABLE.match(data):
         raise ExportFault(
             "export-is-table",
@@ -63,7 +65,7 @@ def read_output(data: bytes) -> Contents:
     except RecursionError:
         raise too_deep() from None
     except UnicodeError:
-        raise unreadable("it is neither UTF-8 nor UTF-16 text") from None
+        raise unreadable(_NOT_TEXT) from None
     check_depth(contents.objects)
     return contents
 

@@ -4,17 +4,20 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 
 from reconciler.files.config import CONFIG_FILE
-from reconciler.files.documents import decode, too_large
+from reconciler.files.documents import too_large
 from reconciler.files.ignoring import matcher
 from reconciler.files.memo import Memo
 from reconciler.files.objects import read_objects
 from reconciler.files.outcomes import combined, skipped, unreadable
+from reconciler.files.text import decode
 from reconciler.files.tree import Entry, Tree
 from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
 from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Manifests
 from reconciler.model.settings import Config, Paths
-from reconciler.parsing.limits import MAX_FILE_BYTES
+from reconciler.parsing.limits import MAX_FILE_BYTES, MIB
+
+_NAMES_KUBEFLEET = "kubernetes-fleet.io/v"
 
 _parsed: Memo[tuple[bytes, str, bool], Manifests] = Memo()
 
@@ -43,14 +46,18 @@ def load_manifests(tree: Tree, config: Config) -> Manifests:
     entries, ignored = _split(_without_installed_packages(entries), lambda entry: _is_ignored(entry, ignores))
     charts = _chart_folders(tree, entries)
     entries, in_charts = _split(entries, lambda entry: folder_among(entry.path, charts) is not None)
-    parts = [skipped(entry.path, "matches `ignore`") for entry in ignored if _has_suffix(entry)]
-    parts += _skip_charts(tree, in_charts, charts)
+    parts = [*_skip_charts(tree, in_charts, charts)]
     outer = [entry for entry in _kustomizations_above(tree, folder) if not ignores(entry.path)]
     if outer or any(entry.path.endswith(KUSTOMIZATION_NAMES) for entry in entries):
         from reconciler.files.kustomize import build_kustomizations
 
         built, entries = build_kustomizations(tree, entries, outer)
         parts.append(built)
+        # A kustomization gets what it lists, ignored or not.
+        sources = {each.file for each in built.documents}
+        ignored = [entry for entry in ignored if entry.path not in sources]
+    parts += (skipped(entry.path, "matches `ignore`") for entry in ignored if _has_suffix(entry))
+    parts += _passed_over(tree, entries) if folder else ()
     return combined([*parts, *_read_files(tree, entries, folder)])
 
 
@@ -89,6 +96,18 @@ def _read_files(tree: Tree, entries: list[Entry], folder: str) -> Iterator[Manif
     yield from _parsed.map(lambda each: read_objects(each[0], each[1], expected=each[2]), inputs)
 
 
+def _passed_over(tree: Tree, entries: list[Entry]) -> Iterator[Manifests]:
+    """`run.yaml.txt` or `run.yam` is never applied, which its author would not notice."""
+    others = (entry for entry in entries if not _has_suffix(entry) and not entry.path.lower().endswith(".md"))
+    files = _readable(entry for entry in others if "/." not in entry.path and entry.size <= MIB)
+    for file, data in zip(files, tree.read_many(files), strict=True):
+        if _NAMES_KUBEFLEET in decode(data, "replace"):
+            message = "this file names a KubeFleet API, but only .yaml, .yml and .json files are read"
+            hint = "rename it, commit what it renders to, or list it under `ignore`"
+            finding = Finding("file-not-read", Severity.WARNING, message, hint, Position(file))
+            yield skipped(file, "has no manifest's suffix", finding)
+
+
 def _inaccessible(entry: Entry, expected: bool) -> Manifests:
     """A name without a suffix may be a folder of manifests."""
     name = posixpath.basename(entry.path)
@@ -121,7 +140,7 @@ def _skip_charts(tree: Tree, entries: list[Entry], charts: set[str]) -> Iterator
     for file, data in zip(files, tree.read_many(files), strict=True):
         yield skipped(file, "is part of a Helm chart")
         chart = folder_among(file, charts)
-        if chart not in warned and "kubernetes-fleet.io/v" in decode(data, "replace"):
+        if chart not in warned and _NAMES_KUBEFLEET in decode(data, "replace"):
             warned.add(chart)
             message = f"the Helm chart in {chart or '.'} has KubeFleet objects, which were not checked"
             hint = "pipe `helm template` to `--manifests -`, or commit its output"

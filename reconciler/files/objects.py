@@ -1,18 +1,26 @@
 """The Kubernetes objects in one file."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from reconciler.files.documents import Document, decode, parse_file
-from reconciler.files.outcomes import skipped
+from reconciler.files.documents import Document, parse_file, too_many
+from reconciler.files.outcomes import skipped, unreadable
+from reconciler.files.text import decode
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 from reconciler.model.manifests import Manifest, Manifests, Spot
-from reconciler.parsing.limits import MAX_FAULTS
+from reconciler.parsing.limits import MAX_DOCUMENTS, MAX_FAULTS
 
 # Tools whose own settings have an apiVersion and a kind, but which no cluster stores.
-_TOOL_APIS = ("kustomize.config.k8s.io/", "kind.x-k8s.io/", "k3d.io/", "skaffold/", "eksctl.io/", "backstage.io/")
+_TOOL_API = re.compile(
+    r"([\w.]+\.config\.k8s\.io|(audit|kubeadm)\.k8s\.io|kind\.x-k8s\.io|(cli|chainsaw)\.kyverno\.io"
+    r"|(k3d|eksctl|backstage)\.io|(kpt|kuttl|score)\.dev|skaffold)/"
+)
+# What `generator > file 2>&1` or a failed download leaves behind. It is valid YAML.
+_ERROR_MESSAGE = re.compile(r"\s*(error\b[^:\n]*|[45]\d\d): +\S", re.IGNORECASE)
 _SIGNS_OF_MANIFESTS = re.compile(r"""kubernetes-fleet\.io/v|(^|[{,])[ \t-]*["']?apiVersion["']?[ \t]*:""", re.MULTILINE)
 
 
@@ -20,14 +28,23 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
     """`expected`: the file stands where manifests belong, so it must parse, whatever it holds."""
     parsed = parse_file(data, file)
     if not any(_resembles_object(document.value) for document in parsed.documents):
+        text = decode(data, "replace")
+        if expected and _ERROR_MESSAGE.match(text):
+            hint = "run the command that writes the file again, and check that it succeeds"
+            return unreadable("refused-not-an-object", "the file holds an error message", hint, Position(file, 1))
         if not parsed.faults and not (expected and any(isinstance(each.value, str) for each in parsed.documents)):
-            warnings = (emptied(file),) if expected and not decode(data).strip() else ()
+            if _is_misnamed_kustomization(file, parsed.documents):
+                message = "kustomize does not read a file of this name, so its patches and bases would be applied as is"
+                return unreadable("kustomize-failed", message, "rename it to kustomization.yaml", Position(file, 1))
+            warnings = (emptied(file),) if expected and not text.strip() else ()
             return skipped(file, "holds no Kubernetes objects", *warnings)
         hidden = any(fault.code in ("refused-unreadable", "refused-over-limit") for fault in parsed.faults)
-        if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(decode(data, "replace").replace("\0", ""))):
+        if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(text.replace("\0", ""))):
             return skipped(file, "cannot be parsed, and names no Kubernetes API")
     documents, faults = [], list(parsed.faults)
     for found in (each for document in parsed.documents for each in _objects(document, document.value, ())):
+        if len(documents) == MAX_DOCUMENTS:
+            return Manifests(findings=(parsed.finding(too_many()),), unreadable=(file,))
         if isinstance(found, Manifest):
             documents.append(found)
         elif len(faults) < MAX_FAULTS:
@@ -45,6 +62,11 @@ def emptied(file: str) -> Finding:
     return Finding("empty-file", Severity.WARNING, message, "restore its content, or delete it", Position(file, 1))
 
 
+def _is_misnamed_kustomization(file: str, documents: list[Document]) -> bool:
+    name = posixpath.basename(file)
+    return bool(documents) and name not in KUSTOMIZATION_NAMES and name.lower() in KUSTOMIZATION_NAMES
+
+
 def _resembles_object(value: Any) -> bool:
     """True also for an object with a part missing or misspelled, which must not pass for foreign YAML."""
     if isinstance(value, list):
@@ -53,9 +75,12 @@ def _resembles_object(value: Any) -> bool:
         return isinstance(value, str) and "apiVersion:" in value
     api_version, kind = value.get("apiVersion"), value.get("kind")
     if isinstance(api_version, str):
-        return not api_version.startswith(_TOOL_APIS) and (api_version, kind) != ("v1", "Config")
-    has_kind = isinstance(kind, str) and kind[:1].isupper()
-    return has_kind or ("metadata" in value and not value.keys().isdisjoint(("apiVersion", "kind", "spec")))
+        return not _TOOL_API.match(api_version) and (api_version, kind) != ("v1", "Config")
+    if len(value) == 1:
+        return "apiVersion" in value or "kind" in value  # Cut short.
+    # A chart's values often have a `kind`, and none of the others.
+    parts = {"apiversion", "kind", "metadata", "spec", "items"}.intersection(map(str.lower, value))
+    return len(parts) > 1 and ("metadata" in parts or (str(kind)[:1].isupper() and "kind" in parts))
 
 
 def _objects(document: Document, value: Any, path: FieldPath) -> Iterator[Manifest | Finding]:
@@ -66,7 +91,7 @@ def _objects(document: Document, value: Any, path: FieldPath) -> Iterator[Manife
         hint = "write each object as a mapping with apiVersion and kind, with `---` between them or in a `kind: List`"
         yield refused(f"this is {'a list' if isinstance(value, list) else 'a single value'}, not an object", hint)
     elif lacking := [name for name in ("apiVersion", "kind") if not (value.get(name) and isinstance(value[name], str))]:
-        hint = "every object needs both, as text and spelled exactly so; look also for a stray `---` above"
+        hint = "an object needs both, spelled exactly so; look for a stray `---`, or list the file under `ignore`"
         yield refused(f"this object has no {' and no '.join(lacking)}", hint, lacking[0])
     elif "items" not in value:
         yield Manifest(value, document.file, partial(_locate_below, document, path) if path else document.locate)

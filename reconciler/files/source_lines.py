@@ -4,14 +4,17 @@ import posixpath
 import re
 from functools import cache, cached_property
 
-from reconciler.files.documents import decode, parse_file
+from reconciler.files.documents import parse_file
+from reconciler.files.text import decode
 from reconciler.files.tree import Tree
 from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folders_above
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests
-from reconciler.parsing.limits import MAX_FILE_BYTES
+from reconciler.parsing.limits import MIB
 
 _LONGEST = 400
+# Searching a larger one for Secrets would hold up its refusal for seconds.
+_LARGEST_FILE = MIB
 # By text, not by structure, so that it holds for a mistyped Secret, an envelope, an override and a broken file alike.
 _NAMES_A_SECRET = re.compile(r"secrets?\b(?!-)|secretGenerator|stringData|literals", re.IGNORECASE)
 _HAS_DATA = re.compile(r"\bdata\b", re.IGNORECASE)
@@ -43,13 +46,13 @@ class SourceLines:
     def _safe_lines(self, file: str) -> dict[int, str]:
         if file not in self._files and not self._may_be_a_patch(file):
             return {}
-        if not any(not entry.problem and entry.size <= MAX_FILE_BYTES for entry in self._tree.entries(file)):
+        if not any(not entry.problem and entry.size <= _LARGEST_FILE for entry in self._tree.entries(file)):
             return {}
         try:
             data = self._tree.read(file)
         except OSError:
             return {}
-        text = decode(data, "replace")
+        text = decode(data, "replace").replace("\r\n", "\n")
         if "\0" in text:
             return {}
         lines = {number: line for number, line in enumerate(text.split("\n"), 1) if len(line) <= _LONGEST}

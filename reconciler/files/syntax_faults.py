@@ -12,6 +12,7 @@ _HINTS = {
     "mapping values are not allowed": "check the indentation, or quote a value that contains `: `",
     "block sequence entries are not allowed": "start the list on its own line, or quote a value that starts with `- `",
     "cannot start any token": "quote a value that starts with @, ` or %",
+    "expected alphabetic or numeric": "quote a value that starts with * or &",
     "could not find expected ':'": "write `key: value`, with a space after the colon",
     "unexpected ':'": "put a space and a value after the colon, or quote the text",
     "unexpected end of stream": "close the quote, or restore the rest if the file was cut short",

@@ -94,6 +94,7 @@ def laughs(levels):
         ("export.json", "version https://git-lfs.github.com/spec/v1\nsize 9\n", "export-unreadable", "Git LFS"),
         ("export.yaml", as_yaml(listing([])) * 2, "export-unreadable", "appended"),
         ("export.yaml", b"kind: caf\xe9\n", "export-unreadable", "UTF-8"),
+        ("export.json", as_json(listing([])).encode("utf-16-le"), "export-unreadable", "byte order mark"),
         ("export.yaml", laughs(12), "export-too-large", "aliases"),
         ("export.yaml", "- " * 100_000 + "a\n", "export-too-large", "nested"),
         ("export.yaml", "a:\r" + "- " * 100_000 + "a\r", "export-too-large", "nested"),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reconciler.model.findings import Position, Severity
-from reconciler.parsing.limits import MAX_DEPTH, MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES
+from reconciler.parsing.limits import MAX_DEPTH, MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MAX_PIECES
 from tests.loading.samples import HEAD, PLACEMENT, SECRET, findings, names, parse, thing
 
 STAGES = HEAD + "stages:\n- &s {name: canary, maxConcurrency: 1}\n"
@@ -165,6 +165,8 @@ def nested(levels):
         ),
         pytest.param(lambda: f"{HEAD}v: [&a {'x' * 10**6}{', *a' * 1000}]", id="one-long-alias"),
         pytest.param(lambda: "a\n---\n" * (MAX_DOCUMENTS + 1), id="documents"),
+        pytest.param(lambda: f"{HEAD}v: [{'a,' * MAX_PIECES}]", id="values"),
+        pytest.param(lambda: json.dumps({**OBJECT, "kind": "AList", "items": [{}] * (MAX_DOCUMENTS + 1)}), id="items"),
         pytest.param(lambda: "#" * (MAX_FILE_BYTES + 1), id="size"),
     ],
 )

@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 
 from reconciler.files.manifests import load_manifests
@@ -186,3 +188,47 @@ def test_no_complaint_quotes_a_secret(load, files):
     manifests = load(files)
     assert [each.code for each in manifests.findings] == ["kustomize-failed"]
     assert "424242" not in repr(manifests.findings)
+
+
+def test_a_patch_without_a_target_is_named_beside_a_secret(load):
+    kustomization = "resources: [s.yaml]\npatches: [{path: p.yaml}]\n"
+    (finding,) = load({"kustomization.yaml": kustomization, "s.yaml": SECRET, "p.yaml": PATCH}).findings
+    assert "target for patch ClusterResourcePlacement" in finding.message
+
+
+def test_a_resource_that_is_not_utf_8_is_refused_and_a_generator_takes_any_bytes(load):
+    files = {"kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": thing("a").encode() + b"v: caf\xe9\n"}
+    assert findings(load(files)) == [("refused-encoding", "a.yaml", 4)]
+    (generated,) = load({**files, "kustomization.yaml": "configMapGenerator: [{name: a, files: [a.yaml]}]"}).documents
+    assert base64.b64decode(generated.body["binaryData"]["a.yaml"]) == files["a.yaml"]
+
+
+@pytest.mark.parametrize("has_kustomization", [True, False])
+@pytest.mark.parametrize(
+    "applier",
+    [
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec: {path: ./hub-1/apps/}\n",
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {source: {path: hub-1/apps}}\n",
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {sources: [{chart: a}, {path: hub-1/apps}]}\n",
+    ],
+    ids=["flux", "argo-cd", "argo-cd-sources"],
+)
+def test_a_subfolder_that_a_listed_applier_points_at_is_read(load, applier, has_kustomization):
+    files = {
+        "hub-1/kustomization.yaml": "resources: [apps.yaml]\n",
+        "hub-1/apps.yaml": applier + "metadata: {name: apps}\n",
+        "hub-1/apps/shop.yaml": PLACEMENT,
+    }
+    manifests = load(files | ({"hub-1/apps/kustomization.yaml": "resources: [shop.yaml]"} if has_kustomization else {}))
+    assert (names(manifests), manifests.findings, manifests.skipped) == (["apps", "shop"], (), ())
+
+
+def test_overlays_that_differ_in_their_namespace_overlap_in_cluster_scoped_objects(load):
+    overlays = {f"{name}/kustomization.yaml": f"namespace: {name}\nresources: [../base]\n" for name in "ab"}
+    manifests = load({**overlays, "base/kustomization.yaml": "resources: [p.yaml]\n", "base/p.yaml": PLACEMENT})
+    assert findings(manifests) == [("kustomize-overlap", "b/kustomization.yaml", 0)]
+
+
+def test_an_ignored_file_that_is_built_is_not_called_skipped(load):
+    files = {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": thing("a"), "reconciler.yaml": "ignore: [a.yaml]"}
+    assert (names(load(files)), load(files).skipped) == (["a"], ())

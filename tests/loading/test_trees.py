@@ -64,6 +64,8 @@ def test_foreign_files_are_skipped_and_listed(load, folder):
         "chart/Chart.yaml": "apiVersion: v2\nname: shop\n",
         "chart/templates/p.yaml": "apiVersion: v1\nv: {{ .Values.v }}\n",
         "chart/values.yaml": "v: 1\n",
+        "audit.yaml": "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: []\n",
+        "envs/values.yaml": "kind: DaemonSet\nimage: {tag: a}\n",
         "kind.yaml": "apiVersion: kind.x-k8s.io/v1alpha4\nkind: Cluster\n",
         "playbook.yml": "- hosts: all\n",
         "retired.yaml": "# kind: Thing\n",
@@ -167,3 +169,25 @@ def test_a_second_tree_parses_only_what_differs(load):
     before, after = load(files), load({**files, "b.yaml": thing("c")})
     assert after.documents[0] is before.documents[0]
     assert names(after) == ["a", "c"]
+
+
+@pytest.mark.parametrize("text", ["404: Not Found", "Error: failed to render the chart\n", "apiVersion:", "kind: Dep"])
+def test_what_a_failed_command_leaves_is_no_deletion(load, text):
+    manifests = load({"manifests/a.yaml": text})
+    assert (findings(manifests), manifests.unreadable) == (
+        [("refused-not-an-object", "manifests/a.yaml", 1)],
+        ("manifests/a.yaml",),
+    )
+
+
+@pytest.mark.parametrize("name", ["run.yaml.txt", "run.yam", "run", "run.jsonnet"])
+def test_a_manifest_with_another_suffix_is_not_passed_over_in_silence(tmp_path, tree_of, name):
+    gitrepos.write(tmp_path, {f"manifests/{name}": PLACEMENT, "manifests/README.md": PLACEMENT})
+    manifests = load_manifests(tree_of(tmp_path), Config())
+    assert (findings(manifests), manifests.documents) == ([("file-not-read", f"manifests/{name}", 0)], ())
+
+
+@pytest.mark.parametrize("name", ["Kustomization.yaml", "kustomization.YAML"])
+def test_a_misnamed_kustomization_is_an_error(load, name):
+    manifests = load({name: "patches: [{path: p.yaml}]\n", "p.yaml": PLACEMENT})
+    assert (findings(manifests), manifests.unreadable) == ([("kustomize-failed", name, 1)], (name,))

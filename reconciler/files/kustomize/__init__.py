@@ -2,16 +2,19 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from reconciler.admit.identity import dig
+from reconciler.api.meta import group_and_version
+from reconciler.api.scopes import BUILT_IN
 from reconciler.files.kustomize.building import Job, build, find_program
-from reconciler.files.kustomize.inputs import Inputs, Sources
+from reconciler.files.kustomize.inputs import FLUX_API, Inputs, Sources
 from reconciler.files.memo import Memo
 from reconciler.files.objects import read_objects
 from reconciler.files.outcomes import combined, skipped, unreadable
 from reconciler.files.tree import Entry, Tree
-from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
 from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Manifest, Manifests
 
@@ -35,8 +38,19 @@ def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -
     found.update((each.file, each) for each in above if not loose.isdisjoint(each.files))
 
     roots = _roots(list(found.values()))
+    results = _build_all(roots)
+    while more := _applied_in_turn(roots, results, found.values()):
+        roots += more
+        results = _build_all(roots)
     used = {file for root in roots for file in root.files}
-    parts = [*_without_overlap(roots, _build_all(roots))]
+    parts = [*_without_overlap(roots, results)]
+    plain = _applied_folders(results) - folders
+    loose.update(
+        entry.path
+        for entry in (entries if plain else ())
+        if (top := folder_among(entry.path, plain))
+        and not any(each in folders for each in folders_above(entry.path) if len(each) > len(top))
+    )
     rest = [entry for entry in entries if entry.path not in used]
     if not any(part.unreadable for part in parts):
         parts += _unlisted(sources, [entry.path for entry in rest if entry.path not in loose], found)
@@ -51,6 +65,24 @@ def _roots(found: list[Inputs]) -> list[Inputs]:
     return [each for each in tops if folder_among(each.folder, folders) is None or _lists_a_parent(each)]
 
 
+def _applied_folders(results: list[Manifests]) -> set[str]:
+    """What the Flux Kustomizations and Argo CD Applications among these objects apply in turn."""
+    paths = []
+    for body in (each.body for result in results for each in result.documents):
+        if body["apiVersion"].startswith(FLUX_API):
+            paths.append(dig(body, "spec", "path"))
+        elif body["apiVersion"].startswith("argoproj.io/") and body["kind"] == "Application":
+            sources = dig(body, "spec", "sources")
+            sources = sources if isinstance(sources, list) else [dig(body, "spec", "source")]
+            paths += (dig(source, "path") for source in sources)
+    return {posixpath.normpath(path).strip("/") for path in paths if isinstance(path, str)}
+
+
+def _applied_in_turn(roots: list[Inputs], results: list[Manifests], found: Iterable[Inputs]) -> list[Inputs]:
+    folders, used = _applied_folders(results), {file for root in roots for file in root.files}
+    return [each for each in found if each.folder in folders and each.file not in used and each not in roots]
+
+
 def _lists_a_parent(inputs: Inputs) -> bool:
     """kustomize refuses this, and should get the chance to say so."""
     return any(inputs.folder.startswith(f"{base}/".lstrip("/")) for base in inputs.bases)
@@ -62,7 +94,8 @@ def _build_all(roots: list[Inputs]) -> list[Manifests]:
         message = "this folder needs kustomize, and neither `kustomize` nor `kubectl` is on PATH"
         hint = "install one of them, or pipe the built manifests to `--manifests -`"
         return [unreadable("kustomize-missing", message, hint, Position(root.file)) for root in roots]
-    jobs = [Job(program, root.file, tuple(sorted(root.files.items()))) for root in roots if not root.faults]
+    sound = (root for root in roots if not root.faults)
+    jobs = [Job(program, root.file, tuple(sorted(root.files.items())), frozenset(root.parsed)) for root in sound]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = iter(_built.map(build, jobs, pool.map))
     return [Manifests((), tuple(root.faults), (root.file,)) if root.faults else next(results) for root in roots]
@@ -84,8 +117,11 @@ def _without_overlap(roots: list[Inputs], results: list[Manifests]) -> Iterator[
 
 
 def _identity(manifest: Manifest) -> str:
-    metadata = manifest.body.get("metadata") or {}
-    return repr((manifest.file, manifest.body["kind"], metadata.get("namespace"), metadata.get("name")))
+    """kustomize does not know KubeFleet's scopes, so it gives an overlay's namespace to cluster-scoped objects too."""
+    body = manifest.body
+    namespaced = BUILT_IN.get((group_and_version(body["apiVersion"])[0], body["kind"]), True)
+    namespace = namespaced and dig(body, "metadata", "namespace")
+    return repr((manifest.file, body["kind"], namespace, dig(body, "metadata", "name")))
 
 
 def _unlisted(sources: Sources, files: list[str], found: dict[str, Inputs]) -> Iterator[Manifests]:

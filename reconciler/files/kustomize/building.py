@@ -9,17 +9,23 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.files.documents import decode, parse_file
+from reconciler.files.documents import parse_file
 from reconciler.files.kustomize.origins import Origins
 from reconciler.files.objects import emptied, read_objects
 from reconciler.files.outcomes import unreadable
 from reconciler.files.source_lines import could_hold_a_secret
-from reconciler.files.tree_paths import SUFFIXES
+from reconciler.files.text import decode
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.manifests import Manifests
 
 MAX_SECONDS = 120
 _LONGEST_CAUSE = 600
+# It needs text, and it would spend the memory that the limits are there to save.
+_NOT_FOR_KUSTOMIZE = ("refused-encoding", "refused-over-limit")
+# The commonest complaints, which name an object and quote nothing.
+_NAMES_ONLY = re.compile(
+    r"(failed to find unique target for patch|may not add resource with an already registered id:) [\w./\[\]-]+"
+)
 
 
 class Job(NamedTuple):
@@ -28,6 +34,8 @@ class Job(NamedTuple):
     program: tuple[str, ...]
     kustomization: str
     files: tuple[tuple[str, bytes], ...]
+    # These go to kustomize as UTF-8, since it cannot split UTF-16. The others go byte for byte.
+    parsed: frozenset[str]
 
 
 def find_program() -> tuple[str, ...] | None:
@@ -39,10 +47,9 @@ def find_program() -> tuple[str, ...] | None:
 
 def build(job: Job) -> Manifests:
     files = dict(job.files)
-    parsed = [parse_file(data, file) for file, data in job.files]
-    # kustomize would spend the memory that the limits are there to save.
-    if excess := [fault for each in parsed for fault in each.faults if fault.code == "refused-over-limit"]:
-        return _failed(job, excess)
+    parsed = [parse_file(data, file) for file, data in job.files if file in job.parsed]
+    if unfit := [fault for each in parsed for fault in each.faults if fault.code in _NOT_FOR_KUSTOMIZE]:
+        return _failed(job, unfit)
     documents = parse_file(files[job.kustomization], job.kustomization).documents
     settings = documents[0].value if documents and isinstance(documents[0].value, dict) else {}
     wanted = settings.get("buildMetadata") or []
@@ -53,13 +60,13 @@ def build(job: Job) -> Manifests:
     traced = json.dumps({**settings, "buildMetadata": [*wanted, "originAnnotations"]}, ensure_ascii=False)
     output, complaint = _run(job, {**files, job.kustomization: traced.encode()})
     if output is None:
-        faults = [f for each in parsed if each.file.lower().endswith(SUFFIXES) for f in (*each.faults, *each.remarks)]
+        faults = [fault for each in parsed for fault in (*each.faults, *each.remarks)]
         return _failed(job, [each for each in faults if each.severity is Severity.ERROR] or [_refusal(job, complaint)])
     built = read_objects(output, job.kustomization, expected=True)
     if built.unreadable:
         return _failed(job, [_refusal(job, f"in its output, {built.findings[0].message}")])
     origins = Origins(job.kustomization, files, keep_annotation="originAnnotations" in wanted)
-    empty = (file for file, data in job.files if file.lower().endswith(SUFFIXES) and not data.strip())
+    empty = (each.file for each in parsed if not files[each.file].strip())
     return Manifests(tuple(origins.trace(each.body) for each in built.documents), tuple(map(emptied, empty)))
 
 
@@ -69,7 +76,7 @@ def _run(job: Job, files: dict[str, bytes]) -> tuple[bytes | None, str]:
         root = Path(name).resolve()
         for file, data in files.items():
             (root / file).parent.mkdir(parents=True, exist_ok=True)
-            (root / file).write_bytes(_as_utf8(file, data))
+            (root / file).write_bytes(decode(data).encode() if file in job.parsed else data)
         try:
             done = subprocess.run(
                 [*job.program, str(root / posixpath.dirname(job.kustomization))],
@@ -87,22 +94,14 @@ def _run(job: Job, files: dict[str, bytes]) -> tuple[bytes | None, str]:
     return None, " ".join(lines).replace(f"{root}/", "").replace(str(root), ".")
 
 
-def _as_utf8(file: str, data: bytes) -> bytes:
-    """kustomize cannot split UTF-16 into documents. Other files go into generated objects byte for byte."""
-    return (
-        decode(data, "replace").encode()
-        if file.lower().endswith(SUFFIXES) and data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        else data
-    )
-
-
 def _refusal(job: Job, complaint: str) -> Finding:
     hint = f"run `kustomize build {posixpath.dirname(job.kustomization) or '.'}` and mend what it reports"
     cause = re.sub(r"^error: ", "", complaint, flags=re.IGNORECASE)
     if "--enable-helm" in cause or "external plugins disabled" in cause:
         cause, hint = "it needs Helm or a plugin, which are never run", "pipe the built manifests to `--manifests -`"
     elif any(could_hold_a_secret(decode(data, "replace")) for _, data in job.files):
-        cause = "its message is left out, since it could quote a Secret"
+        harmless = _NAMES_ONLY.search(cause)
+        cause = harmless[0] if harmless else "its message is left out, since it could quote a Secret"
     elif len(cause) > _LONGEST_CAUSE:
         cause = "…" + cause[-_LONGEST_CAUSE:]
     message = f"kustomize cannot build this folder: {cause}"

@@ -13,11 +13,13 @@ from reconciler.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 from reconciler.parsing.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
 
+FLUX_API = "kustomize.toolkit.fluxcd.io/"
 # Fields whose text names a file or a folder. Go matches field names in any case.
 _PLUGIN_FIELDS = ("generators", "transformers", "validators")
+_GENERATOR_FIELDS = ("files", "envs", "env")
 _FILE_FIELDS = {
     *("resources", "bases", "components", "crds", "configurations", "patchesstrategicmerge", *_PLUGIN_FIELDS),
-    *("path", "paths", "files", "envs", "env", "targetfilepath"),
+    *("path", "paths", "targetfilepath", *_GENERATOR_FIELDS),
 }
 # Fields with such fields inside them.
 _NESTING_FIELDS = {"patches", "patchesjson6902", "replacements", "openapi", "configmapgenerator", "secretgenerator"}
@@ -30,6 +32,8 @@ class Inputs:
     is_component: bool = False
     is_circular: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
+    # Those that kustomize parses. Generators take in the others as they are.
+    parsed: set[str] = field(default_factory=set)
     bases: set[str] = field(default_factory=set)
     faults: list[Finding] = field(default_factory=list)
     followed: set[tuple[str, str | None]] = field(default_factory=set)
@@ -54,7 +58,7 @@ class Sources:
     def is_kustomization(self, file: str) -> bool:
         """Flux has an object of the same kind, which people save under the same name."""
         value = self._first_value(file)
-        return not str(value.get("apiVersion")).startswith("kustomize.toolkit.fluxcd.io/")
+        return not str(value.get("apiVersion")).startswith(FLUX_API)
 
     def inputs_of(self, file: str) -> Inputs:
         inputs = Inputs(file, is_component=self._first_value(file).get("kind") == "Component")
@@ -69,6 +73,7 @@ class Sources:
             inputs.is_circular = inputs.is_circular or file == inputs.file
             inputs.refuse(f"kustomizations list each other in a circle, through {file}", "remove this entry", at)
         elif (file not in inputs.files or plugins_of is not None) and self._add_file(inputs, file, at):
+            inputs.parsed.add(file)
             for document in self._documents(inputs, file):
                 self._follow(inputs, document, posixpath.dirname(file), (*trail, file), plugins_of)
 
@@ -84,6 +89,8 @@ class Sources:
                 continue
             text = text.partition("=")[2] if name == "files" and "=" in text else text
             target = posixpath.normpath(posixpath.join(folder, text))
+            if name not in _GENERATOR_FIELDS:
+                inputs.parsed.add(target)
             if problem := _out_of_reach(text, target):
                 inputs.refuse(*problem, document.locate(path).at)
             elif base := self._kustomization_in(target):

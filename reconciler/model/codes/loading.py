@@ -65,6 +65,12 @@ CODES: tuple[Code, ...] = (
         Severity.WARNING,
     ),
     Code(
+        "file-not-read",
+        "A file in the manifests folder names a KubeFleet API, but is not named `.yaml`, `.yml` or `.json`.",
+        "Rename it, commit what it renders to, or list it under `ignore`.",
+        Severity.WARNING,
+    ),
+    Code(
         "empty-file",
         "A file in the manifests folder is empty, as a failed generator leaves it. What it held counts as deleted.",
         "Restore its content, or delete it.",
