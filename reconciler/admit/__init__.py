@@ -1,6 +1,7 @@
 """What the hub does with each manifest: stores it, merged and defaulted, or refuses it."""
 
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from reconciler.admit.defaulting import defaulted
 from reconciler.admit.faults import Fault
@@ -18,6 +19,7 @@ from reconciler.model.findings import Finding, in_order
 from reconciler.model.manifests import Admission, Admitted, Manifest, Manifests
 from reconciler.model.settings import Settings
 from reconciler.model.words import some
+from reconciler.parsing.limits import MAX_FAULTS
 
 _SHAPE_CODES = {
     f"refused-{each}" for each in ("kind", "name", "label", "type", "value", "unknown-field", "missing-field")
@@ -122,18 +124,18 @@ class _Sorting:
         """What the hub would store, for the kinds that a plan models, and all faults."""
         _, version = group_and_version(manifest.body["apiVersion"])
         namespaced = self.scopes.is_namespaced(key.group, key.kind)
-        faults = list(metadata_faults(manifest, key.group, namespaced))
+        faults = list(islice(metadata_faults(manifest, key.group, namespaced), MAX_FAULTS))
         if why := unserved(key.group, version, key.kind, self.scopes, self.rules):
             field = "apiVersion" if why.meant and why.meant[2] == key.kind else "kind"
             faults.append(Fault("refused-kind", (field,), why.message, why.hint))
             # The object that it was meant to be has not left git.
             self.complete &= namespaced is not None
         if not is_authored(key.group, key.kind):
-            return None, [*faults, *workload_faults(manifest, key, self.settings)]
+            return None, [*faults, *islice(workload_faults(manifest, key, self.settings), MAX_FAULTS)]
         if not (versions := served_versions(key.kind, self.rules)):
             return None, faults
         form = form_of(key.kind, versions[0] if why else version, self.rules.tag)
-        faults += top_level_faults(manifest, form)
+        faults += islice(top_level_faults(manifest, form), MAX_FAULTS)
         if key.kind not in TYPES:
             return None, faults + schema_faults(manifest, form, defaulted(manifest.body.get(form.root), form.schema))
         earlier = self.before.manifest(key) if self.before else None

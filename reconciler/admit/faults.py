@@ -10,6 +10,8 @@ from reconciler.model.findings import FieldPath, Finding
 from reconciler.model.manifests import Manifest
 
 REFUSED = "refused-"
+_VARIABLE = re.compile(r"\$\{\w+(:[=-][^}]*)?\}")
+_SUBSTITUTE = "variables are not filled in; write the value, or pipe `flux envsubst` to `--manifests -`"
 _PLAIN_NAME = re.compile(r"[\w-]+")
 
 
@@ -25,7 +27,9 @@ class Fault(NamedTuple):
 
     def finding(self, manifest: Manifest, key: Key | None) -> Finding:
         message = f"{key or shortened(manifest.body['kind'])}: {self.message}"
-        return Finding(self.code, CODES[self.code].severity, message, self.hint, manifest.at(*self.path), key)
+        at, text = manifest.locate(self.path)
+        hint = _SUBSTITUTE if self.refuses and _VARIABLE.search(text or "") else self.hint
+        return Finding(self.code, CODES[self.code].severity, message, hint, at, key)
 
 
 def dotted(path: FieldPath) -> str:

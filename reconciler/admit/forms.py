@@ -2,12 +2,14 @@
 
 import json
 from functools import cache, cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from reconciler.admit.dialects import Edit, edits
 from reconciler.admit.kinds import SCHEMA_NAMES
 from reconciler.api.meta import Json
 from reconciler.api.versions import rules_for
+from reconciler.parsing.limits import MAX_FAULTS
 from reconciler.shipped_files import SCHEMAS
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class Form:
         _trace(content, self.schema, tokens)
         if (shape := tuple(tokens)) in self._valid_shapes:
             return []
-        errors = list(self._validator.iter_errors(content))
+        errors = list(islice(self._validator.iter_errors(content), MAX_FAULTS))
         if not errors and len(self._valid_shapes) < _MOST_SHAPES:
             self._valid_shapes.add(shape)
         return errors

@@ -107,6 +107,7 @@ def _imitates_fleet(group: str, kind: str) -> bool:
     return nearest(group, FLEET_GROUPS, cutoff=0.9) is not None
 
 
+@cache
 def _mistyped(group: str, version: str, kind: str, rules: HubRules) -> Unserved:
     homes = {known: home for home, known in reversed(BUILT_IN)}
     neighbours = [known for home, known in BUILT_IN if home == group]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from reconciler.admit.faults import Fault, quoted
+from reconciler.admit.faults import Fault, dotted, quoted
 from reconciler.admit.wrong_types import unknown_field, wrong_type
 from reconciler.api.meta import Json
 from reconciler.api.secrets import is_secret
@@ -82,14 +82,20 @@ def _broken_name_rule(group: str, kind: str, name: str) -> str | None:
 
 
 def _label_faults(manifest: Manifest, labels: Json) -> Iterator[Fault]:
+    # A Secret's value can end up here through one line that is indented too far.
+    secret = is_secret(manifest.body["kind"])
     for key, value in labels.items():
         path = ("metadata", "labels", key)
         if not _is_label_key(key):
-            yield Fault("refused-label", path, f"{quoted(key)} is no label key", LABEL_KEY_RULE)
+            message = f"{'one of the keys' if secret else quoted(key)} is no label key"
+            yield Fault("refused-label", path, message, LABEL_KEY_RULE)
+            if secret:
+                continue
         if not isinstance(value, str | None):
-            yield wrong_type(manifest, path, value, "string")
+            yield wrong_type(manifest, path, value, "string", secret=secret)
         elif value and not _is_label_value(value):
-            yield Fault("refused-label", path, f"{quoted(value)} is no label value", LABEL_VALUE_RULE)
+            message = f"{dotted(path) if secret else quoted(value)} is no label value"
+            yield Fault("refused-label", path, message, LABEL_VALUE_RULE)
 
 
 def _annotation_faults(manifest: Manifest, annotations: Json) -> Iterator[Fault]:

@@ -1,6 +1,7 @@
 """jsonschema's errors in words that say what to do."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from reconciler.admit.faults import Fault, dotted, either, quoted
@@ -12,6 +13,7 @@ from reconciler.api.versions import LATEST
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import count, nearest
+from reconciler.parsing.limits import MAX_FAULTS
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -32,7 +34,8 @@ def top_level_faults(manifest: Manifest, form: Form) -> Iterator[Fault]:
 def schema_faults(manifest: Manifest, form: Form, content: Any) -> list[Fault]:
     if content is None:
         return [_missing((), form.root, form.schema)]
-    return list(dict.fromkeys(fault for error in form.errors(content) for fault in _explain(manifest, form, error)))
+    faults = (fault for error in form.errors(content) for fault in _explain(manifest, form, error))
+    return list(dict.fromkeys(islice(faults, MAX_FAULTS)))
 
 
 def _explain(manifest: Manifest, form: Form, error: "ValidationError") -> Iterator[Fault]:

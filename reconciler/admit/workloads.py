@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from reconciler.admit.faults import Fault, dotted
 from reconciler.admit.identity import dig
-from reconciler.admit.wrong_types import wrong_type
+from reconciler.admit.wrong_types import unknown_field, wrong_type
 from reconciler.api.meta import Key
 from reconciler.model.manifests import Manifest
 from reconciler.model.settings import Settings
 
 # For each kind its maps of values, and whether those are in base64.
 _VALUE_MAPS = {"Secret": {"data": True, "stringData": False}, "ConfigMap": {"data": False, "binaryData": True}}
+# The applier removes `sops` when it decrypts.
+_OTHER_FIELDS = ("apiVersion", "kind", "metadata", "immutable", "sops")
 _DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[A-Za-z0-9._-]{1,253}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
@@ -24,6 +26,7 @@ def is_generated_hook(manifest: Manifest) -> bool:
 
 def workload_faults(manifest: Manifest, key: Key, settings: Settings) -> Iterator[Fault]:
     if key.group == "" and key.kind in _VALUE_MAPS:
+        yield from _stray_field_faults(manifest, key.kind)
         for field, encoded in _VALUE_MAPS[key.kind].items():
             yield from _value_faults(manifest, field, encoded)
     elif (key.group, key.kind) in (("", "Pod"), ("apps", "ReplicaSet")):
@@ -31,6 +34,15 @@ def workload_faults(manifest: Manifest, key: Key, settings: Settings) -> Iterato
         if not enabled and not key.namespace.startswith(("fleet-", "kube-")):
             hint = "put it in a ResourceEnvelope, or set enableWorkload if the hub agent runs with --enable-workload"
             yield Fault("refused-workload", ("kind",), f"the hub lets nobody create a {key.kind}", hint)
+
+
+def _stray_field_faults(manifest: Manifest, kind: str) -> Iterator[Fault]:
+    """An entry that has lost its indentation. Not named in a Secret, where it may be a line of a value."""
+    for name in manifest.body:
+        if name not in _VALUE_MAPS[kind] and name not in _OTHER_FIELDS and (kind, name) != ("Secret", "type"):
+            hint = "indent it under data or metadata, or correct its name"
+            fault = unknown_field((), name, (), hint)
+            yield fault._replace(message="a Secret has no such field", hint=hint) if kind == "Secret" else fault
 
 
 def _value_faults(manifest: Manifest, field: str, encoded: bool) -> Iterator[Fault]:

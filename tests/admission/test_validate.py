@@ -74,6 +74,8 @@ def test_warns_of_a_secret_in_the_export(tmp_path):
         SECRET + "metadata: {name: a}\nstringData: 424242\n",
         SECRET + "metadata: {name: a}\ndata: {pin: '424242'}\n",
         SECRET + "metadata: {name: a, annotations: {copy: 424242}}\n",
+        SECRET + "metadata: {name: a, labels: {pin: 424242, word: '424242 !', 'pin:424242': 1}}\n",
+        SECRET + "metadata: {name: a}\nstringData:\n  pin: |\nx424242: a\n",
         SECRET + "metadata:\n  name: a\n  stringData: {pin: 424242}\n",
         "{apiVersion: v1, kind: secret, metadata: {name: A}, stringData: {pin: 424242}}\n",
         FLEET + "kind: ResourceEnvelope\nmetadata: {name: a}\ndata: {pin: 424242}\n",
@@ -88,3 +90,26 @@ def test_no_secret_value_is_shown(tmp_path, text, output):
     result = run("validate", "--repo", write(tmp_path, text), "--output", output)
     assert result.exit_code == 1
     assert "424242" not in result.stdout + result.stderr
+
+
+CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
+
+
+def findings_of(repo, text):
+    return run_json("validate", "--repo", write(repo, text))[1]["findings"]
+
+
+def test_an_entry_that_lost_its_indentation_is_refused(tmp_path):
+    (finding,) = findings_of(tmp_path, CONFIG_MAP + "data:\nmode: fast\n")
+    assert (finding["code"], finding["line"]) == ("refused-unknown-field", 5)
+    assert findings_of(tmp_path, SECRET + "metadata: {name: a}\ntype: Opaque\nimmutable: true\nsops: {}\n") == []
+
+
+def test_a_flux_variable_is_named_as_the_cause(tmp_path):
+    (finding,) = findings_of(tmp_path, CONFIG_MAP.replace("a}", "'a-${env}'}"))
+    assert "flux envsubst" in finding["hint"]
+
+
+def test_the_faults_of_one_object_are_bounded(tmp_path):
+    entries = "".join(f"  k{number}: 1\n" for number in range(500))
+    assert len(findings_of(tmp_path, f"{CONFIG_MAP}data:\n{entries}")) == 100
