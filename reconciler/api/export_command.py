@@ -6,6 +6,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
+from reconciler.api.runs import Approval, Run
 from reconciler.api.versions import HubRules
 
 
@@ -20,7 +21,12 @@ class Resource(NamedTuple):
         return name.removesuffix("y") + "ies" if name.endswith("y") else name + "s"
 
 
-RESOURCES = tuple(Resource(type_.GROUP, kind, kind == type_.NAMESPACED_KIND) for kind, type_ in TYPES.items())
+# The lists are read one after another. A run that is newer than its bindings would look as if it were preempted.
+_READ_FIRST = {Approval: 0, Run: 1}
+RESOURCES = tuple(
+    Resource(type_.GROUP, kind, kind == type_.NAMESPACED_KIND)
+    for kind, type_ in sorted(TYPES.items(), key=lambda each: _READ_FIRST.get(each[1], len(_READ_FIRST)))
+)
 
 
 def resources_of(rules: HubRules) -> tuple[Resource, ...]:
