@@ -1,6 +1,6 @@
 """Chooses the step from the plan. Whether it is really safe is for `trial` to say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import count as counting
 from typing import Literal
@@ -100,9 +100,13 @@ class _Chooser:
         if self.notice and self.notice.verdict == Verdict.READY:
             summary = f"The hub has not seen run {self.notice.run.ref} yet."
             return Step("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
-        if self.notice and self.notice.verdict == Verdict.HOLDS and not self.request.placement.content.changed:
-            # The hub has looked at what we cannot see, and found no change.
-            return self._run(newest.index, pinned=True)
+        content = self.request.placement.content
+        if not (content.changed or self.request.changed):
+            if content.state == ContentState.UNCHANGED:
+                return self._run(newest.index, pinned=True)
+            if self.notice and self.notice.verdict == Verdict.HOLDS and self.notice.snapshot_index == newest.index:
+                looked = f"Run {self.notice.run.ref} found no change. If there has been one since, pass --changed."
+                return replace(self._run(newest.index, pinned=True), assumes=(looked,))
         ref = self._name(f"{upcoming}-notice", chosen=None)
         spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": "Initialize"}
         summary = f"Run {ref} ships nothing: it makes the hub notice the new content, which it would hold back."
@@ -150,6 +154,10 @@ class _Chooser:
         return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, assumes, self.notice)
 
     def _rollback(self, index: str) -> Step:
+        if not index:
+            raise CannotRun("--to needs the index of a snapshot", "`reconciler history` shows what each run shipped")
+        if self.running and all(each.snapshot_index == index for each in self.running) and not self._is_another_way():
+            return self._wait_for(self.running[-1])
         ref = self._name(f"{index}-rollback", self.request.name)
         stopping = some([str(each.run.ref) for each in self.running])
         if self.running and not self.rules.run_state:
@@ -163,6 +171,10 @@ class _Chooser:
             "Revert the workloads in git too, or the next release ships them again.",
         )
         return Step("rollback", summary, follows, self._manifest(ref, index), f"{index}-rollback", stops=self.running)
+
+    def _is_another_way(self) -> bool:
+        """Whether the user asks for a strategy that the running runs do not use, or one of them is doomed."""
+        return any(self.request.strategy not in (None, each.run.strategy.name) or each.cause for each in self.running)
 
     def _manifest(self, ref: Ref, index: str) -> Json:
         spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy()}

@@ -168,6 +168,25 @@ def test_a_change_that_only_the_hub_sees_is_released_after_its_notice(tmp_path):
     assert "resourceSnapshotIndex" not in release(shop.write_export(repo))["manifests"][0]["spec"]
 
 
+def test_a_notice_that_found_no_change_says_so_and_can_be_repeated(tmp_path):
+    shop = Scenario("lifecycle/07-succeeded")
+    shop.documents = [each for each in shop.documents if "fleet" in each["apiVersion"]]
+    repo = shop.write(tmp_path)
+    hub_initializes(shop, release(repo)["manifests"][0], stamp=False)
+    nothing = release(shop.write_export(repo))
+    assert (nothing["step"], "pass --changed" in nothing["next"][0]) == ("nothing", True)
+    assert release(repo, "--changed")["step"] == "notice"
+
+
+def test_asking_for_a_rollback_twice_does_not_stop_the_first(tmp_path):
+    repo = Case("lifecycle/09-second-awaiting-approval").write(tmp_path)
+    release(repo, "--to", "0")
+    before = files(repo)
+    assert release(repo, "--to", "0")["step"] == "wait"
+    assert run("release", "shop", "--repo", repo, "--to", "").exit_code == 3
+    assert files(repo) == before
+
+
 def test_a_doomed_run_is_not_waited_for_in_silence(tmp_path):
     shop = Scenario("lifecycle/03-awaiting-approval")
     shop.relabel("prod-eu", env="canary")
