@@ -14,7 +14,7 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.plan import PlacementPlan
 from reconciler.model.words import count, some
 from reconciler.project.content.skipping import ROLLOUT_KINDS
-from reconciler.project.projection import Projection, selected_clusters
+from reconciler.project.projection import Projection
 
 
 def plan_placement(placement: Placement, projection: Projection) -> PlacementPlan:
@@ -84,7 +84,8 @@ def _deletions(projection: Projection) -> Iterator[Finding]:
     for key in projection.change.removed:
         placement = projection.export.get(key)
         if isinstance(placement, Placement) and not placement.deleting:
-            clusters = sorted(selected_clusters(projection.export.bindings.get(key.ref, ())))
+            bindings = (each for each in projection.export.bindings.get(key.ref, ()) if not each.deleting)
+            clusters = sorted({each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name})
             strategy = placement.spec.strategy.delete_strategy if placement.spec.strategy else None
             if clusters and (strategy or {}).get("propagationPolicy") != "Abandon":
                 message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {some(clusters)}"

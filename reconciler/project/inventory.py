@@ -13,8 +13,9 @@ def with_contents(gone: Collection[Key], hub: Hub | None, staying: Collection[Ke
     namespaces = {key.name for key in gone if (key.group, key.kind) == ("", "Namespace")}
     if not namespaces or hub is None:
         return frozenset(gone)
-    inside = (each.key for each in hub.objects() if each.metadata.namespace in namespaces)
-    return frozenset((*gone, *(key for key in inside if hub.get(key) and key not in staying)))
+    written = (*hub.placements.values(), *hub.overrides.values(), *hub.strategies.values(), *hub.runs.values())
+    inside = (each.key for each in written if each.metadata.namespace in namespaces)
+    return frozenset((*gone, *(key for key in inside if key not in staying)))
 
 
 def next_inventory(projection: Projection) -> Inventory:

@@ -287,6 +287,28 @@ def test_an_old_hub_prunes_the_oldest_snapshots():
     assert "snapshot 0," in only(result, "snapshot-may-be-pruned").message
 
 
+@pytest.mark.parametrize(
+    ("labels", "invalid"),
+    [
+        ({}, True),
+        ({"matchExpressions": [{"key": "private", "operator": "DoesNotExist"}]}, True),
+        ({"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}}, True),
+        ({"matchLabels": {"kubernetes.io/metadata.name": "shop"}}, False),
+    ],
+)
+def test_labels_can_match_the_reserved_namespaces_of_every_hub(shop, labels, invalid):
+    selector = {"group": "", "version": "v1", "kind": "Namespace", "labelSelector": labels}
+    shop.git("Placement")["spec"]["resourceSelectors"] = [selector]
+    assert ("resource-selection-invalid" in codes(shop.plan())) == invalid
+
+
+def test_an_approval_made_by_hand_is_no_sign_of_a_missing_run():
+    shop = Scenario("runs/by-label")
+    spec = {"parentStageRollout": "v1", "targetStage": "canary"}
+    shop.items.append({"kind": "ClusterApprovalRequest", "metadata": {"name": "v1-after-canary"}, "spec": spec})
+    assert outcome(shop.plan(), "v1") == ("ready", None)
+
+
 def refused_on_hub(shop, why):
     placement = shop.hub("ClusterResourcePlacement")
     refusal = {"reason": "InvalidResourceSelectors", "message": f"The resource selectors are invalid: {why}"}

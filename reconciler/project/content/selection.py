@@ -11,6 +11,7 @@ from reconciler.project.content.workloads import Objects, namespace_key
 
 INVALID = "resource-selection-invalid"
 _WITH_SELECTORS = "NamespaceWithResourceSelectors"
+_ON_EVERY_HUB = ("default", "kube-system", "kube-public", "kube-node-lease")
 
 
 def select(placement: Placement, objects: Objects, scopes: Scopes) -> dict[Key, Json]:
@@ -76,9 +77,8 @@ class _Selection:
         if selector.name:
             return [Key(selector.group, selector.kind, namespace, selector.name)]
         keys = {key for key in self.objects.keys(namespace) if key[:2] == (selector.group, selector.kind)}
-        if selector.label_selector is None and _is_namespace(selector):
-            # Every hub has this one.
-            keys.add(namespace_key("default"))
+        if _is_namespace(selector) and not self._was_accepted():
+            keys.update(map(namespace_key, _ON_EVERY_HUB))
         labels = selector.label_selector
         return sorted(key for key in keys if labels is None or labels.matches(self.objects.labels(key)))
 

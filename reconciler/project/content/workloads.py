@@ -115,5 +115,8 @@ class Objects:
         return held
 
     def labels(self, key: Key) -> dict[str, str]:
+        """A Namespace of which we have no copy still has the label that the API server gives it."""
         labels = (self.get(key) or {}).get("metadata", {}).get("labels")
+        if labels is None and key == namespace_key(key.name) and key not in self.git.removed:
+            return {"kubernetes.io/metadata.name": key.name}
         return labels if isinstance(labels, dict) else {}
