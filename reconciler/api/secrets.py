@@ -11,6 +11,7 @@ from reconciler.api.meta import Json
 MASK = "(masked)"
 
 _VALUE_FIELDS = ("data", "stringData")
+_PUBLIC_FIELDS = {"apiVersion", "kind", "metadata", "type", "immutable"}
 _ENVELOPES = ("ResourceEnvelope", "ClusterResourceEnvelope")
 # Where other tools keep a copy or a hash of a Secret's content.
 _COPYING_ANNOTATION = re.compile(r"applied|original|hash|checksum|sha256|token-secret\.value", re.IGNORECASE)
@@ -64,6 +65,7 @@ def _mask(value: Any) -> Any:
         _mask_override_spec(body)
     if is_secret(kind):
         _mask_secret(body)
+        _mask_stray_fields(body)
     elif kind in _ENVELOPES:
         for entry in _mapping(body, "data").values():
             if isinstance(entry, dict) and not entry.get("kind"):
@@ -104,7 +106,15 @@ def _mask_secret(body: Json) -> None:
             body[field] = _mask_leaves(body[field], lambda _: MASK)
 
 
-def _mask_leaves(value: Any, mask: Callable[[Any], str]) -> Any:
+def _mask_stray_fields(secret: Json) -> None:
+    """A misspelt or misindented `stringData` is as secret. A reference has no metadata, a custom kind has a group."""
+    if "metadata" in secret and "/" not in str(secret.get("apiVersion")):
+        for field in secret.keys() - _PUBLIC_FIELDS:
+            secret[field] = _mask_leaves(secret[field], lambda _: MASK)
+        _mask_secret(_mapping(secret, "metadata"))
+
+
+def _mask_leaves(value: Any, mask: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: _mask_leaves(each, mask) for key, each in value.items()}
     if isinstance(value, list):
@@ -147,14 +157,18 @@ def _mask_override_spec(spec: Json) -> None:
                 patch["value"] = value
 
 
+def _mask_entry(value: Any) -> Any:
+    holds_secret = isinstance(value, str) and re.search(r"kind\W+Secret\b", value)
+    return _mask_text(value, _load_yaml) if holds_secret else value
+
+
 def _mask_patch_value(kind: Any, path: list[str], value: Any) -> Any:
     if kind in _ENVELOPES:
         # Older hubs patch the envelope itself, at /data/ENTRY/..., and the entry's kind is not in the patch.
         return _mask_patch_value("Secret", path[2:], value) if path[:1] == ["data"] and len(path) > 2 else value
     if kind == "ConfigMap":
         # It may be an envelope, whose entries are objects as text.
-        holds_object = isinstance(value, str) and re.search(r"kind\W{1,5}Secret\b", value)
-        return _mask_text(value, _load_yaml) if holds_object else value
+        return _mask_leaves(value, _mask_entry)
     # An override of a Namespace patches everything in it.
     if not (is_secret(kind) or kind == "Namespace"):
         return value

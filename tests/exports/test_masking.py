@@ -45,6 +45,9 @@ def old_envelope(text):
 HOLDERS = {
     "data": secret(),
     "number-in-string-data": secret(stringData={"pin": int(PIN)}),
+    "misspelt-field": secret(stringdata={"pin": PIN}),
+    "value-at-the-top": secret(stringData=None, pin=PIN),
+    "data-under-metadata": secret(metadata={"name": "db", "stringData": {"pin": PIN}}),
     "last-applied": applied(secret(stringData={"pin": PIN})),
     "broken-last-applied": annotated(secret(), **{names.LAST_APPLIED: '{"kind":"Secret","data":{"pin":"424242'}),
     "snapshot": {"spec": {"selectedResources": [applied(secret())]}},
@@ -59,6 +62,8 @@ HOLDERS = {
     "patch-inside-envelope": override("ResourceEnvelope", "/data/db.yaml/data/pin", PIN),
     "patch-of-envelope-entry": override("ResourceEnvelope", "/data/db.yaml", secret()),
     "patch-of-old-envelope": override("ConfigMap", "/data/pin.yaml", json.dumps(secret())),
+    "patch-of-all-old-entries": override("ConfigMap", "/data", {"pin.yaml": json.dumps(secret())}),
+    "patch-of-aligned-entry": override("ConfigMap", "/data/pin.yaml", f"kind:       Secret\ndata: {{pin: {PIN}}}"),
     "override-snapshot": {"spec": {"overrideSpec": override("Secret", "/data/pin", PIN)["spec"], "overrideHash": PIN}},
 }
 
@@ -79,6 +84,8 @@ def test_the_value_goes_and_its_key_stays(name):
         applied({"kind": "ConfigMap", "data": {"secretName": PIN}}),
         annotated({"kind": "Deployment", "spec": {"volumes": [{"secret": {"secretName": "db"}}]}}, checksum=PIN),
         applied(override("ConfigMap", "/data/pin", PIN)),
+        {"kind": "Gateway", "spec": {"certificateRefs": [{"kind": "Secret", "name": "tls"}]}},
+        secret(apiVersion="vault.example.com/v1", spec={"region": "eu"}),
         override("Secret", "/metadata/labels/team", "shop"),
         old_envelope("kind: Role\nrules: [{resources: [secrets]}]\n"),
     ],
@@ -104,6 +111,7 @@ KEYS = "kind data stringData metadata annotations spec policy overrideRules json
 ANY_JSON = st.recursive(
     st.sampled_from([None, 1, "Secret", "ResourceEnvelope", "ConfigMap", "/data/x"]),
     lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from([*KEYS.split(), names.LAST_APPLIED]), inner),
+    max_leaves=12,
 )
 
 
