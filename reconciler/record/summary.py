@@ -15,15 +15,15 @@ _HEADLINES = (
     *("gone-from-hub", "cannot-be-judged", "put-off", "stuck", "stopped", "stopping", "approval-refused"),
     *("plan-changed", "planned", "holds-again"),
 )
+_TROUBLES = ("failed", "initialization-failed", "will-abort", "will-not-initialize", "not-as-reviewed")
 
 
 def subject(old: Status, new: Status, happened: tuple[Transition, ...]) -> str:
     """The runs' news if there is any, else the placements', else the findings'."""
-    news = {
-        str(ref): _headline(events, record)
-        for ref, record in new.runs.items()
-        if (events := new_events(old.runs.get(ref), record))
-    }
+    moved = {ref: events for ref, record in new.runs.items() if (events := new_events(old.runs.get(ref), record))}
+    # A failure is what a reader of the log must not miss.
+    troubled = [ref for ref, events in moved.items() if any(each.event in _TROUBLES for each in events)]
+    news = {str(ref): _headline(moved[ref], new.runs[ref]) for ref in (*troubled, *moved)}
     news |= {str(ref): sentence(Event("removed")) for ref in old.runs if ref not in new.runs}
     if news:
         return _fit([f"{name}: {text}" for name, text in news.items()], "run", list(news.values()))
@@ -40,12 +40,11 @@ def _fit(lines: list[str], noun: str, texts: list[str]) -> str:
     joined = "; ".join(lines)
     if len(lines) == 1 or len(joined) <= _SUBJECT_WIDTH:
         return joined
-    tally = Counter(texts).most_common()
+    tally = Counter(texts)
     if len(lines) > 3 and len(tally) <= 2:
-        return "; ".join(f"{count(number, noun)}: {text}" for text, number in tally)
-    # A failure is what a reader of the log must not miss.
-    first = next((line for line, text in zip(lines, texts, strict=True) if "fail" in text or "abort" in text), lines[0])
-    return f"{first}, and {count(len(lines) - 1, 'more ' + noun)}"
+        groups = (f"{count(n, noun)}: {text}" if n > 1 else lines[texts.index(text)] for text, n in tally.items())
+        return "; ".join(groups)
+    return f"{lines[0]}, and {count(len(lines) - 1, 'more ' + noun)}"
 
 
 def _headline(events: tuple[Event, ...], record: RunRecord) -> str:

@@ -142,11 +142,18 @@ def _in_order(events: list[Event]) -> list[Event]:
     def moment(event: Event) -> tuple[datetime, bool]:
         return event.at or EPOCH, event.event in _AFTER_PAUSE
 
-    entries: dict[tuple[Event, int], list[str]] = {}
-    for position, event in enumerate(sorted(events, key=moment)):
-        slot = (replace(event, clusters=()), -1 if event.clusters else position)
-        entries.setdefault(slot, []).extend(event.clusters)
-    return [replace(event, clusters=tuple(clusters)) for (event, _), clusters in entries.items()]
+    entries: list[tuple[Event, list[str]]] = []
+    shared: dict[Event, int] = {}
+    last_of_cluster: dict[tuple[str, ...], int] = {}
+    for event in sorted(events, key=moment):
+        kind = replace(event, clusters=())
+        # A cluster joins no entry that would put its end before its start.
+        if not event.clusters or shared.get(kind, -1) <= last_of_cluster.get(event.clusters, -1):
+            shared[kind] = len(entries)
+            entries.append((kind, []))
+        entries[shared[kind]][1].extend(event.clusters)
+        last_of_cluster[event.clusters] = shared[kind]
+    return [replace(kind, clusters=tuple(clusters)) for kind, clusters in entries]
 
 
 def _changed_unseen(new: RunRecord, old: RunRecord) -> bool:

@@ -1,6 +1,11 @@
 import yaml
+from msgspec.structs import replace
 
+from reconciler.api.meta import Ref
+from reconciler.model.outline import Verdict
 from reconciler.reconciling import reconcile_once
+from reconciler.record.documents import Event, RunRecord, Status
+from reconciler.record.summary import subject
 from tests.record.lifecycle import FIRST_RUN, items, manifests, named, play, record, without_runs
 from tests.support import gitrepos
 from tests.support.recordings import Case
@@ -41,6 +46,27 @@ def test_subjects_say_what_happened(lifecycle):
         "shop-1-1: canary done, waiting for approval",
         "shop-1-1: succeeded",
     ]
+
+
+def test_a_cluster_never_ends_before_it_starts_within_one_second(tmp_path):
+    objects = items(7)
+    for cluster in first_run(objects)["status"]["stagesStatus"][2]["clusters"]:
+        for condition in cluster["conditions"]:
+            condition["lastTransitionTime"] = "2026-12-25T10:52:30Z"
+    first_run(objects)["status"]["stagesStatus"][2]["clusters"][1]["resourceOverrideSnapshots"] = []
+    repo = gitrepos.init(tmp_path / "repo")
+    record(repo, objects, manifests(7))
+    assert [each["event"] for each in timeline(repo) if "prod-us" in each.get("clusters", ())] == [
+        "cluster-started",
+        "cluster-succeeded",
+    ]
+
+
+def test_a_subject_names_the_one_run_in_trouble_among_many():
+    calm = RunRecord(kind="", name="", placement="", strategy="", in_git=True, on_hub=True, verdict=Verdict.HOLDS)
+    events = {"a": "planned", "b": "planned", "c": "planned", "z": "will-abort"}
+    runs = {Ref("", name): replace(calm, timeline=(Event(event),)) for name, event in events.items()}
+    assert subject(Status(), Status(runs), ()) == "z: will abort; 3 runs: planned, ready to initialize"
 
 
 def test_one_pass_at_the_end_finds_all_but_the_stop(lifecycle, tmp_path):
