@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reconciler.api.meta import Ref
 from reconciler.audit.lives import Life
 from reconciler.audit.log import Commit
-from reconciler.audit.proposals import Edit
+from reconciler.audit.proposals import SPEC_FIELDS, Edit
 from reconciler.record.documents import Event, RunRecord
 from reconciler.record.timeline import OUTCOMES
 from reconciler.record.wording import sentence
@@ -75,13 +75,15 @@ class RunHistory:
 
 def run_history(life: Life, edits: Iterable[Edit], *, superseded: bool) -> RunHistory:
     recorded = list(_entries(life.events))
-    proposal = None
-    for entry in map(_edit_entry, edits):
+    proposal, place = None, 0
+    for number, edit in enumerate(edits):
+        entry = _edit_entry(edit, is_first=number == 0)
         if entry.event.event == "proposed":
             proposal = entry
         else:
-            later = (position for position, each in enumerate(recorded) if each.at >= entry.at)
-            recorded.insert(next(later, len(recorded)), entry)
+            # Never before an earlier edit, whatever their dates say.
+            place = next((at for at in range(place, len(recorded)) if recorded[at].at >= entry.at), len(recorded)) + 1
+            recorded.insert(place - 1, entry)
     return RunHistory(
         life.record,
         life.uid,
@@ -113,12 +115,15 @@ def _entries(events: list[tuple[Event, Commit]]) -> Iterator[Entry]:
                 last.pop(("stopping", "", ""), None)
 
 
-def _edit_entry(edit: Edit) -> Entry:
-    if edit.state_before is None:
-        name, text = "proposed", "proposed" + (f" with state {edit.state}" if edit.state else "")
-    elif edit.state is None:
+def _edit_entry(edit: Edit, *, is_first: bool) -> Entry:
+    commit, before, after = edit
+    if after is None:
         name, text = "manifest-removed", "manifest removed"
+    elif before is None:
+        name, text = ("proposed", "proposed") if is_first else ("manifest-restored", "manifest restored")
+        text += f" with state {after.state}" if after.state else ""
     else:
-        name, text = "state-set", f"state set to {edit.state or 'its default'}"
-    commit = edit.commit
+        name = "spec-changed" if edit.changes_spec else "state-set"
+        fields = zip((*SPEC_FIELDS, "state"), (*before.rest, before.state), (*after.rest, after.state), strict=True)
+        text = ", ".join(f"{field} set to {new or 'its default'}" for field, old, new in fields if old != new)
     return Entry(commit.authored_at, "git", Event(name, message=commit.subject), text, commit.id, commit.author)

@@ -11,18 +11,20 @@ import msgspec
 
 from reconciler import __version__
 from reconciler.api.versions import known_tag
-from reconciler.audit.facts import Difference, compare, differences, overview_differences
+from reconciler.audit.facts import Difference, compare, differences, moved_times, overview_differences
 from reconciler.audit.log import changes, pathspec
-from reconciler.audit.replay import Replay
+from reconciler.audit.sources import Sources
 from reconciler.audit.status_commits import StatusCommit
+from reconciler.audit.strays import stray_fields, stray_files
 from reconciler.audit.trail import Trail
+from reconciler.gitstore.commit_tree import CommitTree
 from reconciler.model.findings import CannotRun
 from reconciler.record.documents import Provenance, Status
 from reconciler.status_files import trailers
-from reconciler.status_files.codec import Damaged
+from reconciler.status_files.codec import Damaged, NewerFormat
 from reconciler.status_files.digests import status_digest
 from reconciler.status_files.layout import OVERVIEW, PROVENANCE, is_ours
-from reconciler.status_files.reading import parse_provenance, parse_status, read_files
+from reconciler.status_files.reading import parse_provenance, parse_status
 from reconciler.status_files.writing import overview
 
 
@@ -44,13 +46,20 @@ class Judgement:
 
 
 _Ruling = tuple[Outcome, list[Difference]]
+_REWORDED = "its wording is not what this version writes"
+
+
+def _fault(error: CannotRun) -> _Ruling:
+    return Outcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
 
 
 class Examination:
     def __init__(self, trail: Trail, commit: StatusCommit):
         self.trail, self.commit, self.repository, self.folder = trail, commit, trail.repository, trail.folder
         self.tree = self.repository.tree(commit.id)
+        self.parent = self.repository.tree(commit.parent) if commit.parent else None
         self.notes: list[str] = []
+        self.sources = Sources(trail, commit, self.tree, self.notes)
         self.version: str | None = None
 
     def judge(self, *, at_cut: bool) -> Judgement | None:
@@ -59,57 +68,78 @@ class Examination:
             ruling = self._excuse("a shallow clone has cut off its parent") if at_cut else self._rule()
         except CannotRun as error:
             ruling = self._excuse(str(error))
-        return ruling and Judgement(self.commit, ruling[0], tuple(ruling[1]), tuple(self.notes), self.version)
+        notes = tuple(dict.fromkeys(self.notes))
+        return ruling and Judgement(self.commit, ruling[0], tuple(ruling[1]), notes, self.version)
 
     def _rule(self) -> _Ruling | None:
-        before = self._files(self.commit.parent)
+        before, files = self._files(self.parent), self._files(self.tree)
+        if not self.commit.trailers and {*files, *before} <= {OVERVIEW}:
+            return None
+        if PROVENANCE not in files:
+            text = "the status is deleted" if before and not files else "no pass of reconciler made this status"
+            return self._blame(PROVENANCE, f"the file is missing: {text}")
+        # What was in the folder before the first pass is the user's.
+        strays = list(stray_files(self.tree, self.parent, self.folder)) if PROVENANCE in before else []
+        if files == before and not strays:
+            text = "it has reconciler's trailers, but records no status"
+            return self._blame(PROVENANCE, text) if self.commit.trailers else None
+        if files[PROVENANCE] == before.get(PROVENANCE):
+            return self._edit(files, strays)
         try:
-            files = self._files(self.commit.id)
-            if not self.commit.trailers and {*files, *before} <= {OVERVIEW}:
-                return None
-            if PROVENANCE not in files:
-                return self._blame(PROVENANCE, "the file is missing, so this status was not made by reconciler")
-            if not self.commit.changes_status:
-                return Outcome.DOES_NOT_FOLLOW, [Difference("", "it has reconciler's trailers, but records no status")]
-            if files[PROVENANCE] == before.get(PROVENANCE):
-                return self._edit(files)
-            provenance, status = self._provenance(files), parse_status(files, self.folder)
-        except Damaged as error:
-            return Outcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
-        self.version = provenance.tool_version
-        if forged := trailers.contradiction(self.commit.trailers, provenance):
-            return self._blame(PROVENANCE, forged)
+            provenance = self._provenance(files)
+            self.version = provenance.tool_version
+            status = parse_status(files, self.folder)
+        except (Damaged, NewerFormat) as error:
+            if isinstance(error, NewerFormat) and self.version != __version__:
+                raise
+            return _fault(error)
+
+        forged = trailers.contradiction(self.commit.trailers, provenance)
         in_sequence = provenance.follows == status_digest(before)
         earlier = self._provenance_if_readable(before)
-        if not in_sequence and earlier and earlier.follows == provenance.follows:
-            return self._edit(files)
-        if not in_sequence and (older := self._first_recorded_in()):
-            return self._blame(
-                PROVENANCE, f"it goes back to the status of commit {older[:12]}, and drops what came since"
-            )
+        if in_sequence and forged:
+            return self._blame(PROVENANCE, forged)
+        if not in_sequence:
+            # Two passes on one status conflict, and a merge or a rebase then keeps one of them.
+            won_a_conflict = self.commit.is_merge or (self.commit.trailers and not forged)
+            if earlier and earlier.follows == provenance.follows and not won_a_conflict:
+                return self._edit(files, strays)
+            if older := self._first_recorded_in():
+                text = f"it goes back to the status of commit {older[:12]}, and drops what came since"
+                return self._blame(PROVENANCE, text)
 
-        self._remark_on_older_source(provenance, earlier)
-        outcome, found = self._replay(provenance, status, in_sequence)
-        if outcome != Outcome.DOES_NOT_FOLLOW and (
-            edited := overview_differences(files, {OVERVIEW: overview(status)}, self.folder)
-        ):
-            outcome, found = Outcome.DOES_NOT_FOLLOW, edited
+        self.sources.remark_if_older(provenance, earlier)
+        try:
+            outcome, found = self._replay(provenance, status, in_sequence)
+        except CannotRun as error:
+            outcome, found = self._excuse(str(error))
+        if forged:
+            self.notes.append(f"{forged}, as when a squash keeps the message of an earlier commit")
+            outcome = Outcome.CANNOT_BE_REPLAYED if outcome == Outcome.FOLLOWS else outcome
+        written = {OVERVIEW: overview(status)}
+        added = [*strays, *stray_fields(files, before, self.folder)]
+        if outcome != Outcome.DOES_NOT_FOLLOW:
+            added += overview_differences(files, written, self.folder)
+            outcome, found = (Outcome.DOES_NOT_FOLLOW, []) if added else (outcome, found)
+        if outcome == Outcome.FOLLOWS and files.get(OVERVIEW) != written[OVERVIEW]:
+            self.notes.append(_REWORDED)
         if provenance.tool_version != __version__:
             self.notes.append(f"it claims to be made by version {provenance.tool_version}; this is {__version__}")
             outcome = Outcome.OTHER_VERSION if outcome == Outcome.DOES_NOT_FOLLOW else outcome
-        return outcome, found
+        return outcome, found + added
 
-    def _edit(self, files: dict[str, bytes]) -> _Ruling:
+    def _edit(self, files: dict[str, bytes], strays: list[Difference]) -> _Ruling:
         """No pass made this commit, under any version. It may only reword or restore what the last pass wrote."""
         where = pathspec(self.repository, f"{self.folder}/{PROVENANCE}")
         origin = self.repository.text("rev-list", "-1", self.commit.parent or self.commit.id, "--", where)
-        written = self._files(origin)
+        written = self._files(self.repository.tree(origin))
         self.notes.append(f"no pass of reconciler made it: it edits the status of commit {origin[:12]}")
         try:
             found = differences(parse_status(files, self.folder), parse_status(written, self.folder), self.folder)
+            found += (*strays, *stray_fields(files, written, self.folder))
             claims = [msgspec.to_builtins(self._provenance(side)) for side in (files, written)]
         except CannotRun as error:
-            return Outcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
+            return _fault(error)
         found += (Difference(f"{self.folder}/{PROVENANCE}", text) for text in compare(claims[0], claims[1]))
         found += overview_differences(files, written, self.folder)
         if self.commit.trailers:
@@ -122,9 +152,9 @@ class Examination:
         version = provenance.settings.hub_version
         if version and not known_tag(version):
             return self._blame(PROVENANCE, f"settings.hubVersion is {version}, which is no version of KubeFleet")
-        replay = self._find_inputs(provenance)
-        if not isinstance(replay, Replay):
-            return replay
+        replay = self.sources.find(provenance, status)
+        if isinstance(replay, list):
+            return Outcome.DOES_NOT_FOLLOW, replay
         if version != replay.committed_settings.hub_version:
             committed = replay.committed_settings.hub_version or "none"
             self.notes.append(
@@ -136,45 +166,28 @@ class Examination:
         if other_export and self.commit.trailers and in_sequence and export != self._export(self.commit.parent):
             return self._blame(PROVENANCE, "exportDigest is not that of the export which this commit brings")
 
-        expected, found = replay.after(self.repository.tree(self.commit.parent) if self.commit.parent else None)
+        expected, found = replay.after(self.parent)
         found = differences(status, expected, self.folder) + ([] if other_export else found)
         if other_export:
             self.notes.append("the export in this commit is not the one that it claims to be made from")
         if not found:
             if status != expected:
-                self.notes.append("its wording is not what this version writes")
+                self.notes.append(_REWORDED)
             return Outcome.FOLLOWS, []
         if other_export:
             return Outcome.CANNOT_BE_REPLAYED, found
         if in_sequence:
             return Outcome.DOES_NOT_FOLLOW, found
         # A pass changes nothing in a status that fits its inputs, whatever came before.
-        expected, wrong = replay.after(self.tree)
-        if wrong := wrong + differences(status, expected, self.folder):
+        settled, wrong = replay.after(self.tree)
+        wrong += (*differences(status, settled, self.folder), *moved_times(status, expected, self.folder))
+        if wrong:
             return Outcome.DOES_NOT_FOLLOW, wrong
         self.notes.append(
-            "it claims to follow another status than its parent's, as after a squash or a move to a status branch; "
+            "it claims to follow another status than its parent's, as after a squash or a conflict; "
             "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
         )
         return Outcome.CANNOT_BE_REPLAYED, found
-
-    def _find_inputs(self, provenance: Provenance) -> Replay | _Ruling:
-        """Beside the manifests, the commit's own tree. On a status branch, or after a rebase, the commit it names."""
-        named = provenance.source_commit or self.commit.trailers.get(trailers.SOURCE)
-        source = self.repository.resolve(named) if named else None
-        if not (provenance.status_branch or self.trail.config.status_branch):
-            own = Replay(self.trail, self.tree, self.commit.id, provenance)
-            if not own.wrong_inputs():
-                return own
-            self.notes.append("the manifests or settings in this commit are not those that it claims to be made from")
-        if source is None:
-            return self._excuse(f"its source commit {named} is not in this clone" if named else "it names no source")
-        replay = Replay(self.trail, self.tree, source, provenance)
-        if wrong := replay.wrong_inputs():
-            return Outcome.DOES_NOT_FOLLOW, wrong
-        if not self.repository.is_ancestor(source, self.repository.resolve("HEAD") or source):
-            self.notes.append(f"its source commit {source[:12]} is not in the history of HEAD")
-        return replay
 
     def _first_recorded_in(self) -> str:
         """The earlier commit that had this very provenance, if any."""
@@ -184,14 +197,6 @@ class Examination:
         found = changes(self.repository, self.commit.parent, [pathspec(self.repository, path)])
         blob = self.tree.blobs.get(path)
         return next((change.commit.id for change in found if blob and change.blob == blob.id), "")
-
-    def _remark_on_older_source(self, provenance: Provenance, earlier: Provenance | None) -> None:
-        """Planning from yesterday's manifests would hide what today's break."""
-        was, now = earlier.source_commit if earlier else None, provenance.source_commit
-        if was and now and earlier and earlier.manifests_digest != provenance.manifests_digest:
-            commits = self.repository.resolve(now), self.repository.resolve(was)
-            if commits[0] and commits[1] and self.repository.is_ancestor(commits[0], commits[1]):
-                self.notes.append(f"its source commit {now[:12]} is older than that of the status before it")
 
     def _provenance_if_readable(self, files: dict[str, bytes]) -> Provenance | None:
         try:
@@ -205,11 +210,13 @@ class Examination:
             raise Damaged(f"{self.folder}/{PROVENANCE}", "it is missing")
         return provenance
 
-    def _files(self, commit: str | None) -> dict[str, bytes]:
-        if commit is None:
+    def _files(self, tree: CommitTree | None) -> dict[str, bytes]:
+        """Ours, with no link followed: its target could be edited without a status commit."""
+        if tree is None:
             return {}
-        tree = self.tree if commit == self.commit.id else self.repository.tree(commit)
-        return {path: data for path, data in read_files(tree, self.folder).items() if is_ours(path)}
+        names = {path: path.removeprefix(self.folder + "/") for path in tree.below(self.folder)}
+        paths = [path for path, name in names.items() if is_ours(name) and tree.blobs[path].mode.startswith("100")]
+        return {names[path]: data for path, data in zip(paths, tree.read_many(paths), strict=True)}
 
     def _export(self, commit: str | None) -> str:
         path = f"{commit}:{self.repository.prefix}{self.trail.config.paths.hub}"

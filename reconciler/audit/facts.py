@@ -3,18 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
 
-from reconciler.model.words import some
-from reconciler.record.documents import Status
-from reconciler.status_files.layout import INVENTORY, OVERVIEW
+from reconciler.model.words import some, timestamp
+from reconciler.record.documents import RunRecord, Status
+from reconciler.status_files.layout import INVENTORY, OVERVIEW, RUNS, path_of
 from reconciler.status_files.writing import documents
 
 _LONGEST_VALUE = 160
 # Lists of our own sentences. How many there are is a fact.
 _SENTENCES = ("planChanges", "notAsReviewed", "changes", "assumptions")
+_REPEATABLE = ("stopping", "stopped", "resumed", "stuck", "recovered", "approval-refused")
 
 
 class Difference(NamedTuple):
@@ -41,6 +43,26 @@ def differences(found: Status, expected: Status, folder: str) -> list[Difference
     return result
 
 
+def moved_times(found: Status, expected: Status, folder: str) -> Iterator[Difference]:
+    """The hub's time for a step never changes, however many passes came between."""
+    for ref, run in found.runs.items():
+        twin = expected.runs.get(ref)
+        if twin and twin.timeline_uid == run.timeline_uid:
+            true = dict(_steps(twin))
+            for step, at in _steps(run):
+                if true.get(step, at) != at:
+                    text = f"{' '.join(filter(None, step))} is at {at}, but should be at {true[step]}"
+                    yield Difference(f"{folder}/{path_of(RUNS, ref)}", text)
+
+
+def _steps(run: RunRecord) -> Iterator[tuple[tuple[str, ...], str]]:
+    for event in run.timeline:
+        if event.at and event.event not in _REPEATABLE:
+            yield from (
+                ((event.event, event.gate, event.stage, name), timestamp(event.at)) for name in event.clusters or ("",)
+            )
+
+
 def overview_differences(found: Mapping[str, bytes], expected: Mapping[str, bytes], folder: str) -> list[Difference]:
     """The overview's facts are its counts, its tables, and the findings that it lists."""
     ours, theirs = (Counter(_overview_facts(side.get(OVERVIEW, b""))) for side in (found, expected))
@@ -49,12 +71,13 @@ def overview_differences(found: Mapping[str, bytes], expected: Mapping[str, byte
 
 
 def _overview_facts(data: bytes) -> Iterator[str]:
-    for line in data.decode(errors="replace").splitlines():
+    lines = data.decode(errors="replace").splitlines()
+    for line, following in pairwise([*lines, ""]):
         if line.startswith("- **"):
             yield line.partition(": ")[0]
         elif line.startswith(("Runs: ", "Placements: ")):
             yield line
-        elif line.startswith("| ["):
+        elif line.startswith("|") and not (line.startswith("|-") or following.startswith("|-")):
             # Of the tables, only that of runs under way has a seventh cell, which is a sentence.
             yield " | ".join(line.split(" | ")[:6])
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from reconciler.api.meta import Ref
 from reconciler.audit.entries import RunHistory, run_history
 from reconciler.audit.lives import Life, Lives
-from reconciler.audit.log import changes, contents, cut_points, pathspec, with_contents
+from reconciler.audit.log import contents, cut_points, with_contents
 from reconciler.audit.proposals import Edit, edits, edits_of
 from reconciler.audit.trail import UNSHALLOW, Trail
 from reconciler.model.words import timestamp
@@ -31,13 +31,12 @@ class History:
 
 def read_history(trail: Trail, run: Ref | None = None, *, proposals: bool = True) -> History:
     repository, source = trail.repository, _source_of(trail, trail.tip)
-    cuts = cut_points(repository, trail.tip, source)
+    cuts = cut_points(repository, *trail.tips, source)
     lives = Lives()
     # Both walks are mostly git's work, so they can overlap.
     with ThreadPoolExecutor(1) as pool:
         edited = pool.submit(edits, trail, source, run.name if run else "") if proposals else pool.submit(dict)
-        where = pathspec(repository, f"{trail.folder}/{path_of(RUNS, run) if run else RUNS}")
-        found = [change for change in changes(repository, trail.tip, [where]) if change.path.endswith(".yaml")]
+        found = [each for each in trail.changes(path_of(RUNS, run) if run else RUNS) if each.path.endswith(".yaml")]
         for change, data in with_contents(repository, found):
             lives.add(change, data)
         all_edits = edited.result()
@@ -63,8 +62,7 @@ def read_history(trail: Trail, run: Ref | None = None, *, proposals: bool = True
 def recorded_names(trail: Trail) -> list[str]:
     """Every run that ever had a status file, as its path spells it."""
     folder = f"{trail.folder}/{RUNS}"
-    found = changes(trail.repository, trail.tip, [pathspec(trail.repository, folder)])
-    return sorted({change.path.removeprefix(folder).removesuffix(".yaml") for change in found})
+    return sorted({change.path.removeprefix(folder).removesuffix(".yaml") for change in trail.changes(RUNS)})
 
 
 def narrowed(history: History, cluster: str | None, since: datetime | None) -> History:
@@ -105,7 +103,8 @@ def _source_of(trail: Trail, commit: str) -> str:
     repository, path = trail.repository, f"{trail.folder}/{PROVENANCE}"
     (data,) = contents(repository, [f"{commit}:{repository.prefix}{path}"])
     try:
-        named = decode(data, Provenance, path).source_commit if data else None
+        # A status from before the move to a branch names no source.
+        named = (decode(data, Provenance, path).source_commit or commit) if data else None
     except Damaged:
         named = None
     return (named and repository.resolve(named)) or repository.resolve("HEAD") or commit
@@ -113,26 +112,32 @@ def _source_of(trail: Trail, commit: str) -> str:
 
 def _share_edits(trail: Trail, lives: list[Life], all_edits: list[Edit]) -> Iterator[tuple[Life, list[Edit]]]:
     """Gives each run of one name the commit that proposed it, and the edits from there to the next run."""
-    added = [position for position, edit in enumerate(all_edits) if edit.state_before is None]
+    added = [position for position, edit in enumerate(all_edits) if edit.before is None]
     if len(lives) == 1 and len(added) <= 1:
         yield lives[0], all_edits
         return
     # How many of the edits had been made when each run was first recorded.
     made = [_edits_before(trail, life, all_edits) for life in lives]
-    for life, count, until in zip(lives, made, [*made[1:], len(all_edits)], strict=True):
-        if count and all_edits[count - 1].state is not None:
-            first = max((position for position in added if position < count), default=None)
+    proposals: list[int | None] = []
+    for life, count, known in zip(lives, made, [None, *made], strict=False):
+        if count and all_edits[count - 1].after is not None:
+            # The hub lets no spec change but its state, so a name with another spec is another proposal.
+            changed = [] if known is None else [each for each in range(known, count) if all_edits[each].changes_spec]
+            proposals.append(max((*(position for position in added if position < count), *changed), default=None))
         elif any(event.event == "added-to-git" for event, _ in life.events):
-            first = min((position for position in added if position >= count), default=None)
+            proposals.append(min((position for position in added if position >= count), default=None))
         else:
-            first = None
-        if first is None:
-            yield life, []
-            continue
-        end = min((position for position in added if position > first), default=until)
-        # An applier that makes a deleted run again does so from the same proposal, but the edits were the old run's.
-        again = life is not lives[0] and first < made[lives.index(life) - 1]
-        yield life, [all_edits[first], *all_edits[count if again else first + 1 : min(end, max(until, first))]]
+            proposals.append(None)
+    # An applier that makes a deleted run again does so from the same proposal, but the edits were the old run's.
+    starts = [
+        first if first is not None and first >= known else count
+        for first, count, known in zip(proposals, made, [0, *made], strict=False)
+    ]
+    for life, first, start, end in zip(lives, proposals, starts, [*starts[1:], len(all_edits)], strict=True):
+        yield (
+            life,
+            [] if first is None else [all_edits[first]._replace(before=None), *all_edits[max(start, first + 1) : end]],
+        )
 
 
 def _edits_before(trail: Trail, life: Life, all_edits: list[Edit]) -> int:

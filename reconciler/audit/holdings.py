@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from reconciler.api.meta import TRUE, Ref
 from reconciler.audit.history import History, clusters_of, read_history
-from reconciler.audit.log import changes, pathspec, with_contents
+from reconciler.audit.log import with_contents
 from reconciler.audit.trail import Trail
 from reconciler.model.words import timestamp
 from reconciler.record.documents import PlacedGroup, PlacementRecord, Provenance
@@ -112,9 +112,7 @@ def _steps(history: History, cluster: str) -> Iterator[Holding]:
 
 
 def _passes(trail: Trail) -> Iterator[_Pass]:
-    repository = trail.repository
-    found = changes(repository, trail.tip, [pathspec(repository, f"{trail.folder}/{PROVENANCE}")])
-    for change, data in with_contents(repository, found):
+    for change, data in with_contents(trail.repository, trail.changes(PROVENANCE)):
         try:
             if data and (taken_at := decode(data, Provenance, change.path).export_taken_at):
                 yield _Pass(change.commit.id, taken_at)
@@ -151,6 +149,9 @@ def _latest(past: list[Holding], seen: Holding | None, before: _Pass | None) -> 
         return seen or Holding(step.placement, "", "emptied", before.at, before.commit)
     if step.state in ("updated", "emptied", "compared-only"):
         return step
+    # A run that failed or was deleted says no more of a cluster that it had started.
+    if seen and seen.state == "updated" and step.snapshot and before and step.since and step.since < before.at:
+        return seen
     settled = (each.snapshot for each in reversed(past) if each.state in ("updated", "emptied"))
     return replace(step, previous=next(settled, seen.snapshot if seen and seen.snapshot != step.snapshot else ""))
 

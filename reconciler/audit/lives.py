@@ -34,7 +34,7 @@ class Lives:
         self._files: dict[str, _File] = {}
 
     def add(self, change: Change, data: bytes | None) -> None:
-        file = self._files.setdefault(change.path, _File(change.path, self.notes))
+        file = self._files.get(change.path) or self._files.setdefault(change.path, _File(change.path, self.notes))
         try:
             file.take(change.commit, data) if data is not None else file.delete(change.commit)
         except Damaged:
@@ -58,6 +58,9 @@ class _File:
 
     def take(self, commit: Commit, data: bytes) -> None:
         timeline = split_timeline(data)
+        if self._life and timeline and timeline == self._timeline:
+            self._unparsed = data
+            return
         appended = self._timeline and timeline.startswith(self._timeline)
         events = decode_events(timeline[len(self._timeline) :]) if appended else None
         if self._life and events is not None and not any(event.event in _COMING_AND_GOING for event in events):

@@ -41,7 +41,9 @@ class Change(NamedTuple):
 
 def log(repository: Repository, *arguments: str) -> str:
     """Oldest first, parents before their children."""
-    return repository.run("log", *_PLAIN_LOG, "--topo-order", "--reverse", *arguments).decode(errors="replace")
+    # Into a pipe, git would otherwise write each commit on its own.
+    output = repository.run("log", *_PLAIN_LOG, "--topo-order", "--reverse", *arguments, env={"GIT_FLUSH": "0"})
+    return output.decode(errors="replace")
 
 
 def pathspec(repository: Repository, path: str, *, exclude: bool = False) -> str:

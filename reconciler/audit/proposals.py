@@ -1,4 +1,4 @@
-"""The commits in which people added a run to the manifests, changed its state or took it out."""
+"""The commits in which people added a run to the manifests, changed it or took it out."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -9,27 +9,48 @@ from reconciler.api.runs import Run
 from reconciler.audit.log import Commit, changes, contents, pathspec
 from reconciler.audit.trail import Trail
 from reconciler.files.objects import read_objects
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES
+from reconciler.gitstore.repository import Repository
 
-# A run as it is written, by kind, namespace and name, with its `state`.
+SPEC_FIELDS = ("placementName", "resourceSnapshotIndex", "stagedRolloutStrategyName")
+# A run as it is written: its kind, namespace and name.
 Written = tuple[str, str, str]
-_Runs = dict[Written, str]
+
+
+class Spec(NamedTuple):
+    state: str
+    # The values of SPEC_FIELDS.
+    rest: tuple[str, ...]
+
+
+_Runs = dict[Written, Spec]
 
 
 class Edit(NamedTuple):
     commit: Commit
     # None where the manifests do not have the run.
-    state_before: str | None
-    state: str | None
+    before: Spec | None
+    after: Spec | None
+
+    @property
+    def changes_spec(self) -> bool:
+        return self.before is not None and self.after is not None and self.before.rest != self.after.rest
 
 
 def edits(trail: Trail, tip: str, name: str = "") -> dict[Written, list[Edit]]:
     """For the runs of one name, or for all. A move from one file to another is no edit."""
     repository, paths = trail.repository, trail.config.paths
-    if repository.text("ls-tree", tip, pathspec(repository, paths.manifests)):
-        where = [pathspec(repository, paths.manifests)]
-    else:
+    folder = pathspec(repository, paths.manifests)
+    files = repository.text("ls-tree", "-r", "-z", "--name-only", tip, folder).split("\0")[:-1]
+    found = _edits_in(repository, tip, [folder], name) if files else {}
+    # A kustomization can take its runs from a base anywhere in the tree.
+    if not files or any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files):
         others = (pathspec(repository, path, exclude=True) for path in (paths.hub, paths.status))
-        where = [pathspec(repository, "."), *others]
+        found = _edits_in(repository, tip, [pathspec(repository, "."), *others], name) | found
+    return found
+
+
+def _edits_in(repository: Repository, tip: str, where: list[str], name: str) -> dict[Written, list[Edit]]:
     found = changes(repository, tip, where, merges=False)
     found = [change for change in found if change.path.lower().endswith((".yaml", ".yml", ".json"))]
     blobs = list(dict.fromkeys(blob for change in found for blob in (change.old_blob, change.blob) if blob))
@@ -74,11 +95,14 @@ class _Reader:
         return found
 
 
-def _parse(data: bytes) -> Iterator[tuple[Written, str]]:
+def _parse(data: bytes) -> Iterator[tuple[Written, Spec]]:
     for manifest in read_objects(data, "", expected=True).documents:
         kind, metadata, spec = (manifest.body.get(field) for field in ("kind", "metadata", "spec"))
         if kind in (Run.CLUSTER_KIND, Run.NAMESPACED_KIND) and isinstance(metadata, dict) and isinstance(spec, dict):
             namespace = metadata.get("namespace") if kind == Run.NAMESPACED_KIND else ""
             # Without a placement it is a kustomize patch, not the run itself.
             if "placementName" in spec:
-                yield (str(kind), str(namespace or ""), str(metadata.get("name"))), str(spec.get("state") or "")
+                state, *rest = (
+                    "" if spec.get(field) is None else str(spec[field]) for field in ("state", *SPEC_FIELDS)
+                )
+                yield (str(kind), str(namespace or ""), str(metadata.get("name"))), Spec(state, tuple(rest))

@@ -8,6 +8,7 @@ import msgspec
 from reconciler.audit.facts import Difference, compare
 from reconciler.audit.trail import Trail
 from reconciler.files.tree import Entry, Tree
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Settings
 from reconciler.record.documents import Provenance, Status
@@ -59,7 +60,7 @@ class Replay:
     def committed_settings(self) -> Settings:
         return self._inputs.config.settings
 
-    def wrong_inputs(self) -> list[Difference]:
+    def wrong_inputs(self, status: Status) -> list[Difference]:
         """How the source's manifests and settings differ from those that the status claims."""
         claimed = self._provenance
         # A flag can set the hub's version, and nothing else.
@@ -69,6 +70,9 @@ class Replay:
             for finding in self._inputs.manifests.findings:
                 if finding.code == "kustomize-missing":
                     raise CannotRun(finding.message)
+            lacked = any(finding.code == "kustomize-missing" for finding in status.fleet.findings)
+            if lacked and any(path.rpartition("/")[2] in KUSTOMIZATION_NAMES for path in self._source.blobs):
+                raise CannotRun("it claims that its pass had no kustomize, and so could not read the manifests")
             texts.append("manifestsDigest is not that of the manifests in its source commit")
         return [Difference(self._file, text) for text in texts]
 

@@ -7,7 +7,6 @@ from reconciler.audit.trail import Trail
 from reconciler.gitstore.repository import GitFailed
 from reconciler.model.findings import CannotRun
 from reconciler.status_files import trailers
-from reconciler.status_files.layout import FLEET, INVENTORY, OVERVIEW, PLACEMENTS, PROVENANCE, RUNS
 
 _OURS = (trailers.VERSION, trailers.SOURCE, trailers.CHECKSUM)
 
@@ -21,20 +20,19 @@ class StatusCommit:
     author: str
     # Ours only. The values of a repeated trailer are joined.
     trailers: dict[str, str]
-    changes_status: bool
+    is_merge: bool
 
 
 def status_commits(trail: Trail, revisions: str) -> list[StatusCommit]:
     repository = trail.repository
-    parts = (RUNS, PLACEMENTS, PROVENANCE, FLEET, INVENTORY, OVERVIEW)
-    paths = [pathspec(repository, f"{trail.folder}/{part}") for part in parts]
+    where = pathspec(repository, trail.folder)
     header = "--format=%H%x00%P%x00%s%x00%an <%ae>%x00%(trailers:only,unfold)"
     try:
         fields = log(repository, "-z", header, "--end-of-options", revisions, "--").split("\0")[:-1]
     except GitFailed:
         raise CannotRun(f"{revisions} is no range of commits here", "write one as for git log, such as A..B") from None
     # Without --full-history git would pass over a branch whose changes a merge threw away.
-    changing = set(repository.text("rev-list", "--full-history", "--end-of-options", revisions, "--", *paths).split())
+    changing = set(repository.text("rev-list", "--full-history", "--end-of-options", revisions, "--", where).split())
 
     found = []
     for first in range(0, len(fields), 5):
@@ -45,12 +43,14 @@ def status_commits(trail: Trail, revisions: str) -> list[StatusCommit]:
                 claimed[name.title()] = f"{claimed.get(name.title(), '')} {value}".strip()
         parents = parent_ids.split()
         parent = parents[0] if parents else None
+        if trail.move and trail.move.carried_over and commit == trail.move.first:
+            parent = trail.move.last
         if len(parents) > 1:
             parent = _overruled_parent(trail, commit, parents) if commit in changing else None
             if parent is None:
                 continue
         if claimed or commit in changing:
-            found.append(StatusCommit(commit, parent, subject, author, claimed, commit in changing))
+            found.append(StatusCommit(commit, parent, subject, author, claimed, len(parents) > 1))
     return found
 
 

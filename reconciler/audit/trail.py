@@ -1,17 +1,33 @@
 """Where a repository keeps its record."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from reconciler.audit.log import Change, changes, cut_points, pathspec
 from reconciler.files.config import load_config
 from reconciler.files.dir_tree import DirTree
 from reconciler.gitstore.repository import Repository
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
+from reconciler.status_files.digests import status_digest
+from reconciler.status_files.layout import PROVENANCE
+from reconciler.status_files.reading import read_files, read_provenance
 
 UNSHALLOW = "`git fetch --unshallow` (in CI, `fetch-depth: 0`) brings the rest"
+
+
+class Move(NamedTuple):
+    """How the record went from beside the manifests to a status branch."""
+
+    # The last status beside the manifests, and the first on the branch.
+    last: str
+    first: str
+    # False if the branch began afresh.
+    carried_over: bool
 
 
 @dataclass(frozen=True)
@@ -24,6 +40,49 @@ class Trail:
     @property
     def folder(self) -> str:
         return self.config.paths.status
+
+    @property
+    def tips(self) -> tuple[str, ...]:
+        """Where each stretch of the record ends, oldest first."""
+        return (self.move.last, self.tip) if self.move else (self.tip,)
+
+    @cached_property
+    def move(self) -> Move | None:
+        repository = self.repository
+        head = repository.resolve("HEAD") if self.config.status_branch else None
+        if head is None:
+            return None
+        beside = repository.text("rev-list", head, f"^{self.tip}", "--", pathspec(repository, self.folder)).split()
+        if not beside:
+            return None
+        passes = repository.text("rev-list", self.tip, "--", pathspec(repository, f"{self.folder}/{PROVENANCE}"))
+        first = passes.rpartition("\n")[2]
+        if not first or cut_points(repository, first) or repository.is_ancestor(first, head):
+            return None
+        try:
+            begun = read_provenance(repository.tree(first), self.folder)
+            for commit in beside if begun else ():
+                files = read_files(repository.tree(commit), self.folder)
+                if begun and PROVENANCE in files and begun.follows in (None, status_digest(files)):
+                    return Move(commit, first, begun.follows is not None)
+        except CannotRun:
+            # Without the link, `verify` says that the branch's first commit cannot be replayed.
+            pass
+        return None
+
+    def changes(self, path: str) -> list[Change]:
+        """To a file or folder in the status folder, oldest first."""
+        repository = self.repository
+        where = [pathspec(repository, f"{self.folder}/{path}")]
+        found = changes(repository, self.tip, where)
+        if self.move is None:
+            return found
+        earlier = changes(repository, self.move.last, where)
+        first = changes(repository, self.move.first, [pathspec(repository, self.folder)])
+        kept = {each.path for each in first}
+        last = {each.path: each.blob for each in earlier}
+        left_behind = [Change(first[0].commit, at, blob, "") for at, blob in last.items() if blob and at not in kept]
+        return earlier + left_behind + found
 
     @classmethod
     def open(cls, repo: Path, status_branch: str | None) -> "Trail":

@@ -24,8 +24,9 @@ class Verification:
 
 
 def verify(trail: Trail, revisions: str | None) -> Verification:
-    commits = status_commits(trail, revisions or trail.tip)
-    cuts = cut_points(trail.repository, revisions or trail.tip)
+    ranges = (revisions,) if revisions else trail.tips
+    commits = [commit for each in ranges for commit in status_commits(trail, each)]
+    cuts = cut_points(trail.repository, *ranges)
     judgements = (Examination(trail, commit).judge(at_cut=commit.id in cuts) for commit in commits)
     hidden = (f"anything before the cut of this shallow clone: {UNSHALLOW}",) if cuts else ()
     return Verification(tuple(filter(None, judgements)), bool(cuts), (*hidden, *LIMITS))

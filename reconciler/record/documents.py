@@ -193,7 +193,7 @@ class InventoryEntry(Document, frozen=True, kw_only=True):
     kind: str
     namespace: str = ""
     name: str
-    fields: dict[str, Any] = {}
+    applied: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import msgspec
 from reconciler.api.meta import Key
 from reconciler.files.export_faults import ExportFault
 from reconciler.files.export_yaml import yaml_documents
-from reconciler.model.earlier import Inventory
+from reconciler.model.earlier import Fields, Inventory
 from reconciler.model.findings import CannotRun, Position
 from reconciler.record.documents import FORMAT_VERSION, Document, Event, InventoryEntry
 from reconciler.status_files.block_yaml import block_yaml
@@ -42,8 +42,28 @@ def encode(document: Document) -> bytes:
 
 def decode(data: bytes, type_: type[AnyDocument], path: str) -> AnyDocument:
     with _blaming(path):
-        documents = yaml_documents(data.decode("utf-8-sig"))
-        return _convert(msgspec.json.decode(documents[0]) if len(documents) == 1 else None, type_, path)
+        return _convert(_parse(data, path), type_, path)
+
+
+def unknown_fields(data: bytes, type_: type[Document], path: str) -> list[str]:
+    with _blaming(path):
+        fields = _parse(data, path)
+        return [name for name in _unknown(fields, _convert(fields, type_, path), "") if name != "formatVersion"]
+
+
+def _unknown(fields: Any, decoded: Any, path: str) -> Iterator[str]:
+    if isinstance(decoded, Document):
+        known = dict(zip(decoded.__struct_encode_fields__, msgspec.structs.astuple(decoded), strict=True))
+        for name, value in fields.items():
+            yield from _unknown(value, known[name], f"{path}{name}.") if name in known else [path + name]
+    elif isinstance(decoded, tuple) and decoded and isinstance(decoded[0], Document):
+        for position, pair in enumerate(zip(fields, decoded, strict=True)):
+            yield from _unknown(*pair, f"{path[:-1]}[{position}].")
+
+
+def _parse(data: bytes, path: str) -> Any:
+    documents = [data] if path.endswith(".json") else yaml_documents(data.decode("utf-8-sig"))
+    return msgspec.json.decode(documents[0]) if len(documents) == 1 else None
 
 
 def split_timeline(data: bytes) -> bytes:
@@ -63,17 +83,20 @@ def decode_events(lines: bytes) -> tuple[Event, ...] | None:
 
 
 def encode_inventory(inventory: Inventory) -> bytes:
-    """JSON, since it is large and every plan reads it; an object a line, for the diff."""
-    entries = ({**key._asdict(), "fields": fields} for key, fields in inventory.items())
-    lines = (json.dumps({name: value for name, value in each.items() if value}, sort_keys=True) for each in entries)
-    objects = ",\n".join(lines)
+    """JSON, since it is large and every plan reads it; an object a line, its name first, for the diff."""
+    objects = ",\n".join(_inventory_line(key, applied) for key, applied in inventory.items())
     return f'{{"formatVersion": {FORMAT_VERSION}, "objects": [\n{objects}\n]}}\n'.encode()
 
 
+def _inventory_line(key: Key, applied: Fields) -> str:
+    entry = {"kind": key.kind, "namespace": key.namespace, "name": key.name, "group": key.group}
+    entry["applied"] = msgspec.to_builtins(applied, order="sorted")
+    return json.dumps({name: value for name, value in entry.items() if value})
+
+
 def decode_inventory(data: bytes, path: str) -> Inventory:
-    with _blaming(path):
-        entries = _convert(msgspec.json.decode(data), InventoryFile, path).objects
-    return {Key(each.group, each.kind, each.namespace, each.name): each.fields for each in entries}
+    entries = decode(data, InventoryFile, path).objects
+    return {Key(each.group, each.kind, each.namespace, each.name): each.applied for each in entries}
 
 
 def _convert(fields: Any, type_: type[AnyDocument], path: str) -> AnyDocument:

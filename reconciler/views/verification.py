@@ -30,6 +30,7 @@ def print_verification(page: Page, result: Verification) -> None:
             _print_judgement(page, first, others)
     if not result.judgements:
         page.line("There are no status commits to verify. `reconciler reconcile` makes them.")
+        page.line("If they are on a branch that reconciler.yaml does not name, give it with --status-branch.")
         return
 
     tally = [(outcome, number) for outcome in Outcome if (number := result.count(outcome))]

@@ -2,6 +2,7 @@ import re
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from reconciler import __version__
 from reconciler.files.dir_tree import DirTree
@@ -64,6 +65,10 @@ def doomed(lifecycle):
     return repo
 
 
+def renamed(repo):
+    return (repo / FIRST_RUN).read_text().replace("shop-1-0", "x")
+
+
 def hide_the_abort(repo):
     swap(repo, FIRST_RUN, "verdict: aborts", "verdict: holds")
 
@@ -89,6 +94,12 @@ FORGERIES = {
     "export-time": (PROVENANCE, lambda repo: swap(repo, PROVENANCE, "2026-12-25", "2026-12-24")),
     "settings": (PROVENANCE, lambda repo: swap(repo, PROVENANCE, "settings: {}", "settings: {prune: false}")),
     "digest": (PROVENANCE, lambda repo: swap(repo, PROVENANCE, "manifestsDigest: sha256:", "manifestsDigest: x")),
+    "added-field": (FIRST_RUN, lambda repo: edit(repo, FIRST_RUN, lambda run_: run_["timeline"][0].update(by="me"))),
+    "added-record": ("status/runs/x.yaml", lambda repo: (repo / "status/runs/x.yaml").write_text(renamed(repo))),
+    "added-lookalike": ("status/runs/x.yml", lambda repo: (repo / "status/runs/x.yml").write_text(renamed(repo))),
+    "added-link": ("status/link", lambda repo: (repo / "status/link").symlink_to("nowhere")),
+    "added-row": (OVERVIEW, lambda repo: swap(repo, OVERVIEW, "| [shop](", "| other | 1 |\n| [shop](")),
+    "newer-format": (FIRST_RUN, lambda repo: swap(repo, FIRST_RUN, "formatVersion: 1", "formatVersion: 2")),
     "version": (PROVENANCE, lambda repo: swap(repo, PROVENANCE, __version__, "9.9.9")),
 }
 
@@ -161,6 +172,26 @@ def test_claiming_a_squash_does_not_excuse_a_false_verdict(doomed):
     swap(doomed, PROVENANCE, "follows: sha256:", "follows: sha256:0")
     amend_carefully(doomed)
     assert last(doomed)["outcome"] == "does-not-follow"
+
+
+def test_claiming_a_squash_does_not_excuse_a_false_time(doomed):
+    swap(doomed, FIRST_RUN, "10:52:05Z", "10:52:04Z")
+    swap(doomed, PROVENANCE, "follows: sha256:", "follows: sha256:0")
+    amend(doomed)
+    assert last(doomed)["outcome"] == "does-not-follow"
+
+
+def test_a_source_trailer_with_a_fitting_checksum_must_still_be_true(lifecycle):
+    repo = lifecycle(3)
+    claimed = replace(read_provenance(DirTree(repo), "status"), source_commit=gitrepos.head(repo, "HEAD~5"))
+    amend(repo, "A subject\n\n" + "\n".join(map(": ".join, trailers(claimed).items())))
+    assert last(repo)["outcome"] == "does-not-follow"
+
+
+def test_a_codeowners_file_makes_no_status_commit(lifecycle):
+    repo = lifecycle(3)
+    gitrepos.commit(repo, {"status/CODEOWNERS": "* @auditors\n"})
+    assert verify(repo, "--strict", "HEAD~2..")[1]["commit"] == gitrepos.head(repo, "HEAD~1")
 
 
 def test_a_newer_format_cannot_be_replayed(doomed):
