@@ -10,17 +10,21 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from urllib.parse import quote
 
 import urllib3
 import yaml
 from kubernetes import client, config
 
 from reconciler import __version__
+from reconciler.api.meta import Json
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import some
 
 _CONNECT_AND_READ_SECONDS = (10, 120)
 _TRY_KUBECTL = "see whether `kubectl get memberclusters` works with the same kubeconfig and context"
+
+Headers = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -38,20 +42,22 @@ class Answer:
 
 
 class Server:
-    def __init__(self, api: client.ApiClient):
-        self._api = api
+    def __init__(self, api: client.ApiClient, impersonation: Headers):
+        self._api, self._impersonation = api, impersonation
         self.address: str = api.configuration.host
 
     def get(self, path: str, **query: str | int) -> Answer:
         try:
-            request = self._api.param_serialize(
+            method, url, headers, *_ = self._api.param_serialize(
                 "GET",
                 path,
                 query_params=[(name, value) for name, value in query.items() if value],
                 header_params={"Accept": "application/json", "Accept-Encoding": "gzip"},
                 auth_settings=["BearerToken"],
             )
-            response = self._api.call_api(*request, _request_timeout=_CONNECT_AND_READ_SECONDS)
+            # Unlike the client's dict, this can repeat a header.
+            repeatable = urllib3.HTTPHeaderDict([*headers.items(), *self._impersonation])
+            response = self._api.call_api(method, url, repeatable, _request_timeout=_CONNECT_AND_READ_SECONDS)
             answer = Answer(response.status, response.read(), _time(response.getheader("Date")))
         except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as error:
             raise CannotRun(f"cannot read from {self.address}: {_root_cause(error)}", _TRY_KUBECTL) from None
@@ -81,8 +87,9 @@ def connect(kubeconfig: Path | None, context: str | None) -> Iterator[Server]:
     )
     asked = str(kubeconfig or os.environ.get("KUBECONFIG") or "")
     wanted = [Path(each).expanduser() for each in (asked or "~/.kube/config").split(os.pathsep) if each]
+    impersonation: Headers = []
     if files := [each for each in wanted if each.exists()]:
-        _load_kubeconfig(files, context, settings)
+        impersonation = _load_kubeconfig(files, context, settings)
     elif not (asked or context) and "KUBERNETES_SERVICE_HOST" in os.environ:
         _load_service_account(settings)
     else:
@@ -90,7 +97,7 @@ def connect(kubeconfig: Path | None, context: str | None) -> Iterator[Server]:
         raise CannotRun(f"there is no kubeconfig at {some(list(map(str, wanted)))}", hint)
     with client.ApiClient(settings) as api:
         api.user_agent = f"kubefleet-reconciler/{__version__}"
-        yield Server(api)
+        yield Server(api, impersonation)
 
 
 def _load_service_account(settings: client.Configuration) -> None:
@@ -100,7 +107,7 @@ def _load_service_account(settings: client.Configuration) -> None:
         raise CannotRun(f"cannot use the pod's service account: {error}", "mount its token, or a kubeconfig") from None
 
 
-def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Configuration) -> None:
+def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Configuration) -> Headers:
     names = os.pathsep.join(map(str, files))
     # The client only logs that a credential plugin failed, and goes on without credentials.
     complaints = BufferingHandler(capacity=100)
@@ -108,7 +115,10 @@ def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Co
     logging.root.addHandler(complaints)
     settings.host = ""
     try:
-        config.load_kube_config(names, _context(files, context), settings, persist_config=False)
+        documents = [yaml.safe_load(each.read_bytes()) or {} for each in files]
+        context = _context(documents, context)
+        config.load_kube_config(names, context, settings, persist_config=False)
+        impersonation = _impersonation(documents, context)
     except config.ConfigException as error:
         # What follows "in" is the client's dump of the entry, credentials included.
         raise CannotRun(f"cannot use the kubeconfig {names}: {str(error).split(' in ')[0]}", _TRY_KUBECTL) from None
@@ -121,11 +131,11 @@ def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Co
         raise CannotRun(message, f"put the plugin on PATH and log in, then {_TRY_KUBECTL}")
     if not settings.host:
         raise CannotRun(f"the kubeconfig {names} gives no server for this context", _TRY_KUBECTL)
+    return impersonation
 
 
-def _context(files: list[Path], asked: str | None) -> str:
+def _context(documents: list[Json], asked: str | None) -> str:
     """Of several files, kubectl takes the first one's current context and the client the last one's: another hub."""
-    documents = [yaml.safe_load(each.read_bytes()) or {} for each in files]
     known = sorted({each["name"] for document in documents for each in document.get("contexts") or ()})
     chosen = asked or next(filter(None, (document.get("current-context") for document in documents)), None)
     if chosen not in known:
@@ -133,3 +143,16 @@ def _context(files: list[Path], asked: str | None) -> str:
         hint = f"choose one with --context: {some(known)}" if known else "get the hub's kubeconfig first"
         raise CannotRun(f"the kubeconfig {problem}", hint)
     return str(chosen)
+
+
+def _impersonation(documents: list[Json], context: str) -> Headers:
+    """The client ignores a user's `as`, and would read the hub as someone else than kubectl does."""
+
+    def entry(kind: str, name: object) -> Json:
+        entries = (each for document in documents for each in document.get(kind + "s") or ())
+        return next((each.get(kind) or {} for each in entries if each["name"] == name), {})
+
+    user = entry("user", entry("context", context).get("user"))
+    values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups") or []}
+    values |= {f"Extra-{quote(key, safe='')}": each for key, each in (user.get("as-user-extra") or {}).items()}
+    return [(f"Impersonate-{name}", str(value)) for name, each in values.items() for value in each if value]

@@ -201,6 +201,15 @@ def test_being_refused_is_an_error_and_the_old_export_stays(server, tmp_path, us
     assert words in done.stderr
 
 
+def test_a_kubeconfigs_impersonation_is_followed(server, tmp_path):
+    def export_as(**who):
+        user = {"token": "admin-token", "as": "stranger", "as-uid": "7", "as-user-extra": {"a/b": ["c"]}, **who}
+        return export(tmp_path, server.write_kubeconfig(tmp_path / "config", user))
+
+    assert 'User "stranger" cannot list' in export_as().stderr
+    assert export_as(**{"as-groups": ["one", "system:masters", "two"]}).exit_code == 0
+
+
 def test_of_several_kubeconfigs_the_first_names_the_context(server, tmp_path):
     other = server.write_kubeconfig(tmp_path / "other", {"token": "stranger-token"}, "other")
     env = {"KUBECONFIG": os.pathsep.join(map(str, (server.kubeconfig, other)))}
