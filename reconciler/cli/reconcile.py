@@ -54,7 +54,7 @@ def _url(_context: click.Context, _parameter: click.Parameter, value: str | None
 @options.option("--from-cluster", is_flag=True, help="Read the export from the live hub.")
 @cluster_options
 @options.option("--push", is_flag=True, help="Fetch first, build on the remote's tip, and push.")
-@options.option("--branch", metavar="BRANCH", help="The remote's branch of the manifests, for a detached HEAD.")
+@options.option("--branch", metavar="BRANCH", help="With --push: the remote's branch of the manifests.")
 @options.option("--dry-run", is_flag=True, help="Say what would be committed.")
 @options.option("--author", metavar="'NAME <EMAIL>'", callback=_identity, help="Of the commit.")
 @options.option("--committer", metavar="'NAME <EMAIL>'", callback=_identity, help="Of the commit.")

@@ -43,9 +43,16 @@ class Remote:
 
     def fetch(self, branch: str, branches: Branches, *, tip_only: bool = False) -> str | None:
         """The branch's tip. The refspec is our own, since a single-branch clone has none for it."""
-        if branch not in branches.tips:
-            return None
         tracking = self.tracking(branch)
+        if branch not in branches.tips:
+            if self.repository.resolve(tracking):
+                # Only a person knows whether it was an accident, a renaming or the removal of a leak.
+                raise CannotRun(
+                    f"{self.name} no longer has the branch {branch}",
+                    f"to go on without it, clone afresh; to restore it: git push {self.name} "
+                    f"{tracking}:{_HEADS}{branch}",
+                )
+            return None
         if self.repository.resolve(tracking) != branches.tips[branch]:
             how = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
             how += ["--no-prune", "--refmap=", *["--depth=1"] * tip_only]
@@ -76,7 +83,7 @@ class Remote:
             reasons = [without_credentials(line.split("\t")[-1]) for line in refusal]
             raise PushRefused(
                 "\n".join([f"{self.name} did not take the push to {branch}:", *reasons, error.stderr]),
-                "allow this identity to push there; if the branch is protected, set statusBranch in reconciler.yaml",
+                "let this identity push there, or set statusBranch in reconciler.yaml to an unprotected branch",
             ) from None
         if "\n=\t" in report:
             # Another reconciler made the very same commit, and will announce it.

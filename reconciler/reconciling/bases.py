@@ -49,26 +49,27 @@ def find_base(repository: Repository, options: Options) -> Base:
     if options.push:
         remote = Remote(repository, config.remote)
         branches = remote.branches()
-        branch = options.branch or branch or _branch_at(head, branches)
+        branch = options.branch or branch or (config.status_branch and branches.default) or _branch_at(head, branches)
         tip = remote.fetch(branch, branches) if branch else None
         newest = _newest_source(remote, branch, head, tip, findings)
         if newest != head:
             source = repository.tree(newest)
             config = options.over(load_config(source))
+        if branch != repository.branch or branch is None:
+            _check_published(remote, branch, source.id, tip)
     status_branch = config.status_branch
     if not status_branch or status_branch == branch:
-        if remote and repository.branch is None and source.id != tip:
-            raise CannotRun(
-                f"HEAD is detached at a commit that is not on {remote.name}/{branch or 'HEAD'}; "
-                "pushing the status would publish it there",
-                "name the branch that has it with --branch, or set a status branch",
-            )
         config = replace(config, status_branch=None)
         return Base(repository, config, source, source.id, branch, head, remote, tip, tuple(findings))
 
     if repository.ask("check-ref-format", f"refs/heads/{status_branch}") is None:
         raise CannotRun(f"{status_branch!r} is not a name that git allows for a branch", "choose another")
-    if remote and tip and not repository.is_ancestor(source.id, tip):
+    if remote and not options.branch and branches.default not in (None, branch, status_branch):
+        raise CannotRun(
+            f"HEAD is on {branch}, and the shared status is of the default branch, {branches.default}",
+            f"switch to {branches.default}; if {branch} is the branch that is applied, give --branch {branch}",
+        )
+    if remote and not (tip and repository.is_ancestor(source.id, tip)):
         message = f"the status is of commits that {remote.name}/{branch} lacks, so others cannot verify it"
         findings.append(Finding("unpushed-commits", Severity.WARNING, message, "push them"))
     local = repository.resolve(f"refs/heads/{status_branch}")
@@ -84,6 +85,17 @@ def _branch_at(head: str, branches: Branches) -> str | None:
     """For a detached HEAD: the one branch that ends there, or else the remote's default."""
     here = [name for name, tip in branches.tips.items() if tip == head]
     return here[0] if len(here) == 1 else branches.default
+
+
+def _check_published(remote: Remote, branch: str | None, source: str, tip: str | None) -> None:
+    """A pull request's commit must neither land on the branch with its status, nor be recorded as the branch's."""
+    if source != tip:
+        here = remote.repository.branch
+        raise CannotRun(
+            f"HEAD is {f'on {here},' if here else 'detached'} at a commit that is not on "
+            f"{remote.name}/{branch or 'HEAD'}, so no status of it is pushed",
+            "merge it first, or name the branch that has it with --branch",
+        )
 
 
 def _is_ahead(remote: Remote, branch: str, local: str, tip: str) -> bool:

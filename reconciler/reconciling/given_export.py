@@ -51,6 +51,9 @@ def is_earlier(new: Hub, old: Hub) -> bool:
     """Kubectl's output has no time of its own, and deleting an object can lower our guess, so objects must agree."""
     if new.taken_at >= old.taken_at:
         return False
+    if new.listed_kinds is not None:
+        # It was read from a live hub, by the hub's clock.
+        return True
     pairs = [
         (each, twin)
         for each in (*new.clusters.values(), *new.placements.values(), *new.runs.values())

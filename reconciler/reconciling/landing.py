@@ -1,15 +1,18 @@
 """Where a status commit goes in this clone, and what must be true there first."""
 
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from reconciler.files.dir_tree import DirTree
 from reconciler.gitstore import checkout
 from reconciler.gitstore.commit_tree import LINK, SUBMODULE
 from reconciler.gitstore.repository import Repository
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.reconciling.bases import Base
 from reconciler.reconciling.options import Options
+from reconciler.reconciling.warnings import holds_export
 
 
 class Landing:
@@ -29,6 +32,8 @@ class Landing:
         copies_export = options.hub or options.from_cluster
         for folder in base.folders if copies_export else base.folders[:1]:
             self._check_folder(folder)
+        if base.parent is None and not copies_export:
+            self._check_first_export()
         if work_tree is None:
             return
         hub_folder = work_tree.root / base.config.paths.hub
@@ -42,6 +47,16 @@ class Landing:
         if not options.dry_run and work_tree is not base.repository:
             checkout.finish_move(work_tree)
         checkout.check_untouched(work_tree, base.folders)
+
+    def _check_first_export(self) -> None:
+        """Once the status branch exists, no command reads the export that `init` or `export` left in the work tree."""
+        base, folder = self._base, self._base.config.paths.hub
+        on_disk = [each.path for each in DirTree(base.repository.root).entries(folder)]
+        if holds_export(on_disk) and not holds_export(base.source.below(folder)):
+            raise CannotRun(
+                f"the export in {folder}/ is not committed, so the branch {base.branch} would start without one",
+                f"give --from-cluster, or --hub {shlex.quote(str(base.repository.root / folder))}",
+            )
 
     def _check_folder(self, folder: str) -> None:
         records = self._base.records

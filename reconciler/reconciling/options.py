@@ -18,7 +18,7 @@ class Options:
     context: str | None = None
     hub_version: str | None = None
     status_branch: str | None = None
-    # The remote's branch that holds the manifests, if it is not the one that is checked out.
+    # The remote's branch that holds the manifests.
     branch: str | None = None
     push: bool = False
     dry_run: bool = False

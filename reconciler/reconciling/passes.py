@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Iterable
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -21,7 +22,9 @@ from reconciler.reconciling.memory import COMMITTED, Memory
 from reconciler.reconciling.options import Options
 from reconciler.reconciling.outcome import Outcome, Summary
 from reconciler.reconciling.warnings import warnings
+from reconciler.record import Transition
 from reconciler.unattended.outbox import Outbox
+from reconciler.unattended.webhook import without_history
 
 if TYPE_CHECKING:
     from reconciler.reconciling.drafts import Draft
@@ -73,7 +76,7 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
             with options.progress("committing"):
                 tree = committing.write_tree(repository, base.parent, draft.changes)
                 commit = committing.commit_tree(repository, tree, base.parent, draft.message, base.config.commit)
-            outbox.add(commit, draft.transitions)
+            outbox.add(commit, _news(base, draft))
         tip = commit or base.parent or ""
         try:
             pushed = _publish(base, landing, tip, options, findings)
@@ -92,6 +95,15 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         files = tuple(sorted(draft.changes))
         outcome = replace(outcome, subject=draft.subject, transitions=draft.transitions, files=files, plan=draft.plan)
     return replace(outcome, pushed=pushed, dry_run=options.dry_run)
+
+
+def _news(base: Base, draft: "Draft") -> Iterable[Transition]:
+    from reconciler.status_files import read_provenance
+
+    hub, before = draft.plan.export, read_provenance(base.records, base.config.paths.status)
+    if hub and not (before and before.export_taken_at):
+        return without_history(draft.transitions, hub.taken_at)
+    return draft.transitions
 
 
 def _publish(base: Base, landing: Landing, tip: str, options: Options, findings: list[Finding]) -> bool:

@@ -33,7 +33,11 @@ def _has_unread_export(base: Base) -> bool:
     folder = base.config.paths.hub
     # The first pass copies a committed one to the status branch.
     committed = base.source.below(folder) if base.parent else []
-    return any(path.lower().endswith(_SUFFIXES) for path in (*committed, *uncommitted(base.repository, [folder])))
+    return holds_export([*committed, *uncommitted(base.repository, [folder])])
+
+
+def holds_export(paths: list[str]) -> bool:
+    return any(path.lower().endswith(_SUFFIXES) for path in paths)
 
 
 def _uncommitted_manifests(base: Base) -> list[str]:

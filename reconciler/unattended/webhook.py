@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from reconciler.record import Transition
 from reconciler.views.escaping import printable
@@ -15,11 +16,17 @@ _HEADINGS = {
     "approval-requested": "Waiting for approval",
     "succeeded": "Finished",
 }
+_ENDS = ("failed", "initialization-failed", "succeeded")
 _MOST_LINES, _LONGEST_LINE = 100, 300
 
 
 class Undelivered(Exception):
     pass
+
+
+def without_history(transitions: Iterable[Transition], now: datetime) -> list[Transition]:
+    """The first status of a hub records every run that ever finished there, which is no news."""
+    return [each for each in transitions if not (each.event in _ENDS and each.at and now - each.at > timedelta(days=1))]
 
 
 def announcement(transitions: Iterable[Transition], commit: str) -> str:

@@ -89,12 +89,12 @@ def on_each_step(act):
     sys.addaudithook(audit)
 
 
-def kill_at(step, delay):
+def kill_at(step, delay, pass_fds=()):
     """As when a container is killed: our git processes die too. A push goes on, as its server would."""
     start = subprocess.Popen.__init__
 
     def in_our_group(self, command, **options):
-        start(self, command, **{**options, "start_new_session": "push" in command})
+        start(self, command, **{**options, "start_new_session": "push" in command, "pass_fds": pass_fds})
 
     def kill():
         os.killpg(os.getpid(), signal.SIGKILL)
@@ -116,15 +116,18 @@ def test_kill_9_at_seeded_moments(tmp_path, layout, moments):
         # The first steps only read.
         step, delay = chance.randrange(steps // 5, steps), chance.choice([0, chance.uniform(0, 0.006)])
         scene.reset()
-        kills += scene.attempt(lambda: kill_at(step, delay)) == -signal.SIGKILL  # noqa: B023
-        wait_for_the_server(scene)
+        kills += is_killed(scene, step, delay)
         scene.assert_recovers()
 
 
-def wait_for_the_server(scene):
-    """A push that outlives its pass must be over before the scene is looked at and reset."""
-    if (scene.repo / ".git/reconciler/git-locks.json").exists() and "--push" in scene.arguments:
-        time.sleep(0.5)
+def is_killed(scene, step, delay):
+    """Waits for a push that outlives its pass: every process of the pass holds the pipe open."""
+    ended, held = os.pipe()
+    code = scene.attempt(lambda: kill_at(step, delay, [held]))
+    os.close(held)
+    with open(ended, "rb") as pipe:
+        pipe.read()
+    return code == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("layout", ["local", "branch"])

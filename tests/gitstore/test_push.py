@@ -72,12 +72,37 @@ def test_a_stale_shallow_checkout_without_identity_records_the_remotes_tip(tmp_p
     assert_verified(clone(remote, tmp_path / "auditor"))
 
 
-def test_a_detached_commit_that_the_remote_lacks_is_not_published(tmp_path):
-    repo, remote = shared(tmp_path)
+@BOTH_LAYOUTS
+def test_an_unmerged_commit_is_not_published_or_recorded_as_mains(tmp_path, branch):
+    repo, remote = shared(tmp_path, branch)
     git(repo, "checkout", "--detach")
     commit(repo, config_map("unmerged"))
     assert "detached" in refusal(repo, "--push")
-    assert subjects(remote) == ["Start"]
+    git(repo, "checkout", "-b", "feature")
+    assert "on feature" in refusal(repo, "--push", "--branch", "main")
+    assert git(remote, "log", "--all", "--format=%s") == "Start"
+
+
+def test_the_status_branch_is_of_the_default_branch_unless_another_is_named(tmp_path):
+    repo, _ = shared(tmp_path, "status")
+    git(repo, "checkout", "-b", "prod")
+    commit(repo, config_map("unmerged"))
+    git(repo, "push", "origin", "prod")
+    assert "--branch prod" in refusal(repo, "--push")
+    git(repo, "checkout", "--detach")
+    assert "origin/main" in refusal(repo, "--push")
+    assert push(repo, 1, "--branch", "prod")["source"] == head(repo)
+
+
+@BOTH_LAYOUTS
+def test_a_branch_that_was_deleted_on_the_remote_is_not_pushed_back(tmp_path, branch):
+    repo, remote = shared(tmp_path, branch)
+    push(repo)
+    git(remote, "update-ref", "-d", f"refs/heads/{branch}")
+    error = refusal(repo, "--push")
+    assert git(remote, "for-each-ref", f"refs/heads/{branch}") == ""
+    git(repo, *error.partition("to restore it: git ")[2].split())
+    assert push(repo, 3)["commit"] == head(remote, branch)
 
 
 def test_a_detached_head_pushes_to_the_branch_that_ends_there(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
@@ -9,7 +10,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reconciler.api.hub import TYPES
+from reconciler.files.stable_export import stable_files
 from reconciler.gitstore import locks
+from tests.exports.hub_items import hub_of
 from tests.gitstore.support import (
     as_export,
     assert_only_work_is_pending,
@@ -35,6 +39,11 @@ from tests.support.recordings import cases
 def forget(repo):
     for file in (repo / ".git/reconciler").glob("last-pass*"):
         file.unlink()
+
+
+def timeless(document):
+    """The age of an export moves with the clock."""
+    return {**document, "findings": [each for each in document["findings"] if each["code"] != "export-stale"]}
 
 
 def records(repo, ref="HEAD"):
@@ -80,7 +89,7 @@ def test_a_second_reconcile_makes_no_commit(tmp_path_factory, case, by_flag, on_
     planned = reconcile(repo, *arguments)
     assert first["commit"]
     assert planned["commit"] is None
-    assert remembered == planned
+    assert timeless(remembered) == timeless(planned)
 
 
 def test_a_whole_rollout_is_recorded_and_verifies(tmp_path):
@@ -124,7 +133,21 @@ def test_a_damaged_cache_changes_no_answer(tmp_path, damage):
     (file,) = (repo / ".git/reconciler").glob("last-pass*")
     assert damage(file.read_bytes()) != file.read_bytes()
     file.write_bytes(damage(file.read_bytes()))
-    assert reconcile(repo) == answer
+    assert timeless(reconcile(repo)) == timeless(answer)
+
+
+def test_a_changed_plan_is_recorded_once_with_or_without_the_cache(tmp_path):
+    repo = fleet(tmp_path / "repo", export=False)
+    objects = [each for each in items(1) if each["kind"] != "ClusterStagedUpdateRun"]
+    reconcile(repo, "--hub", export_file(tmp_path, 1, objects))
+    (cluster,) = (each for each in objects if each["metadata"]["name"] == "canary-us")
+    cluster["metadata"]["labels"]["env"] = "staging"
+    arguments = ("--hub", export_file(tmp_path, 1, objects))
+    assert "plan-changed" in codes(reconcile(repo, *arguments))
+    remembered = reconcile(repo, *arguments)
+    forget(repo)
+    assert timeless(reconcile(repo, *arguments)) == timeless(remembered)
+    assert remembered["commit"] is None
 
 
 def test_the_cache_follows_the_exports_content_and_the_flags(tmp_path):
@@ -200,6 +223,17 @@ def test_an_older_export_does_not_turn_the_record_back(tmp_path):
     assert result["commit"] is None
     assert "export-older-than-record" in codes(result)
     assert "export-older-than-record" not in codes(reconcile(repo))
+
+
+def test_an_older_reading_of_a_live_hub_is_known_by_its_time_alone(tmp_path):
+    repo = fleet(tmp_path / "repo", export=False)
+    hub = hub_of(tmp_path / "kubectl", items(1))
+    hub.listed_kinds = frozenset(TYPES)
+    write(tmp_path / "later", stable_files(replace(hub, taken_at=hub.taken_at + timedelta(seconds=9))))
+    write(tmp_path / "before-the-run", stable_files(replace(hub, runs={})))
+    reconcile(repo, "--hub", tmp_path / "later")
+    result = reconcile(repo, "--hub", tmp_path / "before-the-run")
+    assert (result["commit"], "export-older-than-record" in codes(result)) == (None, True)
 
 
 def test_a_given_export_replaces_the_old_one_and_no_other_file(tmp_path):
@@ -305,9 +339,11 @@ def test_a_status_branch_leaves_main_and_its_files_alone(tmp_path):
 
 def test_an_uncommitted_export_beside_a_status_branch_is_named(tmp_path):
     repo = fleet(tmp_path / "repo", export=False, extra={"reconciler.yaml": "statusBranch: status\n"})
-    write(repo, {"hub/export.json": as_export(items(1))})
-    assert "export-on-other-branch" in codes(reconcile(repo))
+    write(repo, {"hub/export.json": as_export(items(1)), "hub/.gitignore": "*"})
+    assert "would start without one" in refusal(repo)
     assert reconcile(repo, "--hub", repo / "hub")["runs"][0]["verdict"] == "holds"
+    (repo / "hub/.gitignore").unlink()
+    assert "export-on-other-branch" in codes(reconcile(repo))
 
 
 def test_a_status_branch_that_is_checked_out_is_kept_in_step_and_never_read_as_manifests(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 from contextlib import contextmanager, suppress
@@ -115,6 +116,16 @@ def test_the_webhook_hears_of_each_transition_once(tmp_path, server):
     assert [each for each in headings if each != "Stuck"] == ["Waiting for approval", "Finished"]
 
 
+def test_adopting_a_hub_announces_no_run_that_finished_long_ago(tmp_path, server):
+    repo = fleet(tmp_path / "repo", 7, export=False)
+    objects = items(7)
+    (agent, *_) = next(each for each in objects if each["kind"] == "MemberCluster")["status"]["agentStatus"]
+    agent["lastReceivedHeartbeat"] = "2099-01-01T00:00:00Z"
+    result = reconcile(repo, "--hub", export_file(tmp_path, 7, objects), "--webhook-url", f"http://{server.address}")
+    assert "succeeded" in {each["event"] for each in result["transitions"]}
+    assert server.texts == []
+
+
 def test_a_stuck_run_and_one_that_will_abort_are_announced(tmp_path, server):
     repo = fleet(tmp_path / "repo", 4, export=False)
     objects = items(4)
@@ -174,7 +185,9 @@ def test_an_export_is_stale_past_the_limit(age, committed, stale):
 
 
 def test_staleness_is_reported_and_never_committed(tmp_path):
-    repo = fleet(tmp_path / "repo", extra={"reconciler.yaml": "staleAfter: 1s\nseverities: {export-stale: error}\n"})
+    old = re.sub(r'"\d{4}(?=-\d\d-\d\dT)', '"2020', as_export(items(1)))
+    settings = "staleAfter: 1s\nseverities: {export-stale: error}\n"
+    repo = fleet(tmp_path / "repo", extra={"reconciler.yaml": settings, "hub/export.json": old})
     result = run("reconcile", "--repo", repo, "--fail-on", "error")
     assert (result.exit_code, "export-stale" in result.stdout) == (1, True)
     assert "may have moved on" not in git(repo, "show")
