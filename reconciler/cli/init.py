@@ -107,7 +107,7 @@ def command(
     writing.create_whole(repo / config.paths.hub, layout.export)
 
     steps = list(next_steps.settings_to_copy(own, hub_version, status_branch)) if own else []
-    steps += next_steps.local_steps(config, around, from_cluster)
+    steps += next_steps.local_steps(config, around, default_branch, from_cluster)
     if chosen:
         steps += next_steps.forge_steps(chosen, around, install_from)
     _report(repo, config, layout, created, steps)

@@ -6,7 +6,12 @@ from reconciler.forges.detect import Forge
 from reconciler.model.settings import Config
 from reconciler.scaffold.install_source import is_local
 from reconciler.scaffold.surroundings import Surroundings
-from reconciler.scaffold.workflows import SETUP
+from reconciler.scaffold.workflows import SETUP, record_command
+
+_WHY_NO_VERSION = (
+    " It is the tag of the hub agent's image, which this account may not see or which is no KubeFleet release:"
+    " `kubectl get deployments --namespace fleet-system --output wide`."
+)
 
 
 def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | None) -> Iterator[str]:
@@ -16,9 +21,10 @@ def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | 
         yield f"Set `statusBranch: {status_branch}` in reconciler.yaml, which was left as it is."
 
 
-def local_steps(config: Config, around: Surroundings, adopting: bool) -> Iterator[str]:
+def local_steps(config: Config, around: Surroundings, applied: str, adopting: bool) -> Iterator[str]:
     if not config.hub_version:
-        yield "Set hubVersion in reconciler.yaml to your hub's KubeFleet tag; until then the newest rules are assumed."
+        step = "Set hubVersion in reconciler.yaml to your hub's KubeFleet tag; until then the newest rules are assumed."
+        yield step + _WHY_NO_VERSION * adopting
     if adopting:
         yield "Run `reconciler plan` to see where the fleet stands."
     else:
@@ -26,7 +32,7 @@ def local_steps(config: Config, around: Surroundings, adopting: bool) -> Iterato
     yield "Commit and push." if around.in_git else "Run `git init`, add a remote, commit and push."
     if not around.has_status_branch:
         where = f"the branch {config.status_branch}" if config.status_branch else "this branch"
-        yield f"Run `reconciler reconcile --from-cluster --push` once. It puts the export that reviews read on {where}."
+        yield f"Run `{record_command(applied)}` once. It puts the export that reviews read on {where}."
 
 
 def forge_steps(forge: Forge, around: Surroundings, install_from: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The review job and the scheduled job for each forge, and what a person must still set up for them."""
 
 import os
+import shlex
 from pathlib import Path
 
 from reconciler.forges.detect import Forge
@@ -32,6 +33,10 @@ SETUP = {
 }
 
 
+def record_command(branch: str) -> str:
+    return f"reconciler reconcile --from-cluster --push --branch {shlex.quote(branch)}"
+
+
 def workflows(forge: Forge, top: Path, folder: str, default_branch: str, install_from: str) -> dict[Path, bytes]:
     """`top` is the root of the git repository, and `folder` the manifest repository inside it."""
     values = {
@@ -40,6 +45,7 @@ def workflows(forge: Forge, top: Path, folder: str, default_branch: str, install
         "default_branch": default_branch,
         "install_from": install_from,
         "install": _INSTALL,
+        "record": record_command(default_branch),
         "with_kubeconfig": render("with-kubeconfig.sh").decode().strip(),
     }
     return {top / path: render(template, **values) for path, template in _templates(forge, top).items()}
