@@ -44,7 +44,13 @@ def _explain(manifest: Manifest, form: Form, error: "ValidationError") -> Iterat
     schema: Any = error.schema
     if error.validator == "additionalProperties":
         for name in value:
-            if name not in schema["properties"]:
+            if name in schema["properties"]:
+                continue
+            if "jsonPatchOverrides" in path and value[name] is None and not meant_field(name, schema["properties"]):
+                # In `{value: pass,word}` the rest of the value is a field.
+                hint = "quote a value that has a comma, and write ': ', with the space, before it"
+                yield Fault("refused-unknown-field", (*path, name), f"{dotted(path)} has a field without a value", hint)
+            else:
                 yield unknown_field(path, name, schema["properties"], _elsewhere(form, path, name))
     elif error.validator == "required":
         # A misspelt field is one fault, not also a missing one.

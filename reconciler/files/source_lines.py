@@ -16,7 +16,7 @@ _LONGEST = 400
 # Searching a larger one for Secrets would hold up its refusal for seconds.
 _LARGEST_FILE = MIB
 # By text, not by structure, so that it holds for a mistyped Secret, an envelope, an override and a broken file alike.
-_NAMES_A_SECRET = re.compile(r"secrets?\b(?!-)|secretGenerator|stringData|literals", re.IGNORECASE)
+_NAMES_A_SECRET = re.compile(r"secrets?\b(?!-)|secretGenerator|stringData|literals|passw|\btoken\b", re.IGNORECASE)
 _HAS_DATA = re.compile(r"\bdata\b", re.IGNORECASE)
 
 
@@ -53,7 +53,8 @@ class SourceLines:
         except OSError:
             return {}
         text = decode(data, "replace").replace("\r\n", "\n")
-        if "\0" in text:
+        # A chart's values or a JSON patch do not say what they are for.
+        if "\0" in text or not ("apiVersion" in text or file.endswith(KUSTOMIZATION_NAMES)):
             return {}
         lines = {number: line for number, line in enumerate(text.split("\n"), 1) if len(line) <= _LONGEST}
         if not could_hold_a_secret(text):

@@ -83,7 +83,9 @@ def test_warns_of_a_secret_in_the_export(tmp_path):
         "  resourceSelectors: [{group: '', version: v1, kind: Secret, name: a}]\n"
         "  policy:\n    overrideRules:\n      - jsonPatchOverrides:\n"
         "          - {op: remove, path: /data/pin, value: 424242}\n"
-        "          - {op: add, path: /data/pin, value:424242}\n",
+        "          - {op: add, path: /data/pin, value:424242}\n"
+        "          - {op: add, path: /data/pin, value: a,424242}\n"
+        "          - {op: add, path: 'data/pin value: 424242'}\n",
     ],
 )
 def test_no_secret_value_is_shown(tmp_path, text, output):

@@ -182,6 +182,7 @@ def test_a_listed_link_does_not_lead_outside(tmp_path, tree_of):
     [
         {"kustomization.yaml": "resources: [s.yaml]\n", "s.yaml": SECRET.replace("  name: pin\n", "")},
         {"kustomization.yaml": "secretGenerator: [{name: a, literals: ['424242x']}]\n"},
+        {"kustomization.yaml": "secretGenerator: [{name: a, envs: [pin=424242]}]\n"},
     ],
 )
 def test_no_complaint_quotes_a_secret(load, files):

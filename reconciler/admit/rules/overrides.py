@@ -89,7 +89,9 @@ def _patch_faults(rule: OverrideRule, parent: FieldPath) -> Iterator[Fault]:
         if patch.op == "remove" and patch.value is not None:
             yield Fault("refused-patch", (*path, index, "value"), "op remove takes no value", "remove the value")
         if fault := _path_fault(patch.path):
-            yield Fault("refused-patch", (*path, index, "path"), f"path {quoted(patch.path)} {fault[0]}", fault[1])
+            # With a quote out of place, the path runs on into the value.
+            shown = patch.path.partition(" ")[0]
+            yield Fault("refused-patch", (*path, index, "path"), f"path {quoted(shown)} {fault[0]}", fault[1])
 
 
 def _path_fault(path: str) -> tuple[str, str] | None:

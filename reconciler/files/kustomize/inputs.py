@@ -98,7 +98,9 @@ class Sources:
                 self._add_kustomization(inputs, base, document.locate(path).at, trail, owner)
             elif self._entry(target) is None:
                 hint = "correct the path; a folder needs a kustomization.yaml of its own"
-                inputs.refuse(f"there is no file or kustomization at {target}", hint, document.locate(path).at)
+                # A literal under `files` or `envs` would be taken for a path.
+                where = "this path" if path[0] == "secretGenerator" else target
+                inputs.refuse(f"there is no file or kustomization at {where}", hint, document.locate(path).at)
             elif self.read(target) is None:
                 self._add_file(inputs, target, document.locate(path).at)
             elif (target, owner) not in inputs.followed:
