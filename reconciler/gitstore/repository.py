@@ -135,6 +135,9 @@ def _git_in(folder: Path) -> "Git":
         from git import Git
     except ImportError:
         raise CannotRun("git was not found", "install git and put it on PATH") from None
+    # Git gives these to hooks, and they would outrank the folder. GitPython can only add to the environment.
+    for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+        os.environ.pop(name, None)
     return Git(folder)
 
 

@@ -317,6 +317,12 @@ def test_a_subfolder_with_spaces_is_a_repository_of_its_own(tmp_path, branch):
     assert_verified(repo / "fleets/é [1]", "--status-branch", branch)
 
 
+def test_the_variables_of_a_git_hook_do_not_move_the_top(tmp_path):
+    repo = init(tmp_path / "repo", {f"fleet/{path}": data for path, data in manifests(1).items()})
+    reconcile(repo / "fleet", "--hub", export_file(tmp_path, 1), env={"GIT_DIR": str(repo / ".git")})
+    assert "fleet/status/README.md" in paths(repo)
+
+
 def test_a_sha256_repository_works(tmp_path):
     git(tmp_path, "init", "--object-format=sha256", "--initial-branch=main", "repo")
     repo = fleet(tmp_path / "repo")
