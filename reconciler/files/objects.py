@@ -41,7 +41,8 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
         hidden = any(fault.code in ("refused-unreadable", "refused-over-limit") for fault in parsed.faults)
         if not (expected or hidden or _SIGNS_OF_MANIFESTS.search(text.replace("\0", ""))):
             return skipped(file, "cannot be parsed, and names no Kubernetes API")
-    documents, faults = [], list(parsed.faults)
+    documents: list[Manifest] = []
+    faults = list(parsed.faults)
     for found in (each for document in parsed.documents for each in _objects(document, document.value, ())):
         if len(documents) == MAX_DOCUMENTS:
             return Manifests(findings=(parsed.finding(too_many()),), unreadable=(file,))
