@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Key, Ref
+from reconciler.api.placements import Placement
 from reconciler.api.snapshots import UNSCHEDULED
 from reconciler.model.outline import Verdict, differences
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
@@ -35,7 +36,10 @@ def _run_change(old: RunPlan | None, new: RunPlan | None, edits: dict[Key, Objec
         return RunChange("deleted", old, stopped)
     if old is None:
         return RunChange("added", new)
-    details = edits[new.key].details if new.key in edits else ()
+    # Git may take a run over, or let go of it, just as it is.
+    edit = edits.get(new.key)
+    is_edited = edit is not None and edit.what == "changed"
+    details = edit.details if edit else ()
     if old.outline and new.outline:
         details += differences(old.outline, new.outline)
     if new.verdict != old.verdict:
@@ -48,7 +52,7 @@ def _run_change(old: RunPlan | None, new: RunPlan | None, edits: dict[Key, Objec
     if new.cause != old.cause:
         details += (f"the first fault is {new.cause or 'gone'} instead of {old.cause or 'none'}",)
     new_state = new.run.spec.state or "" if new.run.spec.state != old.run.spec.state else ""
-    return RunChange("changed", new, details, new_state) if details or new.key in edits else None
+    return RunChange("changed", new, details, new_state) if details or is_edited else None
 
 
 def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange]) -> Iterator[PlacementChange]:
@@ -56,12 +60,14 @@ def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange])
         old, new = before.placements.get(ref), after.placements.get(ref)
         if new is None:
             if old and (old.on_hub or old.key in edits):
-                yield _deletion(old, before)
+                # It is the hub's copy that gets deleted, so an edit that the hub has not seen does not count.
+                stored = before.export.placements.get(ref) if before.export else None
+                yield _deletion(stored or old.placement, before.projected, old.clusters)
         elif old is None:
             yield PlacementChange("added", new.key, new.clusters, details=_shortfall(new))
         else:
             gained, lost = _without(new.clusters, old.clusters), _without(old.clusters, new.clusters)
-            emptied = _emptied(new, before, after)
+            emptied = emptied_at_once(new, before.projected, after.projected)
             details = edits[new.key].details if new.key in edits else ()
             if new.fully_scheduled != old.fully_scheduled:
                 details += _shortfall(new) or ("it is fully scheduled now",)
@@ -87,23 +93,35 @@ def filled(hub: Hub, placement: Ref) -> set[str]:
     return {each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name and not each.deleting}
 
 
-def _emptied(placement: PlacementPlan, before: Plan, after: Plan) -> tuple[str, ...]:
+def emptied_at_once(placement: PlacementPlan, before: Hub, after: Hub) -> tuple[str, ...]:
     """By an eviction, or because a RollingUpdate placement no longer picks them."""
     ref = placement.key.ref
+    if before.bindings.get(ref) is after.bindings.get(ref):
+        return ()
 
-    def keeping(plan: Plan) -> set[str]:
-        bindings = () if placement.placement.is_external else plan.projected.bindings.get(ref, ())
-        return filled(plan.projected, ref) - {b.spec.target_cluster for b in bindings if b.spec.state == UNSCHEDULED}
+    def keeping(hub: Hub) -> set[str]:
+        bindings = () if placement.placement.is_external else hub.bindings.get(ref, ())
+        return filled(hub, ref) - {each.spec.target_cluster for each in bindings if each.spec.state == UNSCHEDULED}
 
-    return tuple(sorted((keeping(before) - keeping(after)) & after.projected.clusters.keys()))
+    return tuple(sorted((keeping(before) - keeping(after)) & after.clusters.keys()))
 
 
-def _deletion(old: PlacementPlan, before: Plan) -> PlacementChange:
-    holding = tuple(sorted(filled(before.projected, old.key.ref)))
-    # It is the hub's copy that gets deleted, so an edit that the hub has not seen does not count.
-    stored = before.export.placements.get(old.key.ref) if before.export else None
-    strategy = (stored or old.placement).spec.strategy
+def unapplied_losses(plan: Plan) -> Iterator[PlacementChange]:
+    """The placements that clusters lose as soon as git's edits reach the hub."""
+    if plan.export is None:
+        return
+    for key in plan.removed:
+        if stored := plan.export.placements.get(key.ref) if key == Placement.key_for(key.ref) else None:
+            yield _deletion(stored, plan.export, ())
+    for each in plan.placements.values():
+        if emptied := emptied_at_once(each, plan.export, plan.projected):
+            yield PlacementChange("changed", each.key, emptied=emptied)
+
+
+def _deletion(placement: Placement, hub: Hub, picked: tuple[str, ...]) -> PlacementChange:
+    holding = tuple(sorted(filled(hub, placement.ref)))
+    strategy = placement.spec.strategy
     if strategy and (strategy.delete_strategy or {}).get("propagationPolicy") == "Abandon":
         details = (f"its resources stay on {count(len(holding), 'cluster')}, unmanaged",)
-        return PlacementChange("deleted", old.key, lost=old.clusters, details=details)
-    return PlacementChange("deleted", old.key, lost=old.clusters, emptied=holding)
+        return PlacementChange("deleted", placement.key, lost=picked, details=details)
+    return PlacementChange("deleted", placement.key, lost=picked, emptied=holding)

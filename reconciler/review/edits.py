@@ -124,11 +124,19 @@ def _strategy_edit(old: Strategy, new: Strategy, plan: Plan) -> ObjectChange:
     return ObjectChange(
         "changed",
         new.key,
-        (*details, *moves.values()),
+        (*details, *_together(moves)),
         weakened,
         moved=tuple(move for cluster in moves if (move := _move(cluster, *sides))),
         hastened=() if weakened else tuple(name for name in sides[0].stage_of if _is_hastened(name, *sides)),
     )
+
+
+def _together(sentences: Mapping[str, str]) -> Iterator[str]:
+    """One sentence for the clusters of which the same is said."""
+    clusters: dict[str, list[str]] = {}
+    for cluster, sentence in sentences.items():
+        clusters.setdefault(sentence.removeprefix(cluster), []).append(cluster)
+    return (some(each, 20) + said for said, each in clusters.items())
 
 
 def _renamed(old: tuple[Stage, ...], new: tuple[Stage, ...]) -> dict[str, str]:

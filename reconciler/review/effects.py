@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reconciler.api.runs import INITIALIZE, RUN, STOP, Run
 from reconciler.model.outline import Verdict
-from reconciler.model.plan import Plan, RunPlan
+from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, some
 from reconciler.review.report import Changes, PlacementChange, Report, RunChange, Shipment, is_in_flight
 from reconciler.review.stages import pace_of
@@ -23,7 +23,9 @@ def now_in(runs: list[RunPlan]) -> str:
 
 def effects_of(report: Report, runs: list[RunPlan], has_errors: bool) -> Iterator[str]:
     plan, changes = report.plan, report.changes
-    yield from _losses(changes) if changes is not None else _removals(plan)
+    yield from _losses(report.unapplied if changes is None else changes)
+    if changes is None and plan.removed and not any(each.what == "deleted" for each in report.unapplied.placements):
+        yield f"Merging deletes {some([str(key) for key in plan.removed], 2)}"
     if clusters := [each.key.name for each in report.edits if each.drops_cluster]:
         yield f"Merging takes {some(clusters, 2)} out of the fleet"
     yield from _weakenings(report)
@@ -42,12 +44,6 @@ def effects_of(report: Report, runs: list[RunPlan], has_errors: bool) -> Iterato
         yield from _placement_edits(changes, to_newcomers)
     else:
         yield from _in_flight(report, [run for run in runs if is_in_flight(run) and run.verdict is Verdict.HOLDS])
-
-
-def _removals(plan: Plan) -> Iterator[str]:
-    placements = [key for key in plan.removed if key.kind.endswith("Placement")]
-    if keys := placements or plan.removed:
-        yield f"Merging deletes {some([str(key) for key in keys], 2)}"
 
 
 def _in_flight(report: Report, flying: list[RunPlan]) -> Iterator[str]:

@@ -147,8 +147,8 @@ class Report:
     # Both are None without a base.
     compared: Compared | None = None
     changes: Changes | None = None
-    # Without a base: git's edits of KubeFleet's objects that the hub lacks.
-    unapplied: tuple[ObjectChange, ...] = ()
+    # Without a base: git's edits of KubeFleet's objects that the hub lacks, and what clusters lose by them at once.
+    unapplied: Changes = Changes()
     shipments: tuple[Shipment, ...] = ()
     # With a base: merging changes something. Without: git asks for something that the hub or a cluster lacks.
     has_changes: bool = False
@@ -160,7 +160,7 @@ class Report:
 
     @property
     def edits(self) -> tuple[ObjectChange, ...]:
-        return self.unapplied if self.changes is None else self.changes.objects
+        return (self.unapplied if self.changes is None else self.changes).objects
 
     @property
     def has_errors(self) -> bool:
@@ -171,7 +171,7 @@ class Report:
         """A change that empties clusters or takes a gate away deserves a look even without a finding."""
         if self.has_errors or self.plan.export is None:
             return "error"
-        changes = self.changes or Changes()
+        changes = self.changes or self.unapplied
         doubtful = (
             reaches(self.findings, Severity.WARNING)
             or any(each.emptied or each.emptied_later or each.what == "deleted" for each in changes.placements)

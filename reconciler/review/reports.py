@@ -8,7 +8,7 @@ from reconciler.model.findings import Finding, Position, Severity, in_order
 from reconciler.model.plan import ContentState, Plan
 from reconciler.model.words import some
 from reconciler.review.blame import blame
-from reconciler.review.changes import placement_changes, run_changes
+from reconciler.review.changes import placement_changes, run_changes, unapplied_losses
 from reconciler.review.deliveries import changed_by_merging, unreleased
 from reconciler.review.edits import manifests_by_key, object_changes, unapplied_changes
 from reconciler.review.next_runs import blocked_next_runs
@@ -25,7 +25,7 @@ def report_on_plan(plan: Plan, remarks: Iterable[Finding] = ()) -> Report:
         or any(each.content.state is ContentState.CHANGED for each in plan.placements.values())
     )
     findings = in_order((*plan.findings, *graded(remarks, plan.settings.severities)))
-    unapplied = unapplied_changes(plan)
+    unapplied = Changes(placements=tuple(unapplied_losses(plan)), objects=unapplied_changes(plan))
     return _with_verdict(Report(plan, "", findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes))
 
 

@@ -81,8 +81,9 @@ def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Itera
         yield f"Not safe to {'apply' if changes is None else 'merge'}: {_gist(errors[0])}"
     blocked = [each for each in report.findings if each.code == "next-run-blocked" and each not in errors]
     if blocked:
-        gist = _gist(blocked[0])
-        yield gist[0].upper() + gist[1:] if gist == blocked[0].message else "The next run cannot initialize"
+        first = blocked[0]
+        in_short = f"the next run with strategy {first.object and first.object.ref} cannot initialize"
+        yield "T" + (first.message if _gist(first) == first.message else in_short)[1:]
     failed = (Verdict.FAILED, Verdict.CANNOT_INITIALIZE)
     if found := [run for run in runs if run.finished and run.verdict in failed and run.key in blamed]:
         yield f"{names_of(found)} failed on the hub"

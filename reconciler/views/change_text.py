@@ -15,6 +15,7 @@ _OUTCOME_STYLES = {"error": "bold red", "warning": "bold yellow", "fine": "bold 
 _CHANGE_STYLES = {"aborted": "bold red", "broken": "bold red", "deleted": "red", "added": "green", "repaired": "green"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _MOST_NAMES = 12
+_MOST_DETAILS = 20
 _MOST_GROUPS = 10
 _MOST_DIFF_LINES = 60
 _ALL = "`--output json` has all"
@@ -39,8 +40,10 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
         _heading(page, "Merging")
         for each in lines:
             page.line("  ", (each.verb, _CHANGE_STYLES.get(each.what, "yellow")), f" {each.subject}")
-            for detail in each.details:
+            for detail in each.details[:_MOST_DETAILS]:
                 page.line(f"      {detail}")
+            if rest := len(each.details[_MOST_DETAILS:]):
+                page.line((f"      and {rest:,} more; {_ALL}", "dim"))
     for run in runs_to_show(report):
         page.line()
         print_run(page, run)

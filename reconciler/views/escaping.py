@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Control characters, line separators, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Forges find mentions, references, links and emoji after they have undone backslashes and entities, but not in code.
-_LIVE_WORD = re.compile(r"[@#!~%&$^<>`\\]|:[\w+-]+:|://|www\.|\[\[|\[\w+:|\bGH-\d|\b(?:mailto|xmpp):|^/", re.IGNORECASE)
+_LIVE_WORD = re.compile(
+    r"[@#!~%&$^<>`\\]|:(?!\d\d:)[\w+-]+:|://|www\.|\[\[|\[\w+:|\bGH-\d|\b(?:mailto|xmpp):|^/", re.IGNORECASE
+)
 _MARKUP = re.compile(r"[*_\[\]|{}]|^[-+=:]|(?<=\d)[.)]$")
 _PERCENTAGE = re.compile(r"\d+%[.,;]?")
 
@@ -18,15 +21,22 @@ def printable(text: str) -> str:
 
 def markdown(text: object) -> str:
     """Inline Markdown that reads as the text does, in a paragraph, a list or a table cell."""
+    return _markdown(str(text))
+
+
+# Fitting a comment to its limit renders the same texts several times.
+@lru_cache(maxsize=4096)
+def _markdown(text: str) -> str:
     # Our own messages put commands in backticks, and those become code.
-    parts = re.split(r"(?<!\S)`([^`]+)`(?=[.,;:)]*(?:\s|$))", printable(str(text)).strip())
+    parts = re.split(r"(?<!\S)`([^`]+)`(?=[.,;:)]*(?:\s|$))", printable(text).strip())
     return "".join(code(part) if odd % 2 else re.sub(r"\S+", _word, part) for odd, part in enumerate(parts))
 
 
 def _word(match: re.Match[str]) -> str:
     word = match[0]
     if _LIVE_WORD.search(word) and not _PERCENTAGE.fullmatch(word):
-        return code(word)
+        live = word.rstrip(".,;") or word
+        return code(live) + word[len(live) :]
     return _MARKUP.sub(r"\\\g<0>", word)
 
 

@@ -1,6 +1,9 @@
 """A report as a pull request comment that fits the forge's limit."""
 
 from collections.abc import Mapping
+from functools import cache
+
+from jinja2 import Template
 
 from reconciler.model.words import count
 from reconciler.review.report import Report
@@ -30,12 +33,18 @@ def to_markdown(report: Report, *, limit: int = 65_536, links: Links | None = No
 
 def _fitted(report: Report, templates: Mapping[str, str], limit: int, links: Links | None) -> str | None:
     """Shows less of each list until the whole fits, so that nothing is ever cut in the middle of markup."""
-    template = environment(templates).get_template(TEMPLATE)
+    template = environment(templates).get_template(TEMPLATE) if templates else _shipped()
     for allowance in Allowance.shrinking(limit):
         text = template.render(context_for(report, allowance, links)).strip() + "\n"
         if len(text.encode(errors="replace")) <= limit:
             return text
     return None
+
+
+@cache
+def _shipped() -> Template:
+    """Compiling takes longer than planning a small fleet, and a comment and a summary share it."""
+    return environment().get_template(TEMPLATE)
 
 
 def _verdict_alone(report: Report, limit: int) -> str:

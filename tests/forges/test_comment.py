@@ -126,7 +126,8 @@ def test_links_and_annotations_name_files_from_the_git_root(tmp_path, github):
 
 
 def test_five_thousand_findings_fit_when_creating_and_when_editing(repo, github):
-    gitrepos.commit(repo, {"manifests/broken.yaml": "---\napiVersion: v1\nkind: ConfigMap\nkind: Twice\n" * 5000})
+    # Three errors each, and the branch aborts a run.
+    gitrepos.commit(repo, {"manifests/broken.yaml": "---\napiVersion: v1\nkind: ConfigMap\nkind: Twice\n" * 1667})
     for method in ("POST", "PATCH"):
         gitrepos.commit(repo, message=method)
         assert comment(repo, github, "--output", "github").exit_code == 1
@@ -135,7 +136,7 @@ def test_five_thousand_findings_fit_when_creating_and_when_editing(repo, github)
         assert only.body.endswith(marker("plan"))
         assert only.body.count("```") % 2 == 0
         assert only.body.count("<details") == only.body.count("</details>")
-        assert "5,001 errors" in only.body.splitlines()[0]
+        assert "(5,002 errors" in only.body.splitlines()[0]
         assert "left out" in only.body.lower()
 
 

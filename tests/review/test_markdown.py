@@ -108,6 +108,10 @@ def test_any_text_is_one_cell_of_text_and_code(text):
         assert not any(set("@#") & set(each.content) for each in tokens if each.type == "text")
 
 
+def test_a_time_is_no_emoji_and_punctuation_stays_out_of_code():
+    assert markdown("at 11:08:45Z, ask @ops, then :100:.") == "at 11:08:45Z, ask `@ops`, then `:100:`."
+
+
 def test_no_line_ends_a_code_block():
     (block,) = PARSER.parse(fenced(["```", "````", "/merge"]))
     assert block.content == "```\n````\n /merge\n"

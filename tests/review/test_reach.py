@@ -61,7 +61,7 @@ def an_override_for(placement):
         pytest.param({CART: None}, "shop", id="placement-deleted"),
         pytest.param({"manifests/x.yaml": a_run("next", "cart-rings", "till")}, "shop till", id="new-run"),
         pytest.param({"manifests/x.yaml": an_override_for("till")}, "shop till", id="cluster-override"),
-        pytest.param({CART: ("env: canary", "env: qa")}, "cart shop", id="strategy-in-its-file"),
+        pytest.param({CART: ("env: canary", "env: qa")}, "cart shop", id="strategy"),
         pytest.param(RELABEL, "cart shop till", id="cluster"),
     ],
 )

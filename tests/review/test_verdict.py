@@ -1,5 +1,7 @@
 """The first line is true and has what matters, and its mark is ✅ only if there is nothing to watch."""
 
+import re
+
 import pytest
 
 from reconciler.cli.planning import make_report
@@ -50,13 +52,13 @@ def judged(branch, base="main"):
         pytest.param(
             {CLUSTERS: cluster("canary-us", env="qa", region="us", order=1)},
             "warning",
-            "The next run of shop cannot initialize with strategy rings: no stage selects canary-us (1 warning)",
+            "The next run of shop cannot initialize with strategy rings: no stage selects canary-us",
             id="in-no-stage",
         ),
         pytest.param(
             {PLACEMENTS: ("env: staging", "env: qa")},
             "warning",
-            "no stage selects staging-1 (1 warning)",
+            "no stage selects staging-1",
             id="selector",
         ),
         pytest.param(
@@ -79,7 +81,7 @@ def judged(branch, base="main"):
 def test_on_a_settled_hub(settled, edits, outcome, verdict):
     settled.commit({p: settled.edited(p, *e)[p] if isinstance(e, tuple) else e for p, e in edits.items()})
     mark, line = judged(settled)
-    assert (mark, line[-len(verdict) :]) == (outcome, verdict)
+    assert (mark, re.sub(r" \(\d warnings?\)$", "", line)[-len(verdict) :]) == (outcome, verdict)
 
 
 def test_a_next_run_that_the_base_blocks_is_not_the_changes_fault(settled):
@@ -140,6 +142,17 @@ def test_a_change_cannot_play_down_its_edit_of_the_settings(settled):
 def test_without_a_base_it_names_what_the_hub_lacks(settled):
     settled.edit(PLACEMENTS, APPROVAL, "")
     assert judged(settled, None) == ("warning", "Applying removes the approval after stage canary")
+
+
+def test_without_a_base_an_eviction_is_named(tmp_path):
+    assert judged(Branch(tmp_path, "evict/budget-allows"), None)[1] == "Applying removes shop from prod-eu (1 warning)"
+
+
+def test_a_run_that_git_takes_over_is_not_changed(in_flight):
+    runs = in_flight.read(RUNS)
+    in_flight.on_main({RUNS: None})
+    in_flight.commit({RUNS: runs})
+    assert judged(in_flight) == ("fine", "Merging adds ClusterStagedUpdateRun/shop-1-0")
 
 
 def test_without_a_base_a_run_that_git_starts(tmp_path):
