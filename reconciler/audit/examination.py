@@ -112,7 +112,10 @@ class Examination:
         try:
             outcome, found = self._replay(provenance, status, in_sequence)
         except CannotRun as error:
-            outcome, found = self._excuse(str(error))
+            self.notes.append(str(error))
+            # Whatever the inputs were, they cannot have changed the times that were on record.
+            found = list(moved_times(status, parse_status(before, self.folder), self.folder))
+            outcome = Outcome.DOES_NOT_FOLLOW if found else Outcome.CANNOT_BE_REPLAYED
         if forged:
             self.notes.append(f"{forged}, as when a squash keeps the message of an earlier commit")
             outcome = Outcome.CANNOT_BE_REPLAYED if outcome == Outcome.FOLLOWS else outcome

@@ -32,7 +32,7 @@ class History:
 def read_history(trail: Trail, run: Ref | None = None, *, proposals: bool = True) -> History:
     repository, source = trail.repository, _source_of(trail, trail.tip)
     cuts = cut_points(repository, *trail.tips, source)
-    lives = Lives()
+    lives = Lives(trail.move.first if trail.move and not trail.move.carried_over else None)
     # Both walks are mostly git's work, so they can overlap.
     with ThreadPoolExecutor(1) as pool:
         edited = pool.submit(edits, trail, source, run.name if run else "") if proposals else pool.submit(dict)

@@ -27,14 +27,17 @@ class Life:
 
 
 class Lives:
-    """Takes the versions of run files, oldest first."""
+    """Takes the versions of run files, oldest first. In the commit `afresh` the timelines may start again."""
 
-    def __init__(self) -> None:
+    def __init__(self, afresh: str | None) -> None:
+        self._afresh = afresh
         self.notes: list[str] = []
         self._files: dict[str, _File] = {}
 
     def add(self, change: Change, data: bytes | None) -> None:
         file = self._files.get(change.path) or self._files.setdefault(change.path, _File(change.path, self.notes))
+        if change.commit.id == self._afresh:
+            file.forget_timeline()
         try:
             file.take(change.commit, data) if data is not None else file.delete(change.commit)
         except Damaged:
@@ -78,6 +81,9 @@ class _File:
             self._life.events.append((Event("removed"), commit))
             self._life.removed = True
         self._life = None
+
+    def forget_timeline(self) -> None:
+        self._timeline = b""
 
     def settle(self) -> None:
         data, self._unparsed = self._unparsed, None

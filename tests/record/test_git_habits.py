@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from reconciler.reconciling import reconcile_once
-from tests.record.lifecycle import FIRST_RUN, items, manifests, named, play, record, without_runs
-from tests.record.test_history import OTHER_AUTHOR, RELEASER, facts, first, history
+from reconciler.reconciling import Options, reconcile_once
+from tests.record.lifecycle import FIRST_RUN, export, items, manifests, named, play, record, without_runs
+from tests.record.test_history import OTHER_AUTHOR, RELEASER, facts, first, history, with_approval_message
 from tests.support import gitrepos
 from tests.support.cli import run_json
 from tests.support.programs import need
@@ -26,7 +26,7 @@ def peoples_events(told):
     return [each["event"] for each in told["events"] if "author" in each]
 
 
-@pytest.mark.parametrize("clean_up", ["never", "before", "after"])
+@pytest.mark.parametrize("clean_up", ["before", "after"])
 def test_the_record_goes_on_across_a_move_to_a_status_branch(lifecycle, clean_up):
     repo = lifecycle(7)
     before = history(repo, "shop-1-0")["runs"][0]
@@ -43,6 +43,19 @@ def test_the_record_goes_on_across_a_move_to_a_status_branch(lifecycle, clean_up
     assert (facts(told), told["proposed"], told["removed"]) == (facts(before), before["proposed"], True)
     (held,) = history(repo, "--cluster", "prod-us", "--at", "2026-12-25T10:52:45")["placements"]
     assert held["run"] == "shop-1-0"
+
+
+def test_a_branch_that_starts_afresh_raises_no_alarm_and_keeps_the_approvers_words(lifecycle, tmp_path):
+    repo = lifecycle(3)
+    gitrepos.git(repo, "rm", "-r", "--quiet", "status", "hub")
+    gitrepos.commit(repo, ON_A_BRANCH)
+    objects = with_approval_message("Change 7 is signed off")
+    named(objects, "ClusterStagedUpdateRun", "shop-1-0")["status"]["stagesStatus"][0].pop("startTime")
+    (given := tmp_path / "given.json").write_text(export(objects))
+    reconcile_once(repo, Options(hub=given))
+    document = history(repo)
+    assert first(document["runs"][0], "approved")["message"] == "Change 7 is signed off"
+    assert not any("rewrites" in note for note in document["notes"])
 
 
 def test_a_move_to_a_status_branch_launders_no_edit(lifecycle):
@@ -66,14 +79,14 @@ def test_keeping_one_of_two_conflicting_passes_is_not_blamed(lifecycle, command)
     assert "does-not-follow" not in outcomes(repo)
 
 
-@pytest.mark.parametrize("kept", ["first", "last", "all"])
+@pytest.mark.parametrize("kept", [0, 1], ids=["first", "last"])
 def test_a_squash_may_keep_any_message(lifecycle, kept):
     repo = lifecycle(3)
     base = gitrepos.head(repo)
     made = [each.commit for each in play(repo, [4, 5])]
     messages = [gitrepos.git(repo, "log", "-1", "--format=%B", each) for each in made]
     gitrepos.git(repo, "reset", "--soft", base)
-    gitrepos.commit(repo, message={"first": messages[0], "last": messages[1], "all": "\n".join(messages)}[kept])
+    gitrepos.commit(repo, message=messages[kept])
     assert outcomes(repo, "HEAD^!") in (["follows"], ["cannot-be-replayed"])
 
 

@@ -181,6 +181,13 @@ def test_claiming_a_squash_does_not_excuse_a_false_time(doomed):
     assert last(doomed)["outcome"] == "does-not-follow"
 
 
+def test_hiding_the_inputs_does_not_excuse_a_false_time(doomed):
+    swap(doomed, FIRST_RUN, "10:52:05Z", "10:52:04Z")
+    swap(doomed, PROVENANCE, "manifestsDigest: sha256:", "manifestsDigest: x")
+    amend(doomed, "No trailers")
+    assert files_of(last(doomed)) == {FIRST_RUN}
+
+
 def test_a_source_trailer_with_a_fitting_checksum_must_still_be_true(lifecycle):
     repo = lifecycle(3)
     claimed = replace(read_provenance(DirTree(repo), "status"), source_commit=gitrepos.head(repo, "HEAD~5"))
