@@ -21,7 +21,8 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 def is_generated_hook(manifest: Manifest) -> bool:
     """Argo CD creates these anew on each sync, so they need no name and are nobody's desired state."""
     metadata = manifest.body.get("metadata")
-    return bool(dig(metadata, "generateName") and dig(metadata, "annotations", "argocd.argoproj.io/hook"))
+    is_hook = any(dig(metadata, "annotations", name) for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
+    return is_hook and bool(dig(metadata, "generateName"))
 
 
 def workload_faults(manifest: Manifest, key: Key, settings: Settings) -> Iterator[Fault]:

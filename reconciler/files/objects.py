@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from reconciler.api.meta import group_and_version
+from reconciler.api.scopes import BUILT_IN
 from reconciler.files.documents import Document, parse_file, too_many
 from reconciler.files.outcomes import skipped, unreadable
 from reconciler.files.text import decode
@@ -21,13 +23,15 @@ _TOOL_API = re.compile(
 )
 # What `generator > file 2>&1` or a failed download leaves behind. It is valid YAML.
 _ERROR_MESSAGE = re.compile(r"\s*(error\b[^:\n]*|[45]\d\d): +\S", re.IGNORECASE)
+_BUILT_IN_GROUPS = {group for group, _ in BUILT_IN}
 _SIGNS_OF_MANIFESTS = re.compile(r"""kubernetes-fleet\.io/v|(^|[{,])[ \t-]*["']?apiVersion["']?[ \t]*:""", re.MULTILINE)
 
 
 def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
     """`expected`: the file stands where manifests belong, so it must parse, whatever it holds."""
     parsed = parse_file(data, file)
-    if not any(_resembles_object(document.value) for document in parsed.documents):
+    values = (each.value for each in parsed.documents)
+    if not any(_resembles_object(value) and (expected or not _is_settings(value)) for value in values):
         text = decode(data, "replace")
         if expected and _ERROR_MESSAGE.match(text):
             hint = "run the command that writes the file again, and check that it succeeds"
@@ -66,6 +70,14 @@ def emptied(file: str) -> Finding:
 def _is_misnamed_kustomization(file: str, documents: list[Document]) -> bool:
     name = posixpath.basename(file)
     return bool(documents) and name not in KUSTOMIZATION_NAMES and name.lower() in KUSTOMIZATION_NAMES
+
+
+def _is_settings(value: Any) -> bool:
+    """Of a tool that we do not know: an API of its own, and fields that no object has."""
+    if not (isinstance(value, dict) and isinstance(api_version := value.get("apiVersion"), str) and len(value) > 2):
+        return False
+    is_foreign = "fleet" not in api_version and group_and_version(api_version)[0] not in _BUILT_IN_GROUPS
+    return is_foreign and value.keys().isdisjoint(("metadata", "spec", "items"))
 
 
 def _resembles_object(value: Any) -> bool:

@@ -115,3 +115,9 @@ def test_a_flux_variable_is_named_as_the_cause(tmp_path):
 def test_the_faults_of_one_object_are_bounded(tmp_path):
     entries = "".join(f"  k{number}: 1\n" for number in range(500))
     assert len(findings_of(tmp_path, f"{CONFIG_MAP}data:\n{entries}")) == 100
+
+
+@pytest.mark.parametrize("hook", ["argocd.argoproj.io/hook", "helm.sh/hook"])
+def test_a_hook_needs_no_name(tmp_path, hook):
+    job = f"apiVersion: batch/v1\nkind: Job\nmetadata: {{generateName: a-, annotations: {{{hook}: x}}}}\n"
+    assert findings_of(tmp_path, job) == []

@@ -58,6 +58,7 @@ def test_a_mistyped_folder_is_no_empty_repository(load):
 def test_foreign_files_are_skipped_and_listed(load, folder):
     foreign = {
         ".drone.yml": "kind: pipeline\nname: test\n",
+        ".fluxschema.yml": "apiVersion: schema.example.com/v1\nkind: Config\nvalidate: {}\n",
         ".gitlab-ci.yml": "a:\n  script: [!reference [.b, script]]\n  script: []\n",
         ".vscode/settings.json": "{ // comment\n}",
         "._a.yaml": b"\0\5\x16\7",
