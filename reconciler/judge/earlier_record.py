@@ -34,7 +34,9 @@ def _compared(plan: RunPlan, record: RecordedRun | None, judge: RunJudge) -> Run
         return replace(
             plan, plan_changes=changes or record.plan_changes, unreviewed=record.unreviewed, finished=finished
         )
-    if record and record.verdict in _INITIALIZED:
+    # Starting a run is reviewed like adding one, and git may have moved on since it initialized.
+    starts = plan.verdict == Verdict.HOLDS and judge.set_going_from(plan.run) == INITIALIZE
+    if record and record.verdict in _INITIALIZED and not starts:
         return replace(plan, unreviewed=record.unreviewed)
     if plan.verdict == Verdict.HOLDS and plan.in_git:
         return replace(plan, unreviewed=tuple(_differences_from_git(plan, judge)))

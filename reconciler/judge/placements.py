@@ -74,6 +74,10 @@ def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubF
         yield not_fully_scheduled(placement, policy), Severity.WARNING
     elif in_git and policy.policy.type == PICK_ALL and not projection.hub.bindings.get(ref):
         yield no_bindings(placement), Severity.WARNING
+    if (content := projection.contents[ref]).changed and not content.resources:
+        message = f"{key} selects nothing that git or the export has: a rollout removes all that it has placed"
+        hint = "check the names in its selectors, and that the objects are in git"
+        yield HubFault("selects-nothing", message, hint, key, ("spec", "resourceSelectors")), Severity.WARNING
     if clusters := projection.uncertain.get(ref):
         message = f"{key} may pick otherwise: it reads properties, which are not known for {some(clusters)}"
         hint = "plan again once the clusters have joined"

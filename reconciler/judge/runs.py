@@ -6,7 +6,7 @@ from datetime import datetime
 
 from reconciler.api.hub import EPOCH
 from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
-from reconciler.api.runs import STOP, Run, RunStatus
+from reconciler.api.runs import RUN, STOP, Run, RunStatus
 from reconciler.judge import progress
 from reconciler.judge.blame import Blame, finding
 from reconciler.judge.execution import execution_faults
@@ -53,6 +53,12 @@ class RunJudge:
         """Nobody counts on it to ship, so its abort stops no merge."""
         is_stopped_in_git = run.key in self.admission.fleet and run.state(self.rules) == STOP
         return is_stopped_in_git or run.is_notice or self.is_leaving(run)
+
+    def set_going_from(self, run: Run) -> str | None:
+        """The state that the run has on the hub, if git now starts or resumes it."""
+        on_hub = self.projection.export.runs.get(run.ref)
+        was = on_hub.state(self.rules) if on_hub else None
+        return was if was != RUN and run.state(self.rules) == RUN else None
 
     def live(self) -> list[RunPlan]:
         """The runs that have a future."""

@@ -85,6 +85,36 @@ def test_starting_a_run_that_holds_old_content():
     assert shop.line(only(shop.plan(), "ships-old-snapshot")) == "state: Run"
 
 
+@pytest.mark.parametrize("edited", ["override", "strategy"])
+def test_starting_a_run_that_git_has_moved_on_from(edited):
+    shop = Scenario("lifecycle/01-initialized")
+    earlier = recorded(shop.plan())
+    if edited == "override":
+        shop.git("Override")["spec"]["policy"]["overrideRules"][0]["jsonPatchOverrides"][0]["value"] = 9
+    else:
+        shop.git("Strategy")["spec"]["stages"][0]["afterStageTasks"] = [{"type": "Approval"}]
+    assert codes(shop.plan(earlier)) == set()
+    shop.git("UpdateRun")["spec"]["state"] = "Run"
+    assert codes(shop.plan(earlier)) == {"not-as-reviewed"}
+
+
+def test_resuming_a_run_that_a_newer_snapshot_has_overtaken():
+    shop = Scenario("lifecycle/06-stopped")
+    earlier = recorded(shop.plan())
+    shop.git("UpdateRun")["spec"]["state"] = "Run"
+    shop.set_image("example.com/web:2")
+    assert codes(shop.plan(earlier), "error") == set()
+    shop.drop_from_hub("ClusterResourceSnapshot")
+    shop.items += Scenario("lifecycle/10-second-succeeded").all_on_hub("ClusterResourceSnapshot")
+    assert only(shop.plan(earlier), "ships-old-snapshot").message.startswith("resuming")
+
+
+def test_a_mistyped_namespace_empties_the_clusters():
+    shop = Scenario("status/healthy")
+    shop.git("Placement")["spec"]["resourceSelectors"][0]["name"] = "shpo"
+    assert shop.line(only(shop.plan(), "selects-nothing")).endswith("name: shpo")
+
+
 def test_two_running_runs_conflict_only_if_they_differ():
     shop = Scenario("lifecycle/09-second-awaiting-approval")
     other = shop.add_run("other", resourceSnapshotIndex="1")

@@ -31,7 +31,7 @@ def shipping_findings(judge: RunJudge) -> Iterator[Finding]:
         by_placement.setdefault(plan.run.placement, []).append(plan)
         if not plan.run.spec.resource_snapshot_index:
             yield from _old_content(plan, judge)
-        elif plan.verdict == Verdict.READY:
+        elif plan.verdict == Verdict.READY or judge.set_going_from(plan.run):
             yield from _rollback(plan, judge)
     for plans in by_placement.values():
         yield from _conflicts(plans, judge)
@@ -48,9 +48,11 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     if judge.is_given_up(run):
         return
     if plan.verdict == Verdict.HOLDS:
-        starts = (projection.export.runs[run.ref].state(judge.rules), run.state(judge.rules)) == (INITIALIZE, RUN)
-        if starts and newest and (content.changed or newest.index != index):
-            message = f"starting run {run.ref} ships snapshot {index}, which is older than the placement's content"
+        # Workloads that were merged while a run was stopped are for the next run.
+        was = judge.set_going_from(run)
+        if was and newest and (newest.index != index or (was == INITIALIZE and content.changed)):
+            verb = "starting" if was == INITIALIZE else "resuming"
+            message = f"{verb} run {run.ref} ships snapshot {index}, which is older than the placement's content"
             at = judge.admission.at(plan.key, "spec", "state")
             yield finding(
                 "ships-old-snapshot", message, f"a run keeps its snapshot, so replace it: {release}", at, plan.key

@@ -96,6 +96,12 @@ CODES: tuple[Code, ...] = (
         WARNING,
     ),
     Code(
+        "selects-nothing",
+        "A placement that has content will select nothing that is known, so a rollout empties its clusters.",
+        "Check the names in its selectors.",
+        WARNING,
+    ),
+    Code(
         "run-stuck",
         "A cluster has been updating for more than 5 minutes. The hub waits for ever.",
         "Mend the cluster, or stop the run and roll back.",
