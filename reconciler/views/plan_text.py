@@ -20,11 +20,14 @@ _STYLES = {
     Verdict.FAILED: "yellow",
 }
 _MOST_ROWS = 20
-_MOST_CLUSTERS = 12
+_MOST_CLUSTERS = 8
+_MOST_QUIET_RUNS = 3
 
 
 def print_plan(page: Page, plan: Plan, findings: Sequence[Finding], source_line: SourceLine | None = None) -> None:
-    print_runs(page, plan)
+    troubled = {each.object for each in findings}
+    quiet = [each for each in plan.runs.values() if each.verdict == Verdict.HOLDS and each.key not in troubled]
+    print_runs(page, plan, quiet if len(quiet) > _MOST_QUIET_RUNS else ())
     print_placements(page, plan)
     _print_evictions(page, plan)
     if findings:
@@ -33,11 +36,20 @@ def print_plan(page: Page, plan: Plan, findings: Sequence[Finding], source_line:
     print_footer(page, plan)
 
 
-def print_runs(page: Page, plan: Plan) -> None:
+def print_runs(page: Page, plan: Plan, in_brief: Sequence[RunPlan] = ()) -> None:
+    brief = {each.key for each in in_brief}
     for run in plan.runs.values():
-        if not run.finished or not run.on_hub:
+        if (not run.finished or not run.on_hub) and run.key not in brief:
             page.line()
             print_run(page, run)
+    if in_brief:
+        page.line()
+        page.line(("Runs that hold", "bold"), ("  `reconciler status` shows their stages", "dim"))
+        waiting = [
+            (str(each.run.ref), each.current_stage or "-", some([wait.text for wait in each.waits], 2, "; ") or "-")
+            for each in in_brief
+        ]
+        _table(page, ("Run", "Stage", "Waiting for"), waiting)
     if finished := [each for each in plan.runs.values() if each.finished and each.on_hub]:
         finished.sort(key=lambda each: str(each.run.metadata.creation_timestamp), reverse=True)
         page.line()

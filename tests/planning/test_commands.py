@@ -56,3 +56,14 @@ def test_an_export_among_the_manifests_is_not_read_as_one(tmp_path):
     exit_code, plan = run_json("plan", "--repo", tmp_path, "--hub", export)
     assert (exit_code, plan["runs"][0]["verdict"]) == (0, "holds")
     assert "values.yaml" in [each["file"] for each in plan["skipped"]]
+
+
+def test_many_runs_that_hold_get_a_row_each_in_a_plan_and_their_stages_in_status(tmp_path):
+    shop = Scenario("lifecycle/03-awaiting-approval")
+    first = shop.hub("UpdateRun")
+    shop.drop_from_hub("ApprovalRequest")
+    shop.items += [{**first, "metadata": {**first["metadata"], "name": name}} for name in ("b", "c", "d")]
+    repo = shop.write(tmp_path)
+    planned = run("plan", "--repo", repo).stdout
+    assert (planned.count("approval shop-1-0-after-canary"), "kubectl patch" in planned) == (4, False)
+    assert run("status", "--repo", repo).stdout.count("kubectl patch") == 4
