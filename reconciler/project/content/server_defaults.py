@@ -62,8 +62,8 @@ def _container(container: Json) -> None:
 
 
 def _volume(volume: Json) -> None:
-    for source in ("configMap", "secret", "projected", "downwardAPI"):
-        for files in _each(volume, source):
+    for name in ("configMap", "secret", "projected", "downwardAPI"):
+        for files in _each(volume, name):
             _fill(files, defaultMode=0o644)
     for source in (volume, *_each(volume, "projected", "sources")):
         for reference in _each(source, "downwardAPI", "items", "fieldRef"):
