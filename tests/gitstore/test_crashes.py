@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
@@ -60,7 +61,8 @@ class Scene:
     def attempt(self, prepare=lambda: None):
         return wait(fork("reconcile", "--repo", self.repo, *self.arguments, prepare=prepare))
 
-    def count_steps(self):
+    @cached_property
+    def steps(self):
         self.reset()
         tally = self.saved.with_name("steps")
         with tally.open("wb", buffering=0) as file:
@@ -75,6 +77,12 @@ class Scene:
         assert_work_intact(self.repo)
         assert_only_work_is_pending(self.repo)
         assert list((self.repo / ".git").rglob("*.lock")) == []
+
+
+@pytest.fixture(scope="module")
+def scene_of(tmp_path_factory):
+    """One scene for each layout, made on first use. Every test resets it."""
+    return cache(lambda layout: Scene(tmp_path_factory.mktemp(layout), layout))
 
 
 def on_each_step(act):
@@ -108,9 +116,9 @@ def kill_at(step, delay, pass_fds=()):
 
 
 @pytest.mark.parametrize(("layout", "moments"), [("local", 50), ("push", 30), ("branch", 20)])
-def test_kill_9_at_seeded_moments(tmp_path, layout, moments):
-    scene, chance = Scene(tmp_path, layout), random.Random(9)
-    steps = scene.count_steps()
+def test_kill_9_at_seeded_moments(scene_of, layout, moments):
+    scene, chance = scene_of(layout), random.Random(9)
+    steps = scene.steps
     kills = 0
     while kills < (moments if FULL else moments // 10):
         # The first steps only read.
@@ -131,8 +139,8 @@ def is_killed(scene, step, delay):
 
 
 @pytest.mark.parametrize("layout", ["local", "branch"])
-def test_the_locks_of_our_own_killed_git_are_removed(tmp_path, layout):
-    scene = Scene(tmp_path, layout)
+def test_the_locks_of_our_own_killed_git_are_removed(scene_of, layout):
+    scene = scene_of(layout)
     scene.reset()
     # The hook runs while git holds its locks, in our process group.
     hook(scene.repo / ".git", "reference-transaction", 'grep -q refs/heads/ || exit 0; rm "$0"; kill -9 0')
@@ -141,16 +149,16 @@ def test_the_locks_of_our_own_killed_git_are_removed(tmp_path, layout):
     scene.assert_recovers()
 
 
-def killed_after_moving_the_branch(tmp_path):
-    scene = Scene(tmp_path, "local")
+def killed_after_moving_the_branch(scene_of):
+    scene = scene_of("local")
     scene.reset()
     hook(scene.repo / ".git", "reference-transaction", '[ "$1" = committed ] || exit 0; rm "$0"; kill -9 0')
     assert scene.attempt(lambda: kill_at(-1, 0)) == -signal.SIGKILL
     return scene
 
 
-def test_a_lock_that_the_user_takes_after_a_kill_stays(tmp_path):
-    scene = killed_after_moving_the_branch(tmp_path)
+def test_a_lock_that_the_user_takes_after_a_kill_stays(scene_of):
+    scene = killed_after_moving_the_branch(scene_of)
     lock = scene.repo / ".git/refs/heads/main.lock"
     time.sleep(0.7)
     lock.touch()
@@ -159,8 +167,8 @@ def test_a_lock_that_the_user_takes_after_a_kill_stays(tmp_path):
     scene.assert_recovers()
 
 
-def test_an_edit_after_a_kill_is_not_overwritten(tmp_path):
-    scene = killed_after_moving_the_branch(tmp_path)
+def test_an_edit_after_a_kill_is_not_overwritten(scene_of):
+    scene = killed_after_moving_the_branch(scene_of)
     (scene.repo / "status/README.md").write_text("mine")
     assert "status/README.md" in refusal(scene.repo, *scene.arguments)
     assert (scene.repo / "status/README.md").read_text() == "mine"
@@ -183,9 +191,9 @@ def fill_disk_at(step):
 
 
 @pytest.mark.parametrize("layout", ["local", "branch"])
-def test_the_disk_fills_at_any_step(tmp_path, layout):
-    scene = Scene(tmp_path, layout)
-    steps = scene.count_steps()
+def test_the_disk_fills_at_any_step(scene_of, layout):
+    scene = scene_of(layout)
+    steps = scene.steps
     exits = []
     for step in range(steps // 5, steps, 3 if FULL else steps // 5):
         scene.reset()

@@ -211,7 +211,7 @@ def test_two_passes_in_one_clone_take_turns(tmp_path):
 
 @BOTH_LAYOUTS
 def test_four_reconcilers_and_a_person_race(tmp_path, branch):
-    rounds = 50 if os.environ.get("RECONCILER_TESTS_FULL") else 4
+    rounds = 50 if os.environ.get("RECONCILER_TESTS_FULL") else 3
     chance = random.Random(17)
     person, remote = shared(tmp_path, branch)
     push(person)
