@@ -12,7 +12,6 @@ from reconciler.api.export_command import RESOURCES, Resource
 from reconciler.api.hub import TYPES, Hub
 from reconciler.api.masked_hub import mask_hub
 from reconciler.api.placements import Placement
-from reconciler.api.runs import Run
 from reconciler.files.export_faults import ExportFault
 from reconciler.files.export_objects import Contents, check_depth, read_page
 from reconciler.live.connection import Answer, Server
@@ -67,8 +66,7 @@ class _Reading:
         self.is_one_moment = pin
 
     def hub(self) -> Hub:
-        # Runs go first: without a pin, a run must not be newer than the clusters and bindings it is checked against.
-        for resource in sorted(RESOURCES, key=lambda each: TYPES[each.kind] is not Run):
+        for resource in RESOURCES:
             if not any(self._list(resource, version) for version in _VERSIONS) and resource.kind in _ON_EVERY_HUB:
                 message = f"{self._server.address} is no KubeFleet hub: it does not serve {resource.plural}"
                 raise CannotRun(message, "choose the hub's context with --context")
