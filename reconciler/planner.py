@@ -10,19 +10,20 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.judge.advice import advice
 from reconciler.judge.assumptions import NEWEST_RULES, assumptions
-from reconciler.judge.blame import finding
 from reconciler.judge.earlier_record import record_findings, with_record
-from reconciler.judge.placements import placement_findings, plan_placement
+from reconciler.judge.failures import failure_findings
+from reconciler.judge.placement_findings import placement_findings
+from reconciler.judge.placements import plan_placement
 from reconciler.judge.runs import RunJudge
-from reconciler.model.codes import graded
+from reconciler.model.codes import finding, graded
 from reconciler.model.earlier import Earlier
 from reconciler.model.findings import Finding, in_order
 from reconciler.model.manifests import Admission, Manifests
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.settings import Settings
-from reconciler.project.change import Change
-from reconciler.project.inventory import next_inventory, with_contents
+from reconciler.project.change import Change, with_namespace_contents
+from reconciler.project.inventory import next_inventory
 from reconciler.project.projection import Projection
 
 NO_EXPORT = "export-missing"
@@ -46,14 +47,13 @@ def plan(
     gone: frozenset[Key] = frozenset()
     if known and settings.prune and not manifests.unreadable:
         present = identities(manifests, settings)
-        gone = with_contents(known - present, hub, present)
+        gone = with_namespace_contents(known - present, hub, present)
     admission = admit(manifests, hub, settings, gone, before)
     if hub is None:
         return _without_export(manifests, admission, earlier, settings)
 
-    projection = Projection(
-        hub, Change(admission, gone if admission.complete else frozenset(), earlier.inventory, before), settings
-    )
+    change = Change(admission, gone if admission.complete else frozenset(), earlier.inventory, before)
+    projection = Projection(hub, change, settings)
     judge = RunJudge(projection)
     runs = with_record(judge, earlier.runs)
     return Plan(
@@ -75,6 +75,7 @@ def plan(
 def _findings(judge: RunJudge, runs: Collection[RunPlan]) -> Iterator[Finding]:
     yield from judge.admission.findings
     yield from judge.findings
+    yield from failure_findings(judge)
     unfinished = {each.key: Placement.key_for(each.run.placement) for each in runs if not each.finished}
     explained = {(each.code, unfinished[each.object]) for each in judge.findings if each.object in unfinished}
     yield from placement_findings(judge.projection, explained)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reconciler.admit.kinds import ALPHA, SCHEMA_NAMES, V1
 from reconciler.api.meta import Json
+from reconciler.api.placements import NAMESPACE_ONLY, WITH_RESOURCES
 from reconciler.api.versions import HubRules
 
 _AFFINITY = "policy.affinity.clusterAffinity."
@@ -56,7 +57,7 @@ def _selection_scope(selectors: str, version: str, rules: HubRules) -> Iterator[
     if not rules.placement_scopes or lags(version, rules):
         yield Edit(f"{selectors}.selectionScope")
     elif not has_namespace_with_selectors(version, rules):
-        yield Edit(f"{selectors}.selectionScope", {"enum": ["NamespaceWithResources", "NamespaceOnly"]})
+        yield Edit(f"{selectors}.selectionScope", {"enum": [WITH_RESOURCES, NAMESPACE_ONLY]})
 
 
 def _placement(version: str, rules: HubRules) -> Iterator[Edit]:

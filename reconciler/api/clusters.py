@@ -1,6 +1,6 @@
 """MemberCluster."""
 
-from reconciler.api.meta import CLUSTER_GROUP, Condition, FleetObject, Json, Time, Wire
+from reconciler.api.meta import CLUSTER_GROUP, Condition, FleetObject, Json, Key, Ref, Time, Wire
 
 
 class Taint(Wire, frozen=True):
@@ -54,3 +54,7 @@ class MemberCluster(FleetObject, frozen=True):
     @property
     def labels(self) -> dict[str, str]:
         return self.metadata.labels
+
+
+def cluster_key(name: str) -> Key:
+    return MemberCluster.key_for(Ref("", name))

@@ -6,6 +6,11 @@ from reconciler.api.meta import Condition, ConditionsOnly, FleetObject, Json, Wi
 from reconciler.api.policy import Policy
 from reconciler.api.selectors import LabelSelector
 
+# The selection scopes of a Namespace selector.
+NAMESPACE_ONLY = "NamespaceOnly"
+WITH_RESOURCES = "NamespaceWithResources"
+WITH_SELECTORS = "NamespaceWithResourceSelectors"
+
 
 class ResourceSelector(Wire, frozen=True):
     group: str
@@ -94,6 +99,16 @@ class Placement(FleetObject, frozen=True):
     @property
     def reports_diff(self) -> bool:
         return self.apply_strategy is not None and self.apply_strategy.type == "ReportDiff"
+
+    @property
+    def reports_into_namespace(self) -> bool:
+        return self.spec.status_reporting_scope == "NamespaceAccessible"
+
+    @property
+    def abandons_resources(self) -> bool:
+        """Whether deleting it leaves on the clusters what it has placed."""
+        deletion = self.spec.strategy.delete_strategy if self.spec.strategy else None
+        return (deletion or {}).get("propagationPolicy") == "Abandon"
 
     @property
     def history_limit(self) -> int:

@@ -3,9 +3,20 @@
 import msgspec
 
 from reconciler.api import names
-from reconciler.api.meta import TRUE, Condition, ConditionsOnly, FleetObject, Ref, Time, Wire, status_of
+from reconciler.api.meta import (
+    FALSE,
+    TRUE,
+    Condition,
+    ConditionsOnly,
+    FleetObject,
+    Ref,
+    Time,
+    Wire,
+    is_current,
+    status_of,
+)
 from reconciler.api.placements import ApplyStrategy, NamespacedName
-from reconciler.api.scalars import parse_integer
+from reconciler.api.scalars import parse_duration, parse_integer
 from reconciler.api.selectors import LabelSelector
 from reconciler.api.versions import HubRules
 
@@ -17,6 +28,11 @@ APPROVAL, TIMED_WAIT = "Approval", "TimedWait"
 class Task(Wire, frozen=True):
     type: str
     wait_time: str | None = None
+
+    @property
+    def wait_nanoseconds(self) -> int:
+        """Zero without a readable time."""
+        return parse_duration(self.wait_time or "") or 0
 
 
 class Stage(Wire, frozen=True):
@@ -59,11 +75,19 @@ class ClusterProgress(Wire, frozen=True):
     def succeeded(self) -> bool:
         return status_of(self.conditions, "Succeeded") == TRUE
 
+    @property
+    def failed(self) -> bool:
+        return status_of(self.conditions, "Succeeded") == FALSE
+
 
 class TaskProgress(Wire, frozen=True):
     type: str
     approval_request_name: str = ""
     conditions: tuple[Condition, ...] = ()
+
+    @property
+    def approved(self) -> bool:
+        return status_of(self.conditions, "ApprovalRequestApproved") == TRUE
 
 
 class StageProgress(Wire, frozen=True):
@@ -97,6 +121,10 @@ class RunStatus(Wire, frozen=True):
     stages_status: tuple[StageProgress, ...] | None = None
     deletion_stage_status: StageProgress | None = None
     conditions: tuple[Condition, ...] = ()
+
+    def staged_clusters(self) -> list[ClusterProgress]:
+        """Of all stages in order, without the delete stage."""
+        return [cluster for stage in self.stages_status or () for cluster in stage.clusters]
 
 
 class Run(FleetObject, frozen=True):
@@ -138,3 +166,8 @@ class Approval(FleetObject, frozen=True):
 
     spec: ApprovalSpec
     status: ConditionsOnly = ConditionsOnly()
+
+    @property
+    def approved(self) -> bool:
+        conditions, generation = self.status.conditions, self.metadata.generation
+        return any(is_current(conditions, type_, generation) for type_ in ("Approved", "ApprovalAccepted"))

@@ -4,6 +4,7 @@ Python's own parsers, and the duration libraries, accept more (blanks, `_`, days
 """
 
 import re
+from datetime import timedelta
 from fractions import Fraction
 
 _INT64 = 2**63
@@ -40,6 +41,10 @@ def parse_duration(text: str) -> int | None:
     if total >= _INT64 + negative:
         return None
     return -total if negative else total
+
+
+def duration_or_zero(text: str) -> timedelta:
+    return timedelta(microseconds=(parse_duration(text) or 0) // 1000)
 
 
 def format_duration(nanoseconds: int) -> str:

@@ -1,9 +1,10 @@
 """What the hub derives from a placement: policy snapshots, resource snapshots and bindings."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from reconciler.api import names
-from reconciler.api.meta import Condition, FleetObject, Json, Ref, Wire, is_current
+from reconciler.api.meta import Condition, FleetObject, Json, Ref, Wire, current, is_current
 from reconciler.api.placements import ApplyStrategy, NamespacedName
 from reconciler.api.policy import Policy
 
@@ -64,6 +65,12 @@ class PolicySnapshot(PlacementChild, frozen=True):
     def is_fully_scheduled(self) -> bool:
         return is_current(self.status.conditions, "Scheduled", self.metadata.generation)
 
+    @property
+    def awaits_scheduler(self) -> bool:
+        """The export caught the hub between the placement's pass and the scheduler's."""
+        is_judged = current(self.status.conditions, "Scheduled", self.metadata.generation) is not None
+        return not is_judged or str(self.status.generation) != self.metadata.annotations.get(names.PLACEMENT_GENERATION)
+
 
 class ResourceSnapshotSpec(Wire, frozen=True):
     selected_resources: tuple[Json, ...] = ()
@@ -117,3 +124,16 @@ class Binding(PlacementChild, frozen=True):
 
     spec: BindingSpec
     status: BindingStatus = BindingStatus()
+
+    @property
+    def is_selected(self) -> bool:
+        """Whether its cluster is one that the placement has picked now."""
+        return self.metadata.deletion_timestamp is None and self.spec.state != UNSCHEDULED
+
+    def reports(self, type_: str) -> bool:
+        """Whether the condition is True for the binding's present spec."""
+        return is_current(self.status.conditions, type_, self.metadata.generation)
+
+
+def selected_clusters(bindings: Iterable[Binding]) -> set[str]:
+    return {each.spec.target_cluster for each in bindings if each.is_selected}

@@ -130,7 +130,7 @@ def _about_score(policy: Policy, decision: Decision, bindings: tuple[Binding, ..
         reading = fleet.readings(sorter.name).values.get(cluster) if sorter else None
         basis = f" ({sorter.name} is {reading.text if reading else 'not reported'})" if sorter else ""
         yield f"preferred term {number}, of weight {preferred.weight}, gives it {given} now{basis}"
-    active = [each for each in bindings if each.spec.state != UNSCHEDULED and not each.deleting]
+    active = [each for each in bindings if each.is_selected]
     held = [each.spec.target_cluster for each in active]
     for constraint in policy.topology_spread_constraints or ():
         key = constraint.topology_key

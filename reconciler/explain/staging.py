@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from reconciler.api.meta import FALSE, status_of
 from reconciler.api.runs import ClusterProgress, Stage
 from reconciler.model.outline import StageOutline
 from reconciler.model.plan import Plan, RunPlan
@@ -22,9 +21,11 @@ class Turn:
 
     @property
     def state(self) -> Literal["pending", "updating", "succeeded", "failed"]:
-        if status_of(self.progress.conditions, "Succeeded") == FALSE:
+        if self.progress.failed:
             return "failed"
-        return "succeeded" if self.progress.succeeded else "updating" if self.progress.started else "pending"
+        if self.progress.succeeded:
+            return "succeeded"
+        return "updating" if self.progress.started else "pending"
 
 
 def turn_of(run: RunPlan, cluster: str) -> Turn | None:

@@ -3,32 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key, to_wire
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
-from reconciler.judge.staging import ClusterFault, cluster_key, labels_read
-from reconciler.model.codes import CODES
+from reconciler.judge.faults import ClusterFault, Reordered
+from reconciler.judge.staging import labels_read
+from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, HubFault, Position, Severity
 from reconciler.model.words import some
 from reconciler.project.projection import Projection
-
-
-def finding(
-    code: str, message: str, hint: str, at: Position | None, about: Key | None, severity: Severity | None = None
-) -> Finding:
-    """With the code's usual severity, unless the case is milder."""
-    return Finding(code, severity or CODES[code].severity, message, hint, at, about)
-
-
-def first_difference(old: Any, new: Any) -> FieldPath:
-    """The path to the first value in `new` that differs."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        pairs: Iterable[tuple[str | int, Any, Any]] = ((key, old.get(key), value) for key, value in new.items())
-    elif isinstance(old, list) and isinstance(new, list):
-        pairs = zip(range(len(new)), [*old, *[None] * len(new)], new, strict=False)
-    else:
-        return ()
-    return next(((key, *first_difference(was, now)) for key, was, now in pairs if was != now), ())
 
 
 class Blame:
@@ -45,7 +29,7 @@ class Blame:
         admitted = self._admission.fleet.get(key)
         if admitted and admitted.previous and admitted.stored is not admitted.previous:
             old, new = (_dig(to_wire(side), path) for side in (admitted.previous, admitted.stored))
-            path += first_difference(old, new)
+            path += _first_difference(old, new)
         return self._admission.at(key, *path)
 
     def change_to(self, cluster: str, run: Run, labels: set[str]) -> Position | None:
@@ -73,28 +57,23 @@ class Blame:
     ) -> Iterator[Finding]:
         """A cluster that this change touches gets a finding on its own line; the others are told of together."""
         labels = self.labels_of(run, status)
-        alike: dict[tuple[str, str, str], list[ClusterFault]] = {}
-        causes: dict[str, Position] = {}
+        untouched: list[ClusterFault] = []
+        touched_codes: set[str] = set()
         for fault in faults:
-            if not isinstance(fault, ClusterFault):
-                at = self.at(fault, run.key)
-            elif at := self.change_to(fault.cluster, run, labels):
-                causes.setdefault(fault.code, at)
-            else:
-                shifted = fault.after.startswith(" moved from position")
-                alike.setdefault((fault.code, fault.before, "" if shifted else fault.after), []).append(fault)
-                continue
-            yield finding(fault.code, lead + fault.message, fault.hint, at, run.key, severity)
-        for (code, before, after), group in alike.items():
-            first = group[0]
-            if not before and not after:
-                # The clusters that make room for a relabelled one need no mention.
-                if code in causes:
+            if isinstance(fault, ClusterFault):
+                at = self.change_to(fault.cluster, run, labels)
+                if at is None:
+                    untouched.append(fault)
                     continue
-                message = some([each.message for each in group], 4, "; ")
+                touched_codes.add(fault.code)
             else:
-                message = before + ", ".join(each.cluster for each in group) + after
-            yield finding(code, lead + message, first.hint, self._bystanders(first, run, labels), run.key, severity)
+                at = self.at(fault, run.key)
+            yield finding(fault.code, lead + fault.message, fault.hint, at, run.key, severity)
+        # The clusters that make room for a relabelled one need no mention.
+        worth_telling = (each for each in untouched if not (isinstance(each, Reordered) and each.code in touched_codes))
+        for first, message in _told_together(worth_telling):
+            at = self._bystanders(first, run, labels)
+            yield finding(first.code, lead + message, first.hint, at, run.key, severity)
 
     def _bystanders(self, fault: ClusterFault, run: Run, labels: set[str]) -> Position | None:
         """For clusters that git does not change: the strategy, or whatever made the scheduler pick anew."""
@@ -110,6 +89,20 @@ class Blame:
         return cause or unchanged or self._admission.at(run.key)
 
 
+def _told_together(faults: Iterable[ClusterFault]) -> Iterator[tuple[ClusterFault, str]]:
+    """The first of each group of like faults, and one message for the group."""
+    groups: dict[tuple[str, ...], list[ClusterFault]] = {}
+    for fault in faults:
+        likeness = (fault.code,) if isinstance(fault, Reordered) else (fault.code, fault.before, fault.after)
+        groups.setdefault(likeness, []).append(fault)
+    for group in groups.values():
+        first = group[0]
+        if isinstance(first, Reordered):
+            yield first, some([each.message for each in group], 4, "; ")
+        else:
+            yield first, first.before + ", ".join(each.cluster for each in group) + first.after
+
+
 def _dig(value: Any, path: FieldPath) -> Any:
     for step in path:
         try:
@@ -117,3 +110,19 @@ def _dig(value: Any, path: FieldPath) -> Any:
         except (LookupError, TypeError):
             return None
     return value
+
+
+def _first_difference(old: Any, new: Any) -> FieldPath:
+    """The path to the first value in `new` that differs."""
+    steps: Iterable[str | int]
+    if isinstance(old, dict) and isinstance(new, dict):
+        steps = new
+    elif isinstance(old, list) and isinstance(new, list):
+        steps = range(len(new))
+    else:
+        return ()
+    for step in steps:
+        was, now = _dig(old, (step,)), _dig(new, (step,))
+        if was != now:
+            return (step, *_first_difference(was, now))
+    return ()

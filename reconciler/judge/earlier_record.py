@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE
-from reconciler.judge.blame import finding
 from reconciler.judge.initialization import plan_stages, with_overrides
 from reconciler.judge.runs import RunJudge
+from reconciler.model.codes import finding
 from reconciler.model.earlier import RecordedRun
 from reconciler.model.findings import Finding, HubFault
 from reconciler.model.outline import Verdict, differences, outline_of
@@ -61,7 +61,7 @@ def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
             yield from differences(replace(wanted, emptied=plan.outline.emptied), plan.outline)
     # A run in Initialize may be there only to make the hub notice new content. Starting it is checked by itself.
     if not run.spec.resource_snapshot_index and run.state(judge.rules) != INITIALIZE:
-        newest, _ = projection.newest_resources(run.placement)
+        newest = projection.exported_master(run.placement)
         if changed := [str(key) for key in projection.contents[run.placement].changed]:
             yield f"ships snapshot {index}, and git has changed {some(changed, 3)}"
         elif newest and newest.index != index:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reconciler.api.hub import Hub
-from reconciler.api.meta import FALSE, TRUE, Ref, is_current, status_of
+from reconciler.api.meta import TRUE, Ref
 from reconciler.api.runs import (
     INITIALIZE,
     RUN,
@@ -19,8 +19,8 @@ from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import BOUND, Binding
 from reconciler.api.versions import HubRules
 from reconciler.judge import progress
+from reconciler.judge.faults import REPLACE, MemberFault, damaged
 from reconciler.judge.footing import Footing
-from reconciler.judge.staging import ClusterFault, cluster_key
 from reconciler.model.findings import HubFault
 
 
@@ -29,20 +29,16 @@ def approval_of(run: Run, task: TaskProgress, hub: Hub) -> Approval | None:
 
 
 def is_approved(run: Run, task: TaskProgress, hub: Hub) -> bool:
+    if task.approved:
+        return True
     request = approval_of(run, task, hub)
-    return status_of(task.conditions, "ApprovalRequestApproved") == TRUE or (
-        request is not None
-        and any(
-            is_current(request.status.conditions, type_, request.metadata.generation)
-            for type_ in ("Approved", "ApprovalAccepted")
-        )
-    )
+    return request is not None and request.approved
 
 
 def approval_faults(run: Run, stage: str, tasks: tuple[TaskProgress, ...], hub: Hub) -> Iterator[HubFault]:
     for task in tasks:
         request = approval_of(run, task, hub)
-        if request and status_of(task.conditions, "ApprovalRequestApproved") != TRUE:
+        if request and not task.approved:
             owner, target = request.spec.parent_stage_rollout, request.spec.target_stage
             if (owner, target) != (run.name, stage):
                 message = f"stage {stage} needs {request.key}, which exists for stage {target} of run {owner}"
@@ -80,23 +76,21 @@ def _stage_faults(
         if cluster.succeeded or not room:
             continue
         room -= 1
-        if status_of(cluster.conditions, "Succeeded") == FALSE:
-            yield progress.damaged("cluster-failed", f"has cluster {name} marked as failed")
+        if cluster.failed:
+            yield damaged("cluster-failed", f"has cluster {name} marked as failed")
         elif binding is None:
             yield _no_binding(name)
         elif cluster.started and (difference := binding_difference(run, run.status, cluster, binding)):
             hint = "let one run at a time update a placement, and evict no cluster while it updates"
-            after = f" is updating, and its binding {difference}"
-            yield ClusterFault("binding-preempted", name, "", after, hint, cluster_key(name), ())
-        elif cluster.started and is_done(binding, rules):
+            yield MemberFault("binding-preempted", name, f"is updating, and its binding {difference}", hint)
+        elif cluster.started and _is_done(binding, rules):
             room += 1
     if room == slots:
         yield from approval_faults(run, stage.stage_name, stage.after_stage_task_status, hub)
 
 
-def is_done(binding: Binding, rules: HubRules) -> bool:
-    ends = ("Available", "DiffReported") if rules.diff_report_finishes_cluster else ("Available",)
-    return any(is_current(binding.status.conditions, type_, binding.metadata.generation) for type_ in ends)
+def _is_done(binding: Binding, rules: HubRules) -> bool:
+    return binding.reports("Available") or (rules.diff_report_finishes_cluster and binding.reports("DiffReported"))
 
 
 def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, binding: Binding) -> str:
@@ -111,13 +105,13 @@ def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, bi
     ours, its = (each.as_stored() if each else None for each in (status.applied_strategy, spec.apply_strategy))
     if ours != its:
         return "has another apply strategy than the run's"
-    if spec.state != BOUND or not is_current(binding.status.conditions, "RolloutStarted", binding.metadata.generation):
+    if spec.state != BOUND or not binding.reports("RolloutStarted"):
         return "has changed since the run started it"
     return ""
 
 
 def _no_binding(cluster: str) -> HubFault:
-    return ClusterFault("binding-missing", cluster, "", " has no binding", progress.REPLACE, cluster_key(cluster), ())
+    return MemberFault("binding-missing", cluster, "has no binding", REPLACE)
 
 
 def _deletion_faults(stage: StageProgress, leaving: list[Binding]) -> Iterator[HubFault]:
@@ -127,8 +121,8 @@ def _deletion_faults(stage: StageProgress, leaving: list[Binding]) -> Iterator[H
         # The hub ticks each name off, so a cluster's second binding finds no entry.
         cluster = listed.pop(name, None)
         if cluster is None:
-            yield progress.damaged("delete-cluster-unlisted", f"has no entry for deleting {binding.key}")
+            yield damaged("delete-cluster-unlisted", f"has no entry for deleting {binding.key}")
         elif cluster.succeeded:
-            yield progress.damaged("deleted-binding-remains", f"has {name} emptied, though its binding remains")
+            yield damaged("deleted-binding-remains", f"has {name} emptied, though its binding remains")
         elif cluster.started and not binding.deleting:
-            yield progress.damaged("binding-not-deleting", f"has {name} being emptied, though its binding is not")
+            yield damaged("binding-not-deleting", f"has {name} being emptied, though its binding is not")

@@ -41,7 +41,8 @@ class Footing:
 
 
 def footing_of(hub: Hub, ref: Ref, rules: HubRules) -> Footing:
-    footing = Footing(placement := hub.placements.get(ref))
+    placement = hub.placements.get(ref)
+    footing = Footing(placement)
     if placement is None:
         hint = "correct placementName, or add the placement in an earlier commit; both must be of one scope"
         missing = f"{Placement.key_for(ref)} does not exist"
@@ -127,10 +128,8 @@ def _collect_bindings(
 ) -> None:
     faults = footing.binding_faults
     for binding in bindings:
-        leaves, is_latest = (
-            binding.spec.state == UNSCHEDULED,
-            binding.spec.scheduling_policy_snapshot_name == policy.name,
-        )
+        leaves = binding.spec.state == UNSCHEDULED
+        is_latest = binding.spec.scheduling_policy_snapshot_name == policy.name
         (footing.leaving if leaves else footing.selected).append(binding)
         if not leaves and not is_latest:
             message = (

@@ -2,6 +2,7 @@
 
 import re
 
+_PREAMBLE = re.compile(r"^(?:(?:cannot continue|failed to (?:validate|initialize|process)) the [\w ]+: )+")
 # The first match wins. A message may quote another, so the outer ones come first; `…` stands for any text.
 _FRAGMENTS = {
     "delete-stage-failed": "delete stage has failed",
@@ -71,3 +72,7 @@ def cause_in(message: str) -> str | None:
         if any(re.search(re.escape(each).replace("…", ".*"), message) for each in fragments.split("|")):
             return code
     return None
+
+
+def without_preamble(message: str) -> str:
+    return _PREAMBLE.sub("", message)

@@ -93,9 +93,10 @@ def plan_stages(run: Run, footing: Footing, projection: Projection) -> Initializ
 
 def _unstorable_waits(run: Run, status: RunStatus) -> Iterator[HubFault]:
     """The hub copies `0.5s` into the status as `500ms`, which its own schema refuses."""
-    for index, stage in enumerate(strategy.stages if (strategy := status.staged_update_strategy_snapshot) else ()):
+    strategy = status.staged_update_strategy_snapshot
+    for index, stage in enumerate(strategy.stages if strategy else ()):
         for position, task in enumerate(stage.after_stage_tasks or ()):
-            if 0 < (parse_duration(task.wait_time or "") or 0) < SECOND:
+            if 0 < task.wait_nanoseconds < SECOND:
                 message = f"stage {stage.name} waits less than a second, so the hub can never store the run's status"
                 path = ("spec", "stages", index, "afterStageTasks", position, "waitTime")
                 yield HubFault("wait-time-too-short", message, "wait 1s or more", Strategy.key_for(run.strategy), path)
@@ -121,7 +122,7 @@ def _master(run: Run, placement: Placement, projection: Projection, may_cut: boo
         return _master_by_index(index, placement, projection)
     if ref in projection.invalid_selections and projection.rules.runs_cut_resource_snapshots:
         raise projection.invalid_selections[ref]
-    newest, _ = projection.newest_resources(ref)
+    newest = projection.exported_master(ref)
     is_due = newest is None or (projection.contents[ref].changed and cuts_at_once(newest, projection.settings))
     if may_cut and is_due and not projection.was_cut(ref):
         projection.cut(placement)

@@ -13,7 +13,9 @@ from reconciler.api.snapshots import Binding, Decision, PolicySnapshot
 from reconciler.api.versions import HubRules
 from reconciler.project import snapshots
 
-# For each step of the chain, the reasons for Unknown, False and True.
+# The worst status among the clusters is the placement's.
+_WORST_FIRST = (UNKNOWN, FALSE, TRUE)
+# For each step of the chain, the reasons for those three.
 _REASONS = {
     "RolloutStarted": ("RolloutStartedUnknown", "RolloutNotStartedYet", "RolloutStarted"),
     "Overridden": ("OverriddenPending", "OverriddenFailed", "OverriddenSucceeded"),
@@ -24,6 +26,8 @@ _REASONS = {
 }
 _APPLYING = ("RolloutStarted", "Overridden", "WorkSynchronized", "Applied", "Available")
 _REPORTING = (*_APPLYING[:3], "DiffReported")
+# Among a cluster's conditions, which start with Scheduled: Applied or DiffReported.
+_REPORT_POSITION = 4
 
 
 def placement_status(placement: Placement, hub: Hub, selection: Sequence[Json], rules: HubRules) -> PlacementStatus:
@@ -39,7 +43,8 @@ def with_invalid_selectors(placement: Placement, status: PlacementStatus, messag
 
 def _identifiers(resources: Iterable[Json]) -> tuple[ResourceIdentifier, ...]:
     def identifier(body: Json) -> ResourceIdentifier:
-        (group, version), metadata = group_and_version(body["apiVersion"]), body["metadata"]
+        group, version = group_and_version(body["apiVersion"])
+        metadata = body["metadata"]
         return ResourceIdentifier(body["kind"], metadata.get("name", ""), version, group, metadata.get("namespace", ""))
 
     return tuple(map(identifier, resources))
@@ -76,7 +81,7 @@ class _Builder:
             conditions.append(self._own("RolloutStarted", UNKNOWN, reason, "update runs roll this placement out"))
         elif entries:
             conditions += self._aggregate(entries)
-        if self.placement.spec.status_reporting_scope == "NamespaceAccessible":
+        if self.placement.reports_into_namespace:
             exists = any(each["kind"] == "Namespace" for each in selection)
             reason = "StatusSyncSucceeded" if exists else "StatusSyncFailed"
             conditions.append(self._own("StatusSynced", TRUE if exists else FALSE, reason, ""))
@@ -114,9 +119,11 @@ class _Builder:
             chain = self._chains[reported.conditions, generation] = (scheduled, *self._walk(binding))
         if chain[1].status != TRUE:
             return ClusterPlacementStatus(cluster, chain, index)
-        # The fifth is Applied or DiffReported.
-        is_reported, failed = len(chain) > 4 and chain[4].status != UNKNOWN, chain[-1].status == FALSE
+        is_reported = len(chain) > _REPORT_POSITION and chain[_REPORT_POSITION].status != UNKNOWN
+        failed = chain[-1].status == FALSE
         applies = is_reported and self.chain is _APPLYING
+        # An apply has differences only if it failed, a diff report only if it is complete.
+        has_differences = failed if applies else (is_reported and not failed)
         return ClusterPlacementStatus(
             cluster,
             chain,
@@ -125,7 +132,7 @@ class _Builder:
             spec.resource_override_snapshots,
             reported.failed_placements if applies and failed else (),
             reported.drifted_placements if applies else (),
-            reported.diffed_placements if is_reported and applies == failed else (),
+            reported.diffed_placements if has_differences else (),
         )
 
     def _walk(self, binding: Binding) -> Iterator[Condition]:
@@ -145,9 +152,11 @@ class _Builder:
 
     def _unmet(self, snapshot: PolicySnapshot, selected: int) -> list[ClusterPlacementStatus]:
         policy = self.placement.policy
-        wanted = {PICK_N: policy.number_of_clusters or 0, PICK_FIXED: len(policy.cluster_names or ())}.get(
-            policy.type, 0
-        )
+        wanted = 0
+        if policy.type == PICK_N:
+            wanted = policy.number_of_clusters or 0
+        elif policy.type == PICK_FIXED:
+            wanted = len(policy.cluster_names or ())
         refusals = [each for each in snapshot.status.decisions if not each.selected] if wanted > selected else []
         return [
             ClusterPlacementStatus("", (Condition("Scheduled", FALSE, "ScheduleFailed", each.reason, self.generation),))
@@ -173,8 +182,8 @@ class _Builder:
         for position, type_ in enumerate(self.chain, 1):
             steps = [each.conditions[position] for each in entries]
             seen = {each.status for each in steps}
-            rank, status = next(each for each in enumerate((UNKNOWN, FALSE, TRUE)) if each[1] in seen)
-            reason = _REASONS[type_][rank]
+            status = next(each for each in _WORST_FIRST if each in seen)
+            reason = _REASONS[type_][_WORST_FIRST.index(status)]
             if (type_, status) == ("Overridden", TRUE) and not overridden:
                 reason = "NoOverrideSpecified"
             deciding = [each.last_transition_time for each in steps if each.status == status]

@@ -5,14 +5,9 @@ from collections.abc import Iterator
 from reconciler.api.meta import FALSE, TRUE, find, status_of
 from reconciler.api.runs import RunStatus, Stage, StageProgress
 from reconciler.api.versions import HubRules
+from reconciler.judge.faults import damaged
 from reconciler.model.findings import HubFault
 from reconciler.model.words import some
-
-REPLACE = "nothing in git can mend this run: replace it with one of a new name"
-
-
-def damaged(code: str, what: str) -> HubFault:
-    return HubFault(code, f"its status {what}", REPLACE)
 
 
 def outcome(stage: StageProgress) -> str | None:
@@ -64,10 +59,8 @@ class Walk:
 
     def _concurrency_faults(self, stage: Stage, done: StageProgress) -> Iterator[HubFault]:
         is_checked = self._rules.concurrency_is_validated or not self._rules.max_concurrency
-        updating, most = (
-            sum(each.started and not each.succeeded for each in done.clusters),
-            limit(stage, done, self._rules),
-        )
+        updating = sum(each.started and not each.succeeded for each in done.clusters)
+        most = limit(stage, done, self._rules)
         if is_checked and updating > most:
             yield damaged("concurrency-exceeded", f"has {updating} clusters of stage {stage.name} updating, not {most}")
 

@@ -1,20 +1,16 @@
 """Each run's verdict, with the findings that explain it."""
 
-import re
-from collections.abc import Iterator
-from datetime import datetime
-
-from reconciler.api.hub import EPOCH
 from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
 from reconciler.api.runs import RUN, STOP, Run, RunStatus
 from reconciler.judge import progress
-from reconciler.judge.blame import Blame, finding
+from reconciler.judge.blame import Blame
 from reconciler.judge.execution import execution_faults
 from reconciler.judge.footing import STALE_BINDING, Footing, footing_of
 from reconciler.judge.hub_messages import cause_in
 from reconciler.judge.initialization import initialize
 from reconciler.judge.validation import validate
 from reconciler.judge.waits import waits_of
+from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict, outline_of
 from reconciler.model.plan import RunPlan, Wait
@@ -22,7 +18,6 @@ from reconciler.model.words import some
 from reconciler.project.projection import Projection
 from reconciler.render.picking import OverridePicker
 
-_PREAMBLE = re.compile(r"^(?:(?:cannot continue|failed to (?:validate|initialize|process)) the [\w ]+: )+")
 _ABSENCES = ("placement-not-found", "strategy-not-found")
 
 
@@ -39,7 +34,6 @@ class RunJudge:
         # Those with an index go first: they cannot count on a snapshot that another new run cuts.
         in_turn = sorted(runs.values(), key=lambda run: (not run.spec.resource_snapshot_index, run.ref))
         self.plans = dict(sorted((run.ref, self._judge(run)) for run in in_turn))
-        self.findings += self._failures()
 
     def footing(self, placement: Ref) -> Footing:
         if placement not in self._footings:
@@ -79,7 +73,7 @@ class RunJudge:
             return self._plan(run, Verdict.SUCCEEDED, finished=True)
         if succeeded and succeeded.status == FALSE:
             return self._plan(run, Verdict.FAILED, cause_in(succeeded.message), finished=True)
-        if self.projection.gaps_of(run.placement):
+        if self.projection.has_gaps(run.placement):
             return self._plan(run, Verdict.UNKNOWN)
         return self._validate(run) if initialized and initialized.status == TRUE else self._initialize(run)
 
@@ -154,22 +148,3 @@ class RunJudge:
             finished=finished,
             waits=waits,
         )
-
-    def _failures(self) -> Iterator[Finding]:
-        """A run that has failed is worth a warning until its placement has a newer one."""
-        newest: dict[Ref, RunPlan] = {}
-        for plan in sorted(self.plans.values(), key=age):
-            newest[plan.run.placement] = plan
-        for plan in newest.values():
-            if plan.finished and plan.verdict != Verdict.SUCCEEDED and not self.is_leaving(plan.run):
-                ended = find(plan.status.conditions, "Succeeded" if plan.verdict == Verdict.FAILED else "Initialized")
-                why = _PREAMBLE.sub("", ended.message) if ended else ""
-                message = f"run {plan.run.ref} has failed on the hub: {why}"
-                hint = "a failed run never recovers: mend the cause, then add a run of a new name"
-                at = self.admission.at(plan.key, "metadata", "name")
-                yield finding(plan.cause or "run-failed", message, hint, at, plan.key, Severity.WARNING)
-
-
-def age(plan: RunPlan) -> tuple[bool, datetime, bool]:
-    """Oldest first. Times are whole seconds; of two runs made in one, the failed one counts as the newer."""
-    return not plan.on_hub, plan.run.metadata.creation_timestamp or EPOCH, plan.finished and bool(plan.cause)

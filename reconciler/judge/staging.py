@@ -6,19 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconciler.api.clusters import MemberCluster
-from reconciler.api.meta import Key, Ref
+from reconciler.api.meta import Key
 from reconciler.api.runs import APPROVAL, TIMED_WAIT, Stage, StrategySpec, Task
-from reconciler.api.scalars import format_duration, parse_duration, parse_integer
+from reconciler.api.scalars import format_duration, parse_integer
 from reconciler.api.versions import HubRules
+from reconciler.judge.faults import ClusterFault
 from reconciler.model.findings import FieldPath, HubFault
-
-
-class ClusterFault(HubFault):
-    """A fault about one cluster. The words around its name are kept apart, so that like faults can be told as one."""
-
-    def __init__(self, code: str, cluster: str, before: str, after: str, hint: str, strategy: Key, path: FieldPath):
-        super().__init__(code, before + cluster + after, hint, strategy, path)
-        self.cluster, self.before, self.after = cluster, before, after
 
 
 class Staging(NamedTuple):
@@ -46,21 +39,15 @@ def frozen_copy(strategy: StrategySpec, rules: HubRules) -> StrategySpec:
 
 
 def _frozen_task(task: Task, rules: HubRules) -> Task:
-    if not rules.absent_wait_time_is_nil:
-        return Task(task.type, format_duration(parse_duration(task.wait_time or "0") or 0))
-    if task.type == APPROVAL or task.wait_time is None:
+    if rules.absent_wait_time_is_nil and (task.type == APPROVAL or task.wait_time is None):
         return Task(task.type)
-    return Task(task.type, format_duration(parse_duration(task.wait_time) or 0))
+    return Task(task.type, format_duration(task.wait_nanoseconds))
 
 
 def labels_read(strategy: StrategySpec) -> set[str]:
     selectors = (each.label_selector for each in strategy.stages if each.label_selector)
     sorting = {each.sorting_label_key for each in strategy.stages if each.sorting_label_key}
     return sorting.union(*(each.label_keys() for each in selectors))
-
-
-def cluster_key(name: str) -> Key:
-    return MemberCluster.key_for(Ref("", name))
 
 
 def stage_clusters(
@@ -78,10 +65,8 @@ def stage_clusters(
         if selector and (invalid := list(selector.faults())):
             all_known = False
             for inside, why in invalid:
-                message, where = (
-                    f"the selector of stage {stage.name} is invalid: {why}",
-                    (*path, "labelSelector", *inside),
-                )
+                message = f"the selector of stage {stage.name} is invalid: {why}"
+                where = (*path, "labelSelector", *inside)
                 staging.faults.append(HubFault("stage-selector-invalid", message, "correct the selector", key, where))
         elif selector:
             members = [name for name, each in labels.items() if selector.matches(each)]
@@ -137,6 +122,6 @@ def _task_faults(stage: Stage, key: Key, path: FieldPath, rules: HubRules) -> It
             yield HubFault(
                 "wait-time-missing", f"stage {stage.name} has a wait without a time", hint, key, (*path, index)
             )
-        elif task.type == TIMED_WAIT and (parse_duration(task.wait_time or "") or 0) <= 0:
+        elif task.type == TIMED_WAIT and task.wait_nanoseconds <= 0:
             message = f"stage {stage.name} has a wait of zero or less"
             yield HubFault("wait-time-not-positive", message, hint, key, (*path, index, "waitTime"))

@@ -8,12 +8,13 @@ from reconciler.api.placements import ApplyStrategy
 from reconciler.api.runs import Run, StageProgress, Strategy
 from reconciler.api.versions import HubRules
 from reconciler.judge import progress
+from reconciler.judge.faults import REPLACE, ClusterFault, MemberFault, Reordered, damaged
 from reconciler.judge.footing import Footing
-from reconciler.judge.staging import ClusterFault, cluster_key, stage_clusters
+from reconciler.judge.staging import stage_clusters
 from reconciler.model.findings import HubFault
-from reconciler.model.outline import StageOutline, cluster_changes
+from reconciler.model.outline import StageOutline, cluster_moves
 
-LATER = "make this change when the run has finished, or give the run up with `state: Stop`"
+_LATER = "make this change when the run has finished, or give the run up with `state: Stop`"
 
 
 def validate(run: Run, footing: Footing, hub: Hub, rules: HubRules) -> Iterator[HubFault]:
@@ -39,8 +40,11 @@ def _apply_strategy_faults(run: Run, footing: Footing) -> Iterator[HubFault]:
         changed = [name for name in sorted(old.keys() | new.keys()) if old.get(name) != new.get(name)]
         changed.sort(key=lambda name: name not in old or name not in new)
         what = ", ".join(f"{name} from {old.get(name, 'unset')} to {new.get(name, 'unset')}" for name in changed)
-        message, key = f"the apply strategy of {footing.placement.key} changed: {what}", footing.placement.key
-        yield HubFault("apply-strategy-changed", message, LATER, key, ("spec", "strategy", "applyStrategy", changed[0]))
+        key = footing.placement.key
+        message = f"the apply strategy of {key} changed: {what}"
+        yield HubFault(
+            "apply-strategy-changed", message, _LATER, key, ("spec", "strategy", "applyStrategy", changed[0])
+        )
 
 
 def _policy_faults(run: Run, footing: Footing) -> Iterator[HubFault]:
@@ -49,33 +53,34 @@ def _policy_faults(run: Run, footing: Footing) -> Iterator[HubFault]:
     key, status = footing.placement.key, run.status
     if footing.policy.index != status.policy_snapshot_index_used:
         indexes = f"from snapshot {status.policy_snapshot_index_used or 'none'} to {footing.policy.index}"
-        yield HubFault("policy-changed", f"the policy of {key} changed, {indexes}", LATER, key, ("spec", "policy"))
+        yield HubFault("policy-changed", f"the policy of {key} changed, {indexes}", _LATER, key, ("spec", "policy"))
     if footing.wanted not in (None, status.policy_observed_cluster_count):
         message = f"{key} asks for {footing.wanted} clusters instead of {status.policy_observed_cluster_count}"
-        yield HubFault("cluster-count-changed", message, LATER, key, ("spec", "policy", "numberOfClusters"))
+        yield HubFault("cluster-count-changed", message, _LATER, key, ("spec", "policy", "numberOfClusters"))
 
 
 def _stage_faults(run: Run, footing: Footing, hub: Hub, rules: HubRules) -> Iterator[HubFault]:
     strategy, recorded = run.status.staged_update_strategy_snapshot, run.status.stages_status
     if strategy is None:
-        yield progress.damaged("status-strategy-missing", "has no copy of its strategy")
+        yield damaged("status-strategy-missing", "has no copy of its strategy")
         return
     staging = stage_clusters(strategy, Strategy.key_for(run.strategy), footing.clusters, hub.clusters, rules)
     for fault in staging.faults:
         # The run has its own copy of the strategy, so editing the one in git mends nothing.
-        fault.culprit, fault.path, fault.hint = None, (), LATER if isinstance(fault, ClusterFault) else progress.REPLACE
+        fault.culprit, fault.path = None, ()
+        fault.hint = _LATER if isinstance(fault, ClusterFault) else REPLACE
         yield fault
     if recorded is None:
-        yield progress.damaged("status-stages-missing", "has no list of stages")
+        yield damaged("status-stages-missing", "has no list of stages")
         return
     if len(recorded) != len(strategy.stages):
-        yield progress.damaged("stage-count-changed", f"lists {len(recorded)} of {len(strategy.stages)} stages")
+        yield damaged("stage-count-changed", f"lists {len(recorded)} of {len(strategy.stages)} stages")
         return
     told = {fault.cluster for fault in staging.faults if isinstance(fault, ClusterFault)}
     walk = progress.Walk(rules)
     for index, (stage, done, clusters) in enumerate(zip(strategy.stages, recorded, staging.clusters, strict=True)):
         if done.stage_name != stage.name:
-            yield progress.damaged("stage-name-changed", f"calls stage {stage.name} {done.stage_name!r}")
+            yield damaged("stage-name-changed", f"calls stage {stage.name} {done.stage_name!r}")
         elif done.cluster_names != clusters:
             yield from _membership_faults(index, recorded, staging.clusters, told)
         yield from walk.step(stage, done)
@@ -90,21 +95,22 @@ def _membership_faults(
     old = tuple(StageOutline(each.stage_name, each.cluster_names) for each in recorded)
     new = tuple(StageOutline(each.stage_name, clusters) for each, clusters in zip(recorded, now, strict=True))
     concerned = {*was, *now[index]}
-    sentences = [each for each in cluster_changes(old, new) if each[0] in concerned]
-    if not sentences:
-        yield HubFault(code, f"the clusters of stage {stage} changed", LATER)
-    for cluster, sentence in sentences:
-        if cluster not in told:
-            told.add(cluster)
-            yield ClusterFault(code, cluster, "", sentence.removeprefix(cluster), LATER, cluster_key(cluster), ())
+    moves = [each for each in cluster_moves(old, new) if each.cluster in concerned]
+    if not moves:
+        yield HubFault(code, f"the clusters of stage {stage} changed", _LATER)
+    for move in moves:
+        if move.cluster not in told:
+            told.add(move.cluster)
+            fault_type = Reordered if move.within_stage else MemberFault
+            yield fault_type(code, move.cluster, move.what, _LATER)
 
 
 def _delete_stage_faults(run: Run, footing: Footing) -> Iterator[HubFault]:
     stage = run.status.deletion_stage_status
     if stage is None:
-        yield progress.damaged("status-delete-stage-missing", "has no delete stage")
+        yield damaged("status-delete-stage-missing", "has no delete stage")
         return
     for name in sorted({each.spec.target_cluster for each in footing.leaving} - set(stage.cluster_names)):
-        after = " left the placement, and the run's delete stage has no place for that"
-        yield ClusterFault("new-cluster-to-delete", name, "", after, LATER, cluster_key(name), ())
+        what = "left the placement, and the run's delete stage has no place for that"
+        yield MemberFault("new-cluster-to-delete", name, what, _LATER)
     yield from progress.delete_stage_faults(run.status, stage)

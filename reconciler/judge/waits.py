@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, Ref, find, status_of
 from reconciler.api.runs import APPROVAL, INITIALIZE, STOP, Approval, Run, StageProgress, TaskProgress
-from reconciler.api.scalars import parse_duration
+from reconciler.api.scalars import duration_or_zero
 from reconciler.api.versions import HubRules
 from reconciler.judge import progress
 from reconciler.judge.execution import approval_of, is_approved
@@ -41,8 +41,8 @@ def waits_of(run: Run, hub: Hub, rules: HubRules) -> Iterator[Wait]:
             yield from _approvals(run, stage, stage.after_stage_task_status, "after", hub)
 
 
-def _since(conditions: TaskProgress | StageProgress, type_: str) -> datetime | None:
-    condition = find(conditions.conditions, type_)
+def _since(step: TaskProgress | StageProgress, type_: str) -> datetime | None:
+    condition = find(step.conditions, type_)
     return condition.last_transition_time if condition else None
 
 
@@ -81,7 +81,7 @@ def _timers(run: Run, stage: StageProgress) -> Iterator[Wait]:
     for task, done in zip(tasks or (), stage.after_stage_task_status, strict=False):
         if task.type != APPROVAL and status_of(done.conditions, "WaitTimeElapsed") != TRUE:
             since = _since(stage, "Progressing")
-            until = since and since + timedelta(microseconds=(parse_duration(task.wait_time or "") or 0) // 1000)
+            until = since and since + duration_or_zero(task.wait_time or "")
             text = f"the wait of {task.wait_time} after stage {stage.stage_name}"
             yield Wait("timer", f"{text}, until {timestamp(until)}" if until else text, stage.stage_name, since, until)
 
@@ -91,10 +91,8 @@ def _approvals(run: Run, stage: StageProgress, tasks: tuple[TaskProgress, ...], 
         if task.type == APPROVAL and not is_approved(run, task, hub):
             ref, request = Ref(run.metadata.namespace, task.approval_request_name), approval_of(run, task, hub)
             command = _approve(ref, request.metadata.generation if request else 1)
-            text, since = (
-                f"approval {ref.name}, {when} stage {stage.stage_name}",
-                _since(task, "ApprovalRequestCreated"),
-            )
+            text = f"approval {ref.name}, {when} stage {stage.stage_name}"
+            since = _since(task, "ApprovalRequestCreated")
             yield Wait("approval", text, stage.stage_name, since, approval=ref, command=command)
 
 
@@ -106,8 +104,9 @@ def _approve(ref: Ref, generation: int) -> str:
         "reason": "Approved",
         "message": "",
         "observedGeneration": generation,
+        "lastTransitionTime": "NOW",
     }
-    patch = json.dumps({"status": {"conditions": [{**condition, "lastTransitionTime": "NOW"}]}}, separators=(",", ":"))
+    patch = json.dumps({"status": {"conditions": [condition]}}, separators=(",", ":"))
     target = [Approval.key_for(ref).kind.lower(), ref.name, *(("-n", ref.namespace) if ref.namespace else ())]
     command = shlex.join(["kubectl", "patch", *target, "--subresource=status", "--type=merge", "-p"])
     return f"{command} {shlex.quote(patch).replace('NOW', _SHELL_NOW)}"

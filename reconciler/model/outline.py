@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Task
 from reconciler.api.versions import HubRules
@@ -76,23 +77,35 @@ def _gates(tasks: tuple[Task, ...] | None) -> tuple[str, ...]:
     return tuple("approval" if task.type == APPROVAL else f"wait {task.wait_time}" for task in tasks or ())
 
 
-def cluster_changes(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[tuple[str, str]]:
-    """Each cluster that is gained, lost, moved or reordered, with a sentence that says so."""
+class Move(NamedTuple):
+    cluster: str
+    # The words that follow the cluster's name.
+    what: str
+    within_stage: bool = False
+
+
+def cluster_moves(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[Move]:
+    """Each cluster that is gained, lost, moved or reordered."""
     was = {cluster: stage.name for stage in old for cluster in stage.clusters}
     now = {cluster: stage.name for stage in new for cluster in stage.clusters}
     for cluster in sorted(was.keys() | now.keys()):
         if cluster not in was:
-            yield cluster, f"{cluster} joined stage {now[cluster]}"
+            yield Move(cluster, f"joined stage {now[cluster]}")
         elif cluster not in now:
-            yield cluster, f"{cluster} left stage {was[cluster]}"
+            yield Move(cluster, f"left stage {was[cluster]}")
         elif was[cluster] != now[cluster]:
-            yield cluster, f"{cluster} moved from stage {was[cluster]} to {now[cluster]}"
+            yield Move(cluster, f"moved from stage {was[cluster]} to {now[cluster]}")
     for stage in dict.fromkeys(each.name for each in new):
-        before, after = ([c for c in side if was.get(c) == now.get(c) == stage] for side in (was, now))
+        before, after = ([name for name in side if was.get(name) == now.get(name) == stage] for side in (was, now))
         for position, cluster in enumerate(after):
             if before[position] != cluster:
                 places = f"from position {before.index(cluster) + 1} to {position + 1}"
-                yield cluster, f"{cluster} moved {places} in stage {stage}"
+                yield Move(cluster, f"moved {places} in stage {stage}", within_stage=True)
+
+
+def cluster_changes(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[tuple[str, str]]:
+    """Each cluster that moves, with a sentence that says so."""
+    return ((move.cluster, f"{move.cluster} {move.what}") for move in cluster_moves(old, new))
 
 
 def differences(old: Outline, new: Outline) -> tuple[str, ...]:
@@ -100,9 +113,9 @@ def differences(old: Outline, new: Outline) -> tuple[str, ...]:
     found = []
     if old.resource_index != new.resource_index and old.resource_index and new.resource_index:
         found.append(f"ships snapshot {new.resource_index} instead of {old.resource_index}")
-    names = [[stage.name for stage in side.stages] for side in (old, new)]
-    if names[0] != names[1]:
-        found.append(f"stages are {', '.join(names[1]) or 'none'} instead of {', '.join(names[0]) or 'none'}")
+    was, now = ([stage.name for stage in side.stages] for side in (old, new))
+    if was != now:
+        found.append(f"stages are {', '.join(now) or 'none'} instead of {', '.join(was) or 'none'}")
     found += (sentence for _, sentence in cluster_changes(old.stages, new.stages))
     found += _pace_changes(old, new)
     if emptied := sorted(set(new.emptied) - set(old.emptied)):

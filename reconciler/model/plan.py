@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from reconciler.api.evictions import Eviction
-from reconciler.api.hub import Hub
+from reconciler.api.hub import EPOCH, Hub
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.placements import Placement, PlacementStatus
 from reconciler.api.runs import Run, RunStatus
@@ -62,6 +62,11 @@ class RunPlan:
     def snapshot_index(self) -> str:
         """Empty if it cannot be known."""
         return self.run.snapshot_index(self.status)
+
+
+def age(plan: RunPlan) -> tuple[bool, datetime, bool]:
+    """Oldest first. Times are whole seconds; of two runs made in one, the failed one counts as the newer."""
+    return not plan.on_hub, plan.run.metadata.creation_timestamp or EPOCH, plan.finished and bool(plan.cause)
 
 
 class ContentState(StrEnum):

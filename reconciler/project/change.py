@@ -1,7 +1,9 @@
 """What git asks of the hub."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.model.earlier import Inventory
 from reconciler.model.manifests import Admission
@@ -22,3 +24,13 @@ class Change:
         return admitted is not None and (
             admitted.previous is None or admitted.previous.metadata.generation != admitted.stored.metadata.generation
         )
+
+
+def with_namespace_contents(gone: Collection[Key], hub: Hub | None, staying: Collection[Key]) -> frozenset[Key]:
+    """Deleting a Namespace deletes the placements, overrides and runs in it."""
+    namespaces = {key.name for key in gone if (key.group, key.kind) == ("", "Namespace")}
+    if not namespaces or hub is None:
+        return frozenset(gone)
+    written = (*hub.placements.values(), *hub.overrides.values(), *hub.strategies.values(), *hub.runs.values())
+    inside = (each.key for each in written if each.metadata.namespace in namespaces)
+    return frozenset((*gone, *(key for key in inside if key not in staying)))

@@ -113,7 +113,7 @@ def _permission(
         why = f"the disruption budget of PickAll placement {placement.name} has maxUnavailable or a percentage"
         raise _blocked(why, "give the budget a whole number as minAvailable")
 
-    available = sum(is_current(each.status.conditions, "Available", each.metadata.generation) for each in bindings)
+    available = sum(each.reports("Available") for each in bindings)
     if most_down is not None:
         limit = _scaled(most_down, placement)
         room, demand = limit - (len(bindings) - available), f"allows {limit} to be unavailable"

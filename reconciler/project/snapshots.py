@@ -115,7 +115,9 @@ def cut_resource_snapshot(
     labels, prefix = {names.RESOURCE_INDEX: index}, f"{placement.name}-{index}"
     annotations = {names.RESOURCE_HASH: _UNKNOWN_HASH, names.NUMBER_OF_SNAPSHOTS: str(1 + len(rest))}
     master = _child(placement, f"{prefix}-snapshot", {**labels, names.IS_LATEST: "true"}, annotations)
-    parts = (_child(placement, f"{prefix}-{n}", labels, {names.SNAPSHOT_SUBINDEX: str(n)}) for n in range(len(rest)))
+    parts = (
+        _child(placement, f"{prefix}-{part}", labels, {names.SNAPSHOT_SUBINDEX: str(part)}) for part in range(len(rest))
+    )
     new = map(ResourceSnapshot, (master, *parts), map(ResourceSnapshotSpec, (first, *rest)))
     return by_name([*_survivors(placement, family, rules), *new])
 

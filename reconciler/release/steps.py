@@ -1,20 +1,18 @@
 """Chooses the step from the plan. Whether it is really safe is for `trial` to say."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from itertools import count as counting
 from typing import Literal
 
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
 from reconciler.api.runs import NOTICE, RUN, STOP, Run, Strategy
-from reconciler.api.scalars import parse_duration
+from reconciler.api.scalars import duration_or_zero
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.judge.initialization import cuts_at_once
-from reconciler.judge.runs import age
 from reconciler.model.findings import CannotRun
 from reconciler.model.outline import Verdict
-from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan
+from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan, age
 from reconciler.model.words import some, timestamp
 from reconciler.project import snapshots
 
@@ -126,7 +124,7 @@ class _Chooser:
             (newest.change_detected, settings.resource_changes_collection_duration),
             (newest.metadata.creation_timestamp, settings.resource_snapshot_creation_minimum_interval),
         )
-        ends = [at + timedelta(microseconds=(parse_duration(delay) or 0) // 1000) for at, delay in starts if at]
+        ends = [at + duration_or_zero(delay) for at, delay in starts if at]
         if ends and max(ends) > self.plan.projected.taken_at:
             return (f"Merge no earlier than {timestamp(max(ends))}, when the hub's snapshot delay ends.",)
         return ()

@@ -70,7 +70,7 @@ def _taints_the_step(finding: Finding, placement: Key | None, plan: Plan) -> boo
 
 
 def _changes_nothing(run: RunPlan, plan: Plan) -> bool:
-    staged = {each.cluster_name: each for stage in run.status.stages_status or () for each in stage.clusters}
+    staged = {each.cluster_name: each for each in run.status.staged_clusters()}
     return bool(staged) and all(
         (cluster := staged.get(each.spec.target_cluster)) and not binding_difference(run.run, run.status, cluster, each)
         for each in plan.projected.bindings.get(run.run.placement, ())

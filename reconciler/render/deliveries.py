@@ -47,8 +47,7 @@ def for_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRul
         return {}
     listed = {
         each.cluster_name: Picks(each.cluster_resource_override_snapshots, each.resource_override_snapshots)
-        for stage in status.stages_status or ()
-        for each in stage.clusters
+        for each in status.staged_clusters()
         if each.cluster_name in hub.clusters
     }
     try:

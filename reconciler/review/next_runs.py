@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key, Ref
-from reconciler.judge.staging import ClusterFault, cluster_key, stage_clusters
+from reconciler.judge.faults import ClusterFault
+from reconciler.judge.staging import stage_clusters
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan

@@ -122,7 +122,7 @@ class _Cutter:
     def run(self, run: RunPlan, rules: HubRules) -> Json:
         outline = run.outline
         pace = pace_of(outline, rules) if outline else None
-        done = {c.cluster_name for stage in run.status.stages_status or () for c in stage.clusters if c.succeeded}
+        done = {each.cluster_name for each in run.status.staged_clusters() if each.succeeded}
         stages = [self.stage(each, run, done, rules) for each in outline.stages] if outline else []
         picture = _picture(stages, run.verdict is Verdict.ABORTS)
         if len(picture) <= self.picture_room:

@@ -7,7 +7,7 @@ from reconciler.admit.faults import Fault, quoted, repeats
 from reconciler.admit.kinds import ALPHA
 from reconciler.admit.rules.request import Request, selector_faults
 from reconciler.api.overrides import Override, OverrideRule, PlacementName
-from reconciler.api.placements import ResourceSelector
+from reconciler.api.placements import WITH_RESOURCES, ResourceSelector
 from reconciler.model.findings import FieldPath
 
 Target = tuple[str, str, str, str, str]
@@ -19,7 +19,7 @@ def selectors_path(override: Override) -> FieldPath:
 
 def target(selector: ResourceSelector) -> Target:
     """What the hub compares. That includes selectionScope, although an override makes no use of it."""
-    scope = selector.selection_scope or "NamespaceWithResources"
+    scope = selector.selection_scope or WITH_RESOURCES
     return selector.group, selector.version, selector.kind, selector.name or "", scope
 
 

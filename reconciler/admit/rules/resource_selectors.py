@@ -6,12 +6,11 @@ from reconciler.admit.dialects import has_namespace_with_selectors
 from reconciler.admit.faults import Fault, quoted
 from reconciler.admit.kinds import FLEET_GROUPS, unserved
 from reconciler.admit.rules.request import Request, selector_faults
-from reconciler.api.placements import Placement, ResourceSelector
+from reconciler.api.placements import WITH_SELECTORS, Placement, ResourceSelector
 from reconciler.api.scopes import is_listed
 from reconciler.model.settings import Settings
 
 SELECTORS = ("spec", "resourceSelectors")
-_WITH_SELECTORS = "NamespaceWithResourceSelectors"
 # The cluster-scoped kinds of KubeFleet's own that the hub can place.
 _PLACEABLE = ("ClusterResourceEnvelope", "AppliedWork")
 
@@ -21,7 +20,7 @@ def _is_namespace(selector: ResourceSelector) -> bool:
 
 
 def _opens_namespace(selector: ResourceSelector) -> bool:
-    return selector.selection_scope == _WITH_SELECTORS and _is_namespace(selector)
+    return selector.selection_scope == WITH_SELECTORS and _is_namespace(selector)
 
 
 def name_and_label_faults(selectors: tuple[ResourceSelector, ...]) -> Iterator[Fault]:
@@ -45,10 +44,10 @@ def namespace_faults(request: Request[Placement]) -> Iterator[Fault]:
             path = (*SELECTORS, index, "selectionScope")
             if not selector.name or selector.label_selector is not None:
                 hint = "give the namespace's name, and no labelSelector"
-                yield Fault("refused-selector", path, f"{_WITH_SELECTORS} must select by name", hint)
+                yield Fault("refused-selector", path, f"{WITH_SELECTORS} must select by name", hint)
             if sum(map(_is_namespace, selectors)) > 1:
                 hint = "move the other namespaces to a placement of their own"
-                yield Fault("refused-selector", path, f"{_WITH_SELECTORS} allows no second Namespace selector", hint)
+                yield Fault("refused-selector", path, f"{WITH_SELECTORS} allows no second Namespace selector", hint)
 
 
 def label_faults(selectors: tuple[ResourceSelector, ...]) -> Iterator[Fault]:

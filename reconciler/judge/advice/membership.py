@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
 from reconciler.api.runs import RUN
-from reconciler.judge.blame import finding
+from reconciler.api.snapshots import selected_clusters
 from reconciler.judge.runs import RunJudge
-from reconciler.judge.staging import cluster_key
+from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import some
 from reconciler.project.clusters import joined
-from reconciler.project.projection import selected_clusters
 from reconciler.project.scheduler import Fleet, schedule
 
 
@@ -70,7 +70,7 @@ def _returner(
     cluster: str, eviction: Key, placement: Placement, runs: list[RunPlan], judge: RunJudge
 ) -> Iterator[Finding]:
     at = judge.admission.at(eviction, "spec", "clusterName")
-    turns = (each for run in runs for stage in run.status.stages_status or () for each in stage.clusters)
+    turns = (each for run in runs for each in run.status.staged_clusters())
     message = f"{placement.key} picks {cluster} again at once"
     if placement.is_external and all(each.succeeded for each in turns if each.cluster_name == cluster):
         message += ", and it stays empty until a new run reaches it"

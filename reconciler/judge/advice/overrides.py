@@ -6,8 +6,8 @@ from reconciler.api.meta import Key, Ref
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.selectors import is_label_value
 from reconciler.judge.advice.shipping import resources_of
-from reconciler.judge.blame import finding
 from reconciler.judge.runs import RunJudge
+from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
@@ -48,7 +48,7 @@ def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> I
     run = plan.run
     if not plan.snapshot_index:
         return
-    done = {each.cluster_name for stage in plan.status.stages_status or () for each in stage.clusters if each.succeeded}
+    done = {each.cluster_name for each in plan.status.staged_clusters() if each.succeeded}
     deliveries = for_run(judge.hub, run, plan.status, judge.admission.scopes, judge.rules)
     for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
         given_up = judge.is_given_up(run)
@@ -100,7 +100,7 @@ def _idle(
     unknown = {
         str(ref)
         for ref, content in projection.contents.items()
-        if content.state == ContentState.UNKNOWN and not projection.newest_resources(ref)[0]
+        if content.state == ContentState.UNKNOWN and not projection.exported_master(ref)
     }
     placement_keys = set(map(str, judge.hub.placements))
     latest = {each.override: each for each in judge.hub.override_snapshots.values() if each.is_latest}
@@ -110,28 +110,17 @@ def _idle(
             continue
         if ref not in latest:
             if not is_label_value(ref.name):
-                yield _nothing(
-                    key,
-                    "its name has more than 63 characters, so the hub never snapshots it",
-                    "shorten the name",
-                    judge,
-                    "metadata",
-                    "name",
-                )
+                why = "its name has more than 63 characters, so the hub never snapshots it"
+                yield _nothing(key, why, "shorten the name", judge, "metadata", "name")
             continue
         snapshot = latest[ref]
         target = placement_key_of(snapshot)
         if target and target not in placement_keys:
-            yield _nothing(
-                key,
-                f"there is no placement {target}",
-                "correct the placement's name and scope",
-                judge,
-                "spec",
-                "placement",
-            )
+            hint = "correct the placement's name and scope"
+            yield _nothing(key, f"there is no placement {target}", hint, judge, "spec", "placement")
         elif snapshot.ref not in placements:
-            if not (target in unknown or (unknown and target is None)):
+            may_select_unknown = bool(unknown) if target is None else target in unknown
+            if not may_select_unknown:
                 field = "resourceSelectors" if ref.namespace else "clusterResourceSelectors"
                 hint = "group, version, kind and name must all equal those of a placed object"
                 yield _nothing(key, "its selectors name no object that is placed", hint, judge, "spec", field)

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.clusters import cluster_key
 from reconciler.api.evictions import Budget
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
+from reconciler.api.snapshots import selected_clusters
 from reconciler.judge.advice.shipping import resources_of
-from reconciler.judge.blame import finding
 from reconciler.judge.runs import RunJudge
-from reconciler.judge.staging import cluster_key
+from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import some
 from reconciler.project import snapshots
-from reconciler.project.projection import selected_clusters
 from reconciler.render.picking import OverridePicker
 
 _LATER = "add the run in a later commit, once the hub has the rest; `reconciler release` says when"
@@ -50,7 +50,7 @@ def _eviction_races(judge: RunJudge) -> Iterator[Finding]:
     for ref, evicted in judge.projection.evicted.items():
         placement, budget = Placement.key_for(ref), Budget.key_for(ref)
         for cluster, eviction in evicted.items():
-            rivals = [placement] * change.alters_spec(placement)
+            rivals = [placement] if change.alters_spec(placement) else []
             if ref in export.budgets and (change.alters_spec(budget) or budget in change.removed):
                 rivals.append(budget)
             if cluster in judge.projection.cluster_changes and cluster not in judge.projection.clusters_of(ref):
@@ -80,7 +80,7 @@ def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> It
     labels = judge.blame.labels_of(plan.run, plan.status)
     if projection.changed_overrides or projection.cluster_changes:
         resources = resources_of(plan, judge)
-        reaching = [s for picker in (old_picker, judge.picker) for s in picker.candidates(ref.name, resources)]
+        reaching = (*old_picker.candidates(ref.name, resources), *judge.picker.candidates(ref.name, resources))
         changed = {each.override for each in reaching} & projection.changed_overrides
         yield from (f"the change to {Override.key_for(each)}" for each in sorted(changed))
         labels = labels.union(*(each.spec.override_spec.label_keys() for each in reaching))
@@ -88,6 +88,7 @@ def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> It
     old, new = (selected_clusters(hub.bindings.get(ref, ())) for hub in (export, judge.hub))
     for name, change in projection.cluster_changes.items():
         regrouped = name in new and not labels.isdisjoint(change.changed_labels())
-        if regrouped or ((name in old) != (name in new) and (ref in export.placements or change.old is None)):
+        repicked = (name in old) != (name in new) and (ref in export.placements or change.old is None)
+        if regrouped or repicked:
             yield f"the change to cluster {name}"
     yield from (str(each) for _, each in sorted(projection.evicted.get(ref, {}).items()))

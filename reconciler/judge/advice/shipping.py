@@ -6,9 +6,9 @@ from itertools import combinations
 from reconciler.api.meta import Json, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import INITIALIZE, RUN
-from reconciler.judge.blame import finding
 from reconciler.judge.initialization import cuts_at_once
 from reconciler.judge.runs import RunJudge
+from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
@@ -42,7 +42,7 @@ def shipping_findings(judge: RunJudge) -> Iterator[Finding]:
 
 def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     projection, run = judge.projection, plan.run
-    content, (newest, _) = projection.contents[run.placement], projection.newest_resources(run.placement)
+    content, newest = projection.contents[run.placement], projection.exported_master(run.placement)
     index, at = plan.snapshot_index, judge.admission.at(plan.key, "spec")
     release = f"`reconciler release {run.placement}` writes the steps that ship the new content"
     if judge.is_given_up(run):
@@ -79,22 +79,22 @@ def _rollback(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     run = plan.run
     newest = snapshots.newest_master(judge.hub.resource_snapshots.get(run.placement, ()))
     index, at = run.spec.resource_snapshot_index, judge.admission.at(plan.key, "spec", "resourceSnapshotIndex")
+    changed = judge.projection.contents[run.placement].changed
     if newest and newest.index != index:
         message = f"run {run.ref} rolls back to snapshot {index}, with the overrides at today's version"
         yield finding(
             "rollback", message, "revert the workloads in git too, or the next release brings them back", at, plan.key
         )
-    elif (changed := judge.projection.contents[run.placement].changed) and not judge.projection.was_cut(run.placement):
+    elif changed and not judge.projection.was_cut(run.placement):
         message = f"run {run.ref} ships snapshot {index}, without the change to {some(list(map(str, changed)), 3)}"
         yield finding("rollback", message, "leave the index out to ship what git has", at, plan.key)
 
 
 def _conflicts(plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
     running = [each for each in plans if each.run.state(judge.rules) == RUN and each.outline]
-    for first, second in combinations(
-        sorted(running, key=lambda each: (not each.on_hub, not _is_started(each, judge))), 2
-    ):
-        one, other = (each.snapshot_index for each in (first, second))
+    running.sort(key=lambda each: (not each.on_hub, not _is_started(each, judge)))
+    for first, second in combinations(running, 2):
+        one, other = first.snapshot_index, second.snapshot_index
         if one != other:
             what = f"snapshots {one or 'unknown'} and {other or 'unknown'}"
         elif first.outline and second.outline and first.outline.overrides != second.outline.overrides:
@@ -120,7 +120,7 @@ def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Ite
     order = "in no set order" if judge.rules.pruning_is_unordered else "from the oldest"
     lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned {order}"
     hint, at = "raise revisionHistoryLimit", judge.admission.at(placement.key, "spec", "revisionHistoryLimit")
-    users = [p for p in plans if p.snapshot_index in indexes and not judge.is_given_up(p.run)]
+    users = [each for each in plans if each.snapshot_index in indexes and not judge.is_given_up(each.run)]
     for plan in users:
         message = f"{lead}: snapshot {plan.snapshot_index}, which run {plan.run.ref} needs, may go"
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from reconciler.api.meta import Key
 from reconciler.model.codes import admission, advice, exports, hub, loading, operations, rendering, review
 from reconciler.model.codes.code import Code
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.findings import Finding, Position, Severity
 
 SECTIONS = {
     "Reading manifests": loading.CODES,
@@ -20,13 +21,20 @@ SECTIONS = {
 CODES: dict[str, Code] = {code.name: code for section in SECTIONS.values() for code in section}
 
 
+def finding(
+    code: str, message: str, hint: str, at: Position | None, about: Key | None, severity: Severity | None = None
+) -> Finding:
+    """With the code's usual severity, unless the case is milder."""
+    return Finding(code, severity or CODES[code].severity, message, hint, at, about)
+
+
 def graded(findings: Iterable[Finding], severities: Mapping[str, Severity]) -> list[Finding]:
     """At the configured severities. A case that is milder than its code, such as a run given up, is never raised."""
 
-    def grade(finding: Finding) -> Finding:
-        wanted = severities.get(finding.code)
-        if wanted is None or finding.severity.rank > max(wanted.rank, CODES[finding.code].severity.rank):
-            return finding
-        return replace(finding, severity=wanted)
+    def grade(found: Finding) -> Finding:
+        wanted = severities.get(found.code)
+        if wanted is None or found.severity.rank > max(wanted.rank, CODES[found.code].severity.rank):
+            return found
+        return replace(found, severity=wanted)
 
     return list(map(grade, findings))

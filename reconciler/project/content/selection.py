@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from reconciler.api.meta import Json, Key, current
-from reconciler.api.placements import Placement, ResourceSelector
+from reconciler.api.placements import NAMESPACE_ONLY, WITH_SELECTORS, Placement, ResourceSelector
 from reconciler.api.scopes import Scopes
 from reconciler.model.findings import HubFault
 from reconciler.project.content.skipping import is_reserved, is_skipped_kind
 from reconciler.project.content.workloads import Objects, namespace_key
 
 INVALID = "resource-selection-invalid"
-_WITH_SELECTORS = "NamespaceWithResourceSelectors"
 _ON_EVERY_HUB = ("default", "kube-system", "kube-public", "kube-node-lease")
 
 
@@ -64,7 +63,7 @@ class _Selection:
 
     def _keys(self, index: int, selector: ResourceSelector, inside: str) -> Iterator[Key]:
         matches = self._matches(selector, self._namespace_to_search(index, selector, inside))
-        if not _is_namespace(selector) or selector.selection_scope in ("NamespaceOnly", _WITH_SELECTORS):
+        if not _is_namespace(selector) or selector.selection_scope in (NAMESPACE_ONLY, WITH_SELECTORS):
             yield from matches
             return
         for key in matches:
@@ -90,7 +89,7 @@ class _Selection:
         if namespaced is None:
             namespaced = bool(inside) and not any(key[:2] == (group, kind) for key in self.objects.keys(""))
         if namespaced and not inside:
-            hint = f"select its Namespace, use a ResourcePlacement, or add a selector with scope {_WITH_SELECTORS}"
+            hint = f"select its Namespace, use a ResourcePlacement, or add a selector with scope {WITH_SELECTORS}"
             raise self._invalid(index, f"selects {kind}, which is namespaced", hint)
         if not namespaced and self.placement.metadata.namespace:
             raise self._invalid(index, f"selects {kind}, which is cluster-scoped", "use a ClusterResourcePlacement")
@@ -99,7 +98,7 @@ class _Selection:
     def _opened_namespace(self) -> str:
         """The namespace in which a cluster-scoped placement's selectors of namespaced kinds look."""
         for index, selector in enumerate(self.placement.spec.resource_selectors):
-            if _is_namespace(selector) and selector.selection_scope == _WITH_SELECTORS:
+            if _is_namespace(selector) and selector.selection_scope == WITH_SELECTORS:
                 name = selector.name or ""
                 self._check_not_reserved(index, name)
                 known = self.objects.get(namespace_key(name)) or self._was_accepted()
@@ -129,7 +128,7 @@ class _Selection:
             raise self._invalid(index, f"selects the reserved namespace {namespace}", hint)
 
     def _check_status_namespace(self) -> None:
-        if self.placement.spec.status_reporting_scope != "NamespaceAccessible":
+        if not self.placement.reports_into_namespace:
             return
         placed = next((key.name for key in self.objects.held if key == namespace_key(key.name)), None)
         for index, selector in enumerate(self.placement.spec.resource_selectors):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from reconciler.api import names
 from reconciler.api.policy import PICK_FIXED, PICK_N
-from reconciler.api.snapshots import UNSCHEDULED, Binding, Decision, PolicySnapshot
+from reconciler.api.snapshots import Binding, Decision, PolicySnapshot
 from reconciler.model.findings import HubFault
 from reconciler.project.scheduler import decisions
 from reconciler.project.scheduler.filters import Screening
@@ -16,11 +16,7 @@ _FULL = "the placement has all the clusters it asks for"
 
 def standing(snapshot: PolicySnapshot, bindings: Iterable[Binding], fleet: Fleet) -> dict[str, Decision]:
     """A decision for each cluster. It is selected if it holds a binding, whatever the filters would say today."""
-    held = {
-        each.spec.target_cluster: decisions.held_by(each)
-        for each in bindings
-        if not each.deleting and each.spec.state != UNSCHEDULED
-    }
+    held = {each.spec.target_cluster: decisions.held_by(each) for each in bindings if each.is_selected}
     try:
         others = _fixed(snapshot, fleet) if snapshot.policy.type == PICK_FIXED else _open(snapshot, held, fleet)
     except HubFault as fault:
