@@ -7,10 +7,10 @@ FROM python:3.12-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git openssh-client tini \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --create-home --home-dir /work reconciler
+    && useradd --uid 10001 --create-home --home-dir /repo reconciler
 COPY --from=build /opt/reconciler /opt/reconciler
 ENV PATH=/opt/reconciler/bin:$PATH
 USER 10001
-WORKDIR /work
+WORKDIR /repo
 ENTRYPOINT ["tini", "--", "reconciler"]
 CMD ["--help"]

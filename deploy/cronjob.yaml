@@ -30,7 +30,7 @@ spec:
                 - |
                   git clone --quiet --depth 1 "$GIT_URL" repo
                   exec reconciler reconcile --repo repo --from-cluster --push --log-format json
-              workingDir: /work
+              workingDir: /repo
               env:
                 - name: GIT_URL
                   value: https://git.example.com/platform/fleet.git
@@ -55,8 +55,8 @@ spec:
                 readOnlyRootFilesystem: true
                 capabilities: {drop: [ALL]}
               volumeMounts:
-                - {name: work, mountPath: /work}
+                - {name: repo, mountPath: /repo}
                 - {name: tmp, mountPath: /tmp}
           volumes:
-            - {name: work, emptyDir: {}}
+            - {name: repo, emptyDir: {}}
             - {name: tmp, emptyDir: {}}
