@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from reconciler.cli import terminal
+from reconciler.cli import options, terminal
 from reconciler.cli.planning import make_report, view_of
 from reconciler.gitstore.repository import Repository
 from reconciler.model.findings import CannotRun
@@ -22,11 +22,13 @@ _CANARY_US = "name: canary-us\n  labels:\n    env: "
 
 @click.command("demo")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
-def command(folder: Path | None) -> None:
+@options.option("--repo", type=click.Path(file_okay=False, path_type=Path), help="Another way to give DIR.")
+def command(folder: Path | None, repo: Path | None) -> None:
     """Play a rollout that a real hub recorded, in a new git repository.
 
     DIR must be new or empty. Without it the repository is made in a temporary folder, and left there.
     """
+    folder = folder or repo
     if folder and folder.exists() and any(folder.iterdir()):
         raise CannotRun(f"{folder} is not empty", "name a new or an empty folder")
     demo = _Demo(folder or Path(tempfile.mkdtemp(prefix="reconciler-demo-")))

@@ -25,9 +25,17 @@ def piped() -> bytes:
     return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
 
 
+def _write(data: str | bytes, *, err: bool = False) -> None:
+    """A reader such as `head` or `grep -q` may leave early. The command still finishes, with its own exit code."""
+    try:
+        click.echo(data, err=err)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+
+
 def show(data: str) -> None:
     """Writes a finished view as UTF-8, whatever the locale."""
-    click.echo(data.removesuffix("\n").encode(errors="backslashreplace"))
+    _write(data.removesuffix("\n").encode(errors="backslashreplace"))
 
 
 def page() -> Page:
@@ -38,7 +46,7 @@ def page() -> Page:
 
 
 def say(message: str) -> None:
-    click.echo("\n".join(map(log_line, message.split("\n"))), err=True)
+    _write("\n".join(map(log_line, message.split("\n"))), err=True)
 
 
 @contextmanager
