@@ -1,6 +1,7 @@
 """A repository's inputs, each read when it is first needed."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from reconciler.files.manifests import load_manifests, parse_manifests
 from reconciler.files.tree import Tree
 from reconciler.model.codes import graded
 from reconciler.model.earlier import Earlier
-from reconciler.model.findings import Severity, in_order, reaches
+from reconciler.model.findings import Finding, Severity, in_order, reaches
 from reconciler.model.manifests import Admission, Manifests
 from reconciler.model.plan import Plan
 from reconciler.model.settings import Config
@@ -55,7 +56,7 @@ class Workspace:
     @cached_property
     def records(self) -> Tree:
         """Where hub/ and status/ are: on the status branch once there is one, else beside the manifests."""
-        if self._records is None and self.config.status_branch and work_tree_around(self.root):
+        if self._reads_status_branch and work_tree_around(self.root):
             from reconciler.gitstore.repository import Repository
 
             repository = Repository.open(self.root)
@@ -90,10 +91,28 @@ class Workspace:
             findings.remove(missing)
             if not reaches(export.findings, Severity.ERROR):
                 findings.append(replace(missing, hint=self._where_the_export_is() + missing.hint))
-        return replace(result, findings=in_order(findings + graded(export.findings, settings.severities)))
+        found = graded((*export.findings, *self._doubts_about_the_branch()), settings.severities)
+        return replace(result, findings=in_order(findings + found))
+
+    @property
+    def _reads_status_branch(self) -> bool:
+        """False if the records were given, as for a status commit, which must not depend on the clone."""
+        return self._records is None and bool(self.config.status_branch)
+
+    def _doubts_about_the_branch(self) -> Iterator[Finding]:
+        if not self._reads_status_branch or self._hub or not work_tree_around(self.root):
+            return
+        from reconciler.gitstore.repository import Repository
+        from reconciler.gitstore.status_branch import newer_export_beside, unfetched
+
+        repository = Repository.open(self.root)
+        if tip := repository.status_tip(self.config):
+            yield from newer_export_beside(repository, self.config, tip, self.export.hub)
+        elif self.export.hub:
+            yield from unfetched(repository, self.config)
 
     def _where_the_export_is(self) -> str:
         branch, remote = self.config.status_branch, self.config.remote
-        if branch and self.records is self.source and not self._hub:
+        if self._reads_status_branch and self.records is self.source and not self._hub:
             return f"if it is on the status branch, `git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`; else "
         return ""

@@ -34,6 +34,15 @@ class Base:
         """The export and the earlier status."""
         return self.source if self.parent in (None, self.source.id) else self.repository.tree(self.parent or "")
 
+    @cached_property
+    def awaits_first_export(self) -> bool:
+        """The status branch is new or has never had an export, as when a person made it in order to protect it."""
+        if self.parent is None or not self.config.status_branch:
+            return self.parent is None
+        folder = self.config.paths.hub
+        place = f":(literal){self.repository.prefix}{folder}"
+        return not self.records.below(folder) and not self.repository.text("rev-list", "-1", self.parent, "--", place)
+
     @property
     def folders(self) -> tuple[str, str]:
         return self.config.paths.status, self.config.paths.hub
@@ -49,7 +58,7 @@ def find_base(repository: Repository, options: Options) -> Base:
     if options.push:
         remote = Remote(repository, config.remote)
         branches = remote.branches()
-        branch = options.branch or branch or (config.status_branch and branches.default) or _branch_at(head, branches)
+        branch = options.branch or branch or _branch_of_detached(head, branches, config.status_branch)
         tip = remote.fetch(branch, branches) if branch else None
         newest = _newest_source(remote, branch, head, tip, findings)
         if newest != head:
@@ -65,10 +74,7 @@ def find_base(repository: Repository, options: Options) -> Base:
     if repository.ask("check-ref-format", f"refs/heads/{status_branch}") is None:
         raise CannotRun(f"{status_branch!r} is not a name that git allows for a branch", "choose another")
     if remote and not options.branch and branches.default not in (None, branch, status_branch):
-        raise CannotRun(
-            f"HEAD is on {branch}, and the shared status is of the default branch, {branches.default}",
-            f"switch to {branches.default}; if {branch} is the branch that is applied, give --branch {branch}",
-        )
+        _check_default(branches, branch, source.id)
     if remote and not (tip and repository.is_ancestor(source.id, tip)):
         message = f"the status is of commits that {remote.name}/{branch} lacks, so others cannot verify it"
         findings.append(Finding("unpushed-commits", Severity.WARNING, message, "push them"))
@@ -81,10 +87,25 @@ def find_base(repository: Repository, options: Options) -> Base:
     return Base(repository, config, source, parent, status_branch, local, remote, tip, tuple(findings))
 
 
-def _branch_at(head: str, branches: Branches) -> str | None:
-    """For a detached HEAD: the one branch that ends there, or else the remote's default."""
-    here = [name for name, tip in branches.tips.items() if tip == head]
-    return here[0] if len(here) == 1 else branches.default
+def _branch_of_detached(head: str, branches: Branches, status_branch: str | None) -> str | None:
+    """The one branch that ends there, or else the main one. A status branch is shared, so the main one comes first."""
+    names = {name for name in branches.tips if name != status_branch}
+    main = branches.default if branches.default in names else _only(names) or _only(names & {"main", "master"})
+    here = _only({name for name in names if branches.tips[name] == head})
+    return (main or here) if status_branch else (here or main)
+
+
+def _only(names: set[str]) -> str | None:
+    return next(iter(names)) if len(names) == 1 else None
+
+
+def _check_default(branches: Branches, branch: str | None, source: str) -> None:
+    """An unmerged change must not enter the shared record."""
+    if source != branches.tips.get(branches.default or ""):
+        raise CannotRun(
+            f"HEAD is on {branch}, and the shared status is of the default branch, {branches.default}",
+            f"switch to {branches.default}; if {branch} is the branch that is applied, give --branch {branch}",
+        )
 
 
 def _check_published(remote: Remote, branch: str | None, source: str, tip: str | None) -> None:

@@ -76,8 +76,11 @@ def _new_hub(base: Base, committed: Export, given: GivenExport) -> tuple[Hub | N
     """The hub to copy into the commit, if any."""
     if not given.is_given:
         # A status branch starts with the export that was kept beside the manifests.
-        starts = base.parent is None and committed.paths
-        return masked(committed, base.config.paths.hub).hub if starts else None, ()
+        if not base.awaits_first_export:
+            return None, ()
+        folder = base.config.paths.hub
+        beside = read_export(base.source, folder) if base.parent else committed
+        return masked(beside, folder).hub if beside.paths else None, ()
     new = given.export
     if base.parent and new.hub and committed.hub and is_earlier(new.hub, committed.hub):
         times = f"{timestamp(new.hub.taken_at)}, before the committed one of {timestamp(committed.hub.taken_at)}"

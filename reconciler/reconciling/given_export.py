@@ -1,14 +1,17 @@
 """The export that `--hub` or `--from-cluster` names, and when it must not replace the committed one."""
 
 from functools import cached_property
+from pathlib import Path
 
 from reconciler.api.hub import Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_hub
 from reconciler.files.exports import Export, read_export_at
 from reconciler.model.findings import CannotRun, Severity
+from reconciler.reconciling.bases import Base
 from reconciler.reconciling.memory import COMMITTED, export_fingerprint
 from reconciler.reconciling.options import Options
+from reconciler.reconciling.warnings import holds_export
 
 
 class GivenExport:
@@ -35,6 +38,14 @@ class GivenExport:
 
         with options.progress("reading the hub"):
             return Export(mask_hub(fetch_hub(options.kubeconfig, options.context)))
+
+
+def is_the_committed_export(base: Base, given: Path) -> bool:
+    """Whether `--hub` names the one file that a pass reads without it."""
+    if base.config.status_branch:
+        return False
+    files = [path for path in base.source.below(base.config.paths.hub) if holds_export([path])]
+    return [base.repository.root / path for path in files] == [given.resolve()]
 
 
 def masked(export: Export, place: str) -> Export:

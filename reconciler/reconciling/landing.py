@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from reconciler.files.config import CONFIG_FILE
 from reconciler.files.dir_tree import DirTree
 from reconciler.gitstore import checkout
 from reconciler.gitstore.commit_tree import LINK, SUBMODULE
 from reconciler.gitstore.repository import Repository
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
+from reconciler.model.settings import Config
 from reconciler.reconciling.bases import Base
 from reconciler.reconciling.options import Options
 from reconciler.reconciling.warnings import holds_export
@@ -29,6 +31,7 @@ class Landing:
 
     def check(self, options: Options) -> None:
         base, work_tree = self._base, self._work_tree
+        self._check_root()
         copies_export = options.hub or options.from_cluster
         for folder in base.folders if copies_export else base.folders[:1]:
             self._check_folder(folder)
@@ -47,6 +50,19 @@ class Landing:
         if not options.dry_run and work_tree is not base.repository:
             checkout.finish_move(work_tree)
         checkout.check_untouched(work_tree, base.folders)
+
+    def _check_root(self) -> None:
+        """Run from within manifests/, a pass would start a second record there, for the applier to trip over."""
+        base, repository = self._base, self._base.repository
+        if CONFIG_FILE in base.source.blobs or base.source.below(base.config.paths.status):
+            return
+        usual, parts = Config().paths, PurePosixPath(repository.prefix).parts
+        for root in (repository.top.joinpath(*parts[:at]) for at, part in enumerate(parts) if part == usual.manifests):
+            if any((root / name).exists() for name in (CONFIG_FILE, usual.hub, usual.status)):
+                raise CannotRun(
+                    f"{repository.root} is among the manifests of {root}",
+                    f"give --repo {shlex.quote(str(root))}; if this is a fleet of its own, commit a {CONFIG_FILE} here",
+                )
 
     def _check_first_export(self) -> None:
         """Once the status branch exists, no command reads the export that `init` or `export` left in the work tree."""

@@ -16,7 +16,7 @@ from reconciler.gitstore.repository import Repository
 from reconciler.model.codes import graded
 from reconciler.model.findings import CannotRun, Finding, in_order
 from reconciler.reconciling.bases import Base, find_base
-from reconciler.reconciling.given_export import GivenExport
+from reconciler.reconciling.given_export import GivenExport, is_the_committed_export
 from reconciler.reconciling.landing import Landing
 from reconciler.reconciling.memory import COMMITTED, Memory
 from reconciler.reconciling.options import Options
@@ -58,6 +58,10 @@ def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
 def _attempt(repository: Repository, options: Options, given: GivenExport) -> Outcome:
     with options.progress("fetching") if options.push else nullcontext():
         base = find_base(repository, options)
+    if options.hub and is_the_committed_export(base, options.hub):
+        # A masked copy would replace the file, and the same command would then fail.
+        options = replace(options, hub=None)
+        given = GivenExport(options)
     landing = Landing(base)
     landing.check(options)
     summary, draft = _recall(base, given), None

@@ -6,6 +6,7 @@ from datetime import datetime
 from reconciler.api.hub import Hub
 from reconciler.files.config import CONFIG_FILE
 from reconciler.gitstore.checkout import uncommitted
+from reconciler.gitstore.status_branch import unfetched
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.words import some
 from reconciler.reconciling.bases import Base
@@ -23,6 +24,8 @@ def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime)
     if base.config.status_branch and not export_is_given and _has_unread_export(base):
         message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {base.branch}"
         yield Finding("export-on-other-branch", Severity.WARNING, message, f"use --hub {hub_folder}, or delete it")
+    if base.parent is None and base.remote is None:
+        yield from unfetched(base.repository, base.config)
     if summary.export_taken_at:
         committed = summary.export_is_ours and not export_is_given
         if stale := stale_export(Hub(summary.export_taken_at), base.config, now, committed=committed):
@@ -32,7 +35,7 @@ def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime)
 def _has_unread_export(base: Base) -> bool:
     folder = base.config.paths.hub
     # The first pass copies a committed one to the status branch.
-    committed = base.source.below(folder) if base.parent else []
+    committed = [] if base.awaits_first_export else base.source.below(folder)
     return holds_export([*committed, *uncommitted(base.repository, [folder])])
 
 

@@ -23,6 +23,11 @@ CODES: tuple[Code, ...] = (
         "Pass it with `--hub`, or delete it.",
     ),
     _warning(
+        "status-branch-not-fetched",
+        "A shallow or single-branch clone lacks the status branch, so its export and status were not read.",
+        "Fetch the branch, if it exists.",
+    ),
+    _warning(
         "uncommitted-manifests",
         "`reconcile` reads commits, and some manifests or settings have changes that are in none.",
         "Commit them. `plan` reads the work tree.",
