@@ -70,7 +70,8 @@ def _placement(version: str, rules: HubRules) -> Iterator[Edit]:
         yield Edit("strategy.type", {"enum": ["RollingUpdate"]})
     if version == V1 and not rules.apply_options_in_v1:
         yield Edit("strategy.applyStrategy.type", {"enum": ["ClientSideApply", "ServerSideApply"]})
-        yield from (Edit(f"strategy.applyStrategy.{f}") for f in ("comparisonOption", "whenToApply", "whenToTakeOver"))
+        for option in ("comparisonOption", "whenToApply", "whenToTakeOver"):
+            yield Edit(f"strategy.applyStrategy.{option}")
     if not rules.policy_rules_in_schema:
         yield Edit("policy.topologySpreadConstraints.whenUnsatisfiable", {"enum": None, "default": None})
         yield Edit("strategy.rollingUpdate.unavailablePeriodSeconds", {"minimum": None})

@@ -2,6 +2,8 @@
 
 from reconciler.api.meta import CLUSTER_GROUP, Condition, FleetObject, Json, Key, Ref, Time, Wire
 
+MEMBER_AGENT = "MemberAgent"
+
 
 class Taint(Wire, frozen=True):
     key: str
@@ -41,7 +43,7 @@ class MemberClusterStatus(Wire, frozen=True):
 
     @property
     def member_agent(self) -> AgentStatus | None:
-        return next((agent for agent in self.agent_status if agent.type == "MemberAgent"), None)
+        return next((agent for agent in self.agent_status if agent.type == MEMBER_AGENT), None)
 
 
 class MemberCluster(FleetObject, frozen=True):

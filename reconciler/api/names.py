@@ -1,4 +1,4 @@
-"""The labels and annotations through which KubeFleet's objects refer to each other."""
+"""KubeFleet's labels and annotations, and its other names that have no type here."""
 
 PREFIX = "kubernetes-fleet.io/"
 
@@ -19,6 +19,12 @@ SNAPSHOT_SUBINDEX = PREFIX + "subindex-of-resource-snapshot"
 CHANGE_DETECTED = PREFIX + "next-resource-snapshot-candidate-detection-time"
 PREVIOUS_BINDING_STATE = PREFIX + "previous-binding-state"
 ENVELOPE_CONFIG_MAP = PREFIX + "envelope-configmap"
+
+# Of the cluster properties that are read from a cluster's resource usage.
+RESOURCE_PROPERTY_PREFIX = "resources." + PREFIX
+
+CLUSTER_ENVELOPE, NAMESPACED_ENVELOPE = "ClusterResourceEnvelope", "ResourceEnvelope"
+ENVELOPE_KINDS = (CLUSTER_ENVELOPE, NAMESPACED_ENVELOPE)
 
 DELETE_STAGE = PREFIX + "deleteStage"
 

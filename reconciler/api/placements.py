@@ -20,6 +20,10 @@ class ResourceSelector(Wire, frozen=True):
     label_selector: LabelSelector | None = None
     selection_scope: str | None = None
 
+    @property
+    def is_namespace(self) -> bool:
+        return (self.group, self.version, self.kind) == ("", "v1", "Namespace")
+
 
 class ServerSideApplyConfig(Wire, frozen=True):
     force: bool | None = None

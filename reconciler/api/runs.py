@@ -3,6 +3,7 @@
 import msgspec
 
 from reconciler.api import names
+from reconciler.api.condition_types import APPROVAL_ACCEPTED, APPROVAL_REQUEST_APPROVED, APPROVED, STARTED, SUCCEEDED
 from reconciler.api.meta import (
     FALSE,
     TRUE,
@@ -69,15 +70,15 @@ class ClusterProgress(Wire, frozen=True):
 
     @property
     def started(self) -> bool:
-        return status_of(self.conditions, "Started") == TRUE
+        return status_of(self.conditions, STARTED) == TRUE
 
     @property
     def succeeded(self) -> bool:
-        return status_of(self.conditions, "Succeeded") == TRUE
+        return status_of(self.conditions, SUCCEEDED) == TRUE
 
     @property
     def failed(self) -> bool:
-        return status_of(self.conditions, "Succeeded") == FALSE
+        return status_of(self.conditions, SUCCEEDED) == FALSE
 
 
 class TaskProgress(Wire, frozen=True):
@@ -87,7 +88,7 @@ class TaskProgress(Wire, frozen=True):
 
     @property
     def approved(self) -> bool:
-        return status_of(self.conditions, "ApprovalRequestApproved") == TRUE
+        return status_of(self.conditions, APPROVAL_REQUEST_APPROVED) == TRUE
 
 
 class StageProgress(Wire, frozen=True):
@@ -170,4 +171,4 @@ class Approval(FleetObject, frozen=True):
     @property
     def approved(self) -> bool:
         conditions, generation = self.status.conditions, self.metadata.generation
-        return any(is_current(conditions, type_, generation) for type_ in ("Approved", "ApprovalAccepted"))
+        return any(is_current(conditions, type_, generation) for type_ in (APPROVED, APPROVAL_ACCEPTED))

@@ -12,7 +12,6 @@ MASK = "(masked)"
 
 _VALUE_FIELDS = ("data", "stringData")
 _PUBLIC_FIELDS = {"apiVersion", "kind", "metadata", "type", "immutable"}
-_ENVELOPES = ("ResourceEnvelope", "ClusterResourceEnvelope")
 # Where other tools keep a copy or a hash of a Secret's content.
 _COPYING_ANNOTATION = re.compile(r"applied|original|hash|checksum|sha256|token-secret\.value", re.IGNORECASE)
 # A variable's label may be missing on a cluster, which fails the patch: that must show in a masked export too.
@@ -66,7 +65,7 @@ def _mask(value: Any) -> Any:
     if is_secret(kind):
         _mask_secret(body)
         _mask_stray_fields(body)
-    elif kind in _ENVELOPES:
+    elif kind in names.ENVELOPE_KINDS:
         for entry in _mapping(body, "data").values():
             if isinstance(entry, dict) and not entry.get("kind"):
                 _mask_secret(entry)
@@ -163,7 +162,7 @@ def _mask_entry(value: Any) -> Any:
 
 
 def _mask_patch_value(kind: Any, path: list[str], value: Any) -> Any:
-    if kind in _ENVELOPES:
+    if kind in names.ENVELOPE_KINDS:
         # Older hubs patch the envelope itself, at /data/ENTRY/..., and the entry's kind is not in the patch.
         return _mask_patch_value("Secret", path[2:], value) if path[:1] == ["data"] and len(path) > 2 else value
     if kind == "ConfigMap":

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from reconciler.api import names
+from reconciler.api.condition_types import SCHEDULED_CONDITION
 from reconciler.api.meta import Condition, FleetObject, Json, Ref, Wire, current, is_current
 from reconciler.api.placements import ApplyStrategy, NamespacedName
 from reconciler.api.policy import Policy
@@ -63,12 +64,12 @@ class PolicySnapshot(PlacementChild, frozen=True):
 
     @property
     def is_fully_scheduled(self) -> bool:
-        return is_current(self.status.conditions, "Scheduled", self.metadata.generation)
+        return is_current(self.status.conditions, SCHEDULED_CONDITION, self.metadata.generation)
 
     @property
     def awaits_scheduler(self) -> bool:
         """The export caught the hub between the placement's pass and the scheduler's."""
-        is_judged = current(self.status.conditions, "Scheduled", self.metadata.generation) is not None
+        is_judged = current(self.status.conditions, SCHEDULED_CONDITION, self.metadata.generation) is not None
         return not is_judged or str(self.status.generation) != self.metadata.annotations.get(names.PLACEMENT_GENERATION)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from reconciler.api.condition_types import AVAILABLE, DIFF_REPORTED
 from reconciler.api.meta import TRUE, Ref
 from reconciler.audit.history import History, clusters_of, read_history
 from reconciler.audit.log import with_contents
@@ -136,9 +137,9 @@ def _seen(trail: Trail, pass_: _Pass, cluster: str) -> dict[Ref, Holding]:
 
 
 def _state(group: PlacedGroup) -> str:
-    if group.condition == "DiffReported":
+    if group.condition == DIFF_REPORTED:
         return "compared-only"
-    return "updated" if (group.condition, group.status) == ("Available", TRUE) else "bound"
+    return "updated" if (group.condition, group.status) == (AVAILABLE, TRUE) else "bound"
 
 
 def _latest(past: list[Holding], seen: Holding | None, before: _Pass | None) -> Holding | None:

@@ -14,8 +14,6 @@ from reconciler.render.matching import Rule, rules_of
 from reconciler.render.picking import OverridePicker, Picks, override_named_by, placement_key_of
 from reconciler.render.targets import Target, identify, selected_by, targets_of
 
-_LATE = "it did not apply when the run initialized; a new run would take it"
-
 
 @dataclass(frozen=True)
 class UsedOverride:
@@ -34,10 +32,8 @@ class MissedOverride:
     override: Key
     at: Position | None
     reason: str
-
-    @property
-    def late(self) -> bool:
-        return self.reason == _LATE
+    # Nothing keeps it from the cluster today, so a new run would take it.
+    late: bool = False
 
 
 def overrides_for(
@@ -53,12 +49,17 @@ def overrides_for(
     listed = Picks(progress.cluster_resource_override_snapshots, progress.resource_override_snapshots).refs()
     used = tuple(_used(plan, ref, resources, labels) for ref in listed)
     selecting = OverridePicker(hub, plan.admission.scopes, plan.settings.rules).selecting(resources)
-    missed = tuple(
-        MissedOverride(key, plan.admission.at(key), _why_not(each, run, labels))
-        for each in selecting
-        if (key := Override.key_for(each.override)) not in {one.override for one in used}
-    )
-    return used, missed
+    applied = {each.override for each in used}
+    unused = (each for each in selecting if Override.key_for(each.override) not in applied)
+    return used, tuple(_missed(plan, each, run, labels) for each in unused)
+
+
+def _missed(plan: Plan, snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -> MissedOverride:
+    key = Override.key_for(snapshot.override)
+    if reason := _why_not(snapshot, run, labels):
+        return MissedOverride(key, plan.admission.at(key), reason)
+    reason = "it did not apply when the run initialized; a new run would take it"
+    return MissedOverride(key, plan.admission.at(key), reason, late=True)
 
 
 def _used(plan: Plan, ref: Ref, resources: Sequence[Json], labels: dict[str, str]) -> UsedOverride:
@@ -96,7 +97,7 @@ def _matching(snapshot: OverrideSnapshot, labels: dict[str, str]) -> tuple[Rule,
     return tuple(found)
 
 
-def _why_not(snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -> str:
+def _why_not(snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -> str | None:
     named, placement = placement_key_of(snapshot), run.run.placement
     if named not in (None, placement.name):
         if named == str(placement):
@@ -104,4 +105,4 @@ def _why_not(snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -
         return f"it is for placement {named}"
     if not _matching(snapshot, labels):
         return "none of its rules matches the cluster's labels"
-    return _LATE
+    return None

@@ -16,6 +16,7 @@ from reconciler.project.scheduler.affinity import term_scores
 from reconciler.project.scheduler.decisions import FILTERED, outscored
 from reconciler.project.scheduler.filters import COMPARISONS, NO_AFFINITY, Screening
 from reconciler.project.scheduler.ledger import stored_rank
+from reconciler.project.scheduler.spread import SPREAD_REFUSAL
 from reconciler.project.scheduler.standing import standing
 
 
@@ -76,7 +77,7 @@ def _refusal(snapshot: PolicySnapshot, cluster: str, fleet: Fleet) -> str | None
 def _as_recorded(snapshot: PolicySnapshot, cluster: str) -> Decision | None:
     """A loss on points or spread, as the cycle saw it. What the other filters say is better worked out anew."""
     stored = (each for each in snapshot.status.decisions if each.cluster_name == cluster and not each.selected)
-    return next((each for each in stored if each.cluster_score or "topology spread" in each.reason), None)
+    return next((each for each in stored if each.cluster_score or SPREAD_REFUSAL in each.reason), None)
 
 
 def _reason(policy: Policy, decision: Decision) -> str:

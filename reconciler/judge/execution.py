@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.condition_types import AVAILABLE, DIFF_REPORTED, ROLLOUT_STARTED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Ref
 from reconciler.api.runs import (
@@ -90,7 +91,7 @@ def _stage_faults(
 
 
 def _is_done(binding: Binding, rules: HubRules) -> bool:
-    return binding.reports("Available") or (rules.diff_report_finishes_cluster and binding.reports("DiffReported"))
+    return binding.reports(AVAILABLE) or (rules.diff_report_finishes_cluster and binding.reports(DIFF_REPORTED))
 
 
 def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, binding: Binding) -> str:
@@ -105,7 +106,7 @@ def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, bi
     ours, its = (each.as_stored() if each else None for each in (status.applied_strategy, spec.apply_strategy))
     if ours != its:
         return "has another apply strategy than the run's"
-    if spec.state != BOUND or not binding.reports("RolloutStarted"):
+    if spec.state != BOUND or not binding.reports(ROLLOUT_STARTED):
         return "has changed since the run started it"
     return ""
 

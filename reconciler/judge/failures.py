@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.condition_types import INITIALIZED, SUCCEEDED
 from reconciler.api.meta import find
 from reconciler.judge.hub_messages import without_preamble
 from reconciler.judge.runs import RunJudge
@@ -15,7 +16,7 @@ def failure_findings(judge: RunJudge) -> Iterator[Finding]:
     newest = {plan.run.placement: plan for plan in sorted(judge.plans.values(), key=age)}
     for plan in newest.values():
         if plan.finished and plan.verdict != Verdict.SUCCEEDED and not judge.is_leaving(plan.run):
-            ended = find(plan.status.conditions, "Succeeded" if plan.verdict == Verdict.FAILED else "Initialized")
+            ended = find(plan.status.conditions, SUCCEEDED if plan.verdict == Verdict.FAILED else INITIALIZED)
             why = without_preamble(ended.message) if ended else ""
             message = f"run {plan.run.ref} has failed on the hub: {why}"
             hint = "a failed run never recovers: mend the cause, then add a run of a new name"

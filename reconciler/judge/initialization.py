@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from reconciler.api import names
+from reconciler.api.condition_types import INITIALIZED
 from reconciler.api.meta import FALSE, TRUE, Condition
 from reconciler.api.placements import Placement
 from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Stage, StageProgress, Strategy, TaskProgress
@@ -54,12 +55,12 @@ def initialize(run: Run, footing: Footing, projection: Projection, picker: Overr
     if not result.faults and (unstorable := list(_unstorable_waits(run, result.status))):
         return Initialization(RunStatus(), unstorable, retries=True)
     if not result.faults:
-        done = Condition("Initialized", TRUE, "UpdateRunInitializedSuccessfully", f"{run.name} will initialize", 1)
+        done = Condition(INITIALIZED, TRUE, "UpdateRunInitializedSuccessfully", f"{run.name} will initialize", 1)
         result.status = replace(result.status, conditions=(done,))
     elif result.faults[0].code == STALE_BINDING and projection.rules.stale_binding_is_retried:
         result.status, result.retries = RunStatus(), True
     else:
-        failed = Condition("Initialized", FALSE, "UpdateRunInitializedFailed", f"{run.name} cannot initialize", 1)
+        failed = Condition(INITIALIZED, FALSE, "UpdateRunInitializedFailed", f"{run.name} cannot initialize", 1)
         result.status = replace(result.status, conditions=(failed,), deletion_stage_status=None)
     return result
 

@@ -5,6 +5,16 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from reconciler.api.condition_types import (
+    APPLIED,
+    AVAILABLE,
+    DIFF_REPORTED,
+    OVERRIDDEN,
+    ROLLOUT_STARTED,
+    SCHEDULED_CONDITION,
+    STATUS_SYNCED,
+    WORK_SYNCHRONIZED,
+)
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, UNKNOWN, Condition, Json, current, group_and_version
 from reconciler.api.placements import ClusterPlacementStatus, Placement, PlacementStatus, ResourceIdentifier
@@ -17,15 +27,15 @@ from reconciler.project import snapshots
 _WORST_FIRST = (UNKNOWN, FALSE, TRUE)
 # For each step of the chain, the reasons for those three.
 _REASONS = {
-    "RolloutStarted": ("RolloutStartedUnknown", "RolloutNotStartedYet", "RolloutStarted"),
-    "Overridden": ("OverriddenPending", "OverriddenFailed", "OverriddenSucceeded"),
-    "WorkSynchronized": ("WorkSynchronizedUnknown", "WorkNotSynchronizedYet", "WorkSynchronized"),
-    "Applied": ("ApplyPending", "ApplyFailed", "ApplySucceeded"),
-    "Available": ("ResourceAvailableUnknown", "ResourceNotAvailableYet", "ResourceAvailable"),
-    "DiffReported": ("DiffReportingPending", "DiffReportingIncompleteOrFailed", "DiffReportingCompleted"),
+    ROLLOUT_STARTED: ("RolloutStartedUnknown", "RolloutNotStartedYet", "RolloutStarted"),
+    OVERRIDDEN: ("OverriddenPending", "OverriddenFailed", "OverriddenSucceeded"),
+    WORK_SYNCHRONIZED: ("WorkSynchronizedUnknown", "WorkNotSynchronizedYet", "WorkSynchronized"),
+    APPLIED: ("ApplyPending", "ApplyFailed", "ApplySucceeded"),
+    AVAILABLE: ("ResourceAvailableUnknown", "ResourceNotAvailableYet", "ResourceAvailable"),
+    DIFF_REPORTED: ("DiffReportingPending", "DiffReportingIncompleteOrFailed", "DiffReportingCompleted"),
 }
-_APPLYING = ("RolloutStarted", "Overridden", "WorkSynchronized", "Applied", "Available")
-_REPORTING = (*_APPLYING[:3], "DiffReported")
+_APPLYING = (ROLLOUT_STARTED, OVERRIDDEN, WORK_SYNCHRONIZED, APPLIED, AVAILABLE)
+_REPORTING = (*_APPLYING[:3], DIFF_REPORTED)
 # Among a cluster's conditions, which start with Scheduled: Applied or DiffReported.
 _REPORT_POSITION = 4
 
@@ -36,7 +46,7 @@ def placement_status(placement: Placement, hub: Hub, selection: Sequence[Json], 
 
 def with_invalid_selectors(placement: Placement, status: PlacementStatus, message: str) -> PlacementStatus:
     """The pass ends early, so the rest of the status stays as it was."""
-    type_ = placement.key.kind + "Scheduled"
+    type_ = placement.key.kind + SCHEDULED_CONDITION
     invalid = Condition(type_, FALSE, "InvalidResourceSelectors", message, placement.metadata.generation)
     return replace(status, conditions=(invalid, *(each for each in status.conditions if each.type != type_)))
 
@@ -66,25 +76,25 @@ class _Builder:
         index = self.latest.index if self.latest and not self.external else ""
         status = PlacementStatus((), index, _identifiers(selection))
         policy = snapshots.newest(self.hub.policy_snapshots.get(self.placement.ref, ()))
-        scheduled = policy and current(policy.status.conditions, "Scheduled", policy.metadata.generation)
+        scheduled = policy and current(policy.status.conditions, SCHEDULED_CONDITION, policy.metadata.generation)
         if not policy or not scheduled or scheduled.status == UNKNOWN or policy.status.generation < self.generation:
-            pending = self._own("Scheduled", UNKNOWN, "SchedulePending", "the scheduler has not finished")
+            pending = self._own(SCHEDULED_CONDITION, UNKNOWN, "SchedulePending", "the scheduler has not finished")
             return replace(status, conditions=(pending,))
         since = scheduled.last_transition_time
-        conditions = [self._own("Scheduled", scheduled.status, scheduled.reason, scheduled.message, since)]
+        conditions = [self._own(SCHEDULED_CONDITION, scheduled.status, scheduled.reason, scheduled.message, since)]
         entries = self._entries(policy, since)
         status = replace(status, placement_statuses=(*entries, *self._unmet(policy, len(entries))))
         if entries and self.external:
             status = self._describe_observed_snapshot(status, entries)
         if entries and self.external and not (status.observed_resource_index and all(map(_has_begun, entries))):
             reason = "RolloutControlledByExternalController"
-            conditions.append(self._own("RolloutStarted", UNKNOWN, reason, "update runs roll this placement out"))
+            conditions.append(self._own(ROLLOUT_STARTED, UNKNOWN, reason, "update runs roll this placement out"))
         elif entries:
             conditions += self._aggregate(entries)
         if self.placement.reports_into_namespace:
             exists = any(each["kind"] == "Namespace" for each in selection)
             reason = "StatusSyncSucceeded" if exists else "StatusSyncFailed"
-            conditions.append(self._own("StatusSynced", TRUE if exists else FALSE, reason, ""))
+            conditions.append(self._own(STATUS_SYNCED, TRUE if exists else FALSE, reason, ""))
         return replace(status, conditions=tuple(conditions))
 
     def _own(self, type_: str, status: str, reason: str, message: str, since: datetime | None = None) -> Condition:
@@ -97,20 +107,20 @@ class _Builder:
             for each in self.hub.bindings.get(self.placement.ref, ())
             if each.metadata.deletion_timestamp is None and each.spec.scheduling_policy_snapshot_name == name
         }
-        scheduled = Condition("Scheduled", TRUE, "Scheduled", "", self.generation, since)
+        scheduled = Condition(SCHEDULED_CONDITION, TRUE, "Scheduled", "", self.generation, since)
         selected = (each for each in policy.status.decisions if each.selected)
         return [self._entry(each, scheduled, bindings.get(each.cluster_name)) for each in selected]
 
     def _entry(self, decision: Decision, scheduled: Condition, binding: Binding | None) -> ClusterPlacementStatus:
         cluster = decision.cluster_name
         if binding is None:
-            return ClusterPlacementStatus(cluster, (scheduled, self._unknown("RolloutStarted")))
+            return ClusterPlacementStatus(cluster, (scheduled, self._unknown(ROLLOUT_STARTED)))
         spec, reported, generation = binding.spec, binding.status, binding.metadata.generation
         latest_index = self.latest.index if self.latest and self.rules.external_placement_status else ""
         index = self.index_of.get(spec.resource_snapshot_name, "") if self.external else latest_index
         if not self.external and spec.resource_snapshot_name != (self.latest.name if self.latest else None):
-            held_back = current(reported.conditions, "RolloutStarted", generation)
-            step = self._unknown("RolloutStarted")
+            held_back = current(reported.conditions, ROLLOUT_STARTED, generation)
+            step = self._unknown(ROLLOUT_STARTED)
             if held_back and held_back.status == FALSE:
                 step = replace(held_back, reason="RolloutNotStartedYet", observed_generation=self.generation)
             return ClusterPlacementStatus(cluster, (scheduled, step), index)
@@ -159,7 +169,9 @@ class _Builder:
             wanted = len(policy.cluster_names or ())
         refusals = [each for each in snapshot.status.decisions if not each.selected] if wanted > selected else []
         return [
-            ClusterPlacementStatus("", (Condition("Scheduled", FALSE, "ScheduleFailed", each.reason, self.generation),))
+            ClusterPlacementStatus(
+                "", (Condition(SCHEDULED_CONDITION, FALSE, "ScheduleFailed", each.reason, self.generation),)
+            )
             for each in refusals[: wanted - selected]
         ]
 
@@ -184,7 +196,7 @@ class _Builder:
             seen = {each.status for each in steps}
             status = next(each for each in _WORST_FIRST if each in seen)
             reason = _REASONS[type_][_WORST_FIRST.index(status)]
-            if (type_, status) == ("Overridden", TRUE) and not overridden:
+            if (type_, status) == (OVERRIDDEN, TRUE) and not overridden:
                 reason = "NoOverrideSpecified"
             deciding = [each.last_transition_time for each in steps if each.status == status]
             since = (max if status == TRUE else min)(filter(None, deciding), default=None)

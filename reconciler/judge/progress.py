@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.condition_types import PROGRESSING, SUCCEEDED
 from reconciler.api.meta import FALSE, TRUE, find, status_of
 from reconciler.api.runs import RunStatus, Stage, StageProgress
 from reconciler.api.versions import HubRules
@@ -11,7 +12,7 @@ from reconciler.model.words import some
 
 
 def outcome(stage: StageProgress) -> str | None:
-    return status_of(stage.conditions, "Succeeded")
+    return status_of(stage.conditions, SUCCEEDED)
 
 
 def current_index(status: RunStatus) -> int:
@@ -48,7 +49,7 @@ class Walk:
                 yield damaged("finished-stage-gap", f"has stage {name} finished before the one ahead of it")
         elif result == FALSE:
             yield damaged("stage-failed", f"has stage {name} marked as failed")
-        elif find(done.conditions, "Progressing"):
+        elif find(done.conditions, PROGRESSING):
             if self._active is not None:
                 yield damaged("two-active-stages", f"has stages {self._active} and {name} both active")
             if not self._previous_finished:
@@ -67,7 +68,7 @@ class Walk:
 
 def delete_stage_faults(status: RunStatus, stage: StageProgress) -> Iterator[HubFault]:
     if current_stage(status) is not stage:
-        if outcome(stage) in (TRUE, FALSE) or status_of(stage.conditions, "Progressing") == TRUE:
+        if outcome(stage) in (TRUE, FALSE) or status_of(stage.conditions, PROGRESSING) == TRUE:
             yield damaged("delete-stage-early", "has the delete stage begun before the other stages have finished")
     elif outcome(stage) == FALSE:
         yield damaged("delete-stage-failed", "has the delete stage marked as failed")

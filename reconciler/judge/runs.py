@@ -1,5 +1,6 @@
 """Each run's verdict, with the findings that explain it."""
 
+from reconciler.api.condition_types import INITIALIZED, SUCCEEDED
 from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
 from reconciler.api.runs import RUN, STOP, Run, RunStatus
 from reconciler.judge import progress
@@ -66,7 +67,7 @@ class RunJudge:
         return None if is_void else condition
 
     def _judge(self, run: Run) -> RunPlan:
-        initialized, succeeded = self._condition(run, "Initialized"), self._condition(run, "Succeeded")
+        initialized, succeeded = self._condition(run, INITIALIZED), self._condition(run, SUCCEEDED)
         if initialized and initialized.status == FALSE:
             return self._plan(run, Verdict.CANNOT_INITIALIZE, cause_in(initialized.message), finished=True)
         if succeeded and succeeded.status == TRUE:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from reconciler.api.condition_types import APPROVAL_REQUEST_CREATED, APPROVED, PROGRESSING, STARTED, WAIT_TIME_ELAPSED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, Ref, find, status_of
 from reconciler.api.runs import APPROVAL, INITIALIZE, STOP, Approval, Run, StageProgress, TaskProgress
@@ -50,10 +51,10 @@ def _cluster_waits(run: Run, stage: StageProgress, hub: Hub) -> Iterator[Wait]:
     started = {
         each.cluster_name: condition.last_transition_time or hub.taken_at
         for each in stage.clusters
-        if not each.succeeded and (condition := find(each.conditions, "Started")) and condition.status == TRUE
+        if not each.succeeded and (condition := find(each.conditions, STARTED)) and condition.status == TRUE
     }
     stuck = tuple(name for name, since in started.items() if hub.taken_at - since > _STUCK_AFTER)
-    progressing = find(run.status.conditions, "Progressing")
+    progressing = find(run.status.conditions, PROGRESSING)
     if not stuck and progressing and progressing.reason == "UpdateRunStuck":
         stuck = tuple(started)
     if stuck:
@@ -79,8 +80,8 @@ def _timers(run: Run, stage: StageProgress) -> Iterator[Wait]:
     strategy = run.status.staged_update_strategy_snapshot
     tasks = strategy.stages[progress.current_index(run.status)].after_stage_tasks if strategy else None
     for task, done in zip(tasks or (), stage.after_stage_task_status, strict=False):
-        if task.type != APPROVAL and status_of(done.conditions, "WaitTimeElapsed") != TRUE:
-            since = _since(stage, "Progressing")
+        if task.type != APPROVAL and status_of(done.conditions, WAIT_TIME_ELAPSED) != TRUE:
+            since = _since(stage, PROGRESSING)
             until = since and since + duration_or_zero(task.wait_time or "")
             text = f"the wait of {task.wait_time} after stage {stage.stage_name}"
             yield Wait("timer", f"{text}, until {timestamp(until)}" if until else text, stage.stage_name, since, until)
@@ -92,14 +93,14 @@ def _approvals(run: Run, stage: StageProgress, tasks: tuple[TaskProgress, ...], 
             ref, request = Ref(run.metadata.namespace, task.approval_request_name), approval_of(run, task, hub)
             command = _approve(ref, request.metadata.generation if request else 1)
             text = f"approval {ref.name}, {when} stage {stage.stage_name}"
-            since = _since(task, "ApprovalRequestCreated")
+            since = _since(task, APPROVAL_REQUEST_CREATED)
             yield Wait("approval", text, stage.stage_name, since, approval=ref, command=command)
 
 
 def _approve(ref: Ref, generation: int) -> str:
     """For a POSIX shell, which fills in the time: the audit trail takes the moment of approval from it."""
     condition = {
-        "type": "Approved",
+        "type": APPROVED,
         "status": TRUE,
         "reason": "Approved",
         "message": "",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reconciler.api import names
+from reconciler.api.condition_types import INITIALIZED, SCHEDULED_CONDITION, SUCCEEDED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Ref, is_current, status_of
 from reconciler.api.placements import Placement
@@ -19,7 +20,7 @@ def loose_ends(hub: Hub) -> set[str]:
             ends.update(f"{subject} {end}" for end in _of_placement(hub, placement))
     for run in hub.runs.values():
         conditions = run.status.conditions
-        if status_of(conditions, "Initialized") == TRUE and status_of(conditions, "Succeeded") is None:
+        if status_of(conditions, INITIALIZED) == TRUE and status_of(conditions, SUCCEEDED) is None:
             ends.update(f"{run.key} {end}" for end in _of_run(hub, run))
     return ends
 
@@ -43,7 +44,7 @@ def _of_placement(hub: Hub, placement: Placement) -> Iterator[str]:
     if len(policies) != 1:
         yield f"has {len(policies)} latest policy snapshots"
     elif policies[0].status.generation != placement.metadata.generation or not any(
-        is_current(policies[0].status.conditions, "Scheduled", policies[0].metadata.generation, status)
+        is_current(policies[0].status.conditions, SCHEDULED_CONDITION, policies[0].metadata.generation, status)
         for status in ("True", "False")
     ):
         yield "is not scheduled yet"

@@ -45,7 +45,12 @@ class Finding:
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Gravest first, without repeats, and independent of where in the files the objects stand."""
-    return tuple(sorted(set(findings), key=lambda f: (f.severity.rank, f.object or (), f.code, f.message, f.at or ())))
+    return tuple(
+        sorted(
+            set(findings),
+            key=lambda each: (each.severity.rank, each.object or (), each.code, each.message, each.at or ()),
+        )
+    )
 
 
 def reaches(findings: Iterable[Finding], threshold: Severity) -> bool:

@@ -7,9 +7,10 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
+from reconciler.api.condition_types import AVAILABLE, DIFF_REPORTED, STATUS_SYNCED
 from reconciler.api.evictions import Eviction
 from reconciler.api.hub import EPOCH, Hub
-from reconciler.api.meta import Json, Key, Ref
+from reconciler.api.meta import TRUE, Json, Key, Ref
 from reconciler.api.placements import Placement, PlacementStatus
 from reconciler.api.runs import Run, RunStatus
 from reconciler.model.earlier import Inventory
@@ -113,11 +114,11 @@ class PlacementPlan:
     @property
     def complete(self) -> bool:
         """Scheduled, and the whole chain is True and current."""
-        last = "DiffReported" if self.placement.reports_diff else "Available"
-        chain = [each for each in self.status.conditions if not each.type.endswith("StatusSynced")]
+        last = DIFF_REPORTED if self.placement.reports_diff else AVAILABLE
+        chain = [each for each in self.status.conditions if not each.type.endswith(STATUS_SYNCED)]
         generation = self.placement.metadata.generation
         return any(each.type == self.key.kind + last for each in chain) and all(
-            each.status == "True" and each.observed_generation == generation for each in chain
+            each.status == TRUE and each.observed_generation == generation for each in chain
         )
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconciler.api import names
-from reconciler.api.clusters import AgentStatus, MemberCluster
+from reconciler.api.clusters import MEMBER_AGENT, AgentStatus, MemberCluster
+from reconciler.api.condition_types import HEALTHY, JOINED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Condition
 from reconciler.api.versions import HubRules
@@ -24,8 +25,8 @@ class ClusterChange(NamedTuple):
 
 def joined(cluster: MemberCluster, now: datetime) -> MemberCluster:
     """The cluster once its agent has joined and is healthy."""
-    conditions = tuple(Condition(type_, TRUE, last_transition_time=now) for type_ in ("Joined", "Healthy"))
-    return replace(cluster, status=replace(cluster.status, agent_status=(AgentStatus("MemberAgent", conditions, now),)))
+    conditions = tuple(Condition(type_, TRUE, last_transition_time=now) for type_ in (JOINED, HEALTHY))
+    return replace(cluster, status=replace(cluster.status, agent_status=(AgentStatus(MEMBER_AGENT, conditions, now),)))
 
 
 def cluster_changes(export: Hub, change: Change, rules: HubRules) -> dict[str, ClusterChange]:

@@ -8,6 +8,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconciler.api import names
+from reconciler.api.condition_types import (
+    APPLIED,
+    AVAILABLE,
+    DIFF_REPORTED,
+    EXECUTED,
+    OVERRIDDEN,
+    VALID,
+    WORK_SYNCHRONIZED,
+)
 from reconciler.api.evictions import Budget, Eviction
 from reconciler.api.meta import FALSE, TRUE, Condition, ConditionsOnly, current, find, is_current
 from reconciler.api.placements import Placement
@@ -18,13 +27,13 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.model.words import count
 
-_STEPS = ("Overridden", "WorkSynchronized", "Applied", "Available")
+_STEPS = (OVERRIDDEN, WORK_SYNCHRONIZED, APPLIED, AVAILABLE)
 _PENDING = ("OverriddenPending", "WorkNotSynchronizedYet", "ApplyPending", "ResourceNotAvailableYet")
 _REASONS = {
-    ("Valid", TRUE): "ClusterResourcePlacementEvictionValid",
-    ("Valid", FALSE): "ClusterResourcePlacementEvictionInvalid",
-    ("Executed", TRUE): "ClusterResourcePlacementEvictionExecuted",
-    ("Executed", FALSE): "ClusterResourcePlacementEvictionNotExecuted",
+    (VALID, TRUE): "ClusterResourcePlacementEvictionValid",
+    (VALID, FALSE): "ClusterResourcePlacementEvictionInvalid",
+    (EXECUTED, TRUE): "ClusterResourcePlacementEvictionExecuted",
+    (EXECUTED, FALSE): "ClusterResourcePlacementEvictionNotExecuted",
 }
 
 
@@ -37,8 +46,8 @@ class Outcome(NamedTuple):
 
 def is_finished(eviction: Eviction) -> bool:
     conditions = eviction.status.conditions
-    refused = is_current(conditions, "Valid", eviction.metadata.generation, FALSE)
-    return refused or find(conditions, "Executed") is not None
+    refused = is_current(conditions, VALID, eviction.metadata.generation, FALSE)
+    return refused or find(conditions, EXECUTED) is not None
 
 
 def evict(
@@ -65,14 +74,14 @@ def evict(
     try:
         placement, target = _target(eviction, placement, bindings)
     except HubFault as cause:
-        return Outcome(judged(("Valid", FALSE, cause.message)), None, blamed(cause, "is invalid"))
-    valid = ("Valid", TRUE, f"{placement.name} has a binding for cluster {eviction.spec.cluster_name}")
+        return Outcome(judged((VALID, FALSE, cause.message)), None, blamed(cause, "is invalid"))
+    valid = (VALID, TRUE, f"{placement.name} has a binding for cluster {eviction.spec.cluster_name}")
     try:
         why = _permission(target, placement, bindings, budget, rules)
     except HubFault as cause:
         fault = blamed(cause, "is blocked, and the hub never tries it again")
-        return Outcome(judged(valid, ("Executed", FALSE, cause.message)), None, fault)
-    return Outcome(judged(valid, ("Executed", TRUE, why)), None if target.deleting else target, None)
+        return Outcome(judged(valid, (EXECUTED, FALSE, cause.message)), None, fault)
+    return Outcome(judged(valid, (EXECUTED, TRUE, why)), None if target.deleting else target, None)
 
 
 def _target(eviction: Eviction, placement: Placement | None, bindings: Sequence[Binding]) -> tuple[Placement, Binding]:
@@ -113,7 +122,7 @@ def _permission(
         why = f"the disruption budget of PickAll placement {placement.name} has maxUnavailable or a percentage"
         raise _blocked(why, "give the budget a whole number as minAvailable")
 
-    available = sum(each.reports("Available") for each in bindings)
+    available = sum(each.reports(AVAILABLE) for each in bindings)
     if most_down is not None:
         limit = _scaled(most_down, placement)
         room, demand = limit - (len(bindings) - available), f"allows {limit} to be unavailable"
@@ -134,7 +143,7 @@ def _is_unprotected(binding: Binding, rules: HubRules) -> bool:
     excused = _PENDING if rules.pending_binding_is_not_failed else ()
     steps = (current(conditions, step, generation) for step in _STEPS)
     failed = any(step and step.status == FALSE and step.reason not in excused for step in steps)
-    return failed or current(conditions, "DiffReported", generation) is not None
+    return failed or current(conditions, DIFF_REPORTED, generation) is not None
 
 
 def _scaled(amount: int | str, placement: Placement) -> int:

@@ -5,6 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from reconciler.api.condition_types import (
+    APPLIED,
+    AVAILABLE,
+    OVERRIDDEN,
+    ROLLOUT_STARTED,
+    SCHEDULED_CONDITION,
+    WORK_SYNCHRONIZED,
+)
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Json, current
 from reconciler.api.placements import ClusterPlacementStatus, Placement
@@ -16,11 +24,11 @@ from reconciler.record.parts import record_conditions, record_findings
 
 # KubeFleet also defines PlacementDiffReported, but never fires it.
 _EVENTS = {
-    "RolloutStarted": "PlacementRolloutStarted",
-    "Overridden": "PlacementOverriddenSucceeded",
-    "WorkSynchronized": "PlacementWorkSynchronized",
-    "Applied": "PlacementApplied",
-    "Available": "PlacementAvailable",
+    ROLLOUT_STARTED: "PlacementRolloutStarted",
+    OVERRIDDEN: "PlacementOverriddenSucceeded",
+    WORK_SYNCHRONIZED: "PlacementWorkSynchronized",
+    APPLIED: "PlacementApplied",
+    AVAILABLE: "PlacementAvailable",
 }
 COMPLETED = "PlacementRolloutCompleted"
 # Our own reason, for a cluster that is no longer picked but still has content.
@@ -104,7 +112,9 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
         groups.setdefault(state, []).append(entry.cluster_name)
     for cluster, snapshot in snapshots.items():
         if snapshot:
-            groups.setdefault(("Scheduled", "False", NOT_SELECTED, snapshot, (), (), (), ()), []).append(cluster)
+            groups.setdefault((SCHEDULED_CONDITION, "False", NOT_SELECTED, snapshot, (), (), (), ()), []).append(
+                cluster
+            )
     return tuple(replace(PlacedGroup(*state), names=tuple(sorted(groups[state]))) for state in sorted(groups))
 
 

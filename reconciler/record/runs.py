@@ -5,6 +5,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from reconciler.api.condition_types import PROGRESSING, STARTED, SUCCEEDED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, find, status_of
 from reconciler.api.runs import ClusterProgress, StageProgress
@@ -79,7 +80,7 @@ def _stages(outline: Outline, progress: tuple[StageProgress, ...]) -> tuple[Stag
 
 
 def _stage_state(stage: StageProgress) -> str:
-    ended, progressing = find(stage.conditions, "Succeeded"), find(stage.conditions, "Progressing")
+    ended, progressing = find(stage.conditions, SUCCEEDED), find(stage.conditions, PROGRESSING)
     if ended and ended.status == TRUE:
         return "skipped" if ended.reason.endswith("SkippedNoClusters") else "succeeded"
     if ended and ended.status == FALSE:
@@ -88,10 +89,10 @@ def _stage_state(stage: StageProgress) -> str:
 
 
 def _cluster_state(cluster: ClusterProgress) -> str:
-    ended = status_of(cluster.conditions, "Succeeded")
+    ended = status_of(cluster.conditions, SUCCEEDED)
     if ended in (TRUE, FALSE):
         return "succeeded" if ended == TRUE else "failed"
-    return "updating" if status_of(cluster.conditions, "Started") == TRUE else "pending"
+    return "updating" if status_of(cluster.conditions, STARTED) == TRUE else "pending"
 
 
 def _groups(

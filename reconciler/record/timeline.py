@@ -9,6 +9,16 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from reconciler.api.condition_types import (
+    APPROVAL_REQUEST_APPROVED,
+    APPROVAL_REQUEST_CREATED,
+    APPROVED,
+    INITIALIZED,
+    PROGRESSING,
+    STARTED,
+    SUCCEEDED,
+    WAIT_TIME_ELAPSED,
+)
 from reconciler.api.hub import EPOCH
 from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
 from reconciler.api.runs import RUN, Approval, RunStatus, StageProgress, TaskProgress
@@ -50,14 +60,14 @@ def _hub_events(plan: RunPlan, approvals: Mapping[Ref, Approval]) -> Iterator[Ev
     yield Event("created", metadata.creation_timestamp, uid=metadata.uid)
     index = plan.run.snapshot_index(status)
     report_diff = status.applied_strategy is not None and status.applied_strategy.type == "ReportDiff"
-    for event in _ending(find(status.conditions, "Initialized"), "initialized", "initialization-failed", plan.cause):
+    for event in _ending(find(status.conditions, INITIALIZED), "initialized", "initialization-failed", plan.cause):
         shipping = event.event == "initialized"
         yield replace(event, resource_snapshot_index=index, report_diff=report_diff) if shipping else event
     for stage in (*(status.stages_status or ()), *filter(None, [status.deletion_stage_status])):
         deletion = stage is status.deletion_stage_status
         if stage.clusters or not deletion:
             yield from _stage_events(stage, deletion, metadata.namespace, approvals)
-    yield from _ending(find(status.conditions, "Succeeded"), "succeeded", "failed", plan.cause)
+    yield from _ending(find(status.conditions, SUCCEEDED), "succeeded", "failed", plan.cause)
 
 
 def _ending(condition: Condition | None, good: str, bad: str, cause: str | None = None) -> Iterator[Event]:
@@ -70,7 +80,7 @@ def _ending(condition: Condition | None, good: str, bad: str, cause: str | None 
 def _stage_events(
     stage: StageProgress, deletion: bool, namespace: str, approvals: Mapping[Ref, Approval]
 ) -> Iterator[Event]:
-    name, ended = stage.stage_name, find(stage.conditions, "Succeeded")
+    name, ended = stage.stage_name, find(stage.conditions, SUCCEEDED)
     if ended and ended.reason.endswith("SkippedNoClusters"):
         yield Event("stage-skipped", ended.last_transition_time, name)
         return
@@ -80,7 +90,7 @@ def _stage_events(
         yield Event("stage-started", stage.start_time, name)
     began, good = ("cluster-emptying", "cluster-emptied") if deletion else ("cluster-started", "cluster-succeeded")
     for cluster in stage.clusters:
-        started, done = find(cluster.conditions, "Started"), find(cluster.conditions, "Succeeded")
+        started, done = find(cluster.conditions, STARTED), find(cluster.conditions, SUCCEEDED)
         if started and started.status == TRUE:
             used = override_names(cluster)
             yield Event(began, started.last_transition_time, name, clusters=(cluster.cluster_name,), overrides=used)
@@ -96,18 +106,18 @@ def _gate_events(task: TaskProgress, stage: str, gate: str, request: Approval | 
         return Event(name, condition.last_transition_time, stage, gate, request=task.approval_request_name)
 
     met = {each.type: each for each in task.conditions if each.status == TRUE}
-    answer = find(request.status.conditions, "Approved") if request else None
-    if "ApprovalRequestCreated" in met:
-        yield event("approval-requested", met["ApprovalRequestCreated"])
+    answer = find(request.status.conditions, APPROVED) if request else None
+    if APPROVAL_REQUEST_CREATED in met:
+        yield event("approval-requested", met[APPROVAL_REQUEST_CREATED])
     # The time of an approval is the hub's: the approver can write any time into their own condition.
-    if "ApprovalRequestApproved" in met:
-        approved = event("approved", met["ApprovalRequestApproved"])
+    if APPROVAL_REQUEST_APPROVED in met:
+        approved = event("approved", met[APPROVAL_REQUEST_APPROVED])
         given = answer and answer.status == TRUE
         yield replace(approved, reason=answer.reason, message=answer.message) if answer and given else approved
     elif answer and answer.status == FALSE:
         yield replace(event("approval-refused", answer), reason=answer.reason, message=answer.message)
-    if "WaitTimeElapsed" in met:
-        yield event("wait-elapsed", met["WaitTimeElapsed"])
+    if WAIT_TIME_ELAPSED in met:
+        yield event("wait-elapsed", met[WAIT_TIME_ELAPSED])
 
 
 def _unrecorded(events: Iterable[Event], recorded: tuple[Event, ...]) -> Iterator[Event]:
@@ -117,7 +127,7 @@ def _unrecorded(events: Iterable[Event], recorded: tuple[Event, ...]) -> Iterato
 
 
 def _pauses(status: RunStatus, recorded: tuple[Event, ...], proved: list[Event]) -> Iterator[Event]:
-    progressing = find(status.conditions, "Progressing")
+    progressing = find(status.conditions, PROGRESSING)
     if progressing is None:
         return
     pause_events = {*_AFTER_PAUSE, *_AFTER_PAUSE.values()}

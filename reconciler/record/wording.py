@@ -1,9 +1,8 @@
 """A run's events in words, for commit messages, notifications and the history."""
 
+from reconciler.api.names import DELETE_STAGE
 from reconciler.model.words import some
 from reconciler.record.documents import Event
-
-DELETE_STAGE = "kubernetes-fleet.io/deleteStage"
 
 _SENTENCES = {
     "planned": "planned, ready to initialize",

@@ -6,7 +6,7 @@ from typing import Literal
 
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
-from reconciler.api.runs import NOTICE, RUN, STOP, Run, Strategy
+from reconciler.api.runs import INITIALIZE, NOTICE, RUN, STOP, Run, Strategy
 from reconciler.api.scalars import duration_or_zero
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.judge.initialization import cuts_at_once
@@ -106,7 +106,7 @@ class _Chooser:
                 looked = f"Run {self.notice.run.ref} found no change. If there has been one since, pass --changed."
                 return replace(self._run(newest.index, pinned=True), assumes=(looked,))
         ref = self._name(f"{upcoming}-notice", chosen=None)
-        spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": "Initialize"}
+        spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": INITIALIZE}
         summary = f"Run {ref} ships nothing: it makes the hub notice the new content, which it would hold back."
         follows: tuple[str, ...] = (
             "Merge it, with or after the changed workloads.",
@@ -176,20 +176,28 @@ class _Chooser:
 
     def _manifest(self, ref: Ref, index: str) -> Json:
         spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy()}
-        return run_manifest(ref, {**spec, "resourceSnapshotIndex": index, "state": RUN * self.rules.run_state})
+        state = RUN if self.rules.run_state else None
+        return run_manifest(ref, {**spec, "resourceSnapshotIndex": index, "state": state})
 
     def _name(self, suffix: str, chosen: str | None) -> Ref:
-        if chosen and self.ref._replace(name=chosen) in self.taken:
-            raise CannotRun(f"there is already a run {chosen}", "choose another --name")
-        endings = (f"-{suffix}" + (f"-{number}" if number > 1 else "") for number in counting(1))
+        if chosen:
+            if self.ref._replace(name=chosen) in self.taken:
+                raise CannotRun(f"there is already a run {chosen}", "choose another --name")
+            return self.ref._replace(name=chosen)
+        endings = (f"-{suffix}" if number == 1 else f"-{suffix}-{number}" for number in counting(1))
         made = (self.ref.name[: _LONGEST_NAME - len(ending)].rstrip("-.") + ending for ending in endings)
-        return next(ref for name in made if (ref := self.ref._replace(name=chosen or name)) not in self.taken)
+        refs = (self.ref._replace(name=name) for name in made)
+        return next(ref for ref in refs if ref not in self.taken)
 
     def _strategy(self) -> str:
         known = sorted(ref.name for ref in self.plan.projected.strategies if ref.namespace == self.ref.namespace)
         used = [each.run.spec.staged_rollout_strategy_name for each in self.runs if each.run.strategy.name in known]
-        if chosen := self.request.strategy or (used[-1] if used else known[0] if len(known) == 1 else None):
-            return chosen
+        if self.request.strategy:
+            return self.request.strategy
+        if used:
+            return used[-1]
+        if len(known) == 1:
+            return known[0]
         kind = Strategy.key_for(self.ref).kind
         hint = f"choose with --strategy: {some(known)}" if known else f"add a {kind}"
         raise CannotRun(f"no run of {self.request.placement.key} says which strategy to use", hint)

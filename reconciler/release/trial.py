@@ -48,9 +48,8 @@ def tried(
         return Step("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
     run = after.runs.get(key.ref)
     if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
-        return Step(
-            "nothing", f"Every cluster has snapshot {step.index} with today's overrides.", assumes=step.assumes
-        ), ()
+        summary = f"Every cluster has snapshot {step.index} with today's overrides."
+        return Step("nothing", summary, assumes=step.assumes), ()
     if any(each.severity == Severity.ERROR for each in grave):
         return Step("blocked", f"Run {key.ref} would fail, so it was not written."), grave
     if grave and not accept_warnings:

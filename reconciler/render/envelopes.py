@@ -10,12 +10,10 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.render.targets import Target, identify, is_object
 
-_KINDS = ("ClusterResourceEnvelope", "ResourceEnvelope")
-
 
 def is_envelope(resource: Json, itself: Target, rules: HubRules) -> bool:
     if rules.envelope_kinds:
-        return itself.kind in _KINDS and itself.group == PLACEMENT_GROUP
+        return itself.kind in names.ENVELOPE_KINDS and itself.group == PLACEMENT_GROUP
     if itself[:3] != ("", "v1", "ConfigMap") or not itself.name:
         return False
     annotations = resource["metadata"].get("annotations")
@@ -49,17 +47,19 @@ def _entry(wrapper: Target, name: str, written: Any) -> Json:
     entry: Json = _parsed(written) if in_config_map else written
     if not is_object(entry):
         hint = "write it as a whole manifest" + ("" if in_config_map else ", not as text")
-        raise _fault("unreadable", wrapper.key, name, "is no object with a kind", hint)
+        raise _fault("envelope-entry-unreadable", wrapper.key, name, "is no object with a kind", hint)
     namespace = identify(entry).namespace
-    if wrapper.kind == "ClusterResourceEnvelope":
+    if wrapper.kind == names.CLUSTER_ENVELOPE:
         if namespace:
-            raise _fault("namespaced", wrapper.key, name, "has a namespace", "move it to a ResourceEnvelope")
+            raise _fault(
+                "envelope-entry-namespaced", wrapper.key, name, "has a namespace", "move it to a ResourceEnvelope"
+            )
     elif not namespace and not in_config_map:
         hint = f"set its metadata.namespace to {wrapper.namespace}, or move it to a ClusterResourceEnvelope"
-        raise _fault("no-namespace", wrapper.key, name, "has no namespace", hint)
+        raise _fault("envelope-entry-no-namespace", wrapper.key, name, "has no namespace", hint)
     elif namespace and namespace != wrapper.namespace:
         hint = f"set its metadata.namespace to {wrapper.namespace}, or move it to an envelope in {namespace}"
-        raise _fault("wrong-namespace", wrapper.key, name, f"is in namespace {namespace}", hint)
+        raise _fault("envelope-entry-wrong-namespace", wrapper.key, name, f"is in namespace {namespace}", hint)
     return entry
 
 
@@ -76,4 +76,4 @@ def _parsed(text: Any) -> Any:
 
 
 def _fault(code: str, envelope: Key, entry: str, what: str, hint: str) -> HubFault:
-    return HubFault(f"envelope-entry-{code}", f"entry {entry!r} of {envelope} {what}", hint, envelope, ("data", entry))
+    return HubFault(code, f"entry {entry!r} of {envelope} {what}", hint, envelope, ("data", entry))

@@ -21,5 +21,6 @@ class Sampler:
         keys = tuple(sorted({key for spec in specs for key in spec.label_keys()}))
         if (names, keys) not in self._samples:
             known = (self._clusters[name] for name in names if name in self._clusters)
-            self._samples[names, keys] = tuple({tuple(map(c.labels.get, keys)): c.name for c in known}.values())
+            by_values = {tuple(map(cluster.labels.get, keys)): cluster.name for cluster in known}
+            self._samples[names, keys] = tuple(by_values.values())
         return self._samples[names, keys]

@@ -38,7 +38,9 @@ def change_lines(changes: Changes, most_names: int) -> list[ChangeLine]:
             lines.append(ChangeLine(each.what, str(each.key), ("it leaves git and stays on the hub",)))
         elif each.key not in told:
             lines.append(ChangeLine(each.what, str(each.key), each.details))
-    return lines + [ChangeLine("changed", "reconciler.yaml", changes.settings)] * bool(changes.settings)
+    if changes.settings:
+        lines.append(ChangeLine("changed", "reconciler.yaml", changes.settings))
+    return lines
 
 
 def _clusters(change: PlacementChange, most: int) -> Iterator[str]:

@@ -54,7 +54,7 @@ def _span(text: str) -> str:
 
 def fenced(lines: Iterable[str], language: str = "") -> str:
     """A code block that no line can end, and in which no line starts like one of GitLab's quick actions."""
-    body = "\n".join(" " * line.startswith("/") + printable(line) for line in lines)
+    body = "\n".join(f" {printable(line)}" if line.startswith("/") else printable(line) for line in lines)
     ticks = _ticks(body, 3)
     return f"{ticks}{language}\n{body}\n{ticks}"
 

@@ -28,8 +28,8 @@ def print_findings(page: Page, findings: Iterable[Finding], source_line: SourceL
             page.line("  at ", (str(finding.at), "underline"))
             if source_line and finding.at.line and (text := source_line(finding.at)):
                 shown = text.expandtabs(2).rstrip()
-                page.line(
-                    (f"  {finding.at.line:>4} | ", "dim"), shown[:_LONGEST_LINE] + "…" * (len(shown) > _LONGEST_LINE)
-                )
+                if len(shown) > _LONGEST_LINE:
+                    shown = shown[:_LONGEST_LINE] + "…"
+                page.line((f"  {finding.at.line:>4} | ", "dim"), shown)
         if finding.hint:
             page.line("  ", ("fix: ", "green"), finding.hint)

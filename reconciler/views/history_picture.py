@@ -1,13 +1,15 @@
 """Lays out one run on a time axis: a row for each stage, gate and cluster."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from reconciler.api.names import DELETE_STAGE
 from reconciler.audit.entries import RunHistory
 from reconciler.model.words import timestamp
 from reconciler.record.runs import names_in
-from reconciler.record.wording import DELETE_STAGE, duration, stage_title
+from reconciler.record.wording import duration, stage_title
 
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 _DAY = 86400
@@ -36,7 +38,8 @@ class Row:
             return "not reached" if self.state == "pending" else self.state
         if self.end is None:
             return "not finished"
-        return duration(int((self.end - self.start).total_seconds())) + ", failed" * (self.state == "failed")
+        took = duration(int((self.end - self.start).total_seconds()))
+        return f"{took}, failed" if self.state == "failed" else took
 
     @property
     def times(self) -> str:
@@ -58,7 +61,7 @@ class Picture:
         whole_days = (self._seconds // (_DAY * _MOST_TICKS) + 1) * _DAY
         step = next((each for each in _TICK_SECONDS if self._seconds / each <= _MOST_TICKS), whole_days)
         form = "%H:%M:%S" if step < 60 else "%H:%M" if self._seconds < _DAY else "%m-%d %H:%M"
-        first = -(-int(self.start.timestamp()) // step) * step
+        first = math.ceil(int(self.start.timestamp()) / step) * step
         for second in range(first, int(self.end.timestamp()) + 1, step):
             moment = datetime.fromtimestamp(second, UTC)
             yield self.share(moment), moment.strftime("%Y-%m-%d" if step >= _DAY else form)

@@ -47,9 +47,15 @@ def outcome(run: RunHistory) -> str:
 def identity(run: RunHistory) -> list[str]:
     record = run.record
     parts = [f"placement {record.placement}", f"strategy {record.strategy}"]
-    parts += [f"snapshot {record.resource_snapshot_index}"] * bool(record.resource_snapshot_index)
-    parts += [f"uid {run.uid}" if run.uid else "never on the hub" if run.removed else "not on the hub yet"]
-    return parts + ["no commit found that proposed it"] * (run.proposal is None)
+    if record.resource_snapshot_index:
+        parts.append(f"snapshot {record.resource_snapshot_index}")
+    if run.uid:
+        parts.append(f"uid {run.uid}")
+    else:
+        parts.append("never on the hub" if run.removed else "not on the hub yet")
+    if run.proposal is None:
+        parts.append("no commit found that proposed it")
+    return parts
 
 
 def took(entry: Entry) -> str:

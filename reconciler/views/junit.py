@@ -67,8 +67,8 @@ def _case(subject: Subject, own: list[Finding], inherited: list[Finding], prefix
 
 
 def _listed(findings: list[Finding], prefix: str) -> str:
-    lines = (
-        (f"{printable(str(place(f, prefix)))}: " if f.at else "") + f"{f.severity} {f.code}: {sentence(f)}"
-        for f in findings
-    )
+    lines = []
+    for finding in findings:
+        where = f"{printable(str(place(finding, prefix)))}: " if finding.at else ""
+        lines.append(f"{where}{finding.severity} {finding.code}: {sentence(finding)}")
     return "\n".join(lines)

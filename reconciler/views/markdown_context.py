@@ -103,7 +103,8 @@ class _Cutter:
 
     def details(self, details: Sequence[str]) -> list[str]:
         rest = len(details) - self.allowance.names
-        return [self.text(each) for each in details[: self.allowance.names]] + [f"and {rest:,} more"] * (rest > 0)
+        shown = [self.text(each) for each in details[: self.allowance.names]]
+        return [*shown, f"and {rest:,} more"] if rest > 0 else shown
 
     def findings(self, findings: Sequence[Finding], most: int, adjective: str = "") -> list[Json]:
         self.left_out.update(f"{adjective}{each.severity}" for each in findings[most:])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reconciler.api import names
+from reconciler.api.condition_types import SUCCEEDED
 from reconciler.api.meta import FALSE, TRUE, status_of
 from reconciler.api.runs import StageProgress
 from reconciler.model.findings import Finding
@@ -100,7 +101,7 @@ def print_run(page: Page, run: RunPlan) -> None:
 
 def _progress(stage: StageProgress, run: RunPlan) -> Part:
     tally = f"{sum(each.succeeded for each in stage.clusters)}/{len(stage.clusters)}"
-    outcome = status_of(stage.conditions, "Succeeded")
+    outcome = status_of(stage.conditions, SUCCEEDED)
     if outcome in (TRUE, FALSE):
         return (f"{tally} done", "green") if outcome == TRUE else (f"{tally} failed", "red")
     is_current = stage.stage_name == run.current_stage and (stage.conditions or stage.stage_name == names.DELETE_STAGE)
@@ -124,7 +125,8 @@ def print_placements(page: Page, plan: Plan) -> None:
 def _placement_row(each: PlacementPlan) -> Sequence[Part]:
     policy = each.placement.policy.type + (f" #{each.policy_snapshot_index}" if each.policy_snapshot_index else "")
     clusters = f"{len(each.clusters)}: {some(each.clusters, 6)}" if each.clusters else "none"
-    return str(each.placement.ref) + " (new)" * (not each.on_hub), policy, each.content.state, _rollout(each), clusters
+    name = str(each.placement.ref) if each.on_hub else f"{each.placement.ref} (new)"
+    return name, policy, each.content.state, _rollout(each), clusters
 
 
 def _rollout(placement: PlacementPlan) -> Part:

@@ -21,7 +21,8 @@ def to_sarif(report: Report, prefix: str = "") -> str:
     # Without the base's findings, code scanning would report them as fixed.
     findings = (*report.findings, *report.inherited)
     rules = {code: index for index, code in enumerate(sorted({finding.code for finding in findings}))}
-    results = [_result(f, rules[f.code], mark, prefix) for f, mark in fingerprinted(findings[:MOST_RESULTS], prefix)]
+    marked = fingerprinted(findings[:MOST_RESULTS], prefix)
+    results = [_result(finding, rules[finding.code], mark, prefix) for finding, mark in marked]
     if report.compared:
         for index, result in enumerate(results):
             result["baselineState"] = "new" if index < len(report.findings) else "unchanged"

@@ -1,6 +1,7 @@
 """status/README.md: the page that a forge shows for the status folder."""
 
 from collections import Counter
+from datetime import datetime
 from functools import cache
 from urllib.parse import quote
 
@@ -24,7 +25,7 @@ def to_overview(status: Status) -> str:
     findings = [(each.object or each.file, each) for each in status.fleet.findings]
     records: list[RunRecord | PlacementRecord] = [*runs, *placements]
     findings += [(f"{record.kind}/{record.ref}", each) for record in records for each in record.findings]
-    finished = [(run, next((e.at for e in run.timeline if e.event in OUTCOMES), None)) for run in runs if run.finished]
+    finished = [(run, _ended_at(run)) for run in runs if run.finished]
     return _template().render(
         most=MOST_ROWS,
         verdicts=sorted(Counter(run.verdict for run in runs).items()),
@@ -39,8 +40,12 @@ def to_overview(status: Status) -> str:
         placement_link=lambda placement: quote(path_of(PLACEMENTS, placement.ref)),
         progress=_progress,
         state=_state,
-        size=lambda placement: sum(len(g.names) for g in placement.clusters if g.reason != NOT_SELECTED),
+        size=lambda placement: sum(len(group.names) for group in placement.clusters if group.reason != NOT_SELECTED),
     )
+
+
+def _ended_at(run: RunRecord) -> datetime | None:
+    return next((each.at for each in run.timeline if each.event in OUTCOMES), None)
 
 
 @cache

@@ -6,6 +6,7 @@ from itertools import product
 
 from reconciler.admit.faults import Fault, either, quoted
 from reconciler.admit.metadata import LABEL_KEY_RULE
+from reconciler.api.names import RESOURCE_PROPERTY_PREFIX
 from reconciler.api.policy import PropertySelector, PropertySorter
 from reconciler.api.quantities import parse_quantity
 from reconciler.api.selectors import is_dns_subdomain, is_label_key, is_label_name
@@ -14,7 +15,6 @@ from reconciler.model.findings import FieldPath
 from reconciler.model.words import nearest
 
 _OPERATORS = ("Gt", "Ge", "Lt", "Le", "Eq", "Ne")
-_RESOURCES = "resources.kubernetes-fleet.io/"
 
 
 def property_selector_faults(selector: PropertySelector, parent: FieldPath, rules: HubRules) -> Iterator[Fault]:
@@ -64,9 +64,9 @@ def property_sorter_faults(sorter: PropertySorter, path: FieldPath, rules: HubRu
 def _name_faults(name: str, parent: FieldPath, rules: HubRules) -> Iterator[Fault]:
     first, *rest = name.split("/")
     hint = LABEL_KEY_RULE
-    if name.startswith(_RESOURCES):
+    if name.startswith(RESOURCE_PROPERTY_PREFIX):
         valid = is_label_key(name) and rest[0].startswith(("total-", "allocatable-", "available-"))
-        hint = f"after {_RESOURCES} write total-, allocatable- or available-, and a resource such as cpu"
+        hint = f"after {RESOURCE_PROPERTY_PREFIX} write total-, allocatable- or available-, and a resource such as cpu"
     elif rest and rules.property_names_have_segments:
         valid = (is_dns_subdomain(first) or is_label_name(first)) and all(map(is_label_name, rest))
     else:

@@ -6,21 +6,18 @@ from reconciler.admit.dialects import has_namespace_with_selectors
 from reconciler.admit.faults import Fault, quoted
 from reconciler.admit.kinds import FLEET_GROUPS, unserved
 from reconciler.admit.rules.request import Request, selector_faults
+from reconciler.api.names import CLUSTER_ENVELOPE
 from reconciler.api.placements import WITH_SELECTORS, Placement, ResourceSelector
 from reconciler.api.scopes import is_listed
 from reconciler.model.settings import Settings
 
 SELECTORS = ("spec", "resourceSelectors")
 # The cluster-scoped kinds of KubeFleet's own that the hub can place.
-_PLACEABLE = ("ClusterResourceEnvelope", "AppliedWork")
-
-
-def _is_namespace(selector: ResourceSelector) -> bool:
-    return (selector.group, selector.version, selector.kind) == ("", "v1", "Namespace")
+_PLACEABLE = (CLUSTER_ENVELOPE, "AppliedWork")
 
 
 def _opens_namespace(selector: ResourceSelector) -> bool:
-    return selector.selection_scope == WITH_SELECTORS and _is_namespace(selector)
+    return selector.selection_scope == WITH_SELECTORS and selector.is_namespace
 
 
 def name_and_label_faults(selectors: tuple[ResourceSelector, ...]) -> Iterator[Fault]:
@@ -33,7 +30,7 @@ def name_and_label_faults(selectors: tuple[ResourceSelector, ...]) -> Iterator[F
 def namespace_faults(request: Request[Placement]) -> Iterator[Fault]:
     spec = request.new.spec
     selectors = spec.resource_selectors
-    if spec.status_reporting_scope == "NamespaceAccessible" and not request.new.metadata.namespace:
+    if request.new.reports_into_namespace and not request.new.metadata.namespace:
         namespaces = sum(selector.kind == "Namespace" for selector in selectors)
         if namespaces != 1:
             message = f"NamespaceAccessible needs exactly one Namespace selector, not {namespaces}"
@@ -45,7 +42,7 @@ def namespace_faults(request: Request[Placement]) -> Iterator[Fault]:
             if not selector.name or selector.label_selector is not None:
                 hint = "give the namespace's name, and no labelSelector"
                 yield Fault("refused-selector", path, f"{WITH_SELECTORS} must select by name", hint)
-            if sum(map(_is_namespace, selectors)) > 1:
+            if sum(each.is_namespace for each in selectors) > 1:
                 hint = "move the other namespaces to a placement of their own"
                 yield Fault("refused-selector", path, f"{WITH_SELECTORS} allows no second Namespace selector", hint)
 
@@ -64,7 +61,7 @@ def kind_faults(request: Request[Placement]) -> Iterator[Fault]:
         {(each.group, each.version, each.kind) for each in request.old.spec.resource_selectors} if request.old else ()
     )
     for index, each in enumerate(selectors):
-        if _is_namespace(each):
+        if each.is_namespace:
             continue
         path, kind = (*SELECTORS, index, "kind"), quoted(each.kind)
         namespaced = request.scopes.is_namespaced(each.group, each.kind)

@@ -1,6 +1,7 @@
 """A placement's content after the change, compared with its newest snapshot."""
 
 from reconciler.api.meta import Json
+from reconciler.api.names import ENVELOPE_KINDS
 from reconciler.api.placements import Placement
 from reconciler.api.scopes import Scopes
 from reconciler.api.secrets import holds_mask
@@ -10,7 +11,7 @@ from reconciler.project.content.ordering import in_hub_order
 from reconciler.project.content.selection import select
 from reconciler.project.content.workloads import Objects, Workloads
 
-_MAY_BE_MASKED = ("Secret", "ResourceEnvelope", "ClusterResourceEnvelope", "ConfigMap")
+_MAY_BE_MASKED = ("Secret", "ConfigMap", *ENVELOPE_KINDS)
 
 
 def content_of(

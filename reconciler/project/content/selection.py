@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reconciler.api.condition_types import SCHEDULED_CONDITION
 from reconciler.api.meta import Json, Key, current
 from reconciler.api.placements import NAMESPACE_ONLY, WITH_SELECTORS, Placement, ResourceSelector
 from reconciler.api.scopes import Scopes
@@ -16,10 +17,6 @@ _ON_EVERY_HUB = ("default", "kube-system", "kube-public", "kube-node-lease")
 def select(placement: Placement, objects: Objects, scopes: Scopes) -> dict[Key, Json]:
     """Raises HubFault where the hub reports InvalidResourceSelectors."""
     return _Selection(placement, objects, scopes).run()
-
-
-def _is_namespace(selector: ResourceSelector) -> bool:
-    return (selector.group, selector.version, selector.kind) == ("", "v1", "Namespace")
 
 
 def _is_about(refusal: str, key: Key, body: Json, is_selected: bool) -> bool:
@@ -39,7 +36,7 @@ class _Selection:
         self.settings = objects.git.settings
         # What the hub has said of these very selectors.
         self.verdict = current(
-            placement.status.conditions, placement.key.kind + "Scheduled", placement.metadata.generation
+            placement.status.conditions, placement.key.kind + SCHEDULED_CONDITION, placement.metadata.generation
         )
 
     def run(self) -> dict[Key, Json]:
@@ -63,7 +60,7 @@ class _Selection:
 
     def _keys(self, index: int, selector: ResourceSelector, inside: str) -> Iterator[Key]:
         matches = self._matches(selector, self._namespace_to_search(index, selector, inside))
-        if not _is_namespace(selector) or selector.selection_scope in (NAMESPACE_ONLY, WITH_SELECTORS):
+        if not selector.is_namespace or selector.selection_scope in (NAMESPACE_ONLY, WITH_SELECTORS):
             yield from matches
             return
         for key in matches:
@@ -76,7 +73,7 @@ class _Selection:
         if selector.name:
             return [Key(selector.group, selector.kind, namespace, selector.name)]
         keys = {key for key in self.objects.keys(namespace) if key[:2] == (selector.group, selector.kind)}
-        if _is_namespace(selector) and not self._was_accepted():
+        if selector.is_namespace and not self._was_accepted():
             keys.update(map(namespace_key, _ON_EVERY_HUB))
         labels = selector.label_selector
         return sorted(key for key in keys if labels is None or labels.matches(self.objects.labels(key)))
@@ -98,7 +95,7 @@ class _Selection:
     def _opened_namespace(self) -> str:
         """The namespace in which a cluster-scoped placement's selectors of namespaced kinds look."""
         for index, selector in enumerate(self.placement.spec.resource_selectors):
-            if _is_namespace(selector) and selector.selection_scope == WITH_SELECTORS:
+            if selector.is_namespace and selector.selection_scope == WITH_SELECTORS:
                 name = selector.name or ""
                 self._check_not_reserved(index, name)
                 known = self.objects.get(namespace_key(name)) or self._was_accepted()
@@ -132,7 +129,7 @@ class _Selection:
             return
         placed = next((key.name for key in self.objects.held if key == namespace_key(key.name)), None)
         for index, selector in enumerate(self.placement.spec.resource_selectors):
-            if _is_namespace(selector) and (not selector.name or placed not in (None, selector.name)):
+            if selector.is_namespace and (not selector.name or placed not in (None, selector.name)):
                 why = "reports its status into a namespace, so it must go on naming one and the same"
                 raise self._invalid(index, why, f"set name: {placed or 'NAMESPACE'}")
 

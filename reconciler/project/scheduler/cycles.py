@@ -106,7 +106,8 @@ class _Cycles:
 
     def _refused(self, screening: Screening, unbalanced: dict[str, str]) -> Iterator[Decision]:
         for name in self.fleet.clusters:
-            if why := unbalanced.get(name) if name in screening.passed else screening.refusal(name):
+            why = unbalanced.get(name) if name in screening.passed else screening.refusal(name)
+            if why:
                 yield decisions.filtered(name, why)
 
     def _finish(self, held: list[Binding], unselected: Iterable[Decision], wanted: int) -> PolicySnapshot:

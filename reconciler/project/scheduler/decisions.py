@@ -8,6 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from reconciler.api import names
+from reconciler.api.condition_types import SCHEDULED_CONDITION
 from reconciler.api.meta import FALSE, TRUE, Condition, find
 from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import Binding, Decision, PolicySnapshot, PolicySnapshotStatus, Score
@@ -72,10 +73,10 @@ def with_status(
 ) -> PolicySnapshot:
     """The same snapshot if only the order of the decisions or the message would change."""
     old, generation = snapshot.status, annotated_number(snapshot, names.PLACEMENT_GENERATION)
-    was = find(old.conditions, "Scheduled")
+    was = find(old.conditions, SCHEDULED_CONDITION)
     status = TRUE if fulfilled else FALSE
     condition = Condition(
-        "Scheduled",
+        SCHEDULED_CONDITION,
         status,
         "SchedulingPolicyFulfilled" if fulfilled else "SchedulingPolicyUnfulfilled",
         f"the policy is {'met' if fulfilled else 'not met'}: found {found} cluster(s)",

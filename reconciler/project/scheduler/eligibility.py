@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from reconciler.api.clusters import MemberCluster
+from reconciler.api.condition_types import HEALTHY, JOINED
 from reconciler.api.meta import TRUE, find, status_of
 from reconciler.api.quantities import parse_quantity
 from reconciler.api.versions import HubRules
@@ -22,9 +23,9 @@ def ineligibility(cluster: MemberCluster, now: datetime) -> str | None:
         return _DISCONNECTED + "member agent not online yet"
     if silent := _overdue(agent.last_received_heartbeat, now):
         return f"{_DISCONNECTED}no recent heartbeat signals (last received {silent})"
-    if status_of(agent.conditions, "Joined") != TRUE:
+    if status_of(agent.conditions, JOINED) != TRUE:
         return _DISCONNECTED + "member agent not joined yet"
-    healthy = find(agent.conditions, "Healthy")
+    healthy = find(agent.conditions, HEALTHY)
     if healthy is None:
         return _DISCONNECTED + "health condition from member agent is not available"
     if healthy.status != TRUE and (unwell := _overdue(healthy.last_transition_time, now)):

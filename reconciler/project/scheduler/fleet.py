@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reconciler.api.clusters import MemberCluster, Taint
+from reconciler.api.names import RESOURCE_PROPERTY_PREFIX
 from reconciler.api.policy import Toleration
 from reconciler.api.quantities import Quantity, parse_quantity
 from reconciler.api.selectors import LabelSelector
 from reconciler.api.versions import HubRules
 from reconciler.project.scheduler.eligibility import ineligibility
 
-_RESOURCE_PREFIX = "resources.kubernetes-fleet.io/"
 _USAGE_FIELDS = {"total": "capacity", "allocatable": "allocatable", "available": "available"}
 
 
@@ -76,8 +76,8 @@ class Fleet:
 
     def _read(self, property_name: str) -> Readings:
         texts: dict[str, str | int]
-        if property_name.startswith(_RESOURCE_PREFIX):
-            amount, _, resource = property_name.removeprefix(_RESOURCE_PREFIX).partition("-")
+        if property_name.startswith(RESOURCE_PROPERTY_PREFIX):
+            amount, _, resource = property_name.removeprefix(RESOURCE_PROPERTY_PREFIX).partition("-")
             if amount not in _USAGE_FIELDS or not resource or "-" in resource:
                 why = "the scheduler reads only total-, allocatable- or available- and a resource without a dash"
                 return Readings({}, dict.fromkeys(self.clusters, why))

@@ -119,7 +119,8 @@ class Ledger:
             )
         # The hub's suffix is random. Ours is repeatable, and avoids the name of a binding that is being deleted.
         seeds = (f"{self._snapshot.name}/{cluster}/{attempt}".encode() for attempt in count())
-        name = next(name for seed in seeds if (name := f"{stem}{zlib.crc32(seed):08x}") not in self._taken)
+        candidates = (f"{stem}{zlib.crc32(seed):08x}" for seed in seeds)
+        name = next(each for each in candidates if each not in self._taken)
         labels = {names.PARENT_PLACEMENT: placement.name}
         return Binding(
             Meta(name, placement.namespace, generation=1, creation_timestamp=self._now, labels=labels),

@@ -9,6 +9,9 @@ from reconciler.project.scheduler.fleet import Fleet
 # A cluster's value for each constraint's label. Clusters with the same values fare the same.
 Domains = tuple[str | None, ...]
 
+# In the reason that the hub stores with a refusal, which has no other field to tell it by.
+SPREAD_REFUSAL = "topology spread"
+
 _PENALTY = -1000
 # So low that a sum which includes it is below every real score.
 _VETO = -(2**40)
@@ -48,7 +51,7 @@ class Spread:
         for constraint, points, domain in zip(self._constraints, self._points, domains, strict=True):
             if points[domain] == _VETO:
                 key, limit = constraint.topology_key, constraint.max_skew or 1
-                return f'violated doNotSchedule topology spread constraint "{key}" (max skew {limit})'
+                return f'violated doNotSchedule {SPREAD_REFUSAL} constraint "{key}" (max skew {limit})'
         return None
 
 
