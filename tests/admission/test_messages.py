@@ -131,3 +131,12 @@ def test_other_objects(body, expected):
 
 def test_a_hub_may_allow_pods():
     assert codes(admitted(workload("v1", "Pod"), enable_workload=True)) == []
+
+
+def test_an_object_that_is_defined_twice_is_refused_with_both_places():
+    admission = admitted(strategy(), strategy())
+    (finding,) = admission.findings
+    assert finding.code == "refused-duplicate"
+    assert "defined twice" in finding.message
+    assert finding.message.count(f"{finding.at.file}:") == 2
+    assert (len(admission.refused), admission.fleet) == (1, {})

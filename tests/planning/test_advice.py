@@ -134,6 +134,12 @@ def test_an_empty_stage_takes_its_approval_with_it(shop):
     assert codes(shop.plan(hub_version="v0.3.1")) == set()
 
 
+def test_two_stages_of_one_name_share_an_approval(shop):
+    stages(shop)[2].update(name="canary", afterStageTasks=[{"type": "Approval"}])
+    shop.add_run("next")
+    assert "approval next-after-canary passes both" in only(shop.plan(), "approval-shared").message
+
+
 @pytest.mark.parametrize(
     ("edit", "why"),
     [

@@ -60,7 +60,42 @@ def foreign_approval(shop):
     shop.items.append(request)
 
 
+def stage(shop, index):
+    return status(shop)["stagesStatus"][index]
+
+
+def rewind(shop, *stages):
+    """Gives the first stages these conditions."""
+    for index, conditions in enumerate(stages):
+        stage(shop, index)["conditions"] = conditions
+
+
+def too_many_updating(shop):
+    for cluster in stage(shop, 2)["clusters"]:
+        cluster["conditions"] = [condition("Started")]
+
+
+def failed_delete_stage(shop):
+    in_delete_stage(shop)
+    status(shop)["deletionStageStatus"]["conditions"] = [condition("Succeeded", "False")]
+
+
+DONE, ACTIVE, UNTOUCHED = [condition("Succeeded")], [condition("Progressing")], []
+
 ABORTS = {
+    "apply-strategy-changed": lambda s: s.git("Placement")["spec"]["strategy"].update(
+        applyStrategy={"type": "ReportDiff"}
+    ),
+    "stage-count-changed": lambda s: status(s)["stagesStatus"].pop(),
+    "stage-name-changed": lambda s: stage(s, 0).update(stageName="other"),
+    "finished-after-active": lambda s: rewind(s, ACTIVE, DONE),
+    "finished-stage-incomplete": lambda s: stage(s, 0)["clusters"][0].pop("conditions"),
+    "finished-stage-gap": lambda s: rewind(s, UNTOUCHED, DONE),
+    "two-active-stages": lambda s: rewind(s, DONE, ACTIVE),
+    "active-stage-gap": lambda s: rewind(s, DONE, UNTOUCHED),
+    "concurrency-exceeded": too_many_updating,
+    "delete-stage-early": lambda s: status(s)["deletionStageStatus"].update(conditions=ACTIVE),
+    "delete-stage-failed": failed_delete_stage,
     "status-strategy-missing": lambda s: status(s).pop("stagedUpdateStrategySnapshot"),
     "status-stages-missing": lambda s: status(s).pop("stagesStatus"),
     "status-delete-stage-missing": lambda s: status(s).pop("deletionStageStatus"),
@@ -99,6 +134,19 @@ def test_the_finding_sits_on_the_label_that_aborts_the_run(shop, labels, line, t
     (finding,) = shop.plan().findings
     assert finding.message == f"run shop-1-0 aborts in stage prod: {told}"
     assert shop.line(finding) == line
+
+
+def test_clusters_that_the_hub_has_reordered_are_told_of_together(shop):
+    shop.hub("MemberCluster", "canary-us")["metadata"]["labels"]["order"] = "3"
+    assert only(shop.plan(), "stage-cluster-changed").message == (
+        "run shop-1-0 aborts in stage prod: canary-eu moved from position 2 to 1 in stage canary; "
+        "canary-us moved from position 1 to 2 in stage canary"
+    )
+
+
+def test_another_number_of_clusters_aborts_the_run():
+    shop = Scenario("whatif/in-flight-count")
+    assert shop.line(only(shop.plan(), "cluster-count-changed")).startswith("numberOfClusters:")
 
 
 def test_the_finding_sits_on_the_edited_part_of_a_policy():
@@ -232,6 +280,15 @@ def test_a_failed_run_is_a_warning_only_while_it_is_the_newest():
     assert only(shop.plan(), "stage-size-changed").severity == "warning"
     shop.add_run("v2")
     assert "stage-size-changed" not in codes(shop.plan())
+
+
+def test_a_failure_of_unknown_cause_quotes_the_hub(shop):
+    message = "cannot continue the updateRun: something new"
+    status(shop)["conditions"].append(condition("Succeeded", "False", message=message))
+    result = shop.plan()
+    assert outcome(result, RUN) == ("failed", None)
+    assert only(result, "run-failed").message == "run shop-1-0 has failed on the hub: something new"
+    assert not result.has_errors
 
 
 def test_the_cause_is_read_from_every_recorded_message():

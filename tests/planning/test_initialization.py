@@ -76,7 +76,21 @@ def bad_override_selector(spec):
     term["labelSelector"] = {"matchExpressions": [{"key": "env", "operator": "Near"}]}
 
 
+def rolls_by_itself(shop):
+    for placement in (shop.git("Placement"), shop.hub("Placement")):
+        placement["spec"]["strategy"]["type"] = "RollingUpdate"
+
+
+def new_placement(shop, policy):
+    spec = {**shop.git("Placement")["spec"], "policy": policy}
+    shop.add("ClusterResourcePlacement", "other", spec)
+    shop.git("UpdateRun", "again")["spec"].update(placementName="other", resourceSnapshotIndex="")
+
+
 FAULTS = {
+    "placement-not-external": rolls_by_itself,
+    "not-fully-scheduled": lambda s: new_placement(s, {"placementType": "PickN", "numberOfClusters": 99}),
+    "no-bindings": lambda s: new_placement(s, {"placementType": "PickN", "numberOfClusters": 0}),
     "placement-not-found": lambda s: s.git("UpdateRun", "again")["spec"].update(placementName="absent"),
     "policy-snapshot-missing": no_latest_policy,
     "policy-snapshot-ambiguous": two_latest_policies,

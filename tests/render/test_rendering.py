@@ -159,18 +159,22 @@ def test_only_the_oldest_hub_unpacks_an_annotated_config_map():
 @pytest.mark.parametrize(
     ("wrapped", "version", "code"),
     [
-        (envelope({"apiVersion": "v1"}), None, "unreadable"),
-        (envelope("kind: Secret\npin: hunter2"), None, "unreadable"),
-        (envelope(SETTINGS, namespace=""), None, "namespaced"),
-        (envelope(ROLE), None, "no-namespace"),
-        (envelope(SETTINGS, namespace="other"), None, "wrong-namespace"),
-        (config_map_envelope(entry0="pin: [hunter2"), "v0.0.1", "unreadable"),
-        (config_map_envelope(entry0=json.dumps(resource("Pod", "p", "other"))), "v0.0.1", "wrong-namespace"),
+        (envelope({"apiVersion": "v1"}), None, "envelope-entry-unreadable"),
+        (envelope("kind: Secret\npin: hunter2"), None, "envelope-entry-unreadable"),
+        (envelope(SETTINGS, namespace=""), None, "envelope-entry-namespaced"),
+        (envelope(ROLE), None, "envelope-entry-no-namespace"),
+        (envelope(SETTINGS, namespace="other"), None, "envelope-entry-wrong-namespace"),
+        (config_map_envelope(entry0="pin: [hunter2"), "v0.0.1", "envelope-entry-unreadable"),
+        (
+            config_map_envelope(entry0=json.dumps(resource("Pod", "p", "other"))),
+            "v0.0.1",
+            "envelope-entry-wrong-namespace",
+        ),
     ],
 )
 def test_a_bad_entry_fails_without_any_override(wrapped, version, code):
     fault = failure([wrapped], version=version)
-    assert (fault.code, fault.culprit.name, fault.path) == (f"envelope-entry-{code}", "wrapped", ("data", "entry0"))
+    assert (fault.code, fault.culprit.name, fault.path) == (code, "wrapped", ("data", "entry0"))
     assert "hunter2" not in fault.message
 
 
