@@ -16,12 +16,13 @@ from reconciler.api.condition_types import (
     WORK_SYNCHRONIZED,
 )
 from reconciler.api.hub import Hub
-from reconciler.api.meta import FALSE, TRUE, UNKNOWN, Condition, Json, current, group_and_version
+from reconciler.api.meta import FALSE, TRUE, UNKNOWN, Condition, Json, current
 from reconciler.api.placements import ClusterPlacementStatus, Placement, PlacementStatus, ResourceIdentifier
 from reconciler.api.policy import PICK_FIXED, PICK_N
 from reconciler.api.snapshots import Binding, Decision, PolicySnapshot
 from reconciler.api.versions import HubRules
 from reconciler.project import snapshots
+from reconciler.render.targets import identify, is_object
 
 # The worst status among the clusters is the placement's.
 _WORST_FIRST = (UNKNOWN, FALSE, TRUE)
@@ -52,12 +53,9 @@ def with_invalid_selectors(placement: Placement, status: PlacementStatus, messag
 
 
 def _identifiers(resources: Iterable[Json]) -> tuple[ResourceIdentifier, ...]:
-    def identifier(body: Json) -> ResourceIdentifier:
-        group, version = group_and_version(body["apiVersion"])
-        metadata = body["metadata"]
-        return ResourceIdentifier(body["kind"], metadata.get("name", ""), version, group, metadata.get("namespace", ""))
-
-    return tuple(map(identifier, resources))
+    """A damaged snapshot may hold something that is no object."""
+    targets = map(identify, filter(is_object, resources))
+    return tuple(ResourceIdentifier(each.kind, each.name, each.version, each.group, each.namespace) for each in targets)
 
 
 class _Builder:

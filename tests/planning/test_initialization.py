@@ -155,6 +155,13 @@ def test_a_cluster_that_left_under_the_latest_policy_fails_runs_on_the_oldest_hu
     assert outcome(shop.plan(), "v2") == ("cannot-initialize", "binding-state-invalid")
 
 
+def test_a_resource_without_a_kind_is_left_out_of_the_placement_s_status(shop):
+    readable = shop.plan().placements[ref("shop")].status.selected_resources
+    FAULTS["snapshot-resource-unreadable"](shop)
+    assert readable
+    assert shop.plan().placements[ref("shop")].status.selected_resources == readable
+
+
 def test_a_wait_under_a_second_is_retried_for_ever(shop):
     stage(shop, 0)["afterStageTasks"][0]["waitTime"] = "0.5s"
     result = shop.plan()
