@@ -106,7 +106,8 @@ class _Sorting:
     def _add_duplicates(self, key: Key, definitions: list[Manifest]) -> None:
         self.refused[key] = definitions[0]
         places = some([str(manifest.at("metadata", "name")._replace(column=0)) for manifest in definitions])
-        message = f"it is defined {'twice' if len(definitions) == 2 else f'{len(definitions)} times'}: {places}"
+        how_often = "twice" if len(definitions) == 2 else f"{len(definitions)} times"
+        message = f"it is defined {how_often}: {places}"
         hint = "keep one definition, or rename the other"
         self._report(definitions[1], key, [Fault("refused-duplicate", ("metadata", "name"), message, hint)])
         for manifest in definitions:

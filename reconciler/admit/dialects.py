@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reconciler.admit.kinds import ALPHA, SCHEMA_NAMES, V1
 from reconciler.api.meta import Json
 from reconciler.api.placements import NAMESPACE_ONLY, WITH_RESOURCES
+from reconciler.api.runs import INITIALIZE, RUN, STOP
 from reconciler.api.versions import HubRules
 
 _AFFINITY = "policy.affinity.clusterAffinity."
@@ -101,7 +102,7 @@ def _run(version: str, rules: HubRules) -> Iterator[Edit]:
 def run_states(rules: HubRules) -> tuple[str, ...]:
     """This hub's names for: not started, running, stopped and, while there was such a state, given up."""
     if rules.run_state:
-        return "Initialize", "Run", "Stop"
+        return INITIALIZE, RUN, STOP
     if rules.run_states_are_verbs:
         return "Initialize", "Execute", "Pause", "Abandon"
     return "NotStarted", "Started", "Stopped", "Abandoned"

@@ -20,6 +20,8 @@ class Fault(NamedTuple):
     path: FieldPath
     message: str
     hint: str
+    # For an unknown field, the one of which it is probably a misspelling.
+    meant: str | None = None
 
     @property
     def refuses(self) -> bool:

@@ -22,7 +22,8 @@ _MOST_SHAPES = 10_000
 class Form:
     def __init__(self, kind: str, version: str, tag: str) -> None:
         self.kind, self.version, self.rules = kind, version, rules_for(tag)
-        whole = _inlined(_read(file := f"kubefleet-{SCHEMA_NAMES[kind]}.schema.json"), file)
+        file = f"kubefleet-{SCHEMA_NAMES[kind]}.schema.json"
+        whole = _inlined(_read(file), file)
         self.top_fields = frozenset(whole["properties"])
         # The field that has the content: `spec`, or an envelope's `data`.
         self.root: str = whole["required"][-1]

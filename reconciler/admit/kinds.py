@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from reconciler.admit.faults import either, quoted
-from reconciler.api.meta import CLUSTER_GROUP, PLACEMENT_GROUP
+from reconciler.api.meta import CLUSTER_GROUP, PLACEMENT_GROUP, api_version
 from reconciler.api.scopes import BUILT_IN, SETTLED_VERSIONS, Scopes
 from reconciler.api.versions import HubRules, rules_for
 from reconciler.model.words import nearest
@@ -37,10 +37,6 @@ class Unserved(NamedTuple):
     hint: str
     # The group, version and kind that were probably meant.
     meant: tuple[str, str, str] | None = None
-
-
-def api_version(group: str, version: str) -> str:
-    return f"{group}/{version}" if group else version
 
 
 def fleet_group(kind: str) -> str:

@@ -9,6 +9,7 @@ from reconciler.admit.forms import Form, form_of
 from reconciler.admit.kinds import BETA
 from reconciler.admit.wrong_types import meant_field, unknown_field, wrong_type
 from reconciler.api.meta import Json
+from reconciler.api.runs import INITIALIZE, RUN, STOP
 from reconciler.api.versions import LATEST
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
@@ -19,16 +20,21 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 # What earlier releases, and their documentation, called a run's states.
-_RENAMED = {"NotStarted": "Initialize", "Started": "Run", "Execute": "Run", "Stopped": "Stop", "Pause": "Stop"}
+_RENAMED = {"NotStarted": INITIALIZE, "Started": RUN, "Execute": RUN, "Stopped": STOP, "Pause": STOP}
 
 
 def top_level_faults(manifest: Manifest, form: Form) -> Iterator[Fault]:
     for name in manifest.body:
         if name not in form.top_fields:
-            parent = "metadata" if name in ("name", "namespace", "labels", "annotations") else None
-            parent = form.root if form.field(name) else parent
-            hint = f"indent it under {parent}" if parent else "this kind has no status" if name == "status" else ""
-            yield unknown_field((), name, form.top_fields, hint)
+            yield unknown_field((), name, form.top_fields, _top_level_hint(name, form))
+
+
+def _top_level_hint(name: str, form: Form) -> str:
+    if form.field(name):
+        return f"indent it under {form.root}"
+    if name in ("name", "namespace", "labels", "annotations"):
+        return "indent it under metadata"
+    return "this kind has no status" if name == "status" else ""
 
 
 def schema_faults(manifest: Manifest, form: Form, content: Any) -> list[Fault]:

@@ -178,6 +178,6 @@ def _follows(path: FieldPath, flaw: Fault) -> bool:
     """Whether a rule's fault at this path may be no more than an echo of a fault in the object's shape."""
     if flaw.code == "refused-unknown-field":
         # A misspelt field is also absent.
-        return path[:-1] == flaw.path[:-1] and flaw.hint == f"did you mean {path[-1]}?"
+        return path == (*flaw.path[:-1], flaw.meant)
     root = flaw.path[:-1] if flaw.path[-1] in _SWITCHES else flaw.path
     return path[: len(root)] == root or (flaw.code != "refused-value" and flaw.path[: len(path)] == path)

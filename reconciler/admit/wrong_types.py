@@ -65,10 +65,11 @@ def meant_field(name: str, known: Collection[str]) -> str | None:
 def unknown_field(parent: FieldPath, name: str, known: Collection[str], hint: str = "") -> Fault:
     # In `{value:hunter2}` the value is part of the key, and it may be a secret.
     shown = _RUN_TOGETHER.split(name, maxsplit=1)[0]
+    near = None
     if shown != name:
         hint, shown = "write ': ', with the space, between a field and its value", shown + "..."
     elif not hint:
         near = meant_field(name, known)
         hint = f"did you mean {near}?" if near else f"remove it, or use {either(sorted(known))}"
     message = f"unknown field {shortened(shown)}" + (f" in {dotted(parent)}" if parent else "")
-    return Fault("refused-unknown-field", (*parent, name), message, hint)
+    return Fault("refused-unknown-field", (*parent, name), message, hint, near)

@@ -42,9 +42,13 @@ class Key(NamedTuple):
         return f"{self.kind}/{self.ref}"
 
 
-def group_and_version(api_version: str) -> tuple[str, str]:
-    group, _, version = api_version.rpartition("/")
+def group_and_version(text: str) -> tuple[str, str]:
+    group, _, version = text.rpartition("/")
     return group, version
+
+
+def api_version(group: str, version: str) -> str:
+    return f"{group}/{version}" if group else version
 
 
 def key_of(body: Json) -> Key:

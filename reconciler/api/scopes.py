@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from reconciler.api.meta import CLUSTER_GROUP, PLACEMENT_GROUP, api_version
+
 # For each API group: its cluster-scoped kinds, then its namespaced ones.
 _GROUPS = {
     "": (
@@ -32,8 +34,8 @@ _GROUPS = {
     "resource.k8s.io": ("DeviceClass DeviceTaintRule ResourceSlice", "ResourceClaim ResourceClaimTemplate"),
     "scheduling.k8s.io": ("PriorityClass", "Workload"),
     "storage.k8s.io": ("CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass", "CSIStorageCapacity"),
-    "cluster.kubernetes-fleet.io": ("MemberCluster", "InternalMemberCluster"),
-    "placement.kubernetes-fleet.io": (
+    CLUSTER_GROUP: ("MemberCluster", "InternalMemberCluster"),
+    PLACEMENT_GROUP: (
         "AppliedWork ClusterApprovalRequest ClusterResourceBinding ClusterResourceEnvelope ClusterResourceOverride "
         "ClusterResourceOverrideSnapshot ClusterResourcePlacement ClusterResourcePlacementDisruptionBudget "
         "ClusterResourcePlacementEviction ClusterResourceSnapshot ClusterSchedulingPolicySnapshot "
@@ -80,9 +82,9 @@ class Scopes:
 
 def is_listed(group: str, version: str, kind: str, entries: Iterable[str]) -> bool:
     """In a hub agent's flag: GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or, for the core group, v1/KIND,KIND."""
-    api_version = f"{group}/{version}" if group else version
+    served = api_version(group, version)
     for entry in filter(None, (part for each in entries for part in each.split(";"))):
         head, _, kinds = entry.rpartition("/")
-        if entry == group or (group and entry == api_version) or (head == api_version and kind in kinds.split(",")):
+        if entry == group or (group and entry == served) or (head == served and kind in kinds.split(",")):
             return True
     return False

@@ -89,5 +89,8 @@ def _is_watched(selector: ResourceSelector, settings: Settings) -> bool:
     group, version, kind = selector.group, selector.version, selector.kind
     if settings.allowed_propagating_apis:
         return is_listed(group, version, kind, settings.allowed_propagating_apis)
-    skipped = kind not in _PLACEABLE if group in FLEET_GROUPS else not group and kind in ("Node", "ComponentStatus")
-    return not skipped and not is_listed(group, version, kind, settings.skipped_propagating_apis)
+    if group in FLEET_GROUPS and kind not in _PLACEABLE:
+        return False
+    if not group and kind in ("Node", "ComponentStatus"):
+        return False
+    return not is_listed(group, version, kind, settings.skipped_propagating_apis)
