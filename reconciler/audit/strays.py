@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from reconciler.audit.facts import Difference
 from reconciler.gitstore.commit_tree import LINK, SUBMODULE, CommitTree
-from reconciler.record.documents import FleetRecord, PlacementRecord, Provenance, RunRecord
+from reconciler.record.documents import Document, FleetRecord, PlacementRecord, Provenance, RunRecord
 from reconciler.status_files.codec import InventoryFile, unknown_fields
 from reconciler.status_files.layout import FLEET, INVENTORY, PLACEMENTS, PROVENANCE, RUNS, is_ours
 
-_TYPES = {
+_TYPES: dict[str, type[Document]] = {
     RUNS: RunRecord,
     PLACEMENTS: PlacementRecord,
     FLEET: FleetRecord,

@@ -10,6 +10,7 @@ from reconciler.cli import options, terminal
 from reconciler.cli.planning import make_report, view_of
 from reconciler.gitstore.repository import Repository
 from reconciler.model.findings import CannotRun
+from reconciler.model.words import timestamp
 from reconciler.reconciling import Options, reconcile_once
 from reconciler.shipped_files import EXAMPLES
 from reconciler.views.outcome import print_outcome
@@ -82,7 +83,9 @@ class _Demo:
 
     def _commit(self, subject: str) -> None:
         self.git("add", "--all", "--force")
-        self.git("commit", "--message", subject)
+        # The exports are recordings, so a commit of today would come after the rollout that it starts.
+        hub = Workspace.open(self.root).export.hub
+        self.git("commit", "--message", subject, *(["--date", timestamp(hub.taken_at)] if hub else []))
 
     def say(self, story: str, *commands: str, ours: bool = True) -> None:
         page = terminal.page()

@@ -13,7 +13,7 @@ from reconciler.api.overrides import Override
 from reconciler.api.runs import Stage, Strategy, StrategySpec
 from reconciler.judge.staging import labels_read, stage_clusters
 from reconciler.model.manifests import Admission, Manifest
-from reconciler.model.outline import StageOutline, cluster_changes
+from reconciler.model.outline import StageOutline, cluster_changes, cluster_moves
 from reconciler.model.plan import Plan
 from reconciler.model.words import some
 from reconciler.review.gates import approvals_ahead, gate_changes
@@ -119,7 +119,7 @@ def _strategy_edit(old: Strategy, new: Strategy, plan: Plan) -> ObjectChange:
     for name in (name for name in now if name in was):
         details += (f"stage {name}: {each}" for each in field_changes(_ungated(was[name]), _ungated(now[name])))
     sides = [_Staged(spec, new.key, plan.projected.clusters, plan) for spec in (StrategySpec(stages), new.spec)]
-    moves = dict(cluster_changes(sides[0].stages, sides[1].stages))
+    moves = {each.cluster: each.what for each in cluster_moves(sides[0].stages, sides[1].stages)}
     weakened = tuple(phrase for _, phrase in gates if phrase)
     return ObjectChange(
         "changed",
@@ -131,12 +131,12 @@ def _strategy_edit(old: Strategy, new: Strategy, plan: Plan) -> ObjectChange:
     )
 
 
-def _together(sentences: Mapping[str, str]) -> Iterator[str]:
+def _together(moves: Mapping[str, str]) -> Iterator[str]:
     """One sentence for the clusters of which the same is said."""
     clusters: dict[str, list[str]] = {}
-    for cluster, sentence in sentences.items():
-        clusters.setdefault(sentence.removeprefix(cluster), []).append(cluster)
-    return (some(each, 20) + said for said, each in clusters.items())
+    for cluster, what in moves.items():
+        clusters.setdefault(what, []).append(cluster)
+    return (f"{some(each, 20)} {said}" for said, each in clusters.items())
 
 
 def _renamed(old: tuple[Stage, ...], new: tuple[Stage, ...]) -> dict[str, str]:

@@ -9,8 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from reconciler.admit.identity import dig
+from reconciler.api.condition_types import INITIALIZED, SUCCEEDED
 from reconciler.api.hub import TYPES, Hub
 from reconciler.api.meta import FALSE, TRUE, Key, status_of, to_wire
+from reconciler.api.names import CLUSTER_ENVELOPE
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, Strategy
@@ -26,7 +28,6 @@ Documents = Mapping[Key, Manifest]
 _EVERYWHERE = ("MemberCluster", "CustomResourceDefinition")
 _ALWAYS_KEPT = (*_EVERYWHERE, "ClusterStagedUpdateStrategy")
 _STRATEGY = "stagedRolloutStrategyName"
-_ENVELOPE = "ClusterResourceEnvelope"
 _ANY = "*"
 _TIED_TABLES = ("placements", "overrides", "runs", "approvals", "evictions", "budgets")
 _CHILD_TABLES = ("policy_snapshots", "resource_snapshots", "bindings")
@@ -42,8 +43,8 @@ class Reach:
         ties = [(key, node) for key, spec in specs for node in _named_by(key, spec)]
         # A selector without a name may select any object of its kind.
         self._by_label = {kind for _, (kind, name) in ties if name == _ANY}
-        if _ENVELOPE in self._by_label:
-            ties += ((key, (_ENVELOPE, _ANY)) for key, _ in specs if key.kind == Override.CLUSTER_KIND)
+        if CLUSTER_ENVELOPE in self._by_label:
+            ties += ((key, (CLUSTER_ENVELOPE, _ANY)) for key, _ in specs if key.kind == Override.CLUSTER_KIND)
         for key, node in ties:
             self._parents[self._root(_node(key))] = self._root(node)
         runs = {key for side in (old, new) for key in side if key == Run.key_for(key.ref)}
@@ -104,7 +105,7 @@ def reach_of(hub: Hub, old: Documents, new: Documents) -> Reach | None:
 
 def _has_ended(run: Run) -> bool:
     conditions = run.status.conditions
-    return status_of(conditions, "Succeeded") in (TRUE, FALSE) or status_of(conditions, "Initialized") == FALSE
+    return status_of(conditions, SUCCEEDED) in (TRUE, FALSE) or status_of(conditions, INITIALIZED) == FALSE
 
 
 def _starts(name: str) -> Iterator[str]:
@@ -130,4 +131,4 @@ def _named_by(key: Key, spec: Any) -> Iterator[Node]:
         group, kind, name = (str(dig(selector, field) or "") for field in ("group", "kind", "name"))
         if not BUILT_IN.get((group, kind)):
             # An override may reach into any envelope, whose contents only a snapshot may show.
-            yield kind, name if name and kind != _ENVELOPE else _ANY
+            yield kind, name if name and kind != CLUSTER_ENVELOPE else _ANY
