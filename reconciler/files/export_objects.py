@@ -9,7 +9,7 @@ from msgspec import UNSET, Raw, UnsetType
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import FleetObject, Ref, group_and_version, to_wire
+from reconciler.api.meta import FleetObject, Ref, group_and_version
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
@@ -138,8 +138,12 @@ def check_depth(objects: Iterable[FleetObject]) -> None:
             level = [*status.failed_placements, *status.drifted_placements, *status.diffed_placements]
         elif isinstance(each, ResourceSnapshot):
             level = list(each.spec.selected_resources)
+        elif isinstance(each, Override | OverrideSnapshot):
+            spec = each.spec if isinstance(each, Override) else each.spec.override_spec
+            rules = spec.policy.override_rules if spec.policy else ()
+            level = [[patch.value for rule in rules for patch in rule.json_patch_overrides or ()]]
         else:
-            level = [to_wire(each)] if isinstance(each, Override | OverrideSnapshot) else []
+            level = []
         for _ in range(MAX_DEPTH if level else 0):
             children = (value.values() if isinstance(value, dict) else value for value in level)
             level = [child for some in children for child in some if isinstance(child, dict | list)]

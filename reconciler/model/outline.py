@@ -110,6 +110,8 @@ def cluster_changes(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]
 
 def differences(old: Outline, new: Outline) -> tuple[str, ...]:
     """What is different in `new`, a sentence each."""
+    if old == new:
+        return ()
     found = []
     if old.resource_index != new.resource_index and old.resource_index and new.resource_index:
         found.append(f"ships snapshot {new.resource_index} instead of {old.resource_index}")

@@ -57,6 +57,7 @@ class Reach:
         unfinished = {key.name for key in runs}
         taken = (a.key for a in hub.approvals.values() if not unfinished.isdisjoint(_starts(a.key.name)))
         self._kept = {self._root(_node(key)) for key in (*edited, *runs, *taken)}
+        self.hub = self._of_hub(hub)
 
     def __contains__(self, key: Key) -> bool:
         return key.kind in _ALWAYS_KEPT or self._root(_node(key)) in self._kept
@@ -69,7 +70,7 @@ class Reach:
             node = parent
         return node
 
-    def of_hub(self, hub: Hub) -> Hub:
+    def _of_hub(self, hub: Hub) -> Hub:
         tables: dict[str, Any] = {
             table: {ref: each for ref, each in getattr(hub, table).items() if each.key in self}
             for table in _TIED_TABLES
@@ -100,7 +101,7 @@ def reach_of(hub: Hub, old: Documents, new: Documents) -> Reach | None:
         return None
     reach = Reach(hub, old, new, edited)
     # Whether an export is complete is told from all of it.
-    return None if find_gaps(hub) or find_gaps(reach.of_hub(hub)) else reach
+    return None if find_gaps(hub) or find_gaps(reach.hub) else reach
 
 
 def _has_ended(run: Run) -> bool:

@@ -27,7 +27,7 @@ def plan_both(base: Workspace, merged: Workspace) -> tuple[Plan, Plan]:
         whole = hub = with_base_values(hub, edits, merged.config.rules)
         comparable = base.config.settings == merged.config.settings and _is_sound(base, old) and _is_sound(merged, new)
         if len(hub.placements) > PLANNED_WHOLE and comparable and (reach := reach_of(hub, old, new)):
-            hub, merged.earlier = reach.of_hub(hub), reach.of_earlier(merged.earlier)
+            hub, merged.earlier = reach.hub, reach.of_earlier(merged.earlier)
             base.manifests = reach.of_manifests(base.manifests, old)
             merged.manifests = reach.of_manifests(merged.manifests, new)
         merged.export = replace(merged.export, hub=hub)

@@ -124,9 +124,8 @@ def print_placements(page: Page, plan: Plan) -> None:
 
 def _placement_row(each: PlacementPlan) -> Sequence[Part]:
     policy = each.placement.policy.type + (f" #{each.policy_snapshot_index}" if each.policy_snapshot_index else "")
-    clusters = (
-        f"{len(each.clusters)}: {some(each.clusters, 6 if len(each.clusters) <= 6 else 3)}" if each.clusters else "none"
-    )
+    named = some(each.clusters, 6 if len(each.clusters) <= 6 else 3)
+    clusters = f"{len(each.clusters)}: {named}" if each.clusters else "none"
     name = str(each.placement.ref) if each.on_hub else f"{each.placement.ref} (new)"
     return name, policy, each.content.state, _rollout(each), clusters
 
