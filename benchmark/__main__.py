@@ -95,20 +95,24 @@ class Bench:
         yield Row("next reconcile --hub: L", self.cost(*reconcile).seconds, load, "s", 1 / 10)
         yield Row("next reconcile: L", self.cost(*reconcile[:-2]).seconds, load, "s", 1 / 10)
 
-        # The smaller the plan that it is added to, the less noise hides it.
         plan = (*_RECONCILER, "plan", "--repo", repo)
-        without = self.cost(*plan)
-        (spread := repo / "manifests/spread.yaml").write_text(_SPREAD)
-        yield Row(
-            "a new PickN with spread, on top: L", max(0, self.cost(*plan).seconds - without.seconds), load, "s", 1 / 10
-        )
-        spread.unlink()
+        yield Row("a new PickN with spread, on top: L", self._added_by_spread(repo, plan), load, "s", 1 / 10)
 
         _git(repo, "checkout", "-b", "edit")
         placement = repo / "manifests/calm001/placements.yaml"
         placement.write_text(placement.read_text().replace("cell: cell00", "cell: cell01"))
         _commit(repo)
         yield Row("plan --base, one placement: L", self.cost(*plan, "--base", "main").seconds, load, "s", 1 / 3)
+
+    def _added_by_spread(self, repo: Path, plan: tuple[str | Path, ...]) -> float:
+        """The two take turns, since a slow spell of the machine outweighs so small a difference."""
+        spread, without, with_it = repo / "manifests/spread.yaml", [], []
+        for _ in range(2 * self.repeats):
+            without.append(_once(plan).seconds)
+            spread.write_text(_SPREAD)
+            with_it.append(_once(plan).seconds)
+            spread.unlink()
+        return max(0, min(with_it) - min(without))
 
     def _fleet(self, name: str, scale: float, suffix: str) -> tuple[Path, Path]:
         repo, export = self.folder / name, self.folder / f"{name}{suffix}"
