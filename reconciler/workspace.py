@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -21,6 +22,9 @@ from reconciler.model.plan import Plan
 from reconciler.model.settings import Config
 from reconciler.planner import NO_EXPORT, plan
 from reconciler.status_files import read_earlier
+
+if TYPE_CHECKING:
+    from reconciler.gitstore.repository import Repository
 
 
 @dataclass
@@ -56,12 +60,8 @@ class Workspace:
     @cached_property
     def records(self) -> Tree:
         """Where hub/ and status/ are: on the status branch once there is one, else beside the manifests."""
-        if self._reads_status_branch and work_tree_around(self.root):
-            from reconciler.gitstore.repository import Repository
-
-            repository = Repository.open(self.root)
-            if tip := repository.status_tip(self.config):
-                return repository.tree(tip)
+        if self._repository and self._status_tip:
+            return self._repository.tree(self._status_tip)
         return self._records or self.source
 
     @cached_property
@@ -99,17 +99,28 @@ class Workspace:
         """False if the records were given, as for a status commit, which must not depend on the clone."""
         return self._records is None and bool(self.config.status_branch)
 
-    def _doubts_about_the_branch(self) -> Iterator[Finding]:
-        if not self._reads_status_branch or self._hub or not work_tree_around(self.root):
-            return
+    @cached_property
+    def _repository(self) -> "Repository | None":
+        """None unless there is a status branch to look for: git is slow to import."""
+        if not (self._reads_status_branch and work_tree_around(self.root)):
+            return None
         from reconciler.gitstore.repository import Repository
+
+        return Repository.open(self.root)
+
+    @cached_property
+    def _status_tip(self) -> str | None:
+        return self._repository.status_tip(self.config) if self._repository else None
+
+    def _doubts_about_the_branch(self) -> Iterator[Finding]:
+        if self._hub or self._repository is None:
+            return
         from reconciler.gitstore.status_branch import newer_export_beside, unfetched
 
-        repository = Repository.open(self.root)
-        if tip := repository.status_tip(self.config):
-            yield from newer_export_beside(repository, self.config, tip, self.export.hub)
+        if self._status_tip:
+            yield from newer_export_beside(self._repository, self.config, self._status_tip, self.export.hub)
         elif self.export.hub:
-            yield from unfetched(repository, self.config)
+            yield from unfetched(self._repository, self.config)
 
     def _where_the_export_is(self) -> str:
         branch, remote = self.config.status_branch, self.config.remote
