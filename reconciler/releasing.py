@@ -7,15 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from reconciler.api.meta import Json, Key, key_of
 from reconciler.api.runs import RUN, STOP
+from reconciler.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.model.findings import CannotRun, Position
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
 from reconciler.release.steps import Step
-from reconciler.release.trial import stopped
+from reconciler.release.trial import manifests_of, stopped
 from reconciler.workspace import Workspace
 from reconciler.yaml_writer import dump_yaml
 
-_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _RESOURCES = re.compile(r"^resources:[ \t]*(?:#.*)?(\r?\n)(?:[ \t]*(?:#.*)?\r?\n)*([ \t]*)- ", re.MULTILINE)
 
 
@@ -50,7 +50,7 @@ class Edits:
             raise
 
     def _check(self, manifests: Manifests) -> None:
-        wanted = [stopped(each, self._plan) for each in self._step.stops] + [self._step.manifest or {}]
+        wanted = manifests_of(self._step, self._plan)
         found = [(each.written_key.name, each.body.get("spec")) for each in manifests.documents]
         if any((key_of(body).name, body["spec"]) not in found for body in wanted):
             message = (
@@ -97,7 +97,7 @@ class Edits:
         self._list_in_kustomization(self._folder / name)
 
     def _list_in_kustomization(self, file: PurePosixPath) -> None:
-        nearest = (folder / each for folder in file.parents for each in _KUSTOMIZATIONS)
+        nearest = (folder / each for folder in file.parents for each in KUSTOMIZATION_NAMES)
         if listing := next((each for each in nearest if self._path(str(each)).is_file()), None):
             entry = file.relative_to(listing.parent)
             self._edit(str(listing), lambda text: _RESOURCES.sub(lambda m: f"{m[0]}{entry}{m[1]}{m[2]}- ", text, 1))

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from reconciler.api.hub import EPOCH, Hub
-from reconciler.api.scalars import SECOND, format_duration, parse_duration
+from reconciler.api.scalars import SECOND, duration_or_zero, format_duration
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.settings import Config
 from reconciler.model.words import timestamp
@@ -14,7 +14,7 @@ RENEWED_EVERY = timedelta(days=1)
 
 def stale_export(hub: Hub, config: Config, now: datetime, *, committed: bool = False) -> Finding | None:
     """`committed` is for an export that `reconcile` or `export` keeps current."""
-    limit = timedelta(seconds=(parse_duration(config.stale_after) or 0) / SECOND)
+    limit = duration_or_zero(config.stale_after)
     age = now - hub.taken_at
     if not limit or hub.taken_at == EPOCH or age <= limit + RENEWED_EVERY * committed:
         return None

@@ -14,7 +14,7 @@ from reconciler.model.findings import Finding
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
 from reconciler.release.steps import Request, Step, next_step
-from reconciler.release.trial import stopped, tried
+from reconciler.release.trial import manifests_of, tried
 from reconciler.releasing import Edits
 from reconciler.reviewing.work_tree import staleness
 from reconciler.views.findings import finding_json, print_findings
@@ -76,7 +76,7 @@ def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: boo
         "summary": step.summary,
         "files": sorted(edits.files),
         "written": bool(edits.files) and not dry_run,
-        "manifests": [*filter(None, [step.manifest]), *(stopped(each, plan) for each in step.stops)],
+        "manifests": manifests_of(step, plan),
         "next": [*step.assumes, *edits.remarks, *step.follows],
         "findings": list(map(finding_json, findings)),
     }
@@ -91,8 +91,8 @@ def _as_text(
     page.line((lead + step.summary, "bold red" if step.what == "blocked" else "bold"))
     for file in sorted(edits.files):
         page.line("  ", ("would write " if dry_run else "wrote ", "green"), file)
-    if dry_run and step.manifest:
-        for body in (step.manifest, *(stopped(each, plan) for each in step.stops)):
+    if dry_run:
+        for body in manifests_of(step, plan):
             for line in ("---", *dump_yaml(body).splitlines()):
                 page.line(line)
     if findings:

@@ -21,6 +21,11 @@ def stopped(run: RunPlan, plan: Plan) -> Json:
     return run_manifest(run.run.ref, {**to_wire(run.run.spec), "state": STOP})
 
 
+def manifests_of(step: Step, plan: Plan) -> list[Json]:
+    """The new run, then the runs that it stops."""
+    return [step.manifest, *(stopped(each, plan) for each in step.stops)] if step.manifest else []
+
+
 def tried(
     step: Step, plan: Plan, manifests: Manifests, replan: Callable[[Manifests], Plan], accept_warnings: bool
 ) -> tuple[Step, tuple[Finding, ...]]:
@@ -28,9 +33,8 @@ def tried(
     if step.manifest is None:
         return step, ()
     outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
-    incoming = (step.manifest, *(stopped(each, plan) for each in step.stops))
     kept = (each for each in manifests.documents if not any(each is other for other in outgoing))
-    added = (Manifest(body, "", lambda _: Spot(Position(""))) for body in incoming)
+    added = (Manifest(body, "", lambda _: Spot(Position(""))) for body in manifests_of(step, plan))
     after = replan(replace(manifests, documents=(*kept, *added)))
 
     known = {(each.code, each.object, each.message) for each in plan.findings}
