@@ -17,7 +17,7 @@ import click
 import reconciler
 from benchmark import fleet
 from benchmark.history import build_history
-from reconciler.shipped_files import EXAMPLES
+from reconciler.model.shipped_files import EXAMPLES
 
 _RECONCILER = (sys.executable, "-m", "reconciler")
 _SPREAD = """\

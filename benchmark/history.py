@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from reconciler.adapters.status.codec import encode
+from reconciler.analysis.status.documents import ClusterGroup, Event, Provenance, RunRecord, StageRecord
 from reconciler.model.outline import Verdict
 from reconciler.model.settings import Settings
-from reconciler.record.documents import ClusterGroup, Event, Provenance, RunRecord, StageRecord
-from reconciler.status_files.codec import encode
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
 _STAGES = {"staging": ("staging-1",), "canary": ("canary-1", "canary-2"), "prod": ("prod-1", "prod-2", "prod-3")}

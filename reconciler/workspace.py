@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from reconciler.files.config import load_config
-from reconciler.files.dir_tree import DirTree, work_tree_around
-from reconciler.files.exports import Export, read_export, read_export_at
-from reconciler.files.manifests import load_manifests, parse_manifests
-from reconciler.files.tree import Tree
+from reconciler.adapters.config import load_config
+from reconciler.adapters.export.reading import Export, read_export, read_export_at
+from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
+from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
+from reconciler.adapters.status import read_earlier
 from reconciler.model.codes import graded
 from reconciler.model.earlier import Earlier
 from reconciler.model.findings import Finding, Severity, in_order, reaches
 from reconciler.model.manifests import Admission, Manifests
 from reconciler.model.plan import Plan
 from reconciler.model.settings import Config
-from reconciler.planner import NO_EXPORT, plan
-from reconciler.status_files import read_earlier
+from reconciler.planner.planning import NO_EXPORT, plan
 
 if TYPE_CHECKING:
-    from reconciler.gitstore.repository import Repository
+    from reconciler.adapters.git.repository import Repository
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Workspace:
         """None unless there is a status branch to look for: git is slow to import."""
         if not (self._reads_status_branch and work_tree_around(self.root)):
             return None
-        from reconciler.gitstore.repository import Repository
+        from reconciler.adapters.git.repository import Repository
 
         return Repository.open(self.root)
 
@@ -115,7 +115,7 @@ class Workspace:
     def _doubts_about_the_branch(self) -> Iterator[Finding]:
         if self._hub or self._repository is None:
             return
-        from reconciler.gitstore.status_branch import newer_export_beside, unfetched
+        from reconciler.adapters.git.status_branch import newer_export_beside, unfetched
 
         if self._status_tip:
             yield from newer_export_beside(self._repository, self.config, self._status_tip, self.export.hub)

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module here with a `command`, imported only when it is called."""
+"""The command line. Each command is a module of `commands` with a `command`, imported only when it is called."""
 
 import gc
 import importlib
@@ -26,7 +26,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"reconciler.cli.{cmd_name}").command
+        command: click.Command = importlib.import_module(f"reconciler.cli.commands.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from reconciler.analysis.explain import Explanation, explain
 from reconciler.api.export_command import kubectl_get
 from reconciler.cli import lookup, options, terminal
-from reconciler.explain import Explanation, explain
 from reconciler.model.findings import CannotRun, Severity
 from reconciler.model.plan import Plan
 from reconciler.model.words import count

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
-from reconciler.review.report import Report
-from reconciler.reviewing.work_tree import review_work_tree
+from reconciler.operations.review.work_tree import review_work_tree
 
 OUTPUTS = ("text", "json", "markdown", "sarif", "github", "gitlab", "junit")
 
@@ -34,7 +34,7 @@ def make_report(repo: Path, base: str | None = None, manifests: str | None = Non
     piped = terminal.piped() if manifests else None
     with terminal.progress("Planning"):
         if base:
-            from reconciler.reviewing.merge import review_merge
+            from reconciler.operations.review.merge import review_merge
 
             return review_merge(repo, base, **where)
         return review_work_tree(repo, piped, **where)
@@ -42,26 +42,26 @@ def make_report(repo: Path, base: str | None = None, manifests: str | None = Non
 
 def view_of(report: Report, output: str, max_size: int | None = None) -> str:
     if output == "text":
-        from reconciler.views.change_text import print_report
+        from reconciler.cli.views.change_text import print_report
 
         page = terminal.page()
         print_report(page, report)
         return page.text()
     if output == "json":
-        from reconciler.views.change_json import report_document
+        from reconciler.cli.views.change_json import report_document
 
         return json.dumps(report_document(report), indent=2)
     if output == "markdown":
         return markdown_of(report, max_size)
-    view = getattr(importlib.import_module(f"reconciler.views.{output}"), f"to_{output}")
+    view = getattr(importlib.import_module(f"reconciler.cli.views.{output}"), f"to_{output}")
     text: str = view(report, prefix=report.prefix)
     return text
 
 
 def markdown_of(report: Report, limit: int | None = None) -> str:
     """With the links and the size limit of the forge whose CI job this is."""
-    from reconciler.forges.detect import Forge, detect
-    from reconciler.views.markdown import to_markdown
+    from reconciler.adapters.forges.detect import Forge, detect
+    from reconciler.cli.views.markdown import to_markdown
 
     job = detect(os.environ)
     links = job.links(report.prefix) if job else None

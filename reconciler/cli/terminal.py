@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import click
 
+from reconciler.api.yaml.limits import MAX_FILE_BYTES
+from reconciler.cli.views.console import Page
+from reconciler.model.escaping import log_line, printable
 from reconciler.model.findings import Finding, Severity, reaches
-from reconciler.parsing.limits import MAX_FILE_BYTES
-from reconciler.views.console import Page
-from reconciler.views.escaping import log_line, printable
 
 FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
 

@@ -24,9 +24,10 @@ import pytest
 import yaml
 
 from reconciler.api.export_command import RESOURCES
+from tests.support import ROOT
 from tests.support.programs import free_port, need
 
-RBAC = Path(__file__).parents[2] / "deploy/rbac.yaml"
+RBAC = ROOT / "deploy/rbac.yaml"
 # Made up for this server. `reader` is the service account of deploy/rbac.yaml; `stranger` has no role.
 USERS = {
     "admin": "admin,1,system:masters",

@@ -5,14 +5,14 @@ import json
 
 import msgspec
 
+from reconciler.adapters.manifests.loading import parse_manifests
 from reconciler.api.hub import TYPES, Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.meta import Ref
-from reconciler.files.manifests import parse_manifests
+from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.earlier import Earlier, RecordedRun
 from reconciler.model.settings import Settings
-from reconciler.planner import plan
-from reconciler.yaml_writer import dump_yaml
+from reconciler.planner.planning import plan
 from tests.support.recordings import Case
 
 API = "placement.kubernetes-fleet.io/v1beta1"

@@ -1,0 +1,1 @@
+"""All I/O: files, git, appliers, the hub, forges and webhooks."""

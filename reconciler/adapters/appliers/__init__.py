@@ -1,0 +1,1 @@
+"""What appliers and builders make of a repository's files."""

@@ -1,0 +1,141 @@
+"""Folders with a kustomization are built, so that no patch or base is ever taken for an object."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from reconciler.adapters.appliers.kustomize.building import Job, build, find_program
+from reconciler.adapters.appliers.kustomize.inputs import FLUX_API, Inputs, Sources
+from reconciler.adapters.files.memo import Memo
+from reconciler.adapters.files.objects import read_objects
+from reconciler.adapters.files.outcomes import combined, skipped, unreadable
+from reconciler.adapters.files.tree import Entry, Tree
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
+from reconciler.api.meta import group_and_version
+from reconciler.api.scopes import BUILT_IN
+from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.manifests import Manifest, Manifests
+from reconciler.planner.admission.identity import dig
+
+_built: Memo[Job, Manifests] = Memo()
+
+
+def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -> tuple[Manifests, list[Entry]]:
+    """What the kustomizations among the entries yield, and the entries that are none of their business.
+
+    `outer` are kustomizations above the manifests folder. They count if they list a file in it, which may be a patch.
+    """
+    sources = Sources(tree, entries)
+    found = {
+        entry.path: sources.inputs_of(entry.path)
+        for entry in (*outer, *entries)
+        if posixpath.basename(entry.path) in KUSTOMIZATION_NAMES and sources.is_kustomization(entry.path)
+    }
+    above = [found.pop(entry.path) for entry in outer if entry.path in found]
+    folders = {each.folder for each in found.values()}
+    loose = {entry.path for entry in entries if folder_among(entry.path, folders) is None}
+    found.update((each.file, each) for each in above if not loose.isdisjoint(each.files))
+
+    roots = _roots(list(found.values()))
+    results = _build_all(roots)
+    while more := _applied_in_turn(roots, results, found.values()):
+        roots += more
+        results = _build_all(roots)
+    used = {file for root in roots for file in root.files}
+    parts = [*_without_overlap(roots, results)]
+    plain = _applied_folders(results) - folders
+    loose.update(
+        entry.path
+        for entry in (entries if plain else ())
+        if (top := folder_among(entry.path, plain))
+        and not any(each in folders for each in folders_above(entry.path) if len(each) > len(top))
+    )
+    rest = [entry for entry in entries if entry.path not in used]
+    if not any(part.unreadable for part in parts):
+        parts += _unlisted(sources, [entry.path for entry in rest if entry.path not in loose], found)
+    return combined(parts), [entry for entry in rest if entry.path in loose]
+
+
+def _roots(found: list[Inputs]) -> list[Inputs]:
+    """Not a base or a component, and not below another kustomization, which alone says what its folder holds."""
+    bases = {file for each in found for file in each.files if file != each.file}
+    tops = [each for each in found if not each.is_component and (each.file not in bases or each.is_circular)]
+    folders = {each.folder for each in found if not each.is_component}
+    return [each for each in tops if folder_among(each.folder, folders) is None or _lists_a_parent(each)]
+
+
+def _applied_folders(results: list[Manifests]) -> set[str]:
+    """What the Flux Kustomizations and Argo CD Applications among these objects apply in turn."""
+    paths = []
+    for body in (each.body for result in results for each in result.documents):
+        if body["apiVersion"].startswith(FLUX_API):
+            paths.append(dig(body, "spec", "path"))
+        elif body["apiVersion"].startswith("argoproj.io/") and body["kind"] == "Application":
+            sources = dig(body, "spec", "sources")
+            sources = sources if isinstance(sources, list) else [dig(body, "spec", "source")]
+            paths += (dig(source, "path") for source in sources)
+    return {posixpath.normpath(path).strip("/") for path in paths if isinstance(path, str)}
+
+
+def _applied_in_turn(roots: list[Inputs], results: list[Manifests], found: Iterable[Inputs]) -> list[Inputs]:
+    folders, used = _applied_folders(results), {file for root in roots for file in root.files}
+    return [each for each in found if each.folder in folders and each.file not in used and each not in roots]
+
+
+def _lists_a_parent(inputs: Inputs) -> bool:
+    """kustomize refuses this, and should get the chance to say so."""
+    return any(inputs.folder.startswith(f"{base}/".lstrip("/")) for base in inputs.bases)
+
+
+def _build_all(roots: list[Inputs]) -> list[Manifests]:
+    program = find_program()
+    if program is None:
+        message = "this folder needs kustomize, and neither `kustomize` nor `kubectl` is on PATH"
+        hint = "install one of them, or pipe the built manifests to `--manifests -`"
+        return [unreadable("kustomize-missing", message, hint, Position(root.file)) for root in roots]
+    sound = (root for root in roots if not root.faults)
+    jobs = [Job(program, root.file, tuple(sorted(root.files.items())), frozenset(root.parsed)) for root in sound]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = iter(_built.map(build, jobs, pool.map))
+    return [Manifests((), tuple(root.faults), (root.file,)) if root.faults else next(results) for root in roots]
+
+
+def _without_overlap(roots: list[Inputs], results: list[Manifests]) -> Iterator[Manifests]:
+    """Overlays of one base, one for each hub, cannot all be applied to this one."""
+    makers: dict[str, Inputs] = {}
+    for root, result in zip(roots, results, strict=True):
+        clash = next((each for each in result.documents if _identity(each) in makers), None)
+        if clash is None:
+            makers.update((_identity(each), root) for each in result.documents)
+            yield result
+        else:
+            other, kind = makers[_identity(clash)].file, clash.body["kind"]
+            message = f"this kustomization and {other} both yield the same {kind}, from {clash.file}"
+            hint = "set paths.manifests to the overlay that this hub gets, or list the other overlays under `ignore`"
+            yield unreadable("kustomize-overlap", message, hint, Position(root.file))
+
+
+def _identity(manifest: Manifest) -> str:
+    """kustomize does not know KubeFleet's scopes, so it gives an overlay's namespace to cluster-scoped objects too."""
+    body = manifest.body
+    namespaced = BUILT_IN.get((group_and_version(body["apiVersion"])[0], body["kind"]), True)
+    namespace = namespaced and dig(body, "metadata", "namespace")
+    return repr((manifest.file, body["kind"], namespace, dig(body, "metadata", "name")))
+
+
+def _unlisted(sources: Sources, files: list[str], found: dict[str, Inputs]) -> Iterator[Manifests]:
+    """A run that its author forgot to list is never applied."""
+    spare = {file for each in found.values() if each.is_component for file in each.files}
+    covered = {file for each in found.values() for file in each.files if file != each.file}
+    for file in files:
+        if file not in found and not file.lower().endswith(SUFFIXES):
+            continue
+        findings = []
+        data = None if file in covered or file in spare else sources.read(file)
+        if data is not None and (file in found or not read_objects(data, file, expected=False).skipped):
+            what = "folder" if file in found else "file"
+            message = f"no kustomization lists this {what}, so it is not applied"
+            hint = "add it to `resources`, or list it under `ignore`"
+            findings.append(Finding("not-in-kustomization", Severity.WARNING, message, hint, Position(file, 1)))
+        yield skipped(file, "is not listed by a kustomization that is built", *findings)

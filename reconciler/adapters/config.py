@@ -1,0 +1,118 @@
+"""Reads `reconciler.yaml`. A setting that is not understood stops the command, since it could change the answer."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any, get_args, get_origin
+
+import msgspec
+
+from reconciler.adapters.files.config_rules import Problem, near, problems
+from reconciler.adapters.files.documents import Document, parse_file
+from reconciler.adapters.files.tree import Tree
+from reconciler.api.versions import known_tag
+from reconciler.api.yaml.limits import MAX_FILE_BYTES
+from reconciler.model.findings import CannotRun, FieldPath, Position, Severity
+from reconciler.model.settings import CommitSettings, Config, Paths
+
+CONFIG_FILE = "reconciler.yaml"
+_MISNAMED = ("reconciler.yml", ".reconciler.yaml", ".reconciler.yml")
+_SECTIONS: dict[str, type[msgspec.Struct]] = {"": Config, "paths": Paths, "commit": CommitSettings}
+_TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", tuple: "a list", dict: "a mapping"}
+
+
+def load_config(tree: Tree) -> Config:
+    document = _read(tree)
+    if document is None:
+        return Config()
+    settings = _without_nulls(document.value)
+    if isinstance(settings, dict):
+        if settings.get("formatVersion", 1) != 1:
+            message, hint = "this version of reconciler reads only formatVersion 1", "upgrade reconciler"
+            raise CannotRun(message, hint, document.locate(("formatVersion",)).at)
+        for field in msgspec.structs.fields(Config):
+            # `hubVersion: 0.3` and `staleAfter: 0` are numbers only to YAML.
+            if field.type in (str, str | None) and type(settings.get(field.encode_name)) in (int, float):
+                settings[field.encode_name] = document.locate((field.encode_name,)).text
+    _stop_at_first(_shape_problems(settings, Config, ()), document)
+    config = msgspec.convert(settings, Config)
+    _stop_at_first(problems(config), document)
+    return msgspec.structs.replace(
+        config,
+        hub_version=known_tag(config.hub_version) if config.hub_version else None,
+        paths=Paths(*map(posixpath.normpath, msgspec.structs.astuple(config.paths))),
+    )
+
+
+def _read(tree: Tree) -> Document | None:
+    entry = next(iter(tree.entries(CONFIG_FILE)), None)
+    if entry is None:
+        for name in filter(tree.entries, _MISNAMED):
+            raise CannotRun(f"{name} would not be read", f"rename it to {CONFIG_FILE}")
+        return None
+    if entry.problem or entry.path != CONFIG_FILE or entry.size > MAX_FILE_BYTES:
+        cause = entry.problem or ("it is too large" if entry.path == CONFIG_FILE else "it is a folder")
+        raise CannotRun(f"cannot be read: {cause}", "put the settings in a plain file", Position(CONFIG_FILE))
+    parsed = parse_file(tree.read(CONFIG_FILE), CONFIG_FILE)
+    for fault in (*parsed.faults, *parsed.remarks):
+        if fault.severity is Severity.ERROR:
+            raise CannotRun(fault.message, fault.hint, fault.at)
+    if len(parsed.documents) > 1:
+        raise CannotRun("settings are one document", "remove the `---` above", parsed.documents[1].locate(()).at)
+    return next(iter(parsed.documents), None)
+
+
+def _without_nulls(value: Any) -> Any:
+    """A key whose entries are all commented out keeps its default."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+
+
+def _stop_at_first(found: Iterator[Problem], document: Document) -> None:
+    for path, message, hint in found:
+        name = ".".join(step for step in path if isinstance(step, str)) or "the file"
+        raise CannotRun(f"{name} {message}", hint, document.locate(path).at)
+
+
+def _shape_problems(value: Any, wanted: Any, path: FieldPath) -> Iterator[Problem]:
+    """What msgspec would refuse, with the path to it and in the user's words."""
+    is_section = wanted in _SECTIONS.values()
+    container = dict if is_section else get_origin(wanted)
+    if is_section and isinstance(value, dict):
+        fields = {field.encode_name: field.type for field in msgspec.structs.fields(wanted)}
+        for key, each in value.items():
+            if key in fields:
+                yield from _shape_problems(each, fields[key], (*path, key))
+            else:
+                yield Problem((*path, key), "is no setting", _right_place(key, list(fields)))
+    elif container is dict and isinstance(value, dict):
+        for key, each in value.items():
+            yield from _shape_problems(each, get_args(wanted)[1], (*path, key))
+    elif container is tuple and isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _shape_problems(each, get_args(wanted)[0], (*path, index))
+    else:
+        try:
+            msgspec.convert(value, wanted)
+        except msgspec.ValidationError:
+            yield _wrong_type(container if container in (dict, tuple) else wanted, value, path)
+
+
+def _wrong_type(wanted: Any, value: Any, path: FieldPath) -> Problem:
+    wanted = str if wanted == str | None else wanted
+    if wanted not in _TYPE_NAMES:
+        choices = [str(choice) for choice in get_args(wanted) or wanted]
+        return Problem(path, f"must be one of {', '.join(choices)}", near(str(value), choices) or "write one of these")
+    hints = {
+        str: "write one value in quotes",
+        tuple: "write each entry on its own line, after `- `",
+        dict: "write `name: value` lines",
+    }
+    return Problem(path, f"must be {_TYPE_NAMES[wanted]}", hints.get(wanted, "write it without quotes"))
+
+
+def _right_place(key: str, here: list[str]) -> str:
+    for section, wanted in _SECTIONS.items():
+        if key in (field.encode_name for field in msgspec.structs.fields(wanted)):
+            return f"move it under `{section}:`" if section else "move it to the top level"
+    return near(key, here) or f"the settings here are {', '.join(here)}"

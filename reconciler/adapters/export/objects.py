@@ -1,0 +1,153 @@
+"""Decodes the documents that kubectl prints, as JSON, into KubeFleet's objects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Raw, UnsetType
+
+from reconciler.adapters.export.decoder import VERSIONS, OrdinaryList, decode_ordinary
+from reconciler.adapters.export.faults import MAX_DEPTH, NotAnExport, too_deep, truncated, unreadable
+from reconciler.adapters.export.stable_format import INDEX, INDEX_KIND, PART_KIND
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.hub import TYPES
+from reconciler.api.meta import FleetObject, Ref, group_and_version
+from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.secrets import is_secret, mask_object
+from reconciler.api.snapshots import Binding, ResourceSnapshot
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    name: str = ""
+    namespace: str = ""
+    resource_version: str = ""
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class _Document(msgspec.Struct, rename="camel"):
+    """A List or a single object. The items stay undecoded, as views into the file's bytes."""
+
+    api_version: str = ""
+    kind: str = ""
+    metadata: _Metadata | None = None
+    items: list[Raw] | UnsetType | None = UNSET
+
+
+@dataclass
+class Contents:
+    objects: list[FleetObject] = field(default_factory=list)
+    # Objects of other kinds are ignored, but may still hold a Secret's value.
+    others_with_secrets: list[str] = field(default_factory=list)
+    # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
+    has_empty_list: bool = False
+    has_v1_clusters: bool = False
+
+    @property
+    def is_about_fleet(self) -> bool:
+        return self.has_empty_list or bool(self.objects)
+
+    def add(self, ordinary: OrdinaryList) -> None:
+        self.objects += ordinary.objects
+        self.has_v1_clusters |= ordinary.has_v1_clusters
+
+
+def read_document(data: bytes | Raw, into: Contents) -> None:
+    """Raises ExportFault, or msgspec.DecodeError, with nothing added, if `data` is not one JSON value."""
+    if (ordinary := decode_ordinary(data)) and not ordinary.next_page:
+        into.add(ordinary)
+        return
+    try:
+        document = msgspec.json.decode(data, type=_Document)
+    except msgspec.ValidationError:
+        raise unreadable("it holds something other than Kubernetes objects") from None
+    if document.kind in (INDEX_KIND, PART_KIND):
+        raise truncated(f"this file was written by `reconciler export`, and no {INDEX} beside it lists it")
+    if document.kind == "Status":
+        raise unreadable("it is an error from the API server, not a list of objects")
+    if document.metadata and document.metadata.next_page:
+        raise truncated("it is only the first page of a list")
+    if document.items is UNSET:
+        if not (document.api_version or document.kind or document.metadata):
+            raise NotAnExport
+        if document.kind == "List" or not (document.kind and document.api_version):
+            raise truncated("it stops before its `kind` or its `items`")
+        _read_items([data], document, into)
+    elif document.kind.endswith("List"):
+        into.has_empty_list |= not document.items
+        _read_items(document.items or (), document, into)
+    elif "List".startswith(document.kind):
+        # kubectl sorts keys, so `kind` is the first thing after the last item.
+        raise truncated("its items are not followed by `kind: List`")
+
+
+def read_page(data: bytes, into: Contents) -> tuple[str, str]:
+    """One page from the API server. Gives the list's resourceVersion and the token for the next page."""
+    if ordinary := decode_ordinary(data):
+        into.add(ordinary)
+        return ordinary.resource_version, ordinary.next_page
+    page = msgspec.json.decode(data, type=_Document)
+    if page.items is UNSET or page.metadata is None:
+        raise unreadable("the answer is no list of objects")
+    _read_items(page.items or (), page, into)
+    return page.metadata.resource_version, page.metadata.next_page
+
+
+def _read_items(items: Iterable[Raw | bytes], within: _Document, into: Contents) -> None:
+    for raw in items:
+        _read_item(raw, within, into)
+
+
+def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
+    """It may be of another kind, of a typed List (which has no kind of its own), a List itself, or broken."""
+    try:
+        item = msgspec.json.decode(raw, type=_Document)
+    except msgspec.ValidationError:
+        raise unreadable("one of its items is no Kubernetes object") from None
+    kind = item.kind or within.kind.removesuffix("List")
+    api_version = item.api_version or ("" if within.kind == "List" else within.api_version)
+    if not (kind and api_version):
+        raise unreadable("one of its items has no `apiVersion` or no `kind`")
+    group, version = group_and_version(api_version)
+    type_ = TYPES.get(kind)
+    metadata = item.metadata or _Metadata()
+    ref = Ref(metadata.namespace, metadata.name or "(no name)")
+    if kind.endswith("List") and item.items is not UNSET:
+        read_document(raw, into)
+    elif type_ is not None and group == type_.GROUP:
+        into.has_v1_clusters |= type_ is MemberCluster and version == "v1"
+        what = f"{kind} {ref}"
+        if version not in VERSIONS:
+            raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
+        try:
+            into.objects.append(msgspec.json.decode(raw, type=type_))
+        except msgspec.ValidationError as error:
+            raise unreadable(f"{what} is not as a hub stores it: {error}") from None
+    elif is_secret(kind) or b"Secret" in bytes(raw):
+        body = {**msgspec.json.decode(raw), "apiVersion": api_version, "kind": kind}
+        if mask_object(body) != body:
+            into.others_with_secrets.append(f"{kind}/{ref}")
+
+
+def check_depth(objects: Iterable[FleetObject]) -> None:
+    """Fields without a type can hold anything, and the code that walks them is recursive."""
+    for each in objects:
+        level: list[Any]
+        if isinstance(each, Binding):
+            status = each.status
+            level = [*status.failed_placements, *status.drifted_placements, *status.diffed_placements]
+        elif isinstance(each, ResourceSnapshot):
+            level = list(each.spec.selected_resources)
+        elif isinstance(each, Override | OverrideSnapshot):
+            spec = each.spec if isinstance(each, Override) else each.spec.override_spec
+            rules = spec.policy.override_rules if spec.policy else ()
+            level = [[patch.value for rule in rules for patch in rule.json_patch_overrides or ()]]
+        else:
+            level = []
+        for _ in range(MAX_DEPTH if level else 0):
+            children = (value.values() if isinstance(value, dict) else value for value in level)
+            level = [child for some in children for child in some if isinstance(child, dict | list)]
+            if not level:
+                break
+        if level:
+            raise too_deep()

@@ -1,0 +1,223 @@
+"""Reads an export: the files of a folder, as kubectl or `reconciler export` wrote them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reconciler.adapters.export import stable_reader
+from reconciler.adapters.export.faults import ExportFault, NotAnExport, too_large, unreadable
+from reconciler.adapters.export.kubectl_output import check_size, looks_like_output, read_output
+from reconciler.adapters.export.objects import Contents
+from reconciler.adapters.export.stable_format import INDEX, PART_KIND, Index
+from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.files.tree import Entry, Tree
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.hub import Hub
+from reconciler.api.hub_time import newest_time
+from reconciler.api.masked_hub import mask_content, mask_reports
+from reconciler.api.meta import FleetObject, find
+from reconciler.model.findings import CannotRun, Finding, Position, Severity
+from reconciler.model.words import some
+
+_SUFFIXES = (".json", ".yaml", ".yml")
+_LOOK_AT_MOST = 64 * 2**20
+
+ReadMany = Callable[[Iterable[str]], Iterator[bytes]]
+
+
+@dataclass(frozen=True)
+class Export:
+    # None without an error finding: there is no export. None with one: there is one, and it cannot be trusted.
+    hub: Hub | None
+    findings: tuple[Finding, ...] = ()
+    # The files that a new export replaces, damaged ones included. The folder's other files are the user's.
+    paths: frozenset[str] = frozenset()
+    # Whether `reconciler export` wrote it, and not kubectl.
+    is_stable: bool = False
+    contents: Mapping[str, Contents] = field(default_factory=dict)
+
+
+def read_export(tree: Tree, folder: str) -> Export:
+    return _Reader(tree.entries(folder), tree.read_many).folder(folder.rstrip("/") + "/")
+
+
+def read_export_at(path: Path) -> Export:
+    """A folder, or a file or pipe of any name."""
+    if not path.exists():
+        raise CannotRun(f"there is no export at {path}", "give --hub the file or folder that holds the export")
+    if path.is_dir():
+        tree, prefix = DirTree(path), path.as_posix() + "/"
+        entries = [each._replace(path=prefix + each.path) for each in tree.entries()]
+        return _Reader(entries, lambda paths: tree.read_many(each.removeprefix(prefix) for each in paths)).folder(
+            prefix
+        )
+    if path.name == INDEX and stable_reader.is_index(path.read_bytes()):
+        return read_export_at(path.parent)
+    entry = Entry(path.as_posix(), path.stat().st_size)
+    return _Reader([entry], lambda _: iter([path.read_bytes()])).kubectl_files([entry])
+
+
+def secret_findings(export: Export) -> tuple[Finding, ...]:
+    findings = []
+    for path, contents in sorted(export.contents.items()):
+        holders = [str(each.key) for each in contents.objects if mask_reports(mask_content(each)) is not each]
+        if holders := sorted(holders + contents.others_with_secrets):
+            message = f"the export holds Secret values, in {some(holders, 3)}"
+            hint = "replace it with `reconciler export`, which masks them; if it was pushed, rotate those Secrets"
+            findings.append(Finding("export-holds-secret", Severity.WARNING, message, hint, Position(path)))
+    return tuple(findings)
+
+
+def _lacks_namespaces(path: str, contents: Contents) -> Finding | None:
+    """kubectl prefers v1, which leaves out the namespaces that the scheduler filters clusters by."""
+    clusters = (each.status for each in contents.objects if isinstance(each, MemberCluster))
+    if not contents.has_v1_clusters or not any(
+        status.namespaces is None and find(status.conditions, "NamespaceCollectionSucceeded") for status in clusters
+    ):
+        return None
+    return Finding(
+        "export-lacks-fields",
+        Severity.WARNING,
+        "the export has MemberClusters in API version v1, without their namespaces: "
+        "a ResourcePlacement will seem to pick none of them",
+        f"list them as memberclusters.v1beta1.{MemberCluster.GROUP}, or use `reconciler export`",
+        Position(path),
+    )
+
+
+class _Reader:
+    def __init__(self, entries: list[Entry], read_many: ReadMany):
+        self._entries = {entry.path: entry for entry in entries}
+        self._read_many = read_many
+        self._findings: list[Finding] = []
+        self._own: set[str] = set()
+        self._contents: dict[str, Contents] = {}
+
+    def folder(self, prefix: str) -> Export:
+        visible = [each for each in self._entries.values() if "/." not in "/" + each.path.removeprefix(prefix)]
+        if prefix + INDEX in self._entries:
+            with self._reading(prefix + INDEX):
+                if stable_reader.is_index(self._read(prefix + INDEX)):
+                    return self._stable(prefix, visible)
+        named = [each for each in visible if each.problem or each.path.lower().endswith(_SUFFIXES)]
+        others = sorted(set(visible) - set(named))
+        if not named:
+            return self.kubectl_files([each for each in others if self._looks_like_output(each, if_huge=True)])
+        for entry in others:
+            if self._looks_like_output(entry, if_huge=False):
+                self._skip(entry, "its name does not end in .json, .yaml or .yml")
+        return self.kubectl_files(named)
+
+    def kubectl_files(self, entries: list[Entry]) -> Export:
+        for entry in entries:
+            with self._reading(entry.path):
+                try:
+                    self._read_output(entry)
+                except NotAnExport:
+                    self._skip(entry, "it holds no Kubernetes objects")
+        if entries and not self._has_errors and not any(each.is_about_fleet for each in self._contents.values()):
+            self._findings = [unreadable("it holds no KubeFleet objects").finding(entries[0].path)]
+        objects = self._distinct()
+        if not entries or self._has_errors:
+            return self._export(None)
+        self._findings += filter(None, (_lacks_namespaces(*each) for each in self._contents.items()))
+        return self._export(Hub.of(map(mask_reports, objects), newest_time(objects)))
+
+    def _read_output(self, entry: Entry) -> Contents:
+        data = self._read(entry.path)
+        try:
+            contents = self._contents[entry.path] = read_output(data)
+        except ExportFault:
+            if not data.strip() or looks_like_output(data) or PART_KIND.encode() in data[:100]:
+                self._own.add(entry.path)
+            raise
+        # What a person wrote has no uids.
+        if contents.is_about_fleet and all(each.metadata.uid for each in contents.objects):
+            self._own.add(entry.path)
+        return contents
+
+    def _distinct(self) -> list[FleetObject]:
+        seen: dict[tuple[type, str, str], FleetObject] = {}
+        for path, contents in self._contents.items():
+            for each in contents.objects:
+                first = seen.setdefault((type(each), each.metadata.namespace, each.metadata.name), each)
+                if first is not each and first != each:
+                    self._conflict(first, path)
+                    break
+        return list(seen.values())
+
+    def _conflict(self, first: FleetObject, path: str) -> None:
+        other = next(name for name, contents in self._contents.items() if first in contents.objects)
+        where = "twice in this file" if other == path else f"here and in {other}"
+        message = f"{first.key} is {where}, with different content"
+        self._findings.append(ExportFault("export-conflict", message, "keep one export of each kind").finding(path))
+
+    def _stable(self, prefix: str, visible: list[Entry]) -> Export:
+        self._own.add(prefix + INDEX)
+        hub, listed = None, []
+        with self._reading(prefix + INDEX):
+            index = stable_reader.decode(self._read(prefix + INDEX), Index)
+            listed = [prefix + name for name in index.files]
+            self._own.update(path for path in listed if path in self._entries)
+            hub = self._parts(listed, prefix).hub(index)
+        for entry in visible:
+            if entry.path not in self._own and entry.path.lower().endswith(_SUFFIXES):
+                self._check_stray(entry, prefix, quiet=hub is None)
+        return self._export(None if self._has_errors else hub, is_stable=True)
+
+    def _parts(self, paths: list[str], prefix: str) -> stable_reader.HubBuilder:
+        for path in paths:
+            if path not in self._entries or self._entries[path].problem:
+                raise stable_reader.missing_part(path.removeprefix(prefix))
+            check_size(path, self._entries[path].size)
+        builder = stable_reader.HubBuilder()
+        for path, data in zip(paths, self._read_many(paths), strict=True):
+            with self._reading(path):
+                self._contents[path] = Contents(builder.add(data))
+        return builder
+
+    def _check_stray(self, entry: Entry, prefix: str, quiet: bool) -> None:
+        """Whoever put kubectl's output beside an index expects it to be read, and it may be the newer of the two."""
+        try:
+            is_export = self._read_output(entry).is_about_fleet
+        except ExportFault:
+            is_export = entry.path in self._own
+        if is_export and not quiet:
+            message = f"this file and {prefix}{INDEX} are two exports in one folder"
+            hint = "delete the older one, or run `reconciler export`, which replaces both"
+            self._findings.append(ExportFault("export-conflict", message, hint).finding(entry.path))
+
+    def _read(self, path: str) -> bytes:
+        entry = self._entries[path]
+        if entry.problem:
+            raise unreadable(entry.problem, "put the file itself in the folder")
+        check_size(path, entry.size)
+        (data,) = self._read_many([path])
+        return data
+
+    def _looks_like_output(self, entry: Entry, if_huge: bool) -> bool:
+        if entry.size > _LOOK_AT_MOST:
+            return if_huge
+        return not entry.path.lower().endswith(".md") and looks_like_output(self._read(entry.path))
+
+    @contextmanager
+    def _reading(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except ExportFault as fault:
+            self._findings.append(fault.finding(path))
+        except MemoryError:
+            hint = "use `reconciler export`, which is far smaller"
+            self._findings.append(too_large("there is not enough memory to read it", hint).finding(path))
+
+    def _skip(self, entry: Entry, why: str) -> None:
+        message, hint = f"this file is not read as part of the export: {why}", "rename it, or move it elsewhere"
+        self._findings.append(Finding("export-file-skipped", Severity.WARNING, message, hint, Position(entry.path)))
+
+    @property
+    def _has_errors(self) -> bool:
+        return any(finding.severity is Severity.ERROR for finding in self._findings)
+
+    def _export(self, hub: Hub | None, is_stable: bool = False) -> Export:
+        return Export(hub, tuple(dict.fromkeys(self._findings)), frozenset(self._own), is_stable, self._contents)

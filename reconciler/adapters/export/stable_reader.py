@@ -1,0 +1,90 @@
+"""Reads the committed export."""
+
+from collections import defaultdict
+from operator import attrgetter
+from typing import TypeVar
+
+import msgspec
+
+from reconciler.adapters.export.faults import ExportFault, too_deep, truncated, unreadable
+from reconciler.adapters.export.kubectl_output import as_utf8
+from reconciler.adapters.export.objects import check_depth
+from reconciler.adapters.export.stable_format import FORMAT_VERSION, INDEX_KIND, Header, Index, Part, Unfolder
+from reconciler.api.hub import Hub
+from reconciler.api.meta import FleetObject, Ref
+from reconciler.api.snapshots import Binding
+
+File = TypeVar("File", Index, Part)
+
+_RESTORE = "restore the folder from git, or run `reconciler export` again"
+
+
+def is_index(data: bytes) -> bool:
+    return f'"{INDEX_KIND}"'.encode() in as_utf8(data)
+
+
+def decode(data: bytes, type_: type[File]) -> File:
+    """Raises ExportFault."""
+    data = as_utf8(data)
+    try:
+        try:
+            file = msgspec.json.decode(data, type=type_)
+        except msgspec.ValidationError:
+            _check_version(msgspec.json.decode(data, type=Header))
+            raise
+    except RecursionError:
+        raise too_deep() from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        if "truncated" in str(error):
+            raise truncated("its JSON stops before the end", _RESTORE) from None
+        raise unreadable(f"it is not as `reconciler export` wrote it: {error}", _RESTORE) from None
+    _check_version(file)
+    return file
+
+
+def _check_version(header: Header) -> None:
+    if header.format_version != FORMAT_VERSION:
+        raise unreadable(
+            f"it has format {header.format_version}, and this release reads format {FORMAT_VERSION}",
+            "use the release of reconciler that wrote it, or a later one",
+        )
+
+
+class HubBuilder:
+    """Collects parts. Bindings go to their placement a group at a time, which `Hub.of` could only do one by one."""
+
+    def __init__(self) -> None:
+        self._unfold = Unfolder()
+        self._objects: list[FleetObject] = []
+        self._bindings: dict[Ref, list[Binding]] = defaultdict(list)
+
+    def add(self, data: bytes) -> list[FleetObject]:
+        """Gives the part's objects but for its bindings. Raises ExportFault."""
+        part = decode(data, Part)
+        objects = [
+            *(*part.clusters, *part.strategies, *part.overrides, *part.override_snapshots, *part.placements),
+            *(*part.budgets, *part.evictions, *part.runs, *part.approvals, *part.resource_snapshots),
+            *map(self._unfold.snapshot, part.policy_snapshots),
+        ]
+        check_depth([*objects, *part.bindings, *(group.shared for group in part.binding_groups)])
+        self._objects += objects
+        for binding in part.bindings:
+            self._bindings[binding.placement].append(binding)
+        try:
+            for group in part.binding_groups:
+                self._bindings[group.shared.placement] += self._unfold.bindings(group)
+        except ValueError:
+            raise unreadable("a group of bindings has rows that do not fit it", _RESTORE) from None
+        return objects
+
+    def hub(self, index: Index) -> Hub:
+        hub = Hub.of(
+            self._objects, index.taken_at, None if index.listed_kinds is None else frozenset(index.listed_kinds)
+        )
+        by_name = attrgetter("metadata.name")
+        hub.bindings = {ref: tuple(sorted(family, key=by_name)) for ref, family in self._bindings.items()}
+        return hub
+
+
+def missing_part(name: str) -> ExportFault:
+    return truncated(f"it lists {name}, which is not there", _RESTORE)

@@ -1,0 +1,1 @@
+"""Trees of files, and the YAML and JSON documents in them."""

@@ -1,0 +1,110 @@
+"""What settings must satisfy beyond their types."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from itertools import permutations
+from typing import NamedTuple
+
+import msgspec
+
+from reconciler.adapters.files.ignoring import matcher
+from reconciler.api.scalars import parse_duration
+from reconciler.api.selectors import is_dns_label
+from reconciler.api.versions import TAGS, known_tag
+from reconciler.model.codes import CODES
+from reconciler.model.findings import FieldPath
+from reconciler.model.settings import Config, Paths
+from reconciler.model.words import nearest
+
+_IDENTITY = re.compile(r"[^<>\s][^<>\n\0]* <[^<>\s\0]+>")
+_NO_GIT_NAME = re.compile(r"^$|^[-./]|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[./]$|\.lock(/|$)|^(@|HEAD)$")
+_NO_PATH = re.compile(r"^$|^/|^~|^[A-Za-z]:|[\x00-\x1f\\]|(^|/)(\.\.|\.git)(/|$)", re.IGNORECASE)
+_API = re.compile(r"[a-z0-9.-]+(/[A-Za-z0-9]+){0,2}(,[A-Za-z0-9]+)*")
+
+
+class Problem(NamedTuple):
+    path: FieldPath
+    # Continues a sentence that starts with the setting's name.
+    message: str
+    hint: str
+
+
+def near(word: str, choices: Iterable[str]) -> str:
+    """A hint that names the closest choice, or nothing."""
+    match = nearest(word, choices, 0.6)
+    return f"did you mean {match}?" if match else ""
+
+
+def problems(config: Config) -> Iterator[Problem]:
+    yield from _hub_problems(config)
+    yield from _path_problems(config.paths)
+    yield from _git_problems(config)
+    for name, text in (
+        ("resourceChangesCollectionDuration", config.resource_changes_collection_duration),
+        ("resourceSnapshotCreationMinimumInterval", config.resource_snapshot_creation_minimum_interval),
+        ("staleAfter", config.stale_after),
+    ):
+        duration = parse_duration(text)
+        if duration is None or duration < 0:
+            yield Problem((name,), f"is {text!r}, which is no duration", "write it as 45s, 30m or 24h; Go has no days")
+    for code in config.severities:
+        if code not in CODES:
+            yield Problem(("severities", code), "is no finding code", near(code, CODES) or "see docs/findings.md")
+    for index, pattern in enumerate(config.ignore):
+        try:
+            matcher((pattern,))
+        except (ValueError, re.error):
+            yield Problem(("ignore", index), f"has {pattern!r}, which is no pattern", "write it as in .gitignore")
+
+
+def _hub_problems(config: Config) -> Iterator[Problem]:
+    if config.hub_version is not None and known_tag(config.hub_version) is None:
+        hint = f"use one of {', '.join(TAGS)}; `latest` fits a hub that is newer than these"
+        yield Problem(("hubVersion",), f"is {config.hub_version!r}, which is no known KubeFleet version", hint)
+    namespaces: list[tuple[FieldPath, str]] = [(("defaultNamespace",), config.default_namespace)]
+    namespaces += (
+        (("skippedPropagatingNamespaces", i), n) for i, n in enumerate(config.skipped_propagating_namespaces)
+    )
+    for path, namespace in namespaces:
+        if not is_dns_label(namespace):
+            hint = "a namespace's name is at most 63 lower-case letters, digits and '-'"
+            yield Problem(path, f"has {namespace!r}, which is no namespace", hint)
+    for name, apis in (
+        ("skippedPropagatingApis", config.skipped_propagating_apis),
+        ("allowedPropagatingApis", config.allowed_propagating_apis),
+    ):
+        for index, api in enumerate(apis):
+            if not _API.fullmatch(api):
+                hint = "write one of GROUP, GROUP/VERSION, GROUP/VERSION/KIND,KIND or v1/KIND,KIND in each entry"
+                yield Problem((name, index), f"has {api!r}, which names no API", hint)
+    if config.skipped_propagating_apis and config.allowed_propagating_apis:
+        hint = "a hub starts with only one of the two flags; keep the one that it has"
+        yield Problem(("allowedPropagatingApis",), "cannot be set with skippedPropagatingApis", hint)
+
+
+def _path_problems(paths: Paths) -> Iterator[Problem]:
+    written = msgspec.structs.asdict(paths)
+    for name, path in written.items():
+        if _NO_PATH.search(path):
+            hint = "write it from the repository's root, with `/`, and without `..` or `.git`"
+            yield Problem(("paths", name), f"is {path!r}, which is no path inside the repository", hint)
+    # `reconcile` replaces all that is in hub/ and status/, and the other three are never read for manifests.
+    folders = {name: posixpath.normpath(path).lower() + "/" for name, path in written.items()}
+    for outer, inner in permutations(folders, 2):
+        if outer != "manifests" and (folders[outer] == "./" or folders[inner].startswith(folders[outer])):
+            blamed = inner if written[outer] == getattr(Paths(), outer) else outer
+            other = outer if blamed == inner else inner
+            yield Problem(("paths", blamed), f"overlaps paths.{other}", "give each a folder of its own")
+
+
+def _git_problems(config: Config) -> Iterator[Problem]:
+    for name, value, what, example in (
+        ("statusBranch", config.status_branch, "branch", "fleet-status"),
+        ("remote", config.remote, "remote", "origin"),
+    ):
+        if value is not None and _NO_GIT_NAME.search(value):
+            yield Problem((name,), f"is not the name of a {what}", f"write a plain name, such as {example}")
+    for name, identity in (("author", config.commit.author), ("committer", config.commit.committer)):
+        if identity is not None and not _IDENTITY.fullmatch(identity):
+            yield Problem(("commit", name), "needs a name and an address", "write it as Fleet Bot <bot@example.com>")

@@ -1,0 +1,96 @@
+"""Keeping one comment current, whatever the forge."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple, Protocol
+
+import httpx
+
+from reconciler.adapters.forges.api import Api, Missing, Unanswered
+from reconciler.model.findings import CannotRun
+
+# 100,000 comments; GitHub stops a pull request at 2,500.
+MOST_PAGES = 1000
+
+
+class Comment(NamedTuple):
+    # Ascending with age. On Azure DevOps, the thread's.
+    id: int
+    author: str
+    body: str
+
+
+class Conversation(Protocol):
+    """The comments on one pull request."""
+
+    def whoami(self) -> str | None:
+        """As in `Comment.author`. None if the token may not ask."""
+
+    def comments(self) -> Iterator[Comment]: ...
+
+    def create(self, body: str) -> Comment: ...
+
+    def edit(self, comment: Comment, body: str) -> None: ...
+
+    def delete(self, comment: Comment) -> None: ...
+
+
+Outcome = Literal["created", "updated", "unchanged"]
+
+
+def marker(name: str) -> str:
+    return f"<!-- kubefleet-reconciler: {name} -->"
+
+
+def marked(render: Callable[[int], str], name: str, limit: int) -> str:
+    """The whole body, within the limit. `render` is told how many bytes it may use, so any way of counting fits."""
+    ending = f"\n\n{marker(name)}"
+    return render(limit - len(ending)).rstrip() + ending
+
+
+def keep_current(conversation: Conversation, name: str, body: str) -> Outcome:
+    try:
+        return _keep_current(conversation, name, body)
+    except (Unanswered, Missing):
+        # The comment may have been made after all, or deleted since we listed it: look again.
+        return _keep_current(conversation, name, body)
+
+
+def _keep_current(conversation: Conversation, name: str, body: str) -> Outcome:
+    outcome: Outcome = "unchanged"
+    ours = _ours(conversation, name, conversation.whoami())
+    if not ours:
+        created = conversation.create(body)
+        # Another job may have made one at the same moment, and only now is the author certain.
+        ours = _ours(conversation, name, created.author) or [created]
+        outcome = "created"
+    oldest, *extra = ours
+    if oldest.body.replace("\r\n", "\n").strip() != body.strip():
+        conversation.edit(oldest, body)
+        outcome = "updated"
+    for comment in extra:
+        with suppress(Missing):
+            conversation.delete(comment)
+    return outcome
+
+
+def _ours(conversation: Conversation, name: str, author: str | None) -> list[Comment]:
+    """The marker must be the whole last line: a reply that quotes the comment has it too."""
+    ending = "\n" + marker(name)
+    return sorted({c for c in conversation.comments() if c.author == author and c.body.rstrip().endswith(ending)})
+
+
+def paged(api: Api, url: str, shape: Any) -> Iterator[Any]:
+    """The items of a list that pages by `Link`, each with an `id`. Gitea gives the whole list for every page."""
+    seen: set[int] = set()
+    page = httpx.URL(url)
+    for _ in range(MOST_PAGES):
+        response = api.send("GET", str(page))
+        new = [item for item in api.decode(response, list[shape]) if item.id not in seen]
+        yield from new
+        seen.update(item.id for item in new)
+        if not new or "next" not in response.links:
+            return
+        # Only the query: behind a proxy the link names another host, and the token must not follow it.
+        page = page.copy_with(query=httpx.URL(response.links["next"]["url"]).query)
+    raise CannotRun(f"the list of comments has more than {MOST_PAGES:,} pages")

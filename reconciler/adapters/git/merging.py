@@ -1,0 +1,160 @@
+"""What merging the work tree into a branch would make, worked out in git's objects."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+
+from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.git.repository import GitFailed, Repository
+from reconciler.model.findings import CannotRun, Position
+
+_DEEPEN = (
+    "fetch the history: fetch-depth: 0 for actions/checkout, GIT_DEPTH: 0 on GitLab, fetchDepth: 0 on Azure, "
+    "or git fetch --unshallow"
+)
+_NOBODY = {f"GIT_{role}_{part}": "reconciler" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+
+
+@dataclass
+class Merge:
+    """Paths are relative to the manifest repository; those outside it start with `../`."""
+
+    repository: Repository
+    base: CommitTree
+    head_commit: str
+    # HEAD with the uncommitted work.
+    proposed: CommitTree
+    merged: CommitTree
+    uncommitted: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    _line_maps: dict[str, dict[int, int]] = field(default_factory=dict)
+
+    @cached_property
+    def edited(self) -> frozenset[str]:
+        """The files that merging changes."""
+        return self._differing(self.base)
+
+    def in_work_tree(self, at: Position) -> Position:
+        """A line of the merge where the author has it, since the base may have moved it."""
+        if not at.line or at.file not in self._moved_on or at.file not in self.proposed.blobs:
+            return at
+        if at.file not in self._line_maps:
+            merged, own = (tree.read(at.file).splitlines() for tree in (self.merged, self.proposed))
+            blocks = SequenceMatcher(None, merged, own).get_matching_blocks()
+            self._line_maps[at.file] = {b.a + n: b.b + n for b in blocks for n in range(1, b.size + 1)}
+        line = self._line_maps[at.file].get(at.line)
+        return at._replace(line=line) if line else Position(at.file)
+
+    @cached_property
+    def _moved_on(self) -> frozenset[str]:
+        return self._differing(self.proposed)
+
+    def _differing(self, other: CommitTree) -> frozenset[str]:
+        listing = self.repository.text("diff-tree", "-r", "-z", "--name-only", other.id, self.merged.id)
+        return frozenset(_relative(self.repository, path) for path in listing.split("\0")[:-1])
+
+
+def find_base(repository: Repository, ref: str, remote: str) -> tuple[str, str]:
+    """Its name and commit. A CI job has the remote's branches and none of its own."""
+    for name in (ref, f"{remote}/{ref.removeprefix('refs/heads/')}"):
+        if commit := repository.resolve(name):
+            return name, commit
+    branch = ref.removeprefix("refs/heads/").removeprefix(f"{remote}/")
+    fetch = f"git fetch {remote} {branch}:refs/remotes/{remote}/{branch}"
+    if repository.is_shallow:
+        raise CannotRun(f"this shallow clone does not have the base {ref}", f"{_DEEPEN}, then {fetch}")
+    raise CannotRun(f"the base {ref} is no branch, tag or commit here", f"check the name, or run {fetch}")
+
+
+@contextmanager
+def merging(repository: Repository, base: str, left_out: Collection[str]) -> Iterator[Merge]:
+    """Uncommitted work counts, except below the paths `left_out`. The trees can be read until the block ends."""
+    head = repository.resolve("HEAD")
+    if head is None:
+        raise CannotRun("this branch has no commit yet", "commit first, or plan without --base")
+    objects = (repository.top / repository.text("rev-parse", "--git-path", "objects")).resolve()
+    with tempfile.TemporaryDirectory(prefix="reconciler-") as scratch:
+        # New objects go to a store of their own, so that the repository stays as it is and may be read-only.
+        Path(scratch, "objects/info").mkdir(parents=True)
+        Path(scratch, "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+        repository.close()
+        try:
+            with repository.git.custom_environment(GIT_OBJECT_DIRECTORY=f"{scratch}/objects"):
+                uncommitted = uncommitted_paths(repository, "", left_out)
+                proposed = _commit_work(repository, head, uncommitted, f"{scratch}/index") if uncommitted else head
+                merged, conflicts = _merge(repository, base, proposed)
+                trees = {each: repository.tree(each) for each in (base, proposed, merged)}
+                yield Merge(repository, trees[base], head, trees[proposed], trees[merged], uncommitted, conflicts)
+        finally:
+            repository.close()
+
+
+def uncommitted_paths(
+    repository: Repository, folder: str, left_out: Collection[str] = (), *, ignored: bool = False
+) -> tuple[str, ...]:
+    prefix = repository.prefix
+    paths = (f":(literal){prefix + folder or '.'}", *(f":(exclude,literal){prefix}{each}" for each in left_out))
+    flags = (
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "--untracked-files=all",
+        "--ignore-submodules",
+        *["--ignored"] * ignored,
+    )
+    entries = repository.text("status", *flags, "--", *paths).split("\0")[:-1]
+    # What ends in `/` is another repository.
+    return tuple(sorted({entry[3 + len(prefix) :] for entry in entries if not entry.endswith("/")}))
+
+
+def _commit_work(repository: Repository, head: str, paths: tuple[str, ...], index: str) -> str:
+    env = {"GIT_INDEX_FILE": index, **_NOBODY}
+    # A split index would leave its shared half in the repository.
+    whole = ("-c", "core.splitIndex=false")
+    names = b"".join(os.fsencode(repository.prefix + path) + b"\0" for path in paths)
+    repository.run(*whole, "read-tree", head, env=env)
+    repository.run(*whole, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, env=env)
+    tree = repository.text(*whole, "write-tree", env=env)
+    parents = [part for each in (head, repository.resolve("MERGE_HEAD")) if each for part in ("-p", each)]
+    return repository.text("commit-tree", "--no-gpg-sign", "-m", "Uncommitted work", *parents, tree, env=env)
+
+
+def _merge(repository: Repository, base: str, proposed: str) -> tuple[str, tuple[str, ...]]:
+    ancestor = repository.ask("merge-base", base, proposed)
+    if ancestor == base:
+        return proposed, ()
+    if ancestor == proposed:
+        return base, ()
+    if repository.is_shallow and (ancestor is None or _is_cut_between(repository, base, proposed)):
+        raise CannotRun("this shallow clone does not show where the branch left its base", _DEEPEN)
+    if ancestor is None:
+        raise CannotRun("this branch and the base have no history in common", "name the branch that it goes into")
+    if repository.git.version_info < (2, 38):
+        hint = "upgrade git, or merge the base into this branch first"
+        raise CannotRun("the base has moved on, and merging without a checkout needs git 2.38", hint)
+    arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", base, proposed)
+    status, output, errors = repository.git.execute(
+        [repository.git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments],
+        with_extended_output=True,
+        with_exceptions=False,
+    )
+    tree, *conflicts = str(output).rstrip("\0").split("\0")
+    if status > 1 or not tree:
+        raise GitFailed("merge-tree", status, errors)
+    return tree, tuple(_relative(repository, path) for path in conflicts)
+
+
+def _is_cut_between(repository: Repository, base: str, proposed: str) -> bool:
+    """Then a newer common ancestor may lie behind the cut."""
+    cuts = set((repository.common_dir / "shallow").read_text().split())
+    return not cuts.isdisjoint(repository.text("rev-list", f"{base}...{proposed}").split())
+
+
+def _relative(repository: Repository, path: str) -> str:
+    prefix = repository.prefix
+    return path.removeprefix(prefix) if path.startswith(prefix) else "../" * prefix.count("/") + path

@@ -1,0 +1,104 @@
+"""Fetching and pushing, by commit id and full ref name, and never with force."""
+
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+from reconciler.adapters.git.checkout import Overtaken, move_ref
+from reconciler.adapters.git.locks import locking_refs
+from reconciler.adapters.git.redaction import without_credentials
+from reconciler.adapters.git.repository import GitFailed, Repository
+from reconciler.model.findings import CannotRun
+
+TIMEOUT = 600.0
+_HEADS = "refs/heads/"
+
+
+class Branches(NamedTuple):
+    tips: dict[str, str]
+    default: str | None
+
+
+class Remote:
+    def __init__(self, repository: Repository, name: str):
+        if name not in repository.text("remote").split("\n"):
+            raise CannotRun(
+                f"there is no git remote named {without_credentials(name)} to push to",
+                "add it with git remote add, or set remote in reconciler.yaml",
+            )
+        self.repository, self.name = repository, name
+
+    def branches(self) -> Branches:
+        tips, default = {}, None
+        for line in self._talk("ls-remote", "--symref", "--", self.name, "HEAD", _HEADS + "*").splitlines():
+            value, _, ref = line.partition("\t")
+            if value.startswith("ref: "):
+                default = value.removeprefix("ref: " + _HEADS) if ref == "HEAD" else default
+            elif ref.startswith(_HEADS):
+                tips[ref.removeprefix(_HEADS)] = value
+        return Branches(tips, default)
+
+    def tracking(self, branch: str) -> str:
+        return f"refs/remotes/{self.name}/{branch}"
+
+    def fetch(self, branch: str, branches: Branches, *, tip_only: bool = False) -> str | None:
+        """The branch's tip. The refspec is our own, since a single-branch clone has none for it."""
+        tracking = self.tracking(branch)
+        if branch not in branches.tips:
+            if self.repository.resolve(tracking):
+                # Only a person knows whether it was an accident, a renaming or the removal of a leak.
+                raise CannotRun(
+                    f"{self.name} no longer has the branch {branch}",
+                    f"to go on without it, clone afresh; to restore it: git push {self.name} "
+                    f"{tracking}:{_HEADS}{branch}",
+                )
+            return None
+        if self.repository.resolve(tracking) != branches.tips[branch]:
+            how = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
+            how += ["--no-prune", "--refmap=", *["--depth=1"] * tip_only]
+            with locking_refs(self.repository, tracking, "shallow"):
+                self._talk("fetch", *how, "--", self.name, f"+{_HEADS}{branch}:{tracking}")
+        return self.repository.resolve(tracking)
+
+    def was_rewound(self, branch: str, tip: str, local: str) -> bool:
+        """True if `local` has commits that the remote branch once had, and that someone has taken off it."""
+        shared = self.repository.ask("merge-base", "--fork-point", self.tracking(branch), local)
+        return shared is not None and not self.repository.is_ancestor(shared, tip)
+
+    def push(self, commit: str, branch: str, tip: str | None) -> None:
+        """Raises Overtaken if the branch has left `tip`. Servers word a lost race differently, so we look."""
+        tracking = self.tracking(branch)
+        how = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
+        try:
+            with locking_refs(self.repository, tracking):
+                report = self._talk("push", *how, "--", self.name, f"{commit}:{_HEADS}{branch}")
+        except GitFailed as error:
+            refusal = [line for line in error.stdout.decode(errors="replace").splitlines() if line.startswith("!\t")]
+            now = self.fetch(branch, self.branches())
+            if not refusal and now and self.repository.is_ancestor(commit, now):
+                # Only the answer was lost.
+                return
+            if now != tip:
+                raise Overtaken from None
+            reasons = [without_credentials(line.split("\t")[-1]) for line in refusal]
+            raise PushRefused(
+                "\n".join([f"{self.name} did not take the push to {branch}:", *reasons, error.stderr]),
+                "let this identity push there, or set statusBranch in reconciler.yaml to an unprotected branch",
+            ) from None
+        if "\n=\t" in report:
+            # Another reconciler made the very same commit, and will announce it.
+            raise Overtaken
+        known = self.repository.resolve(tracking)
+        if known != commit:
+            with suppress(Overtaken, GitFailed, OSError):
+                move_ref(self.repository, tracking, known, commit)
+
+    def _talk(self, *arguments: str) -> str:
+        """Without a terminal nobody could answer a prompt, and git can have a session of its own, as in move_ref."""
+        alone = not (sys.stdin and sys.stdin.isatty())
+        env = {"GIT_TERMINAL_PROMPT": "0"} if alone else {}
+        return self.repository.text(*arguments, env=env, timeout=TIMEOUT, start_new_session=alone)
+
+
+class PushRefused(CannotRun):
+    pass

@@ -1,0 +1,178 @@
+"""A git repository, reached through GitPython."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, cast
+
+from reconciler.adapters.files.dir_tree import work_tree_around
+from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.git.redaction import without_credentials
+from reconciler.model.findings import CannotRun
+from reconciler.model.settings import Config
+
+if TYPE_CHECKING:
+    from git import Git
+
+
+class GitFailed(CannotRun):
+    def __init__(self, command: str, status: int, stderr: str, stdout: bytes = b""):
+        self.status, self.stderr, self.stdout = status, without_credentials(stderr).strip(), stdout
+        super().__init__(f"git {command} failed: {self.stderr or f'exit code {status}'}")
+
+
+class NoRepository(CannotRun):
+    pass
+
+
+class Repository:
+    """Git runs at the top of the work tree. Trees are rooted at `prefix`, the folder that the user named."""
+
+    def __init__(self, git: "Git", top: Path, git_dir: Path, common_dir: Path, prefix: str):
+        self.git, self.top = git, top
+        # They differ in a linked work tree, which has its own index and HEAD but shares objects and branches.
+        self.git_dir, self.common_dir = git_dir, common_dir
+        # Empty, or ends with `/`.
+        self.prefix = prefix
+
+    @classmethod
+    def open(cls, path: Path) -> "Repository":
+        path = path.resolve()
+        asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
+        try:
+            answers = os.fsdecode(_run(_git_in(path), ("rev-parse", *asked))).split("\n")
+        except GitFailed as error:
+            raise _why_not_open(path, error) from None
+        top, git_dir, common_dir, prefix = answers[:4]
+        git = _git_in(Path(top))
+        # Looking must not take the user's index lock, and `git replace` must not change what a commit holds.
+        git.update_environment(GIT_OPTIONAL_LOCKS="0", GIT_NO_REPLACE_OBJECTS="1")
+        return cls(git, Path(top), Path(git_dir), (path / common_dir).resolve(), prefix)
+
+    @classmethod
+    def create(cls, path: Path, branch: str) -> "Repository":
+        _run(_git_in(path), ("init", f"--initial-branch={branch}"))
+        return cls.open(path)
+
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, **popen: Any) -> bytes:
+        """Git's output. Raises GitFailed, which unlike GitPython's own error quotes no credentials."""
+        return _run(self.git, arguments, stdin, env, **popen)
+
+    @contextmanager
+    def stream(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
+        """Git's output as it comes, so that git and its reader work side by side. A failure only cuts it short."""
+        command = [self.git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
+        # From a file, since git stops reading a pipe while nobody reads its output.
+        with tempfile.TemporaryFile() as requests:
+            requests.write(stdin)
+            requests.seek(0)
+            wrapper = self.git.execute(command, istream=requests, as_process=True)
+        with cast("subprocess.Popen[bytes]", wrapper.proc) as process:
+            yield cast("IO[bytes]", process.stdout)
+
+    def text(self, *arguments: str, **options: Any) -> str:
+        return os.fsdecode(self.run(*arguments, **options)).removesuffix("\n")
+
+    def ask(self, *arguments: str) -> str | None:
+        """For the commands whose exit code 1 means "no" or "there is none"."""
+        try:
+            return self.text(*arguments)
+        except GitFailed as error:
+            if error.status == 1:
+                return None
+            raise
+
+    def resolve(self, ref: str) -> str | None:
+        """The id of the commit that a ref names."""
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def tree(self, commit_or_tree: str) -> CommitTree:
+        return CommitTree(self, commit_or_tree)
+
+    def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        return ancestor == commit or self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def status_tip(self, config: Config) -> str | None:
+        """The newer of the local and the remote-tracking status branch. If they diverge, the shared one counts."""
+        if not config.status_branch:
+            return None
+        local = self.resolve(f"refs/heads/{config.status_branch}")
+        remote = self.resolve(f"refs/remotes/{config.remote}/{config.status_branch}")
+        if local and remote:
+            return local if self.is_ancestor(remote, local) else remote
+        return local or remote
+
+    @property
+    def branch(self) -> str | None:
+        """None for a detached HEAD."""
+        ref = self.ask("symbolic-ref", "--quiet", "HEAD")
+        return ref.removeprefix("refs/heads/") if ref else None
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    @property
+    def root(self) -> Path:
+        return self.top / self.prefix
+
+    @property
+    def state_dir(self) -> Path:
+        """For our lock, cache and notes, which are shared by all work trees and never tracked."""
+        return self.common_dir / "reconciler"
+
+    def close(self) -> None:
+        """Ends the processes that GitPython keeps for reading objects."""
+        self.git.clear_cache()
+
+
+def _git_in(folder: Path) -> "Git":
+    try:
+        from git import Git
+    except ImportError:
+        raise CannotRun("git was not found", "install git and put it on PATH") from None
+    # Git gives these to hooks, and they would outrank the folder. GitPython can only add to the environment.
+    for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+        os.environ.pop(name, None)
+    return Git(folder)
+
+
+def _run(
+    git: "Git",
+    arguments: tuple[str, ...],
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    **popen: Any,
+) -> bytes:
+    command = [git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
+    options: dict[str, Any] = {"env": env, **popen}
+    # The process is stopped when GitPython's wrapper goes, so the wrapper needs a name.
+    wrapper = git.execute(command, istream=subprocess.PIPE, as_process=True, **options)
+    process = cast("subprocess.Popen[bytes]", wrapper.proc)
+    try:
+        output, errors = process.communicate(stdin, timeout)
+    except subprocess.TimeoutExpired:
+        process.terminate()
+        raise GitFailed(arguments[0], process.wait(), f"no answer within {timeout:.0f} seconds") from None
+    if process.returncode:
+        raise GitFailed(arguments[0], process.returncode, errors.decode(errors="replace"), output)
+    return output
+
+
+def _why_not_open(path: Path, error: GitFailed) -> CannotRun:
+    if "safe.directory" in error.stderr:
+        top = work_tree_around(path) or path
+        return CannotRun(
+            f"git refuses {top} because another user owns it (dubious ownership)",
+            f"run as its owner or, if you trust it: git config --global --add safe.directory {shlex.quote(str(top))}",
+        )
+    if "not a git repository" in error.stderr:
+        return NoRepository(f"{path} is not in a git repository", "name one with --repo, or run git init and commit")
+    if "must be run in a work tree" in error.stderr:
+        return NoRepository(f"{path} has no work tree", "clone it, and name the clone with --repo")
+    return error

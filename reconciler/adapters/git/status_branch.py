@@ -1,0 +1,48 @@
+"""Signs that the export which a command reads, with a status branch set, is not the newest."""
+
+from collections.abc import Iterator
+
+from reconciler.adapters.export.reading import read_export
+from reconciler.adapters.export.stable_export import only_drifted
+from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.git.repository import Repository
+from reconciler.api.hub import Hub
+from reconciler.api.masked_hub import mask_hub
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.settings import Config
+from reconciler.model.words import timestamp
+
+
+def unfetched(repository: Repository, config: Config) -> Iterator[Finding]:
+    """For a clone without the status branch: a shallow or single-branch one would lack it even if it existed."""
+    branch, remote = config.status_branch, config.remote
+    fetches = repository.ask("config", "--get-all", f"remote.{remote}.fetch")
+    if fetches and (repository.is_shallow or "*" not in fetches):
+        yield Finding(
+            "status-branch-not-fetched",
+            Severity.WARNING,
+            f"this clone has only a part of {remote}, without the status branch {branch}, so no record there was read",
+            f"if that branch exists: git fetch {remote} {branch}:refs/remotes/{remote}/{branch}",
+        )
+
+
+def newer_export_beside(repository: Repository, config: Config, tip: str, recorded: Hub | None) -> Iterator[Finding]:
+    """Whoever has put a new export into the work tree expects it to be read."""
+    folder, tree = config.paths.hub, DirTree(repository.root)
+    files = [repository.root / each.path for each in tree.entries(folder) if not each.problem]
+    if not files:
+        return
+    # Exports can be huge, so one that was left here before the branch got its own is not parsed.
+    since = repository.text("rev-list", "-1", "--timestamp", tip, "--", f":(literal){repository.prefix}{folder}")
+    if since and max(file.stat().st_ctime for file in files) < int(since.split()[0]):
+        return
+    hub = read_export(tree, folder).hub
+    if not hub or (recorded and (hub.taken_at <= recorded.taken_at or only_drifted(recorded, mask_hub(hub)))):
+        return
+    yield Finding(
+        "export-on-other-branch",
+        Severity.WARNING,
+        f"{folder}/ beside the manifests has a newer export, of {timestamp(hub.taken_at)}, and is not read: "
+        f"the export lives on the branch {config.status_branch}",
+        f"use --hub {folder}; `reconciler reconcile --hub {folder}` records it on the branch",
+    )

@@ -1,0 +1,68 @@
+"""A hub's placements, strategies and overrides as manifests that a person could have written."""
+
+import re
+from collections.abc import Mapping
+
+from reconciler.adapters.export.stable_export import file_name
+from reconciler.api.hub import Hub
+from reconciler.api.masked_hub import mask_content
+from reconciler.api.meta import Json, Ref, to_wire
+from reconciler.api.overrides import Override
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Strategy
+from reconciler.api.secrets import holds_mask
+from reconciler.api.versions import HubRules, rules_for
+from reconciler.api.yaml.writer import dump_yaml
+
+# Labels and annotations that appliers and the hub keep for themselves.
+_BOOKKEEPING = re.compile(
+    r"(kubectl\.kubernetes\.io|kubernetes-fleet\.io|kapp\.k14s\.io|meta\.helm\.sh|\w+\.toolkit\.fluxcd\.io)/"
+    r"|argocd\.argoproj\.io/(tracking-id|instance|installation-id)$"
+)
+
+
+def adopt(hub: Hub, rules: HubRules | None = None) -> tuple[dict[str, bytes], list[str]]:
+    """One file for each object, by its path below the manifests folder, and why each other object was left out."""
+    rules = rules or rules_for(None)
+    files: dict[str, bytes] = {}
+    skipped = []
+    tables: dict[str, Mapping[Ref, Placement | Strategy | Override]] = {
+        "placements": hub.placements,
+        "strategies": hub.strategies,
+        "overrides": hub.overrides,
+    }
+    for folder, table in tables.items():
+        for ref, each in sorted(table.items()):
+            manifest = _manifest(mask_content(each), rules)
+            path = "/".join((folder, *(file_name(part) for part in ref if part))) + ".yaml"
+            if each.deleting:
+                skipped.append(f"{each.key}: it is being deleted")
+            elif holds_mask(manifest):
+                skipped.append(f"{each.key}: it may hold a Secret's value, which does not belong in git")
+            elif path in files:
+                skipped.append(f"{each.key}: {path} is taken by an object with nearly the same name")
+            else:
+                files[path] = dump_yaml(manifest).encode()
+    return files, skipped
+
+
+def _manifest(each: Placement | Strategy | Override, rules: HubRules) -> Json:
+    meta = each.metadata
+    metadata = {
+        "name": meta.name,
+        "namespace": meta.namespace,
+        "labels": _own(meta.labels),
+        "annotations": _own(meta.annotations),
+    }
+    # Overrides came to v1beta1 in the release that brought the namespaced kinds.
+    version = "v1alpha1" if isinstance(each, Override) and not rules.namespaced_kinds else "v1beta1"
+    return {
+        "apiVersion": f"{each.GROUP}/{version}",
+        "kind": each.key.kind,
+        "metadata": {field: value for field, value in metadata.items() if value},
+        "spec": to_wire(each.spec),
+    }
+
+
+def _own(entries: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in sorted(entries.items()) if not _BOOKKEEPING.match(key)}

@@ -1,0 +1,115 @@
+"""Lists every fleet kind as it was at one moment."""
+
+import json
+import time
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+
+from reconciler.adapters.export.faults import ExportFault
+from reconciler.adapters.export.objects import Contents, check_depth, read_page
+from reconciler.adapters.hub.connection import Answer, Server
+from reconciler.adapters.hub.loose_ends import loose_ends
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.export_command import RESOURCES, Resource
+from reconciler.api.hub import TYPES, Hub
+from reconciler.api.masked_hub import mask_hub
+from reconciler.api.placements import Placement
+from reconciler.model.findings import CannotRun
+from reconciler.model.words import some
+
+PAGE_SIZE = 500
+# A resource snapshot can be a megabyte.
+SNAPSHOT_PAGE_SIZE = 50
+ATTEMPTS = 4
+PAUSE_SECONDS = 1.0
+
+# v1beta1 has every field. April 2025's overrides are only v1alpha1.
+_VERSIONS = ("v1beta1", "v1alpha1", "v1")
+_ON_EVERY_HUB = (MemberCluster.CLUSTER_KIND, Placement.CLUSTER_KIND)
+
+
+class _Expired(Exception):
+    """The server does not have, or no longer has, the moment that was asked for."""
+
+
+def read_hub(server: Server) -> Hub:
+    """A loose end that a second reading shows too is the hub's real state, not a step caught halfway."""
+    seen: set[str] = set()
+    fresh: set[str] = set()
+    pin = True
+    for attempt in range(ATTEMPTS):
+        reading = _Reading(server, pin)
+        try:
+            hub = reading.hub()
+        except _Expired:
+            pin = False
+            continue
+        ends = loose_ends(hub)
+        fresh, seen = ends - seen, ends
+        is_last = attempt == ATTEMPTS - 1
+        if not fresh or (is_last and reading.is_one_moment):
+            return mask_hub(hub)
+        time.sleep(0 if is_last else PAUSE_SECONDS)
+    detail = f" ({some(sorted(fresh), 1)})" if fresh else ""
+    raise CannotRun(f"the hub kept changing during {ATTEMPTS} attempts to read it{detail}", "try again in a minute")
+
+
+class _Reading:
+    """All custom resources share one etcd, so the first list's resourceVersion can pin the others to its moment."""
+
+    def __init__(self, server: Server, pin: bool):
+        self._server, self._pin = server, pin
+        self._contents = Contents()
+        self._first: tuple[str, datetime] | None = None
+        self.is_one_moment = pin
+
+    def hub(self) -> Hub:
+        for resource in RESOURCES:
+            if not any(self._list(resource, version) for version in _VERSIONS) and resource.kind in _ON_EVERY_HUB:
+                message = f"{self._server.address} is no KubeFleet hub: it does not serve {resource.plural}"
+                raise CannotRun(message, "choose the hub's context with --context")
+        assert self._first is not None
+        return Hub.of(self._contents.objects, self._first[1], frozenset(TYPES))
+
+    def _list(self, resource: Resource, version: str) -> bool:
+        """False if the hub does not serve the kind in this version."""
+        path = f"/apis/{resource.group}/{version}/{resource.plural}"
+        limit = SNAPSHOT_PAGE_SIZE if resource.kind.endswith("ResourceSnapshot") else PAGE_SIZE
+        pinned = self._first[0] if self._first and self._pin else ""
+        answer = self._server.get(path, limit=limit, resourceVersion=pinned, resourceVersionMatch=pinned and "Exact")
+        if answer.status == 404 or (answer.status == 403 and self._is_unserved(resource, version)):
+            return False
+        if pinned and answer.status in (400, 422, 500, 504):
+            raise _Expired
+        while next_page := self._take(resource, answer):
+            answer = self._server.get(path, limit=limit, **{"continue": next_page})
+        return True
+
+    def _take(self, resource: Resource, answer: Answer) -> str:
+        what = f"{resource.plural}.{resource.group}"
+        if answer.status == 410:
+            raise _Expired
+        if answer.status == 403:
+            hint = "allow `list` on every fleet kind, in all namespaces; deploy/rbac.yaml has the ClusterRole"
+            raise CannotRun(f"the hub forbids listing {what}: {answer.explanation}", hint)
+        if answer.status != 200:
+            raise CannotRun(f"the hub could not list {what}: {answer.explanation}", "try again in a minute")
+        known = len(self._contents.objects)
+        try:
+            version, next_page = read_page(answer.body, self._contents)
+            check_depth(self._contents.objects[known:])
+        except (ExportFault, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            hint = "see whether the kubeconfig names the hub's API server, and whether a later release reads this hub"
+            raise CannotRun(f"cannot read the hub's list of {what}: {error}", hint) from None
+        self._first = self._first or (version, answer.time)
+        self.is_one_moment &= bool(version) and version == self._first[0]
+        return next_page
+
+    def _is_unserved(self, resource: Resource, version: str) -> bool:
+        """Permission is checked before existence, so a kind that the hub lacks can be forbidden too."""
+        answer = self._server.get(f"/apis/{resource.group}/{version}")
+        with suppress(ValueError, KeyError, TypeError):
+            return all(each["name"] != resource.plural for each in json.loads(answer.body)["resources"])
+        return answer.status == 404

@@ -1,0 +1,125 @@
+"""Records to bytes and back."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from reconciler.adapters.export.faults import ExportFault
+from reconciler.adapters.export.yaml_documents import yaml_documents
+from reconciler.adapters.status.block_yaml import block_yaml
+from reconciler.analysis.status.documents import FORMAT_VERSION, Document, Event, InventoryEntry
+from reconciler.api.meta import Key
+from reconciler.model.earlier import Fields, Inventory
+from reconciler.model.findings import CannotRun, Position
+
+AnyDocument = TypeVar("AnyDocument", bound=Document)
+
+
+class NewerFormat(CannotRun):
+    pass
+
+
+class Damaged(CannotRun):
+    def __init__(self, path: str, cause: str, line: int = 0):
+        super().__init__(
+            f"this status file is damaged: {cause}",
+            "restore it from the last commit that reconciler made; or commit its deletion, and `reconciler reconcile` "
+            "writes it afresh, without what only that file remembered",
+            Position(path, line),
+        )
+
+
+class InventoryFile(Document, frozen=True):
+    objects: tuple[InventoryEntry, ...]
+
+
+def encode(document: Document) -> bytes:
+    return block_yaml({"formatVersion": FORMAT_VERSION, **msgspec.to_builtins(document)}).encode()
+
+
+def decode(data: bytes, type_: type[AnyDocument], path: str) -> AnyDocument:
+    with _blaming(path):
+        return _convert(_parse(data, path), type_, path)
+
+
+def unknown_fields(data: bytes, type_: type[Document], path: str) -> list[str]:
+    with _blaming(path):
+        fields = _parse(data, path)
+        return [name for name in _unknown(fields, _convert(fields, type_, path), "") if name != "formatVersion"]
+
+
+def _unknown(fields: Any, decoded: Any, path: str) -> Iterator[str]:
+    if isinstance(decoded, Document):
+        known = dict(zip(decoded.__struct_encode_fields__, msgspec.structs.astuple(decoded), strict=True))
+        for name, value in fields.items():
+            yield from _unknown(value, known[name], f"{path}{name}.") if name in known else [path + name]
+    elif isinstance(decoded, tuple) and decoded and isinstance(decoded[0], Document):
+        for position, pair in enumerate(zip(fields, decoded, strict=True)):
+            yield from _unknown(*pair, f"{path[:-1]}[{position}].")
+
+
+def _parse(data: bytes, path: str) -> Any:
+    documents = [data] if path.endswith(".json") else yaml_documents(data.decode("utf-8-sig"))
+    return msgspec.json.decode(documents[0]) if len(documents) == 1 else None
+
+
+def split_timeline(data: bytes) -> bytes:
+    """The lines of a run's timeline, with which its file ends. Empty if the file is laid out otherwise."""
+    return data.partition(b"\ntimeline:\n")[2]
+
+
+def decode_events(lines: bytes) -> tuple[Event, ...] | None:
+    """Whole entries of a timeline. None if the lines are anything else."""
+    if not lines:
+        return ()
+    try:
+        (document,) = yaml_documents("timeline:\n" + lines.decode())
+        return msgspec.json.decode(document, type=dict[str, tuple[Event, ...] | None])["timeline"] or ()
+    except (ExportFault, ValueError, msgspec.MsgspecError):
+        return None
+
+
+def encode_inventory(inventory: Inventory) -> bytes:
+    """JSON, since it is large and every plan reads it; an object a line, its name first, for the diff."""
+    objects = ",\n".join(_inventory_line(key, applied) for key, applied in inventory.items())
+    return f'{{"formatVersion": {FORMAT_VERSION}, "objects": [\n{objects}\n]}}\n'.encode()
+
+
+def _inventory_line(key: Key, applied: Fields) -> str:
+    entry = {"kind": key.kind, "namespace": key.namespace, "name": key.name, "group": key.group}
+    entry["applied"] = msgspec.to_builtins(applied, order="sorted")
+    return json.dumps({name: value for name, value in entry.items() if value})
+
+
+def decode_inventory(data: bytes, path: str) -> Inventory:
+    entries = decode(data, InventoryFile, path).objects
+    return {Key(each.group, each.kind, each.namespace, each.name): each.applied for each in entries}
+
+
+def _convert(fields: Any, type_: type[AnyDocument], path: str) -> AnyDocument:
+    version = fields.get("formatVersion") if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise Damaged(path, "it has no formatVersion")
+    if version > FORMAT_VERSION:
+        message = f"a later release of reconciler wrote this file in format {version}; this one reads {FORMAT_VERSION}"
+        raise NewerFormat(message, "upgrade reconciler", Position(path))
+    return msgspec.convert(fields, type_)
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        # Only the settings refuse a field, since ignoring one would change the answer.
+        if str(error).startswith("Object contains unknown field"):
+            message = f"this status was made with a setting that this release does not know: {error}"
+            raise NewerFormat(message, "upgrade reconciler", Position(path)) from None
+        raise Damaged(path, str(error)) from None
+    except ExportFault as error:
+        raise Damaged(path, "it is cut short or not valid YAML", error.line) from None
+    except (ValueError, RecursionError) as error:
+        raise Damaged(path, f"it cannot be parsed ({error})") from None

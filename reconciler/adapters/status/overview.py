@@ -1,0 +1,67 @@
+"""status/README.md: the page that a forge shows for the status folder."""
+
+from collections import Counter
+from datetime import datetime
+from functools import cache
+from urllib.parse import quote
+
+from jinja2 import Template
+
+from reconciler.adapters.status.layout import PLACEMENTS, RUNS, path_of
+from reconciler.adapters.templating import environment
+from reconciler.analysis.status.documents import PlacementRecord, RunRecord, Status
+from reconciler.analysis.status.placements import NOT_SELECTED
+from reconciler.analysis.status.runs import names_in
+from reconciler.analysis.status.timeline import OUTCOMES
+from reconciler.api.meta import TRUE
+from reconciler.model.findings import Severity
+
+# Forges stop rendering a page at about half a megabyte.
+MOST_ROWS = 200
+
+
+def to_overview(status: Status) -> str:
+    runs, placements = status.runs.values(), status.placements.values()
+    findings = [(each.object or each.file, each) for each in status.fleet.findings]
+    records: list[RunRecord | PlacementRecord] = [*runs, *placements]
+    findings += [(f"{record.kind}/{record.ref}", each) for record in records for each in record.findings]
+    finished = [(run, _ended_at(run)) for run in runs if run.finished]
+    return _template().render(
+        most=MOST_ROWS,
+        verdicts=sorted(Counter(run.verdict for run in runs).items()),
+        active=[run for run in runs if not run.finished],
+        finished=sorted(finished, key=lambda pair: -pair[1].timestamp() if pair[1] else 0),
+        placements=sorted(placements, key=lambda each: each.complete),
+        findings=sorted(
+            (pair for pair in findings if pair[1].severity != Severity.NOTE), key=lambda pair: pair[1].severity.rank
+        ),
+        assumptions=status.fleet.assumptions,
+        run_link=lambda run: quote(path_of(RUNS, run.ref)),
+        placement_link=lambda placement: quote(path_of(PLACEMENTS, placement.ref)),
+        progress=_progress,
+        state=_state,
+        size=lambda placement: sum(len(group.names) for group in placement.clusters if group.reason != NOT_SELECTED),
+    )
+
+
+def _ended_at(run: RunRecord) -> datetime | None:
+    return next((each.at for each in run.timeline if each.event in OUTCOMES), None)
+
+
+@cache
+def _template() -> Template:
+    """Compiled once, since `verify` renders it for every commit."""
+    return environment().get_template("status_overview.md.j2")
+
+
+def _progress(run: RunRecord) -> str:
+    groups = [group for stage in run.stages or () for group in stage.clusters]
+    done = names_in(group for group in groups if group.state == "succeeded")
+    return f"{len(done)} of {len(names_in(groups))}" if groups else ""
+
+
+def _state(placement: PlacementRecord) -> str:
+    if placement.complete:
+        return "complete"
+    blocked = next((each for each in placement.conditions if each.status != TRUE), None)
+    return blocked.reason if blocked else "nothing placed"

@@ -1,0 +1,67 @@
+"""Reading a status folder."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.status.codec import Damaged, decode, decode_inventory
+from reconciler.adapters.status.layout import FLEET, INVENTORY, PLACEMENTS, PROVENANCE, RUNS, is_ours, path_of
+from reconciler.analysis.status.documents import FleetRecord, PlacementRecord, Provenance, RunRecord, Status
+from reconciler.analysis.status.runs import recorded_run
+from reconciler.api.meta import Ref
+from reconciler.model.earlier import Earlier
+from reconciler.model.findings import CannotRun, Position
+
+Record = TypeVar("Record", RunRecord, PlacementRecord)
+
+
+def read_earlier(tree: Tree, folder: str) -> Earlier:
+    status = parse_status(read_files(tree, folder, RUNS, INVENTORY), folder)
+    return Earlier({ref: recorded_run(record) for ref, record in status.runs.items()}, status.inventory)
+
+
+def read_provenance(tree: Tree, folder: str) -> Provenance | None:
+    return parse_provenance(read_files(tree, folder, PROVENANCE), folder)
+
+
+def read_status(tree: Tree, folder: str) -> Status:
+    return parse_status(read_files(tree, folder), folder)
+
+
+def read_files(tree: Tree, folder: str, *parts: str) -> dict[str, bytes]:
+    """The files in some parts of the folder, or in all of it, by their paths in the folder."""
+    paths = []
+    for part in parts or [""]:
+        for entry in tree.entries(f"{folder}/{part}".rstrip("/")):
+            if entry.problem:
+                hint = "remove it: the status folder is for reconciler's own files"
+                raise CannotRun(f"cannot be read: {entry.problem}", hint, Position(entry.path))
+            paths.append(entry.path)
+    if folder in paths:
+        hint = "move the file, or set paths.status in reconciler.yaml"
+        raise CannotRun("is a file, where the status folder should be", hint, Position(folder))
+    return {path.removeprefix(folder + "/"): data for path, data in zip(paths, tree.read_many(paths), strict=True)}
+
+
+def parse_provenance(files: Mapping[str, bytes], folder: str) -> Provenance | None:
+    return decode(files[PROVENANCE], Provenance, f"{folder}/{PROVENANCE}") if PROVENANCE in files else None
+
+
+def parse_status(files: Mapping[str, bytes], folder: str) -> Status:
+    return Status(
+        _records(files, folder, RUNS, RunRecord),
+        _records(files, folder, PLACEMENTS, PlacementRecord),
+        decode(files[FLEET], FleetRecord, f"{folder}/{FLEET}") if FLEET in files else FleetRecord(),
+        decode_inventory(files[INVENTORY], f"{folder}/{INVENTORY}") if INVENTORY in files else {},
+    )
+
+
+def _records(files: Mapping[str, bytes], folder: str, section: str, type_: type[Record]) -> dict[Ref, Record]:
+    records = {}
+    for path, data in files.items():
+        if path.startswith(section) and is_ours(path):
+            record = decode(data, type_, f"{folder}/{path}")
+            if path_of(section, record.ref) != path:
+                raise Damaged(f"{folder}/{path}", f"it holds the record of {record.ref}, which belongs elsewhere")
+            records[record.ref] = record
+    return dict(sorted(records.items()))

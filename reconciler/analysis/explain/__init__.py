@@ -1,0 +1,106 @@
+"""One run from one cluster's point of view: why it is picked, when its turn comes, and which overrides reach it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from reconciler.analysis.explain.overrides import MissedOverride, UsedOverride, overrides_for
+from reconciler.analysis.explain.scheduling import Choice, choice_of
+from reconciler.analysis.explain.staging import Turn, stages_matching, turn_of
+from reconciler.api.meta import Key
+from reconciler.api.placements import Placement
+from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.plan import ContentState, Plan, RunPlan
+from reconciler.model.words import some
+from reconciler.planner.overrides.deliveries import Delivery, for_run, shipped_by
+
+
+@dataclass(frozen=True)
+class Explanation:
+    run: RunPlan
+    cluster: str
+    choice: Choice
+    # None if the run does not update the cluster.
+    turn: Turn | None
+    emptied: bool
+    # The stages whose selectors match its labels after this change. A picked cluster needs exactly one.
+    matching_stages: tuple[str, ...]
+    used: tuple[UsedOverride, ...]
+    missed: tuple[MissedOverride, ...]
+    # None if the run does not update the cluster, the cluster has left the fleet, or the snapshot is unknown.
+    delivery: Delivery | None
+    # The run's errors, and the reason why it cannot be rendered for this cluster.
+    findings: tuple[Finding, ...]
+    # Where what the run ships is not what a reader of git would expect.
+    caveats: tuple[str, ...]
+    # The run will take a new snapshot of workloads that git does not have.
+    ships_unknown_content: bool
+
+    @property
+    def placement(self) -> Key:
+        return Placement.key_for(self.run.run.placement)
+
+    @property
+    def why_no_turn(self) -> str | None:
+        if self.turn:
+            return None
+        if self.run.outline is None:
+            return f"the run has no stages, as its verdict is {self.run.verdict}"
+        if self.emptied:
+            return "the run's delete stage removes the placement's resources from it"
+        return "it was picked after the run initialized" if self.choice.picked else "the placement has not picked it"
+
+
+def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
+    turn = turn_of(run, cluster)
+    used, missed = overrides_for(plan, run, turn.progress) if turn else ((), ())
+    scopes, rules = plan.admission.scopes, plan.settings.rules
+    delivery = for_run(plan.projected, run.run, run.status, scopes, rules).get(cluster) if turn else None
+    findings = [
+        each
+        for each in plan.findings
+        if each.object == run.key and (each.severity == Severity.ERROR or each.code == run.cause)
+    ]
+    if delivery and (fault := delivery.fault):
+        at = plan.admission.at(fault.culprit, *fault.path) if fault.culprit else None
+        own = Finding(fault.code, Severity.ERROR, f"for cluster {cluster}, {fault.message}", fault.hint, at, run.key)
+        findings = [*(each for each in findings if fault.message not in each.message), own]
+    return Explanation(
+        run,
+        cluster,
+        choice_of(plan, run.run.placement, cluster),
+        turn,
+        run.outline is not None and cluster in run.outline.emptied,
+        stages_matching(plan, run, cluster),
+        used,
+        missed,
+        delivery,
+        tuple(findings),
+        (*_about_content(plan, run), *_about_overrides(used, missed)) if turn else (),
+        _ships_unknown_content(plan, run),
+    )
+
+
+def _ships_unknown_content(plan: Plan, run: RunPlan) -> bool:
+    placement = plan.placements.get(run.run.placement)
+    unknown = placement is not None and placement.content.state == ContentState.UNKNOWN
+    settled = run.run.snapshot_index(run.run.status)
+    return unknown and not settled
+
+
+def _about_content(plan: Plan, run: RunPlan) -> Iterator[str]:
+    placement = plan.placements.get(run.run.placement)
+    if _ships_unknown_content(plan, run):
+        yield "git has none of the placement's workloads, so what the run will ship cannot be known for sure"
+    elif placement and run.outline and placement.content.state != ContentState.UNKNOWN:
+        # A snapshot that is gone or damaged is reported with the delivery.
+        with suppress(HubFault):
+            if shipped_by(plan.projected, run.run, run.status) != placement.content.resources:
+                yield f"the run ships snapshot {run.outline.resource_index}, which differs from the workloads in git"
+
+
+def _about_overrides(used: tuple[UsedOverride, ...], missed: tuple[MissedOverride, ...]) -> Iterator[str]:
+    edited = [str(each.override) for each in used if not each.is_latest]
+    edited += [str(each.override) for each in missed if each.late]
+    if edited:
+        yield f"the run keeps the overrides that it initialized with, and lacks changes to {some(edited)}"

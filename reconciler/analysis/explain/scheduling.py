@@ -1,0 +1,147 @@
+"""Why the scheduler has picked a cluster, or has not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.meta import Ref
+from reconciler.api.policy import PICK_FIXED, PICK_N, ClusterTerm, Policy
+from reconciler.api.quantities import parse_quantity
+from reconciler.api.snapshots import UNSCHEDULED, Binding, Decision, PolicySnapshot, Score
+from reconciler.model.findings import HubFault
+from reconciler.model.plan import Plan
+from reconciler.model.words import count
+from reconciler.planner.scheduler import Fleet
+from reconciler.planner.scheduler.affinity import term_scores
+from reconciler.planner.scheduler.decisions import FILTERED, outscored
+from reconciler.planner.scheduler.filters import COMPARISONS, NO_AFFINITY, Screening
+from reconciler.planner.scheduler.ledger import stored_rank
+from reconciler.planner.scheduler.spread import SPREAD_REFUSAL
+from reconciler.planner.scheduler.standing import standing
+
+
+@dataclass(frozen=True)
+class Choice:
+    picked: bool
+    reason: str
+    policy_type: str | None = None
+    # PickN only: as the scheduler stored them, or else as it would give them now.
+    score: Score | None = None
+    binding_state: str | None = None
+    # A sentence each: the tests that it fails, where its points come from, and what keeps it.
+    details: tuple[str, ...] = ()
+
+
+def choice_of(plan: Plan, placement: Ref, cluster: str) -> Choice:
+    hub = plan.projected
+    if placement not in hub.placements:
+        return Choice(False, f"there is no placement {placement}")
+    snapshot = next((each for each in hub.policy_snapshots.get(placement, ()) if each.is_latest), None)
+    if snapshot is None:
+        return Choice(False, f"placement {placement} has no policy snapshot, so the scheduler does not see it")
+    fleet, policy = Fleet(hub.clusters, hub.taken_at, plan.settings.rules), snapshot.policy
+    bindings = hub.bindings.get(placement, ())
+    decision = standing(snapshot, bindings, fleet).get(cluster) or Decision(cluster, False, "it is not in the fleet")
+    own = [each for each in bindings if each.spec.target_cluster == cluster and not each.deleting]
+
+    details: list[str] = []
+    if cluster in fleet.clusters:
+        refusal = _refusal(snapshot, cluster, fleet)
+        if refusal is None and not decision.selected:
+            decision = _as_recorded(snapshot, cluster) or decision
+        details += _about_refusal(policy, decision, refusal, fleet)
+        if policy.type == PICK_N and decision.cluster_score:
+            details += _about_score(policy, decision, bindings, fleet)
+    if not decision.selected and any(each.spec.state == UNSCHEDULED for each in own):
+        details.append("it was picked before, and keeps what it has until a rollout removes its binding")
+    return Choice(
+        decision.selected,
+        _reason(policy, decision),
+        policy.type,
+        decision.cluster_score if policy.type == PICK_N else None,
+        own[0].spec.state if own else None,
+        tuple(details),
+    )
+
+
+def _refusal(snapshot: PolicySnapshot, cluster: str, fleet: Fleet) -> str | None:
+    """What the filters would say today."""
+    if snapshot.policy.type == PICK_FIXED:
+        return fleet.ineligible.get(cluster)
+    try:
+        return Screening(snapshot.policy, snapshot.metadata.namespace, fleet).refusal(cluster)
+    except HubFault:
+        return None
+
+
+def _as_recorded(snapshot: PolicySnapshot, cluster: str) -> Decision | None:
+    """A loss on points or spread, as the cycle saw it. What the other filters say is better worked out anew."""
+    stored = (each for each in snapshot.status.decisions if each.cluster_name == cluster and not each.selected)
+    return next((each for each in stored if each.cluster_score or SPREAD_REFUSAL in each.reason), None)
+
+
+def _reason(policy: Policy, decision: Decision) -> str:
+    if decision.cluster_score and decision == outscored(decision.cluster_name, decision.cluster_score):
+        return "it does not score high enough"
+    if not decision.selected:
+        return decision.reason.removeprefix(FILTERED)
+    if policy.type == PICK_FIXED:
+        return "the policy names it"
+    passed = "it passed the policy's filters"
+    return f"{passed} and ranked among the best" if policy.type == PICK_N else passed
+
+
+def _about_refusal(policy: Policy, decision: Decision, refusal: str | None, fleet: Fleet) -> Iterator[str]:
+    cluster = fleet.clusters[decision.cluster_name]
+    if refusal and decision.selected:
+        yield f"it stays because a picked cluster is not judged again, but a new policy could drop it: {refusal}"
+    if refusal == NO_AFFINITY:
+        for number, term in enumerate(policy.required_terms, 1):
+            yield from (f"required term {number} {unmet}" for unmet in _unmet(term, cluster, fleet))
+
+
+def _unmet(term: ClusterTerm, cluster: MemberCluster, fleet: Fleet) -> Iterator[str]:
+    def has(key: str) -> str:
+        return f"the cluster has {key}={cluster.labels[key]}" if key in cluster.labels else f"the cluster has no {key}"
+
+    if selector := term.label_selector:
+        for key, value in sorted((selector.match_labels or {}).items()):
+            if cluster.labels.get(key) != value:
+                yield f"needs label {key}={value}, and {has(key)}"
+        for each in selector.match_expressions or ():
+            if not each.matches(cluster.labels):
+                values = f" ({', '.join(each.values)})" if each.values else ""
+                yield f"needs label {each.key} {each.operator}{values}, and {has(each.key)}"
+    for test in term.property_expressions:
+        reading = fleet.readings(test.name).values.get(cluster.name)
+        bound, compare = parse_quantity("".join(test.values[:1])), COMPARISONS.get(test.operator)
+        if not (reading and bound and compare and compare(reading.exact, bound.exact)):
+            reported = reading.text if reading else "no such quantity"
+            yield f"needs {test.name} {test.operator} {', '.join(test.values)}, and the cluster reports {reported}"
+
+
+def _about_score(policy: Policy, decision: Decision, bindings: tuple[Binding, ...], fleet: Fleet) -> Iterator[str]:
+    cluster = decision.cluster_name
+    try:
+        points = [term.get(cluster, 0) for term in term_scores(policy, frozenset([cluster]), fleet)]
+    except HubFault:
+        points = []
+    for number, (preferred, given) in enumerate(zip(policy.preferences, points, strict=False), 1):
+        sorter = preferred.preference.property_sorter
+        reading = fleet.readings(sorter.name).values.get(cluster) if sorter else None
+        basis = f" ({sorter.name} is {reading.text if reading else 'not reported'})" if sorter else ""
+        yield f"preferred term {number}, of weight {preferred.weight}, gives it {given} now{basis}"
+    active = [each for each in bindings if each.is_selected]
+    held = [each.spec.target_cluster for each in active]
+    for constraint in policy.topology_spread_constraints or ():
+        key = constraint.topology_key
+        if (domain := fleet.clusters[cluster].labels.get(key)) is None:
+            yield f"it has no label {key}, so spreading over {key} neither favours nor refuses it"
+        else:
+            inside = len(fleet.domains(key)[domain].intersection(held))
+            yield f"{key}={domain} holds {inside} of the {count(len(held), 'picked cluster')}"
+    if not decision.selected:
+        if ranks := [rank for rank in map(stored_rank, active) if rank[0]]:
+            (topology, affinity), weakest = min(ranks)
+            yield f"the weakest pick, {weakest}, had affinity {affinity} and topology spread {topology}"
+        yield "spread counts first, then affinity, then the name that sorts last; a picked cluster is never displaced"

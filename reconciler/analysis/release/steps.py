@@ -1,0 +1,203 @@
+"""Chooses the step from the plan. Whether it is really safe is for `trial` to say."""
+
+from dataclasses import dataclass, replace
+from itertools import count as counting
+from typing import Literal
+
+from reconciler.api import names
+from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
+from reconciler.api.runs import INITIALIZE, NOTICE, RUN, STOP, Run, Strategy
+from reconciler.api.scalars import duration_or_zero
+from reconciler.api.snapshots import ResourceSnapshot
+from reconciler.model.findings import CannotRun
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan, age
+from reconciler.model.words import some, timestamp
+from reconciler.planner.projection import snapshots
+from reconciler.planner.updaterun.initialization import cuts_at_once
+
+_LONGEST_NAME = 63
+AGAIN = "export again, then run `reconciler release` again"
+
+
+@dataclass(frozen=True)
+class Step:
+    what: Literal["wait", "notice", "run", "rollback", "nothing", "blocked"]
+    summary: str
+    follows: tuple[str, ...] = ()
+    # The run to add.
+    manifest: Json | None = None
+    # The index of the snapshot that it is named after.
+    index: str = ""
+    # What it takes for granted.
+    assumes: tuple[str, ...] = ()
+    # The notice run whose place it takes.
+    replaces: RunPlan | None = None
+    stops: tuple[RunPlan, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    placement: PlacementPlan
+    to: str | None = None
+    strategy: str | None = None
+    name: str | None = None
+    # The user knows of a change that the plan cannot see.
+    changed: bool = False
+
+
+def run_manifest(ref: Ref, spec: Json, annotations: Json | None = None) -> Json:
+    """In v1beta1, which every hub serves."""
+    metadata = {"name": ref.name, "namespace": ref.namespace, "annotations": annotations}
+    return {
+        "apiVersion": f"{PLACEMENT_GROUP}/v1beta1",
+        "kind": Run.key_for(ref).kind,
+        "metadata": {name: value for name, value in metadata.items() if value},
+        "spec": {name: value for name, value in spec.items() if value},
+    }
+
+
+def next_step(plan: Plan, request: Request, taken: frozenset[Ref]) -> Step:
+    """`taken` has the names of runs that status has recorded, which may be gone from git and hub."""
+    return _Chooser(plan, request, taken).step()
+
+
+class _Chooser:
+    def __init__(self, plan: Plan, request: Request, taken: frozenset[Ref]):
+        self.plan, self.request, self.rules = plan, request, plan.settings.rules
+        self.ref, self.taken = request.placement.placement.ref, taken | plan.runs.keys()
+        self.runs = sorted((each for each in plan.runs.values() if each.run.placement == self.ref), key=age)
+        unfinished = [each for each in self.runs if not each.finished and each.key not in plan.removed]
+        self.running = tuple(each for each in unfinished if each.run.state(self.rules) == RUN)
+        self.notice = next((each for each in reversed(self.runs) if each.run.is_notice and each.in_git), None)
+        self.newest = snapshots.newest_master(plan.export.resource_snapshots.get(self.ref, ()) if plan.export else ())
+
+    def step(self) -> Step:
+        placement = self.request.placement
+        if not placement.placement.is_external:
+            message = f"{placement.key} rolls out by itself when a change is merged, so it has no releases"
+            raise CannotRun(message, "to roll it out in stages, set its spec.strategy.type to External")
+        if self.request.to is not None:
+            return self._rollback(self.request.to)
+        if self.running:
+            return self._wait_for(self.running[-1])
+        if not self.rules.runs_cut_resource_snapshots:
+            projected = snapshots.newest_master(self.plan.projected.resource_snapshots.get(self.ref, ()))
+            return self._run(projected.index if projected else "0", pinned=True)
+        if self.newest is None:
+            return self._run("0", pinned=False)
+        # A notice has asked the hub, which sees changes that the export cannot show.
+        if placement.content.state == ContentState.UNCHANGED and not (self.request.changed or self.notice):
+            return self._run(self.newest.index, pinned=True)
+        return self._new_content(self.newest)
+
+    def _new_content(self, newest: ResourceSnapshot) -> Step:
+        upcoming = str(snapshots.number(newest) + 1)
+        if cuts_at_once(newest, self.plan.settings):
+            return self._run(upcoming, pinned=False, first=self._delay(newest))
+        if self.notice and self.notice.verdict == Verdict.READY:
+            summary = f"The hub has not seen run {self.notice.run.ref} yet."
+            return Step("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
+        content = self.request.placement.content
+        if not (content.changed or self.request.changed):
+            if content.state == ContentState.UNCHANGED:
+                return self._run(newest.index, pinned=True)
+            if self.notice and self.notice.verdict == Verdict.HOLDS and self.notice.snapshot_index == newest.index:
+                looked = f"Run {self.notice.run.ref} found no change. If there has been one since, pass --changed."
+                return replace(self._run(newest.index, pinned=True), assumes=(looked,))
+        ref = self._name(f"{upcoming}-notice", chosen=None)
+        spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy(), "state": INITIALIZE}
+        summary = f"Run {ref} ships nothing: it makes the hub notice the new content, which it would hold back."
+        follows: tuple[str, ...] = (
+            "Merge it, with or after the changed workloads.",
+            f"When the hub has it, {AGAIN} for the real run.",
+        )
+        if self.notice:
+            follows = (f"Run {self.notice.run.ref} found no change: check that the hub has the workloads.", *follows)
+        return Step(
+            "notice", summary, follows, run_manifest(ref, spec, {names.PURPOSE: NOTICE}), upcoming, replaces=self.notice
+        )
+
+    def _delay(self, newest: ResourceSnapshot) -> tuple[str, ...]:
+        settings = self.plan.settings
+        starts = (
+            (newest.change_detected, settings.resource_changes_collection_duration),
+            (newest.metadata.creation_timestamp, settings.resource_snapshot_creation_minimum_interval),
+        )
+        ends = [at + duration_or_zero(delay) for at, delay in starts if at]
+        if ends and max(ends) > self.plan.projected.taken_at:
+            return (f"Merge no earlier than {timestamp(max(ends))}, when the hub's snapshot delay ends.",)
+        return ()
+
+    def _wait_for(self, run: RunPlan) -> Step:
+        if run.verdict in (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE):
+            mend = "Mend what `reconciler plan` reports, or give the run up: " + (
+                "set `state: Stop` in it." if run.on_hub else "remove it from git."
+            )
+            return Step("wait", f"Run {run.run.ref} is going to fail ({run.cause}).", (mend,))
+        waits = some([each.text for each in run.waits], 3, "; ")
+        state = "is in flight" if run.on_hub else "has not reached the hub yet"
+        summary = f"Run {run.run.ref} {state}" + (f", waiting for {waits}." if waits else ".")
+        later = f"When it has finished, {AGAIN}. To give it up, set `state: Stop` in it, or roll back with --to INDEX."
+        return Step("wait", summary, (later,))
+
+    def _run(self, index: str, pinned: bool, first: tuple[str, ...] = ()) -> Step:
+        ref = self._name(index, self.request.name)
+        summary = f"Run {ref} ships " + (f"snapshot {index}." if pinned else "the placement's latest content.")
+        follows = (*first, "Merge it, and the rollout starts.", "`reconciler status` shows what it waits for.")
+        masked = some([str(key) for key in self.request.placement.content.masked], 3)
+        assumes = (
+            (f"The export masks {masked}. If a value there has changed, pass --changed.",) if masked and pinned else ()
+        )
+        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, assumes, self.notice)
+
+    def _rollback(self, index: str) -> Step:
+        if not index:
+            raise CannotRun("--to needs the index of a snapshot", "`reconciler history` shows what each run shipped")
+        if self.running and all(each.snapshot_index == index for each in self.running) and not self._is_another_way():
+            return self._wait_for(self.running[-1])
+        ref = self._name(f"{index}-rollback", self.request.name)
+        stopping = some([str(each.run.ref) for each in self.running])
+        if self.running and not self.rules.run_state:
+            hint = f"remove {stopping} from git and from the hub, {AGAIN}"
+            raise CannotRun(f"hub {self.rules.tag} cannot stop a run, and {stopping} is in flight", hint)
+        summary = f"Run {ref} rolls back to snapshot {index}" + (
+            f", and {stopping} is set to {STOP}." if stopping else "."
+        )
+        follows = (
+            "Merge it. The rollback goes through the strategy's stages and gates, with today's overrides.",
+            "Revert the workloads in git too, or the next release ships them again.",
+        )
+        return Step("rollback", summary, follows, self._manifest(ref, index), f"{index}-rollback", stops=self.running)
+
+    def _is_another_way(self) -> bool:
+        """Whether the user asks for a strategy that the running runs do not use, or one of them is doomed."""
+        return any(self.request.strategy not in (None, each.run.strategy.name) or each.cause for each in self.running)
+
+    def _manifest(self, ref: Ref, index: str) -> Json:
+        spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy()}
+        state = RUN if self.rules.run_state else None
+        return run_manifest(ref, {**spec, "resourceSnapshotIndex": index, "state": state})
+
+    def _name(self, suffix: str, chosen: str | None) -> Ref:
+        if chosen:
+            if self.ref._replace(name=chosen) in self.taken:
+                raise CannotRun(f"there is already a run {chosen}", "choose another --name")
+            return self.ref._replace(name=chosen)
+        endings = (f"-{suffix}" if number == 1 else f"-{suffix}-{number}" for number in counting(1))
+        made = (self.ref.name[: _LONGEST_NAME - len(ending)].rstrip("-.") + ending for ending in endings)
+        refs = (self.ref._replace(name=name) for name in made)
+        return next(ref for ref in refs if ref not in self.taken)
+
+    def _strategy(self) -> str:
+        known = sorted(ref.name for ref in self.plan.projected.strategies if ref.namespace == self.ref.namespace)
+        used = [each.run.spec.staged_rollout_strategy_name for each in self.runs if each.run.strategy.name in known]
+        if self.request.strategy:
+            return self.request.strategy
+        if used:
+            return used[-1]
+        if len(known) == 1:
+            return known[0]
+        kind = Strategy.key_for(self.ref).kind
+        hint = f"choose with --strategy: {some(known)}" if known else f"add a {kind}"
+        raise CannotRun(f"no run of {self.request.placement.key} says which strategy to use", hint)

@@ -1,0 +1,83 @@
+"""Which findings are the change's to answer for."""
+
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+from reconciler.analysis.review.edits import manifests_by_key
+from reconciler.analysis.review.report import Changes, is_in_flight
+from reconciler.api.meta import Key
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Strategy
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.plan import Plan
+
+# Their manifests were not made, so an edit of what they are made from shows on neither side.
+UNBUILT = ("kustomize-missing", "kustomize-failed", "kustomize-overlap", "chart-not-rendered")
+
+
+class Blame(NamedTuple):
+    own: tuple[Finding, ...]
+    inherited: tuple[Finding, ...]
+    resolved: tuple[Finding, ...]
+
+
+def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[str]) -> Blame:
+    old, new = ({_identity(finding) for finding in plan.findings} for plan in (before, after))
+    touched = _touched(after, changes)
+
+    def is_inherited(finding: Finding) -> bool:
+        # A poor export or a missing program hides what the change does as much as what the base does.
+        if _identity(finding) not in old or finding.code.startswith("export-") or finding.code == "kustomize-missing":
+            return False
+        if finding.code in UNBUILT and finding.at and _may_edit_sources(finding.at.file, after, edited_files):
+            return False
+        if finding.object:
+            return finding.object not in touched
+        return finding.at is None or finding.at.file not in edited_files
+
+    # A fault whose message changed is still there.
+    remaining = {(finding.code, finding.object) for finding in after.findings if finding.object}
+    # Nor is it to a change's credit that a run which it ends has no further faults.
+    ended = {each.run.key for each in changes.runs if each.what in ("aborted", "broken")}
+    gone = (
+        finding
+        for finding in before.findings
+        if _identity(finding) not in new and (finding.code, finding.object) not in remaining
+        if finding.object not in ended and finding.severity is not Severity.NOTE
+    )
+    return Blame(
+        tuple(finding for finding in after.findings if not is_inherited(finding)),
+        tuple(finding for finding in after.findings if is_inherited(finding)),
+        # What cannot be read has no findings, which mends nothing.
+        tuple(gone) if after.admission.complete else (),
+    )
+
+
+def _may_edit_sources(unbuilt: str, after: Plan, edited_files: Collection[str]) -> bool:
+    """Which files a build reads is not known until it works, so any counts that is not read as manifests."""
+    read = {each.file for each in manifests_by_key(after.admission).values()}
+    top = unbuilt.partition("/")[0] + "/"
+    return any(
+        (path.startswith(top) and not path.endswith(".md")) or path.endswith((".yaml", ".yml", ".json"))
+        for path in edited_files
+        if path not in read and not path.startswith(".")
+    )
+
+
+def _identity(finding: Finding) -> Hashable:
+    """Without the line, which moves whenever something above it is edited."""
+    return finding.code, finding.message, finding.object or (finding.at and finding.at.file)
+
+
+def _touched(after: Plan, changes: Changes) -> set[Key]:
+    edited = {each.key for each in changes.objects}
+    touched = edited | {each.run.key for each in changes.runs} | {each.key for each in changes.placements}
+    for run in after.runs.values():
+        # A run in flight has its own copy of the strategy.
+        inputs = {
+            Placement.key_for(run.run.placement),
+            None if is_in_flight(run) else Strategy.key_for(run.run.strategy),
+        }
+        if not run.finished and inputs & edited:
+            touched.add(run.key)
+    return touched

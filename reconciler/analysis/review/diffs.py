@@ -1,0 +1,64 @@
+"""Diffs of rendered manifests, without Secret values."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from reconciler.analysis.review.report import ObjectDiff
+from reconciler.analysis.review.secret_keys import changed_secret_keys
+from reconciler.api.meta import Json, key_of
+from reconciler.api.secrets import equal_but_for_masks, mask_object
+from reconciler.api.yaml.writer import dump_yaml
+
+_FIRST = {"apiVersion": 0, "kind": 1, "name": 2, "metadata": 3}
+
+
+def object_diffs(old: Sequence[Json], new: Sequence[Json]) -> tuple[ObjectDiff, ...]:
+    was, now = ({key_of(body): body for body in side} for side in (old, new))
+    found = []
+    for key in sorted(was.keys() | now.keys(), key=str):
+        if key not in now:
+            found.append(ObjectDiff("removed", key, tuple("-" + line for line in _lines(was[key]))))
+        elif key not in was:
+            found.append(ObjectDiff("added", key, tuple("+" + line for line in _lines(now[key]))))
+        elif was[key] != now[key] and not equal_but_for_masks(was[key], now[key]):
+            lines = tuple(_changed_lines(_lines(was[key]), _lines(now[key])))
+            secret_keys = changed_secret_keys(was[key], now[key])
+            if lines or secret_keys:
+                found.append(ObjectDiff("changed", key, lines, secret_keys))
+    return tuple(found)
+
+
+def _lines(body: Json) -> list[str]:
+    return dump_yaml(_ordered(mask_object(body))).removesuffix("\n").split("\n")
+
+
+def _ordered(value: Any) -> Any:
+    """Git and the hub order keys differently. With its name first, a list item's first line tells which it is."""
+    if isinstance(value, dict):
+        return {name: _ordered(value[name]) for name in sorted(value, key=lambda name: (_FIRST.get(name, 9), name))}
+    return [_ordered(each) for each in value] if isinstance(value, list) else value
+
+
+def _changed_lines(old: list[str], new: list[str]) -> Iterator[str]:
+    """The context is the lines that enclose a change, not its neighbours, which differ between clusters."""
+    shown = 0
+    for tag, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        if tag == "equal":
+            continue
+        depth = min(map(_depth, old[old_start:old_end] + new[start:end]))
+        parents = []
+        for line in reversed(new[shown:start]):
+            if _depth(line) < depth:
+                parents.append(" " + line)
+                depth = _depth(line)
+        yield from reversed(parents)
+        yield from ("-" + line for line in old[old_start:old_end])
+        yield from ("+" + line for line in new[start:end])
+        shown = end
+
+
+def _depth(line: str) -> float:
+    text = line.lstrip(" ")
+    # A list's items stand in the column of its key, and a blank line encloses nothing.
+    return len(line) - len(text) + 0.5 * text.startswith("- ") if text else float("inf")

@@ -1,0 +1,151 @@
+"""The verdict's clauses on what a change does, the gravest first."""
+
+from collections.abc import Iterator, Sequence
+
+from reconciler.analysis.review.report import Changes, PlacementChange, Report, RunChange, Shipment, is_in_flight
+from reconciler.analysis.review.stages import pace_of
+from reconciler.api.runs import INITIALIZE, RUN, STOP, Run
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import count, some
+
+_ENDINGS = {"on-merge": "ship{s} on merge, without stages", "not-yet": "nothing ships until a run is added"}
+_STATE_VERBS = {RUN: "starts", STOP: "stops"}
+
+
+def names_of(runs: Sequence[RunPlan]) -> str:
+    return some([str(run.key.ref) for run in runs], 2)
+
+
+def now_in(runs: list[RunPlan]) -> str:
+    return f", now in stage {runs[0].current_stage}" if len(runs) == 1 and runs[0].current_stage else ""
+
+
+def effects_of(report: Report, runs: list[RunPlan], has_errors: bool) -> Iterator[str]:
+    plan, changes = report.plan, report.changes
+    yield from _losses(report.unapplied if changes is None else changes)
+    if changes is None and plan.removed and not any(each.what == "deleted" for each in report.unapplied.placements):
+        yield f"Merging deletes {some([str(key) for key in plan.removed], 2)}"
+    if clusters := [each.key.name for each in report.edits if each.drops_cluster]:
+        yield f"Merging takes {some(clusters, 2)} out of the fleet"
+    yield from _weakenings(report)
+    added = runs if changes is None else [each.run for each in changes.runs if each.what == "added"]
+    if new := [run for run in added if run.verdict is Verdict.READY]:
+        yield _new_runs(new, report)
+    if not has_errors and not (changes and changes.runs):
+        yield from _moves(report)
+    # While there is an error, adding a run is not the advice.
+    shipments = [each for each in report.shipments if each.when != "not-yet" or not has_errors]
+    gained = {each.key: set(each.gained) for each in changes.placements} if changes else {}
+    to_newcomers = [each for each in shipments if gained.get(each.placement, set()).issuperset(each.clusters)]
+    yield from _shipping([each for each in shipments if all(each is not other for other in to_newcomers)])
+    if changes is not None:
+        yield from _run_edits(changes)
+        yield from _placement_edits(changes, to_newcomers)
+    else:
+        yield from _in_flight(report, [run for run in runs if is_in_flight(run) and run.verdict is Verdict.HOLDS])
+
+
+def _in_flight(report: Report, flying: list[RunPlan]) -> Iterator[str]:
+    for state, verb in _STATE_VERBS.items():
+        if found := [run for run in flying if run.run.spec.state == state and _state_on_hub(run, report) != state]:
+            yield f"Merging {verb} {names_of(found)}"
+            flying = [run for run in flying if all(run is not other for other in found)]
+    if len(flying) > 1:
+        yield f"{count(len(flying), 'run')} in flight"
+    elif flying:
+        waits = flying[0].waits
+        yield f"{names_of(flying)} is " + (f"waiting for {waits[0].text}" if waits else f"in flight{now_in(flying)}")
+
+
+def _state_on_hub(run: RunPlan, report: Report) -> str | None:
+    admitted = report.plan.admission.fleet.get(run.key)
+    return (admitted.previous if admitted and isinstance(admitted.previous, Run) else run.run).spec.state
+
+
+def _losses(changes: Changes) -> Iterator[str]:
+    emptied = {cluster for each in changes.placements for cluster in each.emptied}
+    if deleted := [str(each.key.ref) for each in changes.placements if each.what == "deleted"]:
+        empties = f" and empties {count(len(emptied), 'cluster')}" if emptied else ""
+        yield f"Merging deletes placement{'s' * (len(deleted) > 1)} {some(deleted, 2)}{empties}"
+    elif emptied:
+        placements = [str(each.key.ref) for each in changes.placements if each.emptied]
+        yield f"Merging removes {some(placements, 2)} from {some(sorted(emptied), 2)}"
+    if stopped := [each.run for each in changes.runs if each.cuts_short]:
+        yield f"Merging deletes {names_of(stopped)}{now_in(stopped) or ', in flight'}"
+
+
+def _weakenings(report: Report) -> Iterator[str]:
+    if gates := [gate for each in report.edits for gate in each.gates_weakened]:
+        yield f"Merging {gates[0]}" + (f" and weakens {count(len(gates) - 1, 'more gate')}" if gates[1:] else "")
+    if clusters := sorted({cluster for each in report.edits for cluster in each.hastened}):
+        yield f"Merging moves {some(clusters, 2)} ahead of an approval"
+
+
+def _moves(report: Report) -> Iterator[str]:
+    if moves := {move for each in report.edits if not each.hastened for move in each.moved}:
+        clusters, stages = (sorted(set(each)) for each in zip(*moves, strict=True))
+        yield f"Merging moves {some(clusters, 2)} to {'other stages' if stages[1:] else f'stage {stages[0]}'}"
+
+
+def _new_runs(runs: list[RunPlan], report: Report) -> str:
+    plan, keys = report.plan, {run.key for run in runs}
+    outlines = [run.outline for run in runs if run.outline]
+    paces = [pace_of(outline, plan.settings.rules) for outline in outlines]
+    clusters = {cluster for outline in outlines for cluster in outline.stage_by_cluster()}
+    facts = [
+        count(sum(len(outline.stages) for outline in outlines), "stage"),
+        count(len(clusters), "cluster"),
+        count(sum(pace.approvals for pace in paces), "approval"),
+    ]
+    if emptied := {cluster for outline in outlines for cluster in outline.emptied}:
+        facts.append(f"{count(len(emptied), 'cluster')} emptied")
+    elif dropped := {key for each in report.shipments if each.run in keys for key in each.dropped}:
+        facts.append(f"{count(len(dropped), 'object')} removed")
+    if plan.settings.rules.run_state and all(run.run.spec.state in (INITIALIZE, STOP) for run in runs):
+        facts.append("not started")
+    return f"{count(len(runs), 'new run')}: {', '.join(facts)}"
+
+
+def _shipping(shipments: list[Shipment]) -> Iterator[str]:
+    for when, ending in _ENDINGS.items():
+        if found := [each for each in shipments if each.when == when]:
+            s = "s" * (len(found) == 1)
+            # A namespace takes the most with it.
+            dropped = sorted({k for each in found for k in each.dropped}, key=lambda k: (k.kind != "Namespace", k))
+            losing = f", losing {some([str(key) for key in dropped], 1)}" if dropped else ""
+            yield f"{some([str(each.placement.ref) for each in found], 2)} change{s}{losing}, and {ending.format(s=s)}"
+
+
+def _run_edits(changes: Changes) -> Iterator[str]:
+    by_verb: dict[str, list[RunChange]] = {}
+    for each in changes.runs:
+        if each.what in ("repaired", "changed"):
+            verb = "repairs" if each.what == "repaired" else _STATE_VERBS.get(each.new_state, "changes")
+            by_verb.setdefault(verb, []).append(each)
+    for verb, found in by_verb.items():
+        only = found[0].details if len(found) == 1 and verb == "changes" else ()
+        detail = f" ({only[0]})" if len(only) == 1 else ""
+        yield f"Merging {verb} {names_of([each.run for each in found])}{detail}"
+
+
+def _placement_edits(changes: Changes, shipments: list[Shipment]) -> Iterator[str]:
+    def timing(placements: list[PlacementChange]) -> str:
+        keys = {each.key for each in placements}
+        whens = {each.when for each in shipments if each.placement in keys}
+        return next((f", and {_ENDINGS[w].format(s='s' * (len(keys) == 1))}" for w in _ENDINGS if w in whens), "")
+
+    if added := [each for each in changes.placements if each.what == "added"]:
+        clusters = {cluster for each in added for cluster in each.gained}
+        names = some([str(each.key.ref) for each in added], 2)
+        yield f"{names} {'are' if added[1:] else 'is'} new on {count(len(clusters), 'cluster')}{timing(added)}"
+    # What empties a cluster or takes it out of the fleet has been said.
+    said = {each.key.name for each in changes.objects if each.drops_cluster}
+    changed = [each for each in changes.placements if each.what == "changed"]
+    if moved := [each for each in changed if each.gained or set(each.lost) - said - set(each.emptied)]:
+        s = "s" * (len(moved) == 1)
+        gained, lost = {c for each in moved for c in each.gained}, {c for each in moved for c in each.lost}
+        parts = [f"{verb}{s} {count(len(of), 'cluster')}" for verb, of in (("gain", gained), ("lose", lost)) if of]
+        later = {cluster for each in moved for cluster in each.emptied_later}
+        emptying = f", {'which' if later == lost else f'{len(later):,} of which'} the next run empties" if later else ""
+        yield f"{some([str(each.key.ref) for each in moved], 2)} {' and '.join(parts)}{emptying}{timing(moved)}"

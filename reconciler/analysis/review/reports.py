@@ -1,0 +1,73 @@
+"""Puts a Report together, from one plan or from the plans of a base and a merge."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+
+from reconciler.analysis.review.blame import blame
+from reconciler.analysis.review.changes import placement_changes, run_changes, unapplied_losses
+from reconciler.analysis.review.deliveries import changed_by_merging, unreleased
+from reconciler.analysis.review.edits import manifests_by_key, object_changes, unapplied_changes
+from reconciler.analysis.review.next_runs import blocked_next_runs
+from reconciler.analysis.review.report import Changes, Compared, Report
+from reconciler.analysis.review.verdict import verdict_of
+from reconciler.model.codes import graded
+from reconciler.model.findings import Finding, Position, Severity, in_order
+from reconciler.model.plan import ContentState, Plan
+from reconciler.model.words import some
+
+
+def report_on_plan(plan: Plan, remarks: Iterable[Finding] = ()) -> Report:
+    """`remarks` are what only adapters can know, such as that the export is stale."""
+    shipments = unreleased(plan, in_flight=False)
+    has_changes = (
+        bool(plan.removed or shipments)
+        or any(admitted.stored is not admitted.previous for admitted in plan.admission.fleet.values())
+        or any(each.content.state is ContentState.CHANGED for each in plan.placements.values())
+    )
+    findings = in_order((*plan.findings, *graded(remarks, plan.settings.severities)))
+    unapplied = Changes(placements=tuple(unapplied_losses(plan)), objects=unapplied_changes(plan))
+    return _with_verdict(Report(plan, "", findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes))
+
+
+def report_on_merge(
+    before: Plan,
+    after: Plan,
+    compared: Compared,
+    edited_files: Collection[str] = (),
+    settings: tuple[str, ...] = (),
+    remarks: Iterable[Finding] = (),
+) -> Report:
+    objects = object_changes(before, after)
+    edits = {each.key: each for each in objects}
+    changes = Changes(
+        run_changes(before, after, edits), tuple(placement_changes(before, after, edits)), objects, settings
+    )
+    own, inherited, resolved = blame(before, after, changes, edited_files)
+    shipments = changed_by_merging(before, after, changes) if changes else ()
+    remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
+    # By the base's settings, or a change could play down the very remark that it edits them.
+    findings = in_order((*own, *graded(remarks, before.settings.severities)))
+    changes = replace(changes, resolved=resolved)
+    return _with_verdict(
+        Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
+    )
+
+
+def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:
+    """If the change itself broke a file, that error fails it already."""
+    if before.admission.complete or after.admission.complete:
+        return
+    old = manifests_by_key(before.admission)
+    if missing := sorted(old.keys() - manifests_by_key(after.admission).keys()):
+        yield Finding(
+            "deletion-not-judged",
+            Severity.ERROR,
+            f"the merge lacks {some([str(key) for key in missing])}, but while a file cannot be read, what deleting "
+            "does is not worked out",
+            "mend the file that cannot be read first",
+            Position(old[missing[0]].file),
+        )
+
+
+def _with_verdict(report: Report) -> Report:
+    return replace(report, verdict=verdict_of(report))

@@ -1,0 +1,133 @@
+"""The first line: the gravest thing first, and never "fine" about what is unknown."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from reconciler.analysis.review.blame import UNBUILT
+from reconciler.analysis.review.changes import staying_runs
+from reconciler.analysis.review.effects import effects_of, names_of, now_in
+from reconciler.analysis.review.report import Report
+from reconciler.api.hub import TYPES
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import count, some
+
+_MOST_CLAUSES = 3
+# A longer message is named by its code.
+_LONGEST_MESSAGE = 120
+# What a reviewer must know to weigh the rest, by the code of the finding that tells more.
+_CAVEATS = {
+    "export-stale": "the export is stale",
+    "chart-not-rendered": "what a Helm chart makes was not checked",
+    "export-edited": "this change edits the export that it is judged by",
+    "settings-changed": "this change edits reconciler.yaml",
+}
+
+
+def verdict_of(report: Report) -> str:
+    plan, changes = report.plan, report.changes
+    errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
+    conflicts = [finding.at.file for finding in errors if finding.code == "merge-conflict" and finding.at]
+    if conflicts:
+        return f"Cannot tell what merging does: it conflicts with the base in {some(conflicts, 2)}"
+    runs = (
+        list(staying_runs(plan).values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
+    )
+    faults = [*_faults(report, runs, errors)]
+    effects = [*effects_of(report, runs, bool(errors))]
+    clauses = [*faults, *effects][:_MOST_CLAUSES] or [_quiet(report)]
+    if len(faults) + len(effects) > len(clauses):
+        clauses.append("and more")
+    # "Merging" is said once.
+    subjects = ["Merging" if changes is not None else "Applying"]
+    for index, clause in enumerate(clauses):
+        if clause.startswith("Merging "):
+            subject = subjects.pop() if subjects else "it"
+            clauses[index] = (subject.lower() if index else subject) + clause.removeprefix("Merging")
+    return "; ".join([*clauses, *_caveats(report)]) + _tally(report.findings)
+
+
+def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Iterator[str]:
+    plan, changes = report.plan, report.changes
+    if plan.export is None:
+        yield f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}: there is no usable export"
+        return
+    if unbuilt := [finding for finding in errors if finding.code in UNBUILT]:
+        yield f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}: {_gist(unbuilt[0])}"
+        errors = [finding for finding in errors if finding.code not in UNBUILT]
+    blamed = {finding.object for finding in report.findings}
+    if changes is not None:
+        # Also those that the base has broken and that the change touches without mending them.
+        runs = list({run.key: run for run in (*runs, *(r for r in plan.runs.values() if r.key in blamed))}.values())
+    aborted = [run for run in runs if run.verdict is Verdict.ABORTS]
+    by_merging = [each.run for each in changes.runs if each.what == "aborted"] if changes else []
+    if by_merging:
+        yield f"Merging aborts {names_of(by_merging)}{now_in(by_merging)}"
+    if doomed := [run for run in aborted if all(run is not other for other in by_merging)]:
+        yield f"{names_of(doomed)} will {'abort' if changes is None else 'still abort'}{now_in(doomed)}"
+    for verdict, phrase in (
+        (Verdict.CANNOT_INITIALIZE, "cannot initialize"),
+        (Verdict.RETRYING, "will be put off by the hub"),
+        (Verdict.UNKNOWN, "cannot be judged"),
+    ):
+        if found := [run for run in runs if run.verdict is verdict and not run.finished]:
+            yield f"{names_of(found)} {phrase}" + (f": {found[0].cause}" if len(found) == 1 and found[0].cause else "")
+    explained = {(run.key, run.cause) for run in runs}
+    if refused := [finding for finding in errors if finding.code.startswith("refused-")]:
+        subjects = list(dict.fromkeys(str(f.object or (f.at.file if f.at else "a manifest")) for f in refused))
+        yield f"The hub would refuse {some(subjects, 2)}"
+    elif errors and not any((finding.object, finding.code) in explained for finding in errors):
+        yield f"Not safe to {'apply' if changes is None else 'merge'}: {_gist(errors[0])}"
+    blocked = [each for each in report.findings if each.code == "next-run-blocked" and each not in errors]
+    if blocked:
+        first = blocked[0]
+        in_short = f"the next run with strategy {first.object and first.object.ref} cannot initialize"
+        yield "T" + (first.message if _gist(first) == first.message else in_short)[1:]
+    failed = (Verdict.FAILED, Verdict.CANNOT_INITIALIZE)
+    if found := [run for run in runs if run.finished and run.verdict in failed and run.key in blamed]:
+        yield f"{names_of(found)} failed on the hub"
+
+
+def _gist(finding: Finding) -> str:
+    if len(finding.message) <= _LONGEST_MESSAGE and finding.message.isprintable():
+        return finding.message
+    return finding.code + (f" in {finding.object.ref}" if finding.object else "")
+
+
+def _quiet(report: Report) -> str:
+    edits, admission = report.edits, report.plan.admission
+    if not edits and report.changes is not None:
+        return "Merging changes no manifest"
+    if not (edits or admission.fleet or admission.workloads):
+        return "No manifests found, and no run in flight"
+    if not edits:
+        return "No run is new or in flight" + (", and the hub lacks some of git's edits" * report.has_changes)
+    tally: Counter[str] = Counter(each.what for each in edits)
+    verbs = {"deleted": "deletes", "abandoned": "stops managing", "added": "adds", "changed": "edits"}
+    ending = ", and no cluster receives anything new" * all(each.key.kind not in TYPES for each in edits)
+    if len(edits) == 1:
+        (only,) = edits
+        detail = f" ({only.details[-1]})" if only.details and len(only.details[-1]) < 80 else ""
+        return f"Merging {verbs[only.what]} {only.key}{detail}{ending}"
+    parts = [f"{verb} {count(tally[what], 'object')}" for what, verb in verbs.items() if what in tally]
+    return f"Merging {', '.join(parts)}{ending}"
+
+
+def _caveats(report: Report) -> Iterator[str]:
+    codes = {finding.code for finding in report.findings}
+    yield from (caveat for code, caveat in _CAVEATS.items() if code in codes)
+    if blind := {str(s.placement.ref) for s in report.shipments if any(group.unknown for group in s.groups)}:
+        yield f"what clusters receive of {some(sorted(blind), 2)} is not fully known"
+    if report.changes and report.plan.export is not None:
+        blamed = {finding.object for finding in report.findings}
+        if unknown := [r for r in report.plan.runs.values() if r.verdict is Verdict.UNKNOWN and r.key not in blamed]:
+            yield f"the effect on {names_of(unknown)} is unknown"
+    if inherited := sum(finding.severity is Severity.ERROR for finding in report.inherited):
+        yield f"the base already has {count(inherited, 'error')}"
+
+
+def _tally(findings: tuple[Finding, ...]) -> str:
+    tally = Counter(finding.severity for finding in findings)
+    parts = [count(tally[severity], severity) for severity in (Severity.ERROR, Severity.WARNING) if tally[severity]]
+    return f" ({', '.join(parts)})" if parts else ""

@@ -1,0 +1,124 @@
+"""The record of one placement, with the events that the hub fires for it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from reconciler.analysis.status.documents import PlacedGroup, PlacementEvent, PlacementRecord
+from reconciler.analysis.status.parts import record_conditions, record_findings
+from reconciler.api.condition_types import (
+    APPLIED,
+    AVAILABLE,
+    OVERRIDDEN,
+    ROLLOUT_STARTED,
+    SCHEDULED_CONDITION,
+    WORK_SYNCHRONIZED,
+)
+from reconciler.api.hub import Hub
+from reconciler.api.meta import TRUE, Json, current
+from reconciler.api.placements import ClusterPlacementStatus, Placement
+from reconciler.api.snapshots import Binding
+from reconciler.model.findings import Finding
+from reconciler.model.plan import PlacementPlan
+
+# KubeFleet also defines PlacementDiffReported, but never fires it.
+_EVENTS = {
+    ROLLOUT_STARTED: "PlacementRolloutStarted",
+    OVERRIDDEN: "PlacementOverriddenSucceeded",
+    WORK_SYNCHRONIZED: "PlacementWorkSynchronized",
+    APPLIED: "PlacementApplied",
+    AVAILABLE: "PlacementAvailable",
+}
+COMPLETED = "PlacementRolloutCompleted"
+# Our own reason, for a cluster that is no longer picked but still has content.
+NOT_SELECTED = "NotSelected"
+
+
+def record_placement(
+    plan: PlacementPlan, findings: Iterable[Finding], old: PlacementRecord | None, export: Hub, projected: Hub
+) -> PlacementRecord:
+    placement, status = plan.placement, plan.status
+    stored = export.placements.get(placement.ref)
+    observed = stored is not None and not _is_predicted(placement, stored, export, projected)
+    old_events = old.events if old and stored else ()
+    return PlacementRecord(
+        kind=plan.key.kind,
+        namespace=placement.ref.namespace,
+        name=placement.name,
+        in_git=plan.in_git,
+        on_hub=plan.on_hub,
+        external=placement.is_external,
+        fully_scheduled=plan.fully_scheduled,
+        complete=plan.complete,
+        policy_snapshot_index=plan.policy_snapshot_index,
+        resource_snapshot_index=status.observed_resource_index,
+        content=plan.content.state.value,
+        changed_in_git=tuple(sorted(map(str, plan.content.changed))),
+        conditions=record_conditions(status.conditions, old.conditions if old else (), timed=observed),
+        findings=record_findings(findings),
+        events=_keep_times(_events(plan), old_events) if observed else old_events,
+        clusters=_groups(status.placement_statuses, export.bindings.get(placement.ref, ())),
+    )
+
+
+def _is_predicted(placement: Placement, stored: Placement, export: Hub, projected: Hub) -> bool:
+    """Whether the status rests on a change that the hub has not made yet, and so has fired nothing for."""
+    ref = placement.ref
+    new_content = export.resource_snapshots.get(ref, ()) != projected.resource_snapshots.get(ref, ())
+    return (
+        stored.metadata.generation != placement.metadata.generation
+        or export.bindings.get(ref, ()) != projected.bindings.get(ref, ())
+        or (new_content and not placement.is_external)
+    )
+
+
+def _events(plan: PlacementPlan) -> Iterator[PlacementEvent]:
+    """Those whose condition holds now. With another generation or snapshot, the hub has fired them again."""
+    generation, index = plan.placement.metadata.generation, plan.status.observed_resource_index
+    for short_type, event in _EVENTS.items():
+        condition = current(plan.status.conditions, plan.key.kind + short_type, generation)
+        if condition and condition.status == TRUE:
+            yield PlacementEvent(event, generation, index, condition.last_transition_time)
+    if plan.complete:
+        times = (each.last_transition_time for each in plan.status.conditions)
+        yield PlacementEvent(COMPLETED, generation, index, max(filter(None, times), default=None))
+
+
+def _keep_times(events: Iterable[PlacementEvent], old: tuple[PlacementEvent, ...]) -> tuple[PlacementEvent, ...]:
+    known = {(each.event, each.generation, each.resource_snapshot_index): each for each in old}
+    return tuple(known.get((each.event, each.generation, each.resource_snapshot_index), each) for each in events)
+
+
+def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding, ...]) -> tuple[PlacedGroup, ...]:
+    snapshots = {each.spec.target_cluster: each.spec.resource_snapshot_name for each in bindings if not each.deleting}
+    # Plain tuples as keys: a fleet has a hundred thousand entries.
+    groups: dict[tuple[Any, ...], list[str]] = {}
+    for entry in entries:
+        if not entry.cluster_name or not entry.conditions:
+            continue
+        last, namespaced = entry.conditions[-1], entry.applicable_resource_overrides
+        state = (
+            last.type,
+            last.status,
+            last.reason,
+            snapshots.pop(entry.cluster_name, ""),
+            entry.applicable_cluster_resource_overrides
+            + (tuple(f"{each.namespace}/{each.name}" for each in namespaced) if namespaced else ()),
+            entry.failed_placements and _resources(entry.failed_placements),
+            entry.drifted_placements and _resources(entry.drifted_placements),
+            entry.diffed_placements and _resources(entry.diffed_placements),
+        )
+        groups.setdefault(state, []).append(entry.cluster_name)
+    for cluster, snapshot in snapshots.items():
+        if snapshot:
+            groups.setdefault((SCHEDULED_CONDITION, "False", NOT_SELECTED, snapshot, (), (), (), ()), []).append(
+                cluster
+            )
+    return tuple(replace(PlacedGroup(*state), names=tuple(sorted(groups[state]))) for state in sorted(groups))
+
+
+def _resources(placements: tuple[Json, ...]) -> tuple[str, ...]:
+    """Identities only: the member's messages and drifted values can quote a Secret."""
+    parts = ((each.get(field) for field in ("kind", "namespace", "name")) for each in placements)
+    return tuple(sorted({"/".join(str(part) for part in identity if part) for identity in parts}))

@@ -1,0 +1,66 @@
+"""The next status, from a plan and the status before it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from reconciler.analysis.status.documents import FleetRecord, PlacementRecord, RunRecord, Status
+from reconciler.analysis.status.parts import record_findings
+from reconciler.analysis.status.placements import record_placement
+from reconciler.analysis.status.runs import record_run
+from reconciler.api.meta import FleetObject, Key, Ref
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Run
+from reconciler.model.findings import Finding
+from reconciler.model.plan import Plan
+
+Record = TypeVar("Record", RunRecord, PlacementRecord)
+
+
+def next_status(plan: Plan, old: Status) -> Status:
+    by_object: dict[Key | None, list[Finding]] = {}
+    for finding in plan.findings:
+        by_object.setdefault(finding.object, []).append(finding)
+
+    def findings_of(key: Key) -> list[Finding]:
+        """Without an export the records stand still, so all findings go to the fleet's."""
+        return by_object.pop(key, []) if plan.export else []
+
+    runs = _in_doubt(old.runs, Run, plan, plan.runs)
+    placements = _in_doubt(old.placements, Placement, plan, plan.placements)
+    export = plan.export or plan.projected
+    for ref, run in plan.runs.items():
+        if ref not in runs:
+            was = old.runs.get(ref)
+            if was and was.in_git and _may_be_in_git(run.key, plan):
+                run = replace(run, in_git=True)
+            runs[ref] = record_run(run, findings_of(run.key), was, export)
+    for ref, each in plan.placements.items():
+        if ref not in placements:
+            known = old.placements.get(ref)
+            placements[ref] = record_placement(each, findings_of(each.key), known, export, plan.projected)
+
+    others = record_findings((each for findings in by_object.values() for each in findings), name_objects=True)
+    return Status(
+        dict(sorted(runs.items())),
+        dict(sorted(placements.items())),
+        FleetRecord(plan.assumptions, others),
+        dict(sorted(plan.inventory.items())),
+    )
+
+
+def _in_doubt(
+    records: dict[Ref, Record], type_: type[FleetObject], plan: Plan, planned: Mapping[Ref, object]
+) -> dict[Ref, Record]:
+    """The records that stay as they are, because an input that could not be read is no deletion."""
+    if plan.export is None:
+        return dict(records)
+    return {
+        ref: record
+        for ref, record in records.items()
+        if ref not in planned and record.in_git and _may_be_in_git(type_.key_for(ref), plan)
+    }
+
+
+def _may_be_in_git(key: Key, plan: Plan) -> bool:
+    return not plan.admission.complete or key in plan.admission.refused

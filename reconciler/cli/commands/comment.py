@@ -1,0 +1,162 @@
+"""`reconciler comment`."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import click
+
+from reconciler.adapters.forges.detect import Forge, Job, detect
+from reconciler.adapters.forges.summary import write_step_summary
+from reconciler.analysis.review.report import Report
+from reconciler.cli import options, terminal
+from reconciler.cli.planning import OUTPUTS, exit_code, make_report, planning_options, view_of
+from reconciler.model.findings import CannotRun
+
+
+def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"(?!.*--)[A-Za-z0-9._/-]{1,100}", value):
+        raise click.BadParameter("use up to 100 letters, digits and . _ / -, without two dashes in a row")
+    return value
+
+
+@click.command("comment")
+@planning_options
+@options.output(*OUTPUTS)
+@options.option("--forge", type=click.Choice([forge.value for forge in Forge]), help="Default: the CI system's.")
+@options.option("--api-url", metavar="URL", help="The root of the forge's API.")
+@options.option("--repository", metavar="OWNER/NAME", help="On Azure DevOps, PROJECT/NAME.")
+@options.option("--pull-request", type=click.IntRange(min=1), metavar="NUMBER", help="Or the merge request's.")
+@options.option(
+    "--comment-id",
+    default="plan",
+    metavar="NAME",
+    show_default=True,
+    callback=_comment_id,
+    help="Jobs with different names keep a comment each.",
+)
+@options.option("--max-size", type=click.IntRange(min=2000), metavar="BYTES", help="Default: the forge's limit.")
+@options.option(
+    "--retry-for",
+    type=click.IntRange(min=0),
+    default=120,
+    metavar="SECONDS",
+    show_default=True,
+    help="The longest time to wait, in all, for rate limits and outages.",
+)
+@options.option(
+    "--thread-status",
+    type=click.Choice(["auto", "active", "closed"]),
+    default="auto",
+    show_default=True,
+    help="On Azure DevOps. auto is active while the plan fails.",
+)
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    output: str,
+    forge: str | None,
+    api_url: str | None,
+    repository: str | None,
+    pull_request: int | None,
+    comment_id: str,
+    max_size: int | None,
+    retry_for: int,
+    thread_status: str,
+    fail_on: str,
+    detailed_exitcode: bool,
+    **inputs: Any,
+) -> None:
+    """Plan, and keep one pull-request comment current.
+
+    In CI it finds the pull request and --base by itself. The token comes from RECONCILER_TOKEN, or else from
+    GITHUB_TOKEN, GITLAB_TOKEN, SYSTEM_ACCESSTOKEN or GITEA_TOKEN. If it cannot write, that is a warning, and the
+    exit code is still the plan's.
+    """
+    from reconciler.adapters.forges.target import Incomplete, target
+
+    try:
+        job = target(detect(os.environ), Forge(forge) if forge else None, api_url, repository, pull_request)
+    except Incomplete as error:
+        raise click.UsageError(str(error)) from None
+    if job.target_branch and not (inputs["base"] or inputs["manifests"]):
+        inputs["base"] = f"origin/{job.target_branch}"
+    poster = _Poster(job, comment_id, max_size or job.forge.comment_limit, retry_for, thread_status)
+
+    try:
+        report = make_report(**inputs)
+        render = _renderer(report, job)
+        terminal.show(view_of(report, output, max_size))
+        write_step_summary(os.environ, render)
+        body = poster.body(render)
+    except click.UsageError:
+        raise
+    except Exception as error:
+        poster.withdraw_verdict(error)
+        raise
+    code = exit_code(report, fail_on, detailed_exitcode)
+    poster.post(body, failing=code == terminal.FINDINGS)
+    ctx.exit(code)
+
+
+def _renderer(report: Report, job: Job) -> Callable[[int], str]:
+    from reconciler.cli.views.markdown import to_markdown
+
+    links = (replace(job, commit=report.compared.head_commit) if report.compared else job).links(report.prefix)
+    return lambda limit: to_markdown(report, limit=limit, links=links)
+
+
+@dataclass(frozen=True)
+class _Poster:
+    job: Job
+    comment_id: str
+    limit: int
+    retry_for: int
+    thread_status: str
+
+    def body(self, render: Callable[[int], str]) -> str:
+        from reconciler.adapters.forges.conversation import marked
+
+        return marked(render, self.comment_id, self.limit)
+
+    def post(self, body: str, failing: bool) -> None:
+        from reconciler.adapters.forges.api import Forbidden
+        from reconciler.adapters.forges.connection import PERMISSIONS, connect
+        from reconciler.adapters.forges.conversation import keep_current
+
+        job = self.job
+        if job.pull_request is None:
+            terminal.say("This job runs for no pull request, so there is no comment to write.")
+            return
+        status = ("active" if failing else "closed") if self.thread_status == "auto" else self.thread_status
+        try:
+            with connect(job, os.environ, thread_status=status, patience=self.retry_for, warn=_warn) as conversation:
+                outcome = keep_current(conversation, self.comment_id, body)
+        except Forbidden as refusal:
+            _warn(f"no comment was written, so any earlier one is out of date: {refusal}")
+            terminal.say(f"  fix: {PERMISSIONS[job.forge]}")
+        else:
+            terminal.say(f"Comment {outcome} on {job.forge.label}: {job.repository} #{job.pull_request}")
+
+    def withdraw_verdict(self, error: Exception) -> None:
+        """The comment on an earlier push must not go on saying that all is fine."""
+        from reconciler.model.escaping import markdown
+
+        text = "### This change could not be planned, so nothing is known about it\n\n"
+        if isinstance(error, CannotRun):
+            # Any other exception's text could quote a Secret. Escaping lengthens these, and they must still fit.
+            most = min(600, self.limit // 16)
+            text += f"{markdown(str(error)[:most])}\n\n" + (
+                f"Fix: {markdown(error.hint[:most])}\n\n" * bool(error.hint)
+            )
+        try:
+            self.post(self.body(lambda _: text + "The job's log has the details."), failing=True)
+        except CannotRun as second:
+            _warn(f"no comment was written, so any earlier one is out of date: {second}")
+
+
+def _warn(message: str) -> None:
+    terminal.say(f"warning: {message}")

@@ -1,0 +1,110 @@
+"""`reconciler demo`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import click
+
+from reconciler.adapters.git.repository import Repository
+from reconciler.cli import options, terminal
+from reconciler.cli.planning import make_report, view_of
+from reconciler.cli.views.outcome import print_outcome
+from reconciler.cli.views.plan_text import print_runs
+from reconciler.model.findings import CannotRun
+from reconciler.model.shipped_files import EXAMPLES
+from reconciler.model.words import timestamp
+from reconciler.operations.reconcile import Options, reconcile_once
+from reconciler.workspace import Workspace
+
+_AUTHOR = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgSign=false")
+_CANARY_US = "name: canary-us\n  labels:\n    env: "
+
+
+@click.command("demo")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
+@options.option("--repo", type=click.Path(file_okay=False, path_type=Path), help="Another way to give DIR.")
+def command(folder: Path | None, repo: Path | None) -> None:
+    """Play a rollout that a real hub recorded, in a new git repository.
+
+    DIR must be new or empty. Without it the repository is made in a temporary folder, and left there.
+    """
+    folder = folder or repo
+    if folder and folder.exists() and any(folder.iterdir()):
+        raise CannotRun(f"{folder} is not empty", "name a new or an empty folder")
+    demo = _Demo(folder or Path(tempfile.mkdtemp(prefix="reconciler-demo-")))
+
+    demo.say("A repository holds a placement, a strategy and a run, beside an export of the hub.", "plan")
+    demo.plan()
+    demo.say("Its status is committed.", "reconcile")
+    demo.reconcile()
+
+    demo.commit("manifests/shop/run.yaml", "state: Initialize", "state: Run", "Start shop-1-0")
+    demo.say("A commit starts the run, and each new export moves the record on.", "reconcile --hub EXPORT")
+    demo.reconcile("staging.yaml")
+    demo.reconcile("awaiting-approval.yaml")
+    demo.say("The run now waits for a person.", "status")
+    demo.status()
+
+    demo.git("checkout", "-b", "relabel")
+    demo.commit("manifests/clusters.yaml", _CANARY_US + "canary", _CANARY_US + "prod", "Promote canary-us to prod")
+    demo.say("Meanwhile a pull request changes one label. It looks harmless.", "plan --base main")
+    demo.plan(base="main")
+    demo.git("checkout", "main")
+
+    demo.say("That branch stays unmerged. The approval is given, and the run finishes.", "reconcile --hub EXPORT")
+    demo.reconcile("prod.yaml")
+    demo.reconcile("succeeded.yaml")
+    demo.say("Git has the whole story.", "git log --oneline", ours=False)
+    terminal.show(demo.git("log", "--no-color", "--no-show-signature", "--format=%h %s"))
+    demo.say(
+        f"The repository is in {demo.root}. Try there:",
+        "history shop-1-0",
+        "verify",
+        "explain shop-1-0 --cluster prod-eu",
+    )
+
+
+class _Demo:
+    def __init__(self, root: Path):
+        self.root = root
+        shutil.copytree(EXAMPLES / "repo", root, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        self._repository = Repository.create(root, "main")
+        self._commit("Add the shop, and plan its first release")
+
+    def git(self, *arguments: str) -> str:
+        """Free of the user's hooks and signing, which have no business with a demo."""
+        return self._repository.text(*_AUTHOR, "-c", f"core.hooksPath={self.root / '.git/no-hooks'}", *arguments)
+
+    def commit(self, file: str, old: str, new: str, subject: str) -> None:
+        path = self.root / file
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+        self._commit(subject)
+
+    def _commit(self, subject: str) -> None:
+        self.git("add", "--all", "--force")
+        # The exports are recordings, so a commit of today would come after the rollout that it starts.
+        hub = Workspace.open(self.root).export.hub
+        self.git("commit", "--message", subject, *(["--date", timestamp(hub.taken_at)] if hub else []))
+
+    def say(self, story: str, *commands: str, ours: bool = True) -> None:
+        page = terminal.page()
+        page.line()
+        page.line((f"# {story}", "bold magenta"))
+        for each in commands:
+            page.line((f"$ {'reconciler ' * ours}{each}", "magenta"))
+        terminal.show(page.text())
+
+    def plan(self, base: str | None = None) -> None:
+        terminal.show(view_of(make_report(self.root, base), "text"))
+
+    def status(self) -> None:
+        page = terminal.page()
+        print_runs(page, Workspace.open(self.root).plan())
+        terminal.show(page.text().lstrip("\n"))
+
+    def reconcile(self, export: str | None = None) -> None:
+        page = terminal.page()
+        hub = EXAMPLES / "later-exports" / export if export else None
+        print_outcome(page, reconcile_once(self.root, Options(hub=hub)))
+        terminal.show(page.text())

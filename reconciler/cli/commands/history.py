@@ -1,0 +1,116 @@
+import json
+import re
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import click
+
+from reconciler.api.meta import Ref
+from reconciler.cli import options, terminal
+from reconciler.cli.views import history_data, history_text
+from reconciler.model.words import nearest
+from reconciler.operations.audit.history import History, clusters_of, narrowed, read_history, recorded_names
+from reconciler.operations.audit.holdings import Holdings, holdings
+from reconciler.operations.audit.trail import UNSHALLOW, Trail
+
+_AGO = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> datetime | None:
+    if not text:
+        return None
+    try:
+        if text == "now":
+            return datetime.now(UTC)
+        if ago := re.fullmatch(r"([0-9]+)([mhdw])", text):
+            return datetime.now(UTC) - timedelta(**{_AGO[ago[2]]: int(ago[1])})
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        forms = "2026-03-01, 2026-03-01T14:30:00Z, now, or an age such as 90m, 12h, 7d, 4w"
+        raise click.BadParameter(f"{text!r} is no time; write {forms}") from None
+
+
+@click.command("history")
+@click.argument("run", required=False)
+@options.option("--cluster", metavar="NAME", help="Only what concerns this cluster.")
+@options.option("--since", metavar="TIME", callback=_time, help="Only from then on: 2026-03-01T14:30 (UTC), or 7d.")
+@options.option("--at", metavar="TIME", callback=_time, help="With --cluster: which snapshots were on it then.")
+@options.repo
+@options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
+@options.output("text", "json", "csv", "html")
+def command(
+    run: str | None,
+    cluster: str | None,
+    since: datetime | None,
+    at: datetime | None,
+    repo: Path,
+    status_branch: str | None,
+    output: str,
+) -> None:
+    """Tell who proposed each run, and what it did when.
+
+    RUN is NAME or NAMESPACE/NAME, and may be long deleted. Everything is read from git.
+    """
+    if at and (not cluster or run or since or output == "html"):
+        raise click.UsageError("--at needs --cluster, and goes with neither RUN, --since nor --output html")
+    trail = Trail.open(repo, status_branch)
+    with closing(trail.repository), terminal.progress("Reading the history"):
+        found = holdings(trail, cluster, at) if at and cluster else _of_run(trail, run) if run else read_history(trail)
+    if isinstance(found, Holdings):
+        terminal.show(_holdings_view(found, output))
+        notes = found.notes
+    else:
+        if cluster and not any(cluster in clusters_of(each) for each in found.runs):
+            known = sorted({name for each in found.runs for name in clusters_of(each)})
+            terminal.say(f"{run or 'no run on record'} has{' no' * bool(run)} cluster {cluster}{_near(cluster, known)}")
+        shown = narrowed(found, cluster, since)
+        terminal.show(_history_view(shown, found, cluster, output))
+        notes = shown.notes
+    if output == "csv" and notes:
+        terminal.say("\n".join(notes))
+
+
+def _of_run(trail: Trail, text: str) -> History:
+    namespace, _, name = text.rpartition("/")
+    history = read_history(trail, Ref(namespace, name))
+    if history.runs or any("damaged" in note for note in history.notes):
+        return history
+    names = recorded_names(trail)
+    namesakes = [each for each in names if each.endswith(f"/{text}")]
+    if len(namesakes) == 1 and not namespace:
+        return _of_run(trail, namesakes[0])
+    if namesakes:
+        raise click.UsageError(f"several runs are named {text}; choose one of {', '.join(namesakes)}")
+    cut = f". This clone is shallow, and the run may be older: {UNSHALLOW}" if history.cut_short else ""
+    raise click.UsageError(f"no status commit records a run {text}{_near(text, names)}{cut}")
+
+
+def _near(text: str, known: list[str]) -> str:
+    name = nearest(text, known, 0.6)
+    return f"; did you mean {name}?" if name else ""
+
+
+def _history_view(shown: History, whole: History, cluster: str | None, output: str) -> str:
+    if output == "json":
+        return json.dumps(history_data.history_document(shown), indent=2)
+    if output == "csv":
+        return history_data.history_csv(shown)
+    if output == "html":
+        from reconciler.cli.views.history_html import history_html
+
+        return history_html(shown, whole, cluster)
+    page = terminal.page()
+    history_text.print_history(page, shown)
+    return page.text()
+
+
+def _holdings_view(found: Holdings, output: str) -> str:
+    if output == "json":
+        return json.dumps(history_data.holdings_document(found), indent=2)
+    if output == "csv":
+        return history_data.holdings_csv(found)
+    page = terminal.page()
+    history_text.print_holdings(page, found)
+    return page.text()

@@ -1,0 +1,67 @@
+import json
+from typing import Any
+
+import click
+
+from reconciler.adapters.files.source_lines import SourceLines
+from reconciler.analysis.explain import Explanation
+from reconciler.api.meta import Json
+from reconciler.api.secrets import mask_object
+from reconciler.api.yaml.writer import dump_yaml
+from reconciler.cli import options, terminal
+from reconciler.cli.inspecting import inspect, run_and_cluster
+from reconciler.cli.views.console import Page
+from reconciler.cli.views.findings import print_findings
+from reconciler.model.findings import CannotRun
+
+
+@click.command()
+@run_and_cluster
+@options.output("yaml", "json")
+def command(run: str, cluster: str, output: str, **where: Any) -> None:
+    """Print what a cluster receives from a run, after overrides, as a List.
+
+    RUN is NAME, or NAMESPACE/NAME for a StagedUpdateRun. Secret values are masked, so the output is for reading and
+    comparing, not for applying. Exits 1 if the run does not initialize or an override fails on this cluster.
+
+    \b
+    Example: reconciler render shop-1-4 --cluster prod-eu-1
+    """
+    workspace, explanation = inspect(run, cluster, **where)
+    items = _items(explanation)
+    if items is None:
+        page = Page()
+        print_findings(page, explanation.findings, SourceLines(workspace.source, workspace.manifests))
+        page.line(f"Nothing is rendered for {cluster}: {explanation.why_no_turn or 'the hub would fail to render it'}.")
+        terminal.say(page.text().rstrip("\n"))
+        raise click.exceptions.Exit(terminal.FINDINGS)
+    for finding in explanation.findings:
+        terminal.say(f"warning: the run has a problem ({finding.code}): {finding.message}")
+    for caveat in explanation.caveats:
+        terminal.say(f"note: {caveat}")
+    listing = {"apiVersion": "v1", "kind": "List", "items": items}
+    terminal.show(json.dumps(listing, indent=2) if output == "json" else dump_yaml(listing))
+
+
+def _items(explanation: Explanation) -> list[Json] | None:
+    """None if findings say why there is no answer."""
+    run, cluster, delivery = explanation.run.run.ref, explanation.cluster, explanation.delivery
+    if delivery and delivery.fault:
+        return None
+    if explanation.turn and explanation.ships_unknown_content and not (delivery and delivery.resources):
+        message = f"what run {run} will ship is unknown: git has none of the placement's workloads"
+        raise CannotRun(message, "add them to the manifests, or export again once the run has initialized")
+    if delivery:
+        return [mask_object(each) for each in delivery.resources]
+    if explanation.emptied:
+        terminal.say(f"note: run {run} removes the placement's resources from {cluster}")
+        return []
+    if explanation.run.outline is None:
+        return None
+    if explanation.turn:
+        raise CannotRun(f"cluster {cluster} has left the fleet, and overrides need its labels")
+    why = "" if explanation.choice.picked else f" ({explanation.choice.reason})"
+    raise click.UsageError(
+        f"run {run} does not update {cluster}: {explanation.why_no_turn}{why}. "
+        f"`reconciler explain {run} --cluster {cluster}` says more."
+    )

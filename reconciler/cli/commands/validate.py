@@ -1,0 +1,44 @@
+import json
+from typing import Any
+
+import click
+
+from reconciler.adapters.export.reading import secret_findings
+from reconciler.adapters.files.source_lines import SourceLines
+from reconciler.cli import options, terminal
+from reconciler.cli.views.validation import Validation, print_validation, validation_document
+from reconciler.model.codes import graded
+from reconciler.model.findings import in_order
+from reconciler.planner.admission import admit
+from reconciler.workspace import Workspace
+
+
+@click.command()
+@options.inputs
+@options.option("--manifests", type=click.Choice(["-"]), metavar="-", help="Read the manifests from stdin.")
+@options.output("text", "json")
+@options.fail_on("error")
+@click.pass_context
+def command(context: click.Context, /, manifests: str | None, output: str, fail_on: str, **where: Any) -> None:
+    """Check that the hub would accept the manifests.
+
+    Needs neither git nor an export. With an export, the rules on updates are checked too.
+    """
+    workspace = Workspace.open(**where, piped=terminal.piped() if manifests else None)
+    with terminal.progress("Validating"):
+        validation = _validate(workspace)
+    if output == "json":
+        terminal.show(json.dumps(validation_document(validation), indent=2))
+    else:
+        page = terminal.page()
+        print_validation(page, validation, SourceLines(workspace.source, workspace.manifests))
+        terminal.show(page.text())
+    context.exit(terminal.exit_code(validation.findings, fail_on))
+
+
+def _validate(workspace: Workspace) -> Validation:
+    settings, export = workspace.config.settings, workspace.export
+    admission = admit(workspace.manifests, export.hub, settings)
+    found = (*admission.findings, *export.findings, *secret_findings(export))
+    findings = in_order(graded(found, settings.severities))
+    return Validation(workspace.manifests, admission, findings, settings.hub_version, export.hub is not None)

@@ -1,0 +1,36 @@
+import json
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from reconciler.cli import options, terminal
+from reconciler.cli.views.verification import print_verification, verification_document
+from reconciler.operations.audit.examination import Outcome
+from reconciler.operations.audit.trail import Trail
+from reconciler.operations.audit.verification import verify
+
+
+@click.command("verify")
+@click.argument("revisions", metavar="[RANGE]", required=False)
+@options.repo
+@options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
+@options.option("--strict", is_flag=True, help="Exit 1 unless there are status commits and every one follows.")
+@options.output("text", "json")
+def command(revisions: str | None, repo: Path, status_branch: str | None, strict: bool, output: str) -> None:
+    """Replay every status commit, to show whether the record was edited.
+
+    RANGE is as for git log, such as A..B, or A^! for one commit. Exits 1 if a commit does not follow from its inputs.
+    """
+    trail = Trail.open(repo, status_branch)
+    with closing(trail.repository), terminal.progress("Replaying the status commits"):
+        result = verify(trail, revisions)
+    if output == "json":
+        terminal.show(json.dumps(verification_document(result), indent=2))
+    else:
+        page = terminal.page()
+        print_verification(page, result)
+        terminal.show(page.text())
+    proved = 0 < result.count(Outcome.FOLLOWS) == len(result.judgements)
+    failed = result.count(Outcome.DOES_NOT_FOLLOW) or (strict and not proved)
+    click.get_current_context().exit(terminal.FINDINGS if failed else terminal.FINE)

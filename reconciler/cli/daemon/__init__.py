@@ -1,0 +1,1 @@
+"""What a job needs that nobody watches: a loop, logs and metrics."""

@@ -1,0 +1,113 @@
+"""A report for a terminal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reconciler.analysis.review.report import Changes, Compared, DiffGroup, ObjectDiff, Report, Shipment
+from reconciler.cli.views.change_words import change_lines, group_title, runs_to_show, shipment_summary
+from reconciler.cli.views.console import Page
+from reconciler.cli.views.findings import print_findings
+from reconciler.cli.views.plan_text import print_footer, print_plan, print_run
+from reconciler.model.findings import Finding
+from reconciler.model.words import count, some
+
+_OUTCOME_STYLES = {"error": "bold red", "warning": "bold yellow", "fine": "bold green"}
+_CHANGE_STYLES = {"aborted": "bold red", "broken": "bold red", "deleted": "red", "added": "green", "repaired": "green"}
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_MOST_NAMES = 12
+_MOST_DETAILS = 20
+_MOST_GROUPS = 10
+_MOST_DIFF_LINES = 60
+_ALL = "`--output json` has all"
+
+
+def print_report(page: Page, report: Report) -> None:
+    page.line((report.verdict, _OUTCOME_STYLES[report.outcome]))
+    if report.changes is None or report.compared is None:
+        print_shipments(page, report.shipments)
+        print_plan(page, report.plan, report.findings, report.source_line)
+    else:
+        _print_comparison(page, report, report.changes, report.compared)
+
+
+def _heading(page: Page, text: str) -> None:
+    page.line()
+    page.line((text, "bold"))
+
+
+def _print_comparison(page: Page, report: Report, changes: Changes, compared: Compared) -> None:
+    if lines := change_lines(changes, _MOST_NAMES):
+        _heading(page, "Merging")
+        for each in lines:
+            page.line("  ", (each.verb, _CHANGE_STYLES.get(each.what, "yellow")), f" {each.subject}")
+            for detail in each.details[:_MOST_DETAILS]:
+                page.line(f"      {detail}")
+            if rest := len(each.details[_MOST_DETAILS:]):
+                page.line((f"      and {rest:,} more; {_ALL}", "dim"))
+    for run in runs_to_show(report):
+        page.line()
+        print_run(page, run)
+    print_shipments(page, report.shipments)
+    if report.findings:
+        page.line()
+        print_findings(page, report.findings, report.source_line)
+    _print_apart(page, "Already on the base, and not counted", report.inherited)
+    _print_apart(page, "Resolved by this change", changes.resolved)
+    # What this change deletes is listed above.
+    print_footer(page, replace(report.plan, removed=()))
+    work = f" and uncommitted edits of {some(compared.uncommitted, 3)}" if compared.uncommitted else ""
+    page.line(
+        (f"Merging {compared.head_commit[:10]}{work} into {compared.base} at {compared.base_commit[:10]}.", "dim")
+    )
+
+
+def _print_apart(page: Page, title: str, findings: Sequence[Finding]) -> None:
+    if findings:
+        _heading(page, title)
+        for each in findings:
+            page.line(
+                (f"  {each.severity}[{each.code}]: ", "dim"), each.message, (f" ({each.at})" if each.at else "", "dim")
+            )
+
+
+def print_shipments(page: Page, shipments: Sequence[Shipment], diffs: bool = True) -> None:
+    if shipments:
+        _heading(page, "What clusters receive")
+    for shipment in shipments:
+        page.line("  ", (str(shipment.placement.ref), "bold"), f": {shipment_summary(shipment)}")
+        if diffs:
+            seen: set[ObjectDiff] = set()
+            groups = _as_shown(shipment.groups)
+            for group in groups[:_MOST_GROUPS]:
+                _print_group(page, group, seen)
+            if rest := groups[_MOST_GROUPS:]:
+                page.line((f"    and {count(len(rest), 'more diff')}; {_ALL}", "dim"))
+
+
+def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
+    """What goes, or comes with all the rest, is only named. Its lines would bury the plan, and `render` shows them."""
+    merged: dict[DiffGroup, list[str]] = {}
+    for group in groups:
+        objects = (replace(each, lines=()) if group.whole or each.what == "removed" else each for each in group.objects)
+        merged.setdefault(replace(group, clusters=(), objects=tuple(objects)), []).extend(group.clusters)
+    return [replace(group, clusters=tuple(sorted(clusters))) for group, clusters in merged.items()]
+
+
+def _print_group(page: Page, group: DiffGroup, seen: set[ObjectDiff]) -> None:
+    page.line(f"    On {group_title(group, _MOST_NAMES)}", (f"; {group.unknown}" if group.unknown else "", "yellow"))
+    if group.whole:
+        names = some([str(each.key) for each in group.objects], _MOST_NAMES)
+        page.line((f"      everything is {group.objects[0].what}: ", "cyan"), names)
+        return
+    for each in group.objects:
+        repeated = each in seen and len(each.lines) > 8
+        seen.add(each)
+        page.line((f"      {each.key} {each.what}{', as above' * repeated}", "cyan"))
+        if repeated:
+            continue
+        for key in each.secret_keys:
+            page.line((f"        {key}", "yellow"))
+        for line in each.lines[:_MOST_DIFF_LINES]:
+            page.line("        ", (line, _DIFF_STYLES.get(line[:1], "dim")))
+        if rest := each.lines[_MOST_DIFF_LINES:]:
+            page.line((f"        and {count(len(rest), 'more line')}; {_ALL}", "dim"))

@@ -1,0 +1,72 @@
+"""The wording that the text and the Markdown of a report share."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reconciler.analysis.review.report import Changes, DiffGroup, PlacementChange, Report, Shipment
+from reconciler.api.meta import Key
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import count, some
+
+_VERBS = {
+    **{"added": "adds", "changed": "changes", "deleted": "deletes", "abandoned": "stops managing"},
+    **{"aborted": "aborts", "broken": "breaks", "repaired": "repairs"},
+}
+
+
+class ChangeLine(NamedTuple):
+    what: str
+    subject: str
+    details: tuple[str, ...]
+
+    @property
+    def verb(self) -> str:
+        return _VERBS[self.what]
+
+
+def change_lines(changes: Changes, most_names: int) -> list[ChangeLine]:
+    """Effects on runs and placements first, then the edits that cause them. Each object has one line."""
+    lines = [ChangeLine(each.what, f"run {each.run.key.ref}", each.details) for each in changes.runs]
+    lines += (
+        ChangeLine(each.what, f"placement {each.key.ref}", (*_clusters(each, most_names), *each.details))
+        for each in changes.placements
+    )
+    told: set[Key] = {each.run.key for each in changes.runs} | {each.key for each in changes.placements}
+    for each in sorted(changes.objects, key=lambda each: (not each.gates_weakened, each.what != "deleted")):
+        if each.what == "abandoned":
+            lines.append(ChangeLine(each.what, str(each.key), ("it leaves git and stays on the hub",)))
+        elif each.key not in told:
+            lines.append(ChangeLine(each.what, str(each.key), each.details))
+    if changes.settings:
+        lines.append(ChangeLine("changed", "reconciler.yaml", changes.settings))
+    return lines
+
+
+def _clusters(change: PlacementChange, most: int) -> Iterator[str]:
+    emptied = set(change.emptied)
+    lost = tuple(name for name in change.lost if name not in emptied)
+    for verb, names in (("empties", change.emptied), ("gains", change.gained), ("loses", lost)):
+        if names:
+            yield f"{verb} {count(len(names), 'cluster')}: {some(names, most)}"
+
+
+def runs_to_show(report: Report) -> list[RunPlan]:
+    """Those that the change concerns or, without a base, those that have not finished. Faulty ones first."""
+    if report.changes is not None:
+        return [each.run for each in report.changes.runs if each.what != "deleted"]
+    unfinished = (run for run in report.plan.runs.values() if not run.finished)
+    return sorted(unfinished, key=lambda run: {Verdict.READY: 1, Verdict.HOLDS: 2}.get(run.verdict, 0))
+
+
+def shipment_summary(shipment: Shipment) -> str:
+    """What changes where, and when it ships."""
+    objects = len({each.key for group in shipment.groups for each in group.objects})
+    what = f"{count(objects, 'object')} change{'s' * (objects == 1)}" if objects else "unknown content"
+    return f"{what} on {count(len(shipment.clusters), 'cluster')}. It {shipment.timing}."
+
+
+def group_title(group: DiffGroup, most_names: int) -> str:
+    if len(group.clusters) == 1:
+        return group.clusters[0]
+    return f"{count(len(group.clusters), 'cluster')}: {some(group.clusters, most_names)}"

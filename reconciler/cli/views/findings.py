@@ -1,0 +1,35 @@
+"""Findings as JSON, and as text with the line that each is about."""
+
+from collections.abc import Callable, Iterable
+
+from reconciler.api.meta import Json
+from reconciler.cli.views.console import Page
+from reconciler.model.findings import Finding, Position, Severity
+
+SourceLine = Callable[[Position], str | None]
+
+_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
+_LONGEST_LINE = 160
+
+
+def finding_json(finding: Finding) -> Json:
+    place = finding.at._asdict() if finding.at else {}
+    optional = {"hint": finding.hint, **place, "object": str(finding.object) if finding.object else ""}
+    required = {"code": finding.code, "severity": finding.severity.value, "message": finding.message}
+    return required | {name: value for name, value in optional.items() if value}
+
+
+def print_findings(page: Page, findings: Iterable[Finding], source_line: SourceLine | None = None) -> None:
+    for number, finding in enumerate(findings):
+        if number:
+            page.line()
+        page.line((finding.severity, _STYLES[finding.severity]), (f"[{finding.code}]", "dim"), f": {finding.message}")
+        if finding.at:
+            page.line("  at ", (str(finding.at), "underline"))
+            if source_line and finding.at.line and (text := source_line(finding.at)):
+                shown = text.expandtabs(2).rstrip()
+                if len(shown) > _LONGEST_LINE:
+                    shown = shown[:_LONGEST_LINE] + "…"
+                page.line((f"  {finding.at.line:>4} | ", "dim"), shown)
+        if finding.hint:
+            page.line("  ", ("fix: ", "green"), finding.hint)

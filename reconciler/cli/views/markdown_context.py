@@ -1,0 +1,220 @@
+"""What the Markdown templates get: plain data, cut to size, from which no Secret value can be reached."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC
+from typing import NamedTuple, TypeVar
+
+from reconciler.analysis.review.gates import duration
+from reconciler.analysis.review.report import DiffGroup, ObjectDiff, Report, Shipment
+from reconciler.analysis.review.stages import is_skipped, pace_of
+from reconciler.api.meta import Json
+from reconciler.api.scalars import parse_duration
+from reconciler.api.versions import HubRules
+from reconciler.cli.views.change_words import change_lines, group_title, runs_to_show, shipment_summary
+from reconciler.model.escaping import mermaid
+from reconciler.model.findings import Finding, Position
+from reconciler.model.outline import StageOutline, Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import count, some
+
+Links = Callable[[Position], str | None]
+Item = TypeVar("Item")
+
+# GitLab draws no more than this on a page without a click.
+_PICTURE_CHARACTERS = 2000
+
+
+class Allowance(NamedTuple):
+    """The most to show of each list."""
+
+    findings: int
+    inherited: int
+    changes: int
+    runs: int
+    diff_lines: int
+    # Of the lists within: clusters, details, stages.
+    names: int
+    characters: int
+
+    @classmethod
+    def shrinking(cls, limit: int) -> Iterator["Allowance"]:
+        """From more than the limit can hold down to nothing. Findings are the last to go."""
+        room = limit
+        while room:
+            names, characters = min(40, max(3, room // 2000)), min(2000, max(200, room // 20))
+            yield cls(-(-room // 60), room // 600, room // 150, room // 1500, room // 25, names, characters)
+            room = room * 2 // 3
+        yield cls(0, 0, 0, 0, 0, 1, 100)
+
+
+def context_for(report: Report, allowance: Allowance, links: Links | None) -> Json:
+    cutter = _Cutter(allowance, links)
+    plan, changes, compared = report.plan, report.changes, report.compared
+    lines = change_lines(changes, allowance.names) if changes else []
+    return {
+        "verdict": report.verdict,
+        "outcome": report.outcome,
+        "findings": cutter.findings(report.findings, allowance.findings),
+        "changes": [
+            {
+                "what": each.what,
+                "verb": each.verb,
+                "subject": cutter.text(each.subject),
+                "details": cutter.details(each.details),
+            }
+            for each in cutter.first(lines, allowance.changes, "change")
+        ],
+        "runs": [
+            cutter.run(each, plan.settings.rules) for each in cutter.first(runs_to_show(report), allowance.runs, "run")
+        ],
+        "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, allowance.changes, "shipment")],
+        "inherited": cutter.findings(report.inherited, allowance.inherited, "inherited "),
+        "inherited_count": len(report.inherited),
+        "resolved": cutter.findings(changes.resolved if changes else (), allowance.inherited, "resolved "),
+        "resolved_count": len(changes.resolved) if changes else 0,
+        "assumptions": [cutter.text(each) for each in cutter.first(plan.assumptions, allowance.names, "assumption")],
+        "export_time": f"{plan.export.taken_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if plan.export else None,
+        "base": compared
+        and {
+            "ref": cutter.text(compared.base),
+            "commit": compared.base_commit,
+            "head": compared.head_commit,
+            "uncommitted": cutter.text(some(compared.uncommitted, 3)),
+        },
+        "left_out": [count(number, noun) for noun, number in cutter.left_out.items() if number],
+    }
+
+
+class _Cutter:
+    """Keeps count of what it leaves out."""
+
+    def __init__(self, allowance: Allowance, links: Links | None):
+        self.allowance, self.links = allowance, links
+        self.left_out: Counter[str] = Counter()
+        self.diff_room, self.picture_room = allowance.diff_lines, _PICTURE_CHARACTERS
+
+    def first(self, items: Sequence[Item], most: int, noun: str) -> Sequence[Item]:
+        self.left_out[noun] += len(items[most:])
+        return items[:most]
+
+    def text(self, text: str) -> str:
+        return text if len(text) <= self.allowance.characters else text[: self.allowance.characters] + "\u2026"
+
+    def details(self, details: Sequence[str]) -> list[str]:
+        rest = len(details) - self.allowance.names
+        shown = [self.text(each) for each in details[: self.allowance.names]]
+        return [*shown, f"and {rest:,} more"] if rest > 0 else shown
+
+    def findings(self, findings: Sequence[Finding], most: int, adjective: str = "") -> list[Json]:
+        self.left_out.update(f"{adjective}{each.severity}" for each in findings[most:])
+        return [
+            {
+                "severity": str(each.severity),
+                "code": each.code,
+                "message": self.text(each.message),
+                "hint": self.text(each.hint),
+                "place": self.text(str(each.at._replace(column=0))) if each.at else None,
+                "url": self.links(each.at) if self.links and each.at else None,
+            }
+            for each in findings[:most]
+        ]
+
+    def run(self, run: RunPlan, rules: HubRules) -> Json:
+        outline = run.outline
+        pace = pace_of(outline, rules) if outline else None
+        done = {each.cluster_name for each in run.status.staged_clusters() if each.succeeded}
+        stages = [self.stage(each, run, done, rules) for each in outline.stages] if outline else []
+        picture = _picture(stages, run.verdict is Verdict.ABORTS)
+        if len(picture) <= self.picture_room:
+            self.picture_room -= len(picture)
+        else:
+            picture = ""
+        return {
+            "name": str(run.key.ref),
+            "placement": str(run.run.placement),
+            "verdict": str(run.verdict),
+            "cause": run.cause,
+            "state": run.run.spec.state,
+            "snapshot": outline.resource_index if outline else "",
+            "waiting_for": [self.text(wait.text) for wait in run.waits[:3]],
+            "stages": stages,
+            "size": sum(stage["size"] for stage in stages),
+            "done": len(done),
+            "emptied": some(outline.emptied, self.allowance.names) if outline else "",
+            "approvals": pace.approvals if pace else 0,
+            "least_wait": duration(pace.waiting) if pace and pace.waiting else None,
+            "picture": picture,
+        }
+
+    def stage(self, stage: StageOutline, run: RunPlan, done: set[str], rules: HubRules) -> Json:
+        return {
+            "name": stage.name,
+            "done": len(done.intersection(stage.clusters)),
+            "size": len(stage.clusters),
+            "clusters": some(stage.clusters, min(self.allowance.names, 6)),
+            "concurrency": stage.concurrency,
+            "before": [_gate(each) for each in stage.before],
+            "after": [_gate(each) for each in stage.after],
+            "current": run.on_hub and stage.name == run.current_stage,
+            "skipped": is_skipped(stage, rules),
+        }
+
+    def shipment(self, shipment: Shipment) -> Json:
+        seen: set[ObjectDiff] = set()
+        return {
+            "placement": str(shipment.placement.ref),
+            "when": shipment.when,
+            "timing": shipment.timing,
+            "summary": shipment_summary(shipment),
+            "groups": [group for each in shipment.groups if (group := self.group(each, seen))],
+        }
+
+    def group(self, group: DiffGroup, seen: set[ObjectDiff]) -> Json | None:
+        if self.diff_room <= 0:
+            self.left_out["diff line"] += sum(len(each.lines) + 1 for each in group.objects)
+            return None
+        # One long object must not crowd out the others.
+        share = max(self.diff_room // max(len(group.objects), 2), 10)
+        lines: list[str] = []
+        for each in group.objects:
+            whole = [f"@@ {each.key} {each.what} @@", *(f"! {key}" for key in each.secret_keys), *each.lines]
+            if each in seen and len(whole) > 8:
+                whole = [f"@@ {each.key} {each.what}, as above @@"]
+            seen.add(each)
+            shown = self.first(whole, share if len(lines) < self.diff_room else 0, "diff line")
+            lines += map(self.text, shown)
+            if 0 < len(shown) < len(whole):
+                lines.append(f"  \u2026 {count(len(whole) - len(shown), 'more line')}")
+        self.diff_room -= len(lines) + 5
+        return {"title": group_title(group, self.allowance.names), "unknown": self.text(group.unknown), "diff": lines}
+
+
+def _gate(gate: str) -> str:
+    return gate if gate == "approval" else f"wait {duration(parse_duration(gate.removeprefix('wait ')) or 0)}"
+
+
+def _picture(stages: list[Json], aborts: bool) -> str:
+    """One node a stage, with the gates on the arrows."""
+    if not stages:
+        return ""
+    lines = ["flowchart LR"]
+    previous = "start((start))"
+    gates: list[str] = []
+    for index, stage in enumerate(stages):
+        size = "skipped" if stage["skipped"] else count(stage["size"], "cluster")
+        if stage["current"]:
+            size += ", aborts here" if aborts else ", now"
+        gates += [] if stage["skipped"] else stage["before"]
+        node = f's{index}["{mermaid(stage["name"])}<br>{size}"]'
+        lines.append(f"  {previous} {_arrow(gates)} {node}" if index or gates else f"  {node}")
+        if stage["current"]:
+            lines.append(f"  style s{index} stroke-width:4px{',stroke:red' * aborts}")
+        previous, gates = f"s{index}", [] if stage["skipped"] else [*stage["after"]]
+    if gates:
+        lines.append(f"  {previous} {_arrow(gates)} done((done))")
+    return "\n".join(lines)
+
+
+def _arrow(gates: list[str]) -> str:
+    return f'-->|"{mermaid(", ".join(gates))}"|' if gates else "-->"

@@ -1,1 +1,0 @@
-"""Adapters for files: trees, manifests, exports and configuration."""

@@ -1,0 +1,129 @@
+"""A run's history as people ask for it: one entry for each thing that happened, with how long it took."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from msgspec.structs import replace
+
+from reconciler.analysis.status.documents import Event, RunRecord
+from reconciler.analysis.status.timeline import OUTCOMES
+from reconciler.analysis.status.wording import sentence
+from reconciler.api.meta import Ref
+from reconciler.operations.audit.lives import Life
+from reconciler.operations.audit.log import Commit
+from reconciler.operations.audit.proposals import SPEC_FIELDS, Edit
+
+# For each event that ends something, the events from which it can date; the last of them counts.
+_BEGINNINGS = {
+    **dict.fromkeys(("cluster-succeeded", "cluster-failed"), ("cluster-started",)),
+    **dict.fromkeys(("stage-succeeded", "stage-failed"), ("stage-started",)),
+    **dict.fromkeys(("approved", "approval-refused"), ("approval-requested",)),
+    **dict.fromkeys(("succeeded", "failed"), ("began",)),
+    "cluster-emptied": ("cluster-emptying",),
+    "wait-elapsed": ("clusters-done",),
+    "stopped": ("stopping",),
+    "resumed": ("stopping", "stopped"),
+    "recovered": ("stuck",),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    # Whose time it is: the hub's, or the date of the commit, which its maker can set.
+    clock: Literal["hub", "git"]
+    # With at most one cluster.
+    event: Event
+    text: str
+    # A person's commit, with its author; else the status commit that first recorded the event.
+    commit: str
+    author: str = ""
+    # The start of what this entry ends.
+    began: datetime | None = None
+
+    @property
+    def seconds(self) -> int | None:
+        return int((self.at - self.began).total_seconds()) if self.began else None
+
+    @property
+    def cluster(self) -> str:
+        return self.event.clusters[0] if self.event.clusters else ""
+
+
+@dataclass(frozen=True)
+class RunHistory:
+    record: RunRecord
+    uid: str
+    # Gone from git and the hub, or its name has passed to another run.
+    removed: bool
+    entries: tuple[Entry, ...]
+    # These are of the whole run, whatever entries are chosen for display.
+    proposal: Entry | None
+    ending: Entry | None
+    report_diff: bool
+
+    @property
+    def ref(self) -> Ref:
+        return self.record.ref
+
+    @property
+    def outcome(self) -> str:
+        return self.ending.event.event if self.ending else "unfinished"
+
+
+def run_history(life: Life, edits: Iterable[Edit], *, superseded: bool) -> RunHistory:
+    recorded = list(_entries(life.events))
+    proposal, place = None, 0
+    for number, edit in enumerate(edits):
+        entry = _edit_entry(edit, is_first=number == 0)
+        if entry.event.event == "proposed":
+            proposal = entry
+        else:
+            # Never before an earlier edit, whatever their dates say.
+            place = next((at for at in range(place, len(recorded)) if recorded[at].at >= entry.at), len(recorded)) + 1
+            recorded.insert(place - 1, entry)
+    return RunHistory(
+        life.record,
+        life.uid,
+        life.removed or superseded,
+        (proposal, *recorded) if proposal else tuple(recorded),
+        proposal,
+        next((entry for entry in recorded if entry.event.event in OUTCOMES), None),
+        any(event.report_diff for event, _ in life.events),
+    )
+
+
+def _entries(events: list[tuple[Event, Commit]]) -> Iterator[Entry]:
+    last: dict[tuple[str, ...], datetime] = {}
+    for whole, commit in events:
+        for event in [replace(whole, clusters=(name,)) for name in whole.clusters] or [whole]:
+            subject = (event.stage, event.gate, *event.clusters)
+            if event.at is None:
+                yield Entry(commit.committed_at, "git", event, sentence(event), commit.id)
+                continue
+            starts = (last.get((name, *subject)) for name in _BEGINNINGS.get(event.event, ()))
+            began = max((start for start in starts if start and start <= event.at), default=None)
+            yield Entry(event.at, "hub", event, sentence(event), commit.id, began=began)
+            last[event.event, *subject] = event.at
+            if event.stage:
+                last.setdefault(("began", "", ""), event.at)
+            if event.event == "cluster-succeeded":
+                last["clusters-done", event.stage, "after"] = event.at
+            if event.event == "resumed":
+                last.pop(("stopping", "", ""), None)
+
+
+def _edit_entry(edit: Edit, *, is_first: bool) -> Entry:
+    commit, before, after = edit
+    if after is None:
+        name, text = "manifest-removed", "manifest removed"
+    elif before is None:
+        name, text = ("proposed", "proposed") if is_first else ("manifest-restored", "manifest restored")
+        text += f" with state {after.state}" if after.state else ""
+    else:
+        name = "spec-changed" if edit.changes_spec else "state-set"
+        fields = zip((*SPEC_FIELDS, "state"), (*before.rest, before.state), (*after.rest, after.state), strict=True)
+        text = ", ".join(f"{field} set to {new or 'its default'}" for field, old, new in fields if old != new)
+    return Entry(commit.authored_at, "git", Event(name, message=commit.subject), text, commit.id, commit.author)

@@ -1,0 +1,233 @@
+"""Judges whether one status commit follows from its inputs and from the status before it.
+
+Whatever a commit says of itself could be forged. A claim may therefore excuse it from blame, but never lets it pass
+unremarked.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import msgspec
+
+from reconciler import __version__
+from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.status import trailers
+from reconciler.adapters.status.codec import Damaged, NewerFormat
+from reconciler.adapters.status.digests import status_digest
+from reconciler.adapters.status.layout import OVERVIEW, PROVENANCE, is_ours
+from reconciler.adapters.status.reading import parse_provenance, parse_status
+from reconciler.adapters.status.writing import overview
+from reconciler.analysis.status.documents import Provenance, Status
+from reconciler.api.versions import known_tag
+from reconciler.model.findings import CannotRun
+from reconciler.operations.audit.facts import Difference, compare, differences, moved_times, overview_differences
+from reconciler.operations.audit.log import changes, pathspec
+from reconciler.operations.audit.sources import Sources
+from reconciler.operations.audit.status_commits import StatusCommit
+from reconciler.operations.audit.strays import stray_fields, stray_files
+from reconciler.operations.audit.trail import Trail
+
+
+class Outcome(StrEnum):
+    FOLLOWS = "follows"
+    DOES_NOT_FOLLOW = "does-not-follow"
+    OTHER_VERSION = "differs-under-another-version"
+    CANNOT_BE_REPLAYED = "cannot-be-replayed"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    commit: StatusCommit
+    outcome: Outcome
+    differences: tuple[Difference, ...]
+    # Why it has this outcome, and the claims that had to be taken on trust.
+    notes: tuple[str, ...]
+    tool_version: str | None
+
+
+_Ruling = tuple[Outcome, list[Difference]]
+_REWORDED = "its wording is not what this version writes"
+
+
+def _fault(error: CannotRun) -> _Ruling:
+    return Outcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
+
+
+class Examination:
+    def __init__(self, trail: Trail, commit: StatusCommit):
+        self.trail, self.commit, self.repository, self.folder = trail, commit, trail.repository, trail.folder
+        self.tree = self.repository.tree(commit.id)
+        self.parent = self.repository.tree(commit.parent) if commit.parent else None
+        self.notes: list[str] = []
+        self.sources = Sources(trail, commit, self.tree, self.notes)
+        self.version: str | None = None
+
+    def judge(self, *, at_cut: bool) -> Judgement | None:
+        ruling: _Ruling | None
+        try:
+            ruling = self._excuse("a shallow clone has cut off its parent") if at_cut else self._rule()
+        except CannotRun as error:
+            ruling = self._excuse(str(error))
+        notes = tuple(dict.fromkeys(self.notes))
+        return ruling and Judgement(self.commit, ruling[0], tuple(ruling[1]), notes, self.version)
+
+    def _rule(self) -> _Ruling | None:
+        before, files = self._files(self.parent), self._files(self.tree)
+        if not self.commit.trailers and {*files, *before} <= {OVERVIEW}:
+            return None
+        if PROVENANCE not in files:
+            text = "the status is deleted" if before and not files else "no pass of reconciler made this status"
+            return self._blame(PROVENANCE, f"the file is missing: {text}")
+        # What was in the folder before the first pass is the user's.
+        strays = list(stray_files(self.tree, self.parent, self.folder)) if PROVENANCE in before else []
+        if files == before and not strays:
+            text = "it has reconciler's trailers, but records no status"
+            return self._blame(PROVENANCE, text) if self.commit.trailers else None
+        if files[PROVENANCE] == before.get(PROVENANCE):
+            return self._edit(files, strays)
+        try:
+            provenance = self._provenance(files)
+            self.version = provenance.tool_version
+            status = parse_status(files, self.folder)
+        except (Damaged, NewerFormat) as error:
+            if isinstance(error, NewerFormat) and self.version != __version__:
+                raise
+            return _fault(error)
+
+        forged = trailers.contradiction(self.commit.trailers, provenance)
+        in_sequence = provenance.follows == status_digest(before)
+        earlier = self._provenance_if_readable(before)
+        if in_sequence and forged:
+            return self._blame(PROVENANCE, forged)
+        if not in_sequence:
+            # Two passes on one status conflict, and a merge or a rebase then keeps one of them.
+            won_a_conflict = self.commit.is_merge or (self.commit.trailers and not forged)
+            if earlier and earlier.follows == provenance.follows and not won_a_conflict:
+                return self._edit(files, strays)
+            if older := self._first_recorded_in():
+                text = f"it goes back to the status of commit {older[:12]}, and drops what came since"
+                return self._blame(PROVENANCE, text)
+
+        self.sources.remark_if_older(provenance, earlier)
+        try:
+            outcome, found = self._replay(provenance, status, in_sequence)
+        except CannotRun as error:
+            self.notes.append(str(error))
+            # Whatever the inputs were, they cannot have changed the times that were on record.
+            found = list(moved_times(status, parse_status(before, self.folder), self.folder))
+            outcome = Outcome.DOES_NOT_FOLLOW if found else Outcome.CANNOT_BE_REPLAYED
+        if forged:
+            self.notes.append(f"{forged}, as when a squash keeps the message of an earlier commit")
+            outcome = Outcome.CANNOT_BE_REPLAYED if outcome == Outcome.FOLLOWS else outcome
+        written = {OVERVIEW: overview(status)}
+        added = [*strays, *stray_fields(files, before, self.folder)]
+        if outcome != Outcome.DOES_NOT_FOLLOW:
+            added += overview_differences(files, written, self.folder)
+            outcome, found = (Outcome.DOES_NOT_FOLLOW, []) if added else (outcome, found)
+        if outcome == Outcome.FOLLOWS and files.get(OVERVIEW) != written[OVERVIEW]:
+            self.notes.append(_REWORDED)
+        if provenance.tool_version != __version__:
+            self.notes.append(f"it claims to be made by version {provenance.tool_version}; this is {__version__}")
+            outcome = Outcome.OTHER_VERSION if outcome == Outcome.DOES_NOT_FOLLOW else outcome
+        return outcome, found + added
+
+    def _edit(self, files: dict[str, bytes], strays: list[Difference]) -> _Ruling:
+        """No pass made this commit, under any version. It may only reword or restore what the last pass wrote."""
+        where = pathspec(self.repository, f"{self.folder}/{PROVENANCE}")
+        origin = self.repository.text("rev-list", "-1", self.commit.parent or self.commit.id, "--", where)
+        written = self._files(self.repository.tree(origin))
+        self.notes.append(f"no pass of reconciler made it: it edits the status of commit {origin[:12]}")
+        try:
+            found = differences(parse_status(files, self.folder), parse_status(written, self.folder), self.folder)
+            found += (*strays, *stray_fields(files, written, self.folder))
+            claims = [msgspec.to_builtins(self._provenance(side)) for side in (files, written)]
+        except CannotRun as error:
+            return _fault(error)
+        found += (Difference(f"{self.folder}/{PROVENANCE}", text) for text in compare(claims[0], claims[1]))
+        found += overview_differences(files, written, self.folder)
+        if self.commit.trailers:
+            found.append(Difference("", "it has reconciler's trailers, but is an edit"))
+        if not found:
+            self.notes.append("it restores that status" if files == written else "it changes wording only")
+        return Outcome.DOES_NOT_FOLLOW if found else Outcome.FOLLOWS, found
+
+    def _replay(self, provenance: Provenance, status: Status, in_sequence: bool) -> _Ruling:
+        version = provenance.settings.hub_version
+        if version and not known_tag(version):
+            return self._blame(PROVENANCE, f"settings.hubVersion is {version}, which is no version of KubeFleet")
+        replay = self.sources.find(provenance, status)
+        if isinstance(replay, list):
+            return Outcome.DOES_NOT_FOLLOW, replay
+        if version != replay.committed_settings.hub_version:
+            committed = replay.committed_settings.hub_version or "none"
+            self.notes.append(
+                f"it claims the hub version {version or 'none'}, where the settings in git say {committed}"
+            )
+
+        export = self._export(self.commit.id)
+        other_export = export != provenance.export_digest
+        if other_export and self.commit.trailers and in_sequence and export != self._export(self.commit.parent):
+            return self._blame(PROVENANCE, "exportDigest is not that of the export which this commit brings")
+
+        expected, found = replay.after(self.parent)
+        found = differences(status, expected, self.folder) + ([] if other_export else found)
+        if other_export:
+            self.notes.append("the export in this commit is not the one that it claims to be made from")
+        if not found:
+            if status != expected:
+                self.notes.append(_REWORDED)
+            return Outcome.FOLLOWS, []
+        if other_export:
+            return Outcome.CANNOT_BE_REPLAYED, found
+        if in_sequence:
+            return Outcome.DOES_NOT_FOLLOW, found
+        # A pass changes nothing in a status that fits its inputs, whatever came before.
+        settled, wrong = replay.after(self.tree)
+        wrong += (*differences(status, settled, self.folder), *moved_times(status, expected, self.folder))
+        if wrong:
+            return Outcome.DOES_NOT_FOLLOW, wrong
+        self.notes.append(
+            "it claims to follow another status than its parent's, as after a squash or a conflict; "
+            "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
+        )
+        return Outcome.CANNOT_BE_REPLAYED, found
+
+    def _first_recorded_in(self) -> str:
+        """The earlier commit that had this very provenance, if any."""
+        if self.commit.parent is None:
+            return ""
+        path = f"{self.folder}/{PROVENANCE}"
+        found = changes(self.repository, self.commit.parent, [pathspec(self.repository, path)])
+        blob = self.tree.blobs.get(path)
+        return next((change.commit.id for change in found if blob and change.blob == blob.id), "")
+
+    def _provenance_if_readable(self, files: dict[str, bytes]) -> Provenance | None:
+        try:
+            return parse_provenance(files, self.folder)
+        except CannotRun:
+            return None
+
+    def _provenance(self, files: dict[str, bytes]) -> Provenance:
+        provenance = parse_provenance(files, self.folder)
+        if provenance is None:
+            raise Damaged(f"{self.folder}/{PROVENANCE}", "it is missing")
+        return provenance
+
+    def _files(self, tree: CommitTree | None) -> dict[str, bytes]:
+        """Ours, with no link followed: its target could be edited without a status commit."""
+        if tree is None:
+            return {}
+        names = {path: path.removeprefix(self.folder + "/") for path in tree.below(self.folder)}
+        paths = [path for path, name in names.items() if is_ours(name) and tree.blobs[path].mode.startswith("100")]
+        return {names[path]: data for path, data in zip(paths, tree.read_many(paths), strict=True)}
+
+    def _export(self, commit: str | None) -> str:
+        path = f"{commit}:{self.repository.prefix}{self.trail.config.paths.hub}"
+        return (commit and self.repository.ask("rev-parse", "--verify", "--quiet", path)) or ""
+
+    def _blame(self, path: str, text: str) -> _Ruling:
+        return Outcome.DOES_NOT_FOLLOW, [Difference(f"{self.folder}/{path}", text)]
+
+    def _excuse(self, reason: str) -> _Ruling:
+        self.notes.append(reason)
+        return Outcome.CANNOT_BE_REPLAYED, []

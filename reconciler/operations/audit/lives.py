@@ -1,0 +1,123 @@
+"""The runs that the versions of the status files tell of. A name that was used again has several."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from reconciler.adapters.status.codec import Damaged, decode, decode_events, split_timeline
+from reconciler.analysis.status.documents import Event, RunRecord
+from reconciler.operations.audit.log import Change, Commit
+
+_COMING_AND_GOING = ("created", "gone-from-hub", "back-on-hub")
+
+
+@dataclass
+class Life:
+    # The last one from before the hub lost the run: what follows that is a plan for a new run.
+    record: RunRecord
+    first_commit: Commit
+    uid: str = ""
+    # Each with the commit that first recorded it.
+    events: list[tuple[Event, Commit]] = field(default_factory=list)
+    removed: bool = False
+
+    def update(self, record: RunRecord) -> None:
+        if record.on_hub or not self.uid:
+            self.record = record
+
+
+class Lives:
+    """Takes the versions of run files, oldest first. In the commit `afresh` the timelines may start again."""
+
+    def __init__(self, afresh: str | None) -> None:
+        self._afresh = afresh
+        self.notes: list[str] = []
+        self._files: dict[str, _File] = {}
+
+    def add(self, change: Change, data: bytes | None) -> None:
+        file = self._files.get(change.path) or self._files.setdefault(change.path, _File(change.path, self.notes))
+        if change.commit.id == self._afresh:
+            file.forget_timeline()
+        try:
+            file.take(change.commit, data) if data is not None else file.delete(change.commit)
+        except Damaged:
+            self.notes.append(f"{change.path} is damaged in commit {change.commit.id[:12]}; that version is left out")
+
+    def all(self) -> list[Life]:
+        for file in self._files.values():
+            file.settle()
+        return [life for file in self._files.values() for life in file.lives]
+
+
+class _File:
+    """A long run has thousands of versions, which nearly all only append events. Of those, only the end is parsed."""
+
+    def __init__(self, path: str, notes: list[str]):
+        self.path, self.notes = path, notes
+        self.lives: list[Life] = []
+        self._life: Life | None = None
+        self._timeline = b""
+        self._unparsed: bytes | None = None
+
+    def take(self, commit: Commit, data: bytes) -> None:
+        timeline = split_timeline(data)
+        if self._life and timeline and timeline == self._timeline:
+            self._unparsed = data
+            return
+        appended = self._timeline and timeline.startswith(self._timeline)
+        events = decode_events(timeline[len(self._timeline) :]) if appended else None
+        if self._life and events is not None and not any(event.event in _COMING_AND_GOING for event in events):
+            self._life.events += ((event, commit) for event in events)
+            self._unparsed = data
+        else:
+            record = decode(data, RunRecord, self.path)
+            self.settle()
+            self._take_record(commit, record)
+        self._timeline = timeline
+
+    def delete(self, commit: Commit) -> None:
+        self.settle()
+        if self._life:
+            self._life.events.append((Event("removed"), commit))
+            self._life.removed = True
+        self._life = None
+
+    def forget_timeline(self) -> None:
+        self._timeline = b""
+
+    def settle(self) -> None:
+        data, self._unparsed = self._unparsed, None
+        if data is not None and self._life:
+            try:
+                self._life.update(decode(data, RunRecord, self.path))
+            except Damaged:
+                self.notes.append(f"a late version of {self.path} is damaged; the verdict shown is an earlier one's")
+
+    def _take_record(self, commit: Commit, record: RunRecord) -> None:
+        uid, current = record.timeline_uid, self._life
+        life = next((each for each in self.lives if uid and each.uid == uid), None)
+        if life is None and current and not current.uid:
+            life = current
+        if life is None:
+            life = Life(record, commit)
+            self.lives.append(life)
+        if life is current and not self._goes_on(life, record):
+            self.notes.append(f"commit {commit.id[:12]} rewrites the timeline in {self.path}; run `reconciler verify`")
+        life.events += ((event, commit) for event in _not_yet_in(life, record.timeline))
+        life.uid, life.removed, self._life = uid or life.uid, False, life
+        life.update(record)
+
+    def _goes_on(self, life: Life, record: RunRecord) -> bool:
+        known = decode_events(self._timeline)
+        known = life.record.timeline if known is None else known
+        return record.timeline[: len(known)] == known
+
+
+def _not_yet_in(life: Life, timeline: Iterable[Event]) -> list[Event]:
+    left = Counter(event for event, _ in life.events)
+    new = []
+    for event in timeline:
+        left[event] -= 1
+        if left[event] < 0:
+            new.append(event)
+    return new

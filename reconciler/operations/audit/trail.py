@@ -1,0 +1,102 @@
+"""Where a repository keeps its record."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from reconciler.adapters.config import load_config
+from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.status.digests import status_digest
+from reconciler.adapters.status.layout import PROVENANCE
+from reconciler.adapters.status.reading import read_files, read_provenance
+from reconciler.model.findings import CannotRun
+from reconciler.model.settings import Config
+from reconciler.operations.audit.log import Change, changes, cut_points, pathspec
+
+UNSHALLOW = "`git fetch --unshallow` (in CI, `fetch-depth: 0`) brings the rest"
+
+
+class Move(NamedTuple):
+    """How the record went from beside the manifests to a status branch."""
+
+    # The last status beside the manifests, and the first on the branch.
+    last: str
+    first: str
+    # False if the branch began afresh.
+    carried_over: bool
+
+
+@dataclass(frozen=True)
+class Trail:
+    repository: Repository
+    config: Config
+    # The newest commit of the branch that holds the status folder.
+    tip: str
+
+    @property
+    def folder(self) -> str:
+        return self.config.paths.status
+
+    @property
+    def tips(self) -> tuple[str, ...]:
+        """Where each stretch of the record ends, oldest first."""
+        return (self.move.last, self.tip) if self.move else (self.tip,)
+
+    @cached_property
+    def move(self) -> Move | None:
+        repository = self.repository
+        head = repository.resolve("HEAD") if self.config.status_branch else None
+        if head is None:
+            return None
+        beside = repository.text("rev-list", head, f"^{self.tip}", "--", pathspec(repository, self.folder)).split()
+        if not beside:
+            return None
+        passes = repository.text("rev-list", self.tip, "--", pathspec(repository, f"{self.folder}/{PROVENANCE}"))
+        first = passes.rpartition("\n")[2]
+        if not first or cut_points(repository, first) or repository.is_ancestor(first, head):
+            return None
+        try:
+            begun = read_provenance(repository.tree(first), self.folder)
+            for commit in beside if begun else ():
+                files = read_files(repository.tree(commit), self.folder)
+                if begun and PROVENANCE in files and begun.follows in (None, status_digest(files)):
+                    return Move(commit, first, begun.follows is not None)
+        except CannotRun:
+            # Without the link, `verify` says that the branch's first commit cannot be replayed.
+            pass
+        return None
+
+    def changes(self, path: str) -> list[Change]:
+        """To a file or folder in the status folder, oldest first."""
+        repository = self.repository
+        where = [pathspec(repository, f"{self.folder}/{path}")]
+        found = changes(repository, self.tip, where)
+        if self.move is None:
+            return found
+        earlier = changes(repository, self.move.last, where)
+        first = changes(repository, self.move.first, [pathspec(repository, self.folder)])
+        kept = {each.path for each in first}
+        last = {each.path: each.blob for each in earlier}
+        left_behind = [Change(first[0].commit, at, blob, "") for at, blob in last.items() if blob and at not in kept]
+        return earlier + left_behind + found
+
+    @classmethod
+    def open(cls, repo: Path, status_branch: str | None) -> "Trail":
+        repository = Repository.open(repo)
+        config = load_config(DirTree(repo))
+        config = replace(config, status_branch=status_branch or config.status_branch)
+        branch, remote = config.status_branch, config.remote
+        tip = repository.status_tip(config) if branch else repository.resolve("HEAD")
+        if tip is None and branch:
+            raise CannotRun(
+                f"the status branch {branch} is not in this clone",
+                f"run `git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`, "
+                "or `reconciler reconcile` if it does not exist yet",
+            )
+        if tip is None:
+            raise CannotRun("the repository has no commits", "commit the manifests, then run `reconciler reconcile`")
+        return cls(repository, config, tip)

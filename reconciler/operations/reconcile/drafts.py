@@ -1,0 +1,140 @@
+"""Plans from a base, and works out the files and the message of the next status commit. Writes nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from reconciler.adapters.export.reading import Export, read_export
+from reconciler.adapters.export.stable_export import only_drifted, stable_files
+from reconciler.adapters.git.commit_tree import FILE, Blob
+from reconciler.adapters.git.committing import Changes, object_id, tree_id
+from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
+from reconciler.analysis.status import Provenance, Transition
+from reconciler.api.hub import Hub
+from reconciler.model.codes import graded
+from reconciler.model.findings import CannotRun, Finding, Severity
+from reconciler.model.plan import Plan
+from reconciler.model.words import timestamp
+from reconciler.operations.reconcile.bases import Base
+from reconciler.operations.reconcile.given_export import GivenExport, is_earlier, masked
+from reconciler.operations.reconcile.options import Options
+from reconciler.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Draft:
+    plan: Plan
+    # About the given export; they are not committed.
+    remarks: tuple[Finding, ...]
+    # The plan is of the export that the branch holds once the changes are made.
+    is_of_committed_export: bool
+    # False if a manifest could not be read, which may be this machine's fault and not the commit's.
+    is_repeatable: bool
+    changes: Changes
+    subject: str = ""
+    message: str = ""
+    transitions: tuple[Transition, ...] = ()
+
+
+def make_draft(base: Base, given: GivenExport, options: Options) -> Draft:
+    status_folder, hub_folder = base.folders
+    workspace = Workspace.open(
+        base.repository.root, None, options.hub_version, source=base.source, records=base.records
+    )
+    with options.progress("reading the committed export"):
+        committed = read_export(base.records, hub_folder)
+    new, found = _new_hub(base, committed, given)
+    remarks = tuple(graded(found, base.config.severities))
+    workspace.export = Export(new) if new else committed
+    with options.progress("planning"):
+        plan = workspace.plan()
+    _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
+
+    with options.progress("working out the status"):
+        hub_files = {f"{hub_folder}/{path}": data for path, data in stable_files(new).items()} if new else {}
+        hub_changes = _changes(base, hub_files, committed.paths if new else frozenset())
+        provenance = Provenance(
+            source_commit=_last_change(base),
+            status_branch=base.config.status_branch,
+            manifests_digest=manifests_digest(workspace.manifests),
+            export_digest=_export_digest(base, hub_changes),
+            settings=plan.settings,
+        )
+        is_news = bool(hub_changes) and not (
+            new and committed.hub and committed.is_stable and only_drifted(committed.hub, new)
+        )
+        update = write_status(plan, provenance, base.records, status_folder, refresh=is_news or not base.parent)
+
+    repeatable = not workspace.manifests.unreadable
+    if not update.changed:
+        return Draft(plan, remarks, not hub_changes, repeatable, {})
+    changes = {**hub_changes, **_changes(base, update.files, frozenset(base.records.below(status_folder)))}
+    message = _message(update, base.config.commit.skip_ci)
+    return Draft(plan, remarks, True, repeatable, changes, update.subject, message, update.transitions)
+
+
+def _new_hub(base: Base, committed: Export, given: GivenExport) -> tuple[Hub | None, tuple[Finding, ...]]:
+    """The hub to copy into the commit, if any."""
+    if not given.is_given:
+        # A status branch starts with the export that was kept beside the manifests.
+        if not base.awaits_first_export:
+            return None, ()
+        folder = base.config.paths.hub
+        beside = read_export(base.source, folder) if base.parent else committed
+        return masked(beside, folder).hub if beside.paths else None, ()
+    new = given.export
+    if base.parent and new.hub and committed.hub and is_earlier(new.hub, committed.hub):
+        times = f"{timestamp(new.hub.taken_at)}, before the committed one of {timestamp(committed.hub.taken_at)}"
+        message = f"the given export is from {times}, which was used instead"
+        hint = f"export again; to go back in time on purpose, commit the deletion of {base.config.paths.hub}/"
+        return None, (Finding("export-older-than-record", Severity.WARNING, message, hint),)
+    return new.hub, new.findings
+
+
+def _refuse_false_deletions(base: Base, plan: Plan, has_manifests: bool) -> None:
+    folder = base.config.paths.status
+    if not has_manifests and not base.config.status_branch:
+        recorded = read_provenance(base.records, folder)
+        if recorded and recorded.status_branch:
+            raise CannotRun("HEAD is on the status branch, which has no manifests", "check out the manifests' branch")
+    if plan.export and next(plan.export.objects(), None) is None:
+        status = read_status(base.records, folder)
+        if any(run.on_hub for run in status.runs.values()) or any(each.on_hub for each in status.placements.values()):
+            raise CannotRun(
+                "the export has no object at all, though the status records some on the hub; nothing was recorded",
+                f"check that it is of the right cluster; if the hub was emptied, commit the deletion of {folder}/",
+            )
+
+
+def _changes(base: Base, files: Mapping[str, bytes], replaced: frozenset[str]) -> Changes:
+    stored = base.records.blobs if base.parent else {}
+    gone = {path: None for path in sorted(replaced) if path in stored and path not in files}
+    return gone | {
+        path: data
+        for path, data in files.items()
+        if path not in stored or stored[path].id != object_id("blob", data, base.source.id)
+    }
+
+
+def _export_digest(base: Base, changes: Changes) -> str:
+    folder, like = base.config.paths.hub, base.source.id
+    if not changes:
+        place = f"{base.parent}:{base.repository.prefix}{folder}"
+        return (base.parent and base.repository.ask("rev-parse", "--verify", "--quiet", place)) or ""
+    blobs = {path: base.records.blobs[path] for path in base.records.below(folder) if base.parent}
+    for path, data in changes.items():
+        if data is None:
+            del blobs[path]
+        else:
+            blobs[path] = Blob(FILE, object_id("blob", data, like))
+    return tree_id({path.removeprefix(folder + "/"): blob for path, blob in blobs.items()}, like)
+
+
+def _last_change(base: Base) -> str:
+    """Never one of our own commits, or each would be a reason for the next."""
+    prefix = base.repository.prefix
+    paths = (f":(literal){prefix}" if prefix else ".", *(f":(exclude,literal){prefix}{each}" for each in base.folders))
+    return base.repository.text("rev-list", "--max-count=1", base.source.id, "--", *paths) or base.source.id
+
+
+def _message(update: StatusUpdate, skip_ci: bool) -> str:
+    return "\n\n".join(filter(None, [update.subject + " [skip ci]" * skip_ci, update.body, update.trailers])) + "\n"

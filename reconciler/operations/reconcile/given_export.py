@@ -1,0 +1,73 @@
+"""The export that `--hub` or `--from-cluster` names, and when it must not replace the committed one."""
+
+from functools import cached_property
+from pathlib import Path
+
+from reconciler.adapters.export.reading import Export, read_export_at
+from reconciler.api.hub import Hub
+from reconciler.api.hub_time import newest_time
+from reconciler.api.masked_hub import mask_hub
+from reconciler.model.findings import CannotRun, Severity
+from reconciler.operations.reconcile.bases import Base
+from reconciler.operations.reconcile.memory import COMMITTED, export_fingerprint
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.warnings import holds_export
+
+
+class GivenExport:
+    """Read at most once, however often a pass starts again."""
+
+    def __init__(self, options: Options):
+        self._options = options
+        self.is_given = bool(options.hub or options.from_cluster)
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """None if the export cannot be recognised without reading it."""
+        if not self.is_given:
+            return COMMITTED
+        return export_fingerprint(self._options.hub) if self._options.hub else None
+
+    @cached_property
+    def export(self) -> Export:
+        options = self._options
+        if options.hub:
+            with options.progress(f"reading {options.hub}"):
+                return masked(read_export_at(options.hub), str(options.hub))
+        from reconciler.adapters.hub import fetch_hub
+
+        with options.progress("reading the hub"):
+            return Export(mask_hub(fetch_hub(options.kubeconfig, options.context)))
+
+
+def is_the_committed_export(base: Base, given: Path) -> bool:
+    """Whether `--hub` names the one file that a pass reads without it."""
+    if base.config.status_branch:
+        return False
+    files = [path for path in base.source.below(base.config.paths.hub) if holds_export([path])]
+    return [base.repository.root / path for path in files] == [given.resolve()]
+
+
+def masked(export: Export, place: str) -> Export:
+    """As it will be read back from the commit."""
+    if export.hub:
+        return Export(mask_hub(export.hub), export.findings)
+    for fault in export.findings:
+        if fault.severity == Severity.ERROR:
+            raise CannotRun(f"{fault.message} ({fault.code}); nothing was recorded", fault.hint, fault.at)
+    raise CannotRun(f"{place} holds no export; nothing was recorded", "give --hub the output of kubectl get -o json")
+
+
+def is_earlier(new: Hub, old: Hub) -> bool:
+    """Kubectl's output has no time of its own, and deleting an object can lower our guess, so objects must agree."""
+    if new.taken_at >= old.taken_at:
+        return False
+    if new.listed_kinds is not None:
+        # It was read from a live hub, by the hub's clock.
+        return True
+    pairs = [
+        (each, twin)
+        for each in (*new.clusters.values(), *new.placements.values(), *new.runs.values())
+        if (twin := old.get(each.key)) and each.metadata.uid and each.metadata.uid == twin.metadata.uid
+    ]
+    return newest_time([each for each, _ in pairs]) < newest_time([twin for _, twin in pairs])

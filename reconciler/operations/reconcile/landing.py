@@ -1,0 +1,125 @@
+"""Where a status commit goes in this clone, and what must be true there first."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from reconciler.adapters.config import CONFIG_FILE
+from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.git import checkout
+from reconciler.adapters.git.commit_tree import LINK, SUBMODULE
+from reconciler.adapters.git.repository import Repository
+from reconciler.model.findings import CannotRun, Finding, Position, Severity
+from reconciler.model.settings import Config
+from reconciler.operations.reconcile.bases import Base
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.warnings import holds_export
+
+
+class Landing:
+    def __init__(self, base: Base):
+        self._base = base
+
+    @cached_property
+    def _work_tree(self) -> Repository | None:
+        """The one whose files follow the commit. None if the status branch is checked out nowhere."""
+        base = self._base
+        if base.config.status_branch:
+            return checkout.holder_of(base.repository, base.config.status_branch)
+        return base.repository
+
+    def check(self, options: Options) -> None:
+        base, work_tree = self._base, self._work_tree
+        self._check_root()
+        copies_export = options.hub or options.from_cluster
+        for folder in base.folders if copies_export else base.folders[:1]:
+            self._check_folder(folder)
+        if base.parent is None and not copies_export:
+            self._check_first_export()
+        if work_tree is None:
+            return
+        hub_folder = work_tree.root / base.config.paths.hub
+        if options.hub and options.hub.resolve().is_relative_to(hub_folder) and options.hub.resolve() != hub_folder:
+            raise CannotRun(
+                f"--hub names a file in {base.config.paths.hub}/, which the masked copy is to replace",
+                "keep kubectl's output outside the repository; or commit it, and leave out --hub",
+            )
+        if options.dry_run and checkout.is_half_moved(work_tree):
+            return
+        if not options.dry_run and work_tree is not base.repository:
+            checkout.finish_move(work_tree)
+        checkout.check_untouched(work_tree, base.folders)
+
+    def _check_root(self) -> None:
+        """Run from within manifests/, a pass would start a second record there, for the applier to trip over."""
+        base, repository = self._base, self._base.repository
+        if CONFIG_FILE in base.source.blobs or base.source.below(base.config.paths.status):
+            return
+        usual, parts = Config().paths, PurePosixPath(repository.prefix).parts
+        for root in (repository.top.joinpath(*parts[:at]) for at, part in enumerate(parts) if part == usual.manifests):
+            if any((root / name).exists() for name in (CONFIG_FILE, usual.hub, usual.status)):
+                raise CannotRun(
+                    f"{repository.root} is among the manifests of {root}",
+                    f"give --repo {shlex.quote(str(root))}; if this is a fleet of its own, commit a {CONFIG_FILE} here",
+                )
+
+    def _check_first_export(self) -> None:
+        """Once the status branch exists, no command reads the export that `init` or `export` left in the work tree."""
+        base, folder = self._base, self._base.config.paths.hub
+        on_disk = [each.path for each in DirTree(base.repository.root).entries(folder)]
+        if holds_export(on_disk) and not holds_export(base.source.below(folder)):
+            raise CannotRun(
+                f"the export in {folder}/ is not committed, so the branch {base.branch} would start without one",
+                f"give --from-cluster, or --hub {shlex.quote(str(base.repository.root / folder))}",
+            )
+
+    def _check_folder(self, folder: str) -> None:
+        records = self._base.records
+        above = [str(each) for each in (PurePosixPath(folder), *PurePosixPath(folder).parents[:-1])]
+        for path in (*above, *records.below(folder)):
+            blob = records.blobs.get(path)
+            is_link = self._work_tree and path in above and (self._work_tree.root / path).is_symlink()
+            if is_link or (blob and (path in above or blob.mode in (LINK, SUBMODULE))):
+                what = {LINK: "a symbolic link", SUBMODULE: "a submodule"}.get(blob.mode if blob else LINK, "a file")
+                raise CannotRun(
+                    f"is {what}, and reconciler writes only plain files into real folders",
+                    "remove it, or name another folder under paths in reconciler.yaml",
+                    Position(path),
+                )
+
+    def land(self, commit: str) -> list[Finding]:
+        """Raises Overtaken if the branch has moved."""
+        base, repository, findings = self._base, self._base.repository, []
+        old = base.local_tip
+        if old and not repository.is_ancestor(old, commit):
+            kept = f"refs/reconciler/replaced/{old}"
+            checkout.move_ref(repository, kept, repository.resolve(kept), old)
+            message = f"the local branch {base.branch} had diverged from the remote's; its commits are now at {kept}"
+            findings.append(Finding("status-branch-replaced", Severity.WARNING, message, "reconcile with --push"))
+        if self._work_tree and old:
+            if self._touches_other_files(old, commit):
+                message = f"the checkout in {self._work_tree.top} lacks commits that change other files"
+                raise CannotRun(message, "run git pull there")
+            checkout.move_checked_out(self._work_tree, old, commit)
+        else:
+            checkout.move_ref(repository, f"refs/heads/{base.branch}", old, commit)
+        return findings
+
+    def follow(self, commit: str) -> Iterator[Finding]:
+        """Lands what the remote has already, if that touches nothing of the user's. The record is safe either way."""
+        base, old = self._base, self._base.local_tip
+        if old == commit:
+            return
+        try:
+            if not old or base.config.status_branch or base.repository.is_ancestor(old, commit):
+                yield from self.land(commit)
+        except (CannotRun, OSError, checkout.Overtaken) as error:
+            cause = str(error) or "someone else moved it"
+            message = f"the remote has the status, and the local branch was left as it is: {cause}"
+            yield Finding("checkout-behind", Severity.NOTE, message, "run git pull")
+
+    def _touches_other_files(self, old: str, new: str) -> bool:
+        repository = self._base.repository
+        ours = tuple(f"{repository.prefix}{folder}/" for folder in self._base.folders)
+        return not all(path.startswith(ours) for path in checkout.changes_between(repository, old, new))

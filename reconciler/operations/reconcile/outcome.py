@@ -1,0 +1,65 @@
+"""What a pass found and did."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from reconciler.analysis.status import Transition
+from reconciler.api.meta import Key
+from reconciler.model.findings import Finding
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import Plan
+
+
+@dataclass(frozen=True)
+class RunState:
+    key: Key
+    verdict: Verdict
+    cause: str | None
+    current_stage: str | None
+    waits: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """As much of a plan as the report of a pass needs, small enough to remember for the next."""
+
+    runs: tuple[RunState, ...]
+    findings: tuple[Finding, ...]
+    # None without an export.
+    export_taken_at: datetime | None
+    # The export is one that we wrote, whose time is renewed only once a day while nothing happens.
+    export_is_ours: bool
+
+    @classmethod
+    def of(cls, plan: Plan, remarks: tuple[Finding, ...]) -> "Summary":
+        runs = (
+            RunState(run.key, run.verdict, run.cause, run.current_stage, tuple(wait.what for wait in run.waits))
+            for run in plan.runs.values()
+        )
+        hub = plan.export
+        is_ours = bool(hub and hub.listed_kinds is not None)
+        return cls(tuple(runs), (*plan.findings, *remarks), hub.taken_at if hub else None, is_ours)
+
+    def waiting_for(self, what: str) -> int:
+        return sum(run.waits.count(what) for run in self.runs)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: Summary
+    # The plan's, and those about this pass, which are not committed.
+    findings: tuple[Finding, ...]
+    # The commit whose manifests were read.
+    source: str
+    # Where the status lives. None for a detached HEAD.
+    branch: str | None
+    # None if nothing changed, and in a dry run.
+    commit: str | None = None
+    # Empty if nothing changed.
+    subject: str = ""
+    transitions: tuple[Transition, ...] = ()
+    files: tuple[str, ...] = ()
+    pushed: bool = False
+    dry_run: bool = False
+    # None if the pass knew without planning that nothing is new.
+    plan: Plan | None = None

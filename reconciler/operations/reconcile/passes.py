@@ -1,0 +1,137 @@
+"""One pass, started again whenever someone else moves the branch first."""
+
+import random
+import time
+from collections.abc import Iterable
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconciler.adapters.git import checkout, committing
+from reconciler.adapters.git.locks import one_pass_at_a_time
+from reconciler.adapters.git.remote import PushRefused
+from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.notify.outbox import Outbox
+from reconciler.adapters.notify.webhook import without_history
+from reconciler.analysis.status import Transition
+from reconciler.model.codes import graded
+from reconciler.model.findings import CannotRun, Finding, in_order
+from reconciler.operations.reconcile.bases import Base, find_base
+from reconciler.operations.reconcile.given_export import GivenExport, is_the_committed_export
+from reconciler.operations.reconcile.landing import Landing
+from reconciler.operations.reconcile.memory import COMMITTED, Memory
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.outcome import Outcome, Summary
+from reconciler.operations.reconcile.warnings import warnings
+
+if TYPE_CHECKING:
+    from reconciler.operations.reconcile.drafts import Draft
+
+ATTEMPTS = 10
+
+
+def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
+    options = options or Options()
+    given = GivenExport(options)
+    only_looks = options.dry_run and not options.push
+    with closing(Repository.open(repo)) as repository, nullcontext() if only_looks else one_pass_at_a_time(repository):
+        if not options.dry_run:
+            # Before anything that can fail, since a killed pass may have left the user's git locked.
+            checkout.finish_move(repository)
+        was_refused = False
+        for attempt in range(ATTEMPTS):
+            try:
+                return _attempt(repository, options, given)
+            except checkout.Overtaken:
+                was_refused = False
+            except PushRefused:
+                # The branch has not moved, but a rival may hold its lock on the server this very moment.
+                if was_refused:
+                    raise
+                was_refused = True
+            time.sleep(random.uniform(0.02, 0.1) * min(2**attempt, 32))
+    raise CannotRun(f"others moved the branch first, {ATTEMPTS} times in a row", "run again; nothing was lost")
+
+
+def _attempt(repository: Repository, options: Options, given: GivenExport) -> Outcome:
+    with options.progress("fetching") if options.push else nullcontext():
+        base = find_base(repository, options)
+    if options.hub and is_the_committed_export(base, options.hub):
+        # A masked copy would replace the file, and the same command would then fail.
+        options = replace(options, hub=None)
+        given = GivenExport(options)
+    landing = Landing(base)
+    landing.check(options)
+    summary, draft = _recall(base, given), None
+    if summary is None:
+        # Importing the planner takes longer than the rest of a pass with nothing new.
+        from reconciler.operations.reconcile.drafts import make_draft
+
+        draft = make_draft(base, given, options)
+        summary = Summary.of(draft.plan, draft.remarks)
+    findings = [*base.findings, *warnings(base, summary, given.is_given, datetime.now(UTC))]
+
+    commit, pushed = None, False
+    if not options.dry_run:
+        outbox = Outbox(repository, options.webhook_url)
+        if draft and draft.changes:
+            with options.progress("committing"):
+                tree = committing.write_tree(repository, base.parent, draft.changes)
+                commit = committing.commit_tree(repository, tree, base.parent, draft.message, base.config.commit)
+            outbox.add(commit, _news(base, draft))
+        tip = commit or base.parent or ""
+        try:
+            pushed = _publish(base, landing, tip, options, findings)
+        except checkout.Overtaken:
+            outbox.withdraw(commit)
+            raise
+        if draft:
+            _remember(base, given, draft, summary, tip)
+        findings += outbox.deliver(tip)
+        if commit:
+            committing.tidy(repository)
+
+    findings = graded(findings, base.config.severities)
+    outcome = Outcome(summary, in_order([*summary.findings, *findings]), base.source.id, base.branch, commit)
+    if draft:
+        files = tuple(sorted(draft.changes))
+        outcome = replace(outcome, subject=draft.subject, transitions=draft.transitions, files=files, plan=draft.plan)
+    return replace(outcome, pushed=pushed, dry_run=options.dry_run)
+
+
+def _news(base: Base, draft: "Draft") -> Iterable[Transition]:
+    from reconciler.adapters.status import read_provenance
+
+    hub, before = draft.plan.export, read_provenance(base.records, base.config.paths.status)
+    if hub and not (before and before.export_taken_at):
+        return without_history(draft.transitions, hub.taken_at)
+    return draft.transitions
+
+
+def _publish(base: Base, landing: Landing, tip: str, options: Options, findings: list[Finding]) -> bool:
+    """The remote comes first, so a push that fails leaves no local commit to untangle. True if it pushed."""
+    if not base.remote or not base.branch:
+        if tip != base.parent:
+            with options.progress("updating the branch"):
+                findings += landing.land(tip)
+        return False
+    with options.progress("pushing"):
+        if tip != base.remote_tip:
+            base.remote.push(tip, base.branch, base.remote_tip)
+        findings += landing.follow(tip)
+    return tip != base.remote_tip
+
+
+def _recall(base: Base, given: GivenExport) -> Summary | None:
+    if base.parent is None or given.fingerprint is None:
+        return None
+    return Memory(base.repository, base.config, base.source.id, base.parent).recall(given.fingerprint)
+
+
+def _remember(base: Base, given: GivenExport, draft: "Draft", summary: Summary, tip: str) -> None:
+    if draft.is_repeatable:
+        exports = [given.fingerprint, COMMITTED if draft.is_of_committed_export and not draft.remarks else None]
+        source = base.source.id if base.config.status_branch else tip
+        Memory(base.repository, base.config, source, tip).keep([each for each in exports if each], summary)

@@ -1,0 +1,56 @@
+"""Findings about this moment and this clone, which are reported and never committed."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from reconciler.adapters.config import CONFIG_FILE
+from reconciler.adapters.export.staleness import stale_export
+from reconciler.adapters.git.checkout import uncommitted
+from reconciler.adapters.git.status_branch import unfetched
+from reconciler.api.hub import Hub
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.words import some
+from reconciler.operations.reconcile.bases import Base
+from reconciler.operations.reconcile.outcome import Summary
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime) -> Iterator[Finding]:
+    if edited := _uncommitted_manifests(base):
+        message = f"reconcile reads only commits, so it did not see the changes in {some(edited)}"
+        yield Finding("uncommitted-manifests", Severity.WARNING, message, "commit them; `plan` reads the work tree")
+    hub_folder = base.config.paths.hub
+    if base.config.status_branch and not export_is_given and _has_unread_export(base):
+        message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {base.branch}"
+        yield Finding("export-on-other-branch", Severity.WARNING, message, f"use --hub {hub_folder}, or delete it")
+    if base.parent is None and base.remote is None:
+        yield from unfetched(base.repository, base.config)
+    if summary.export_taken_at:
+        committed = summary.export_is_ours and not export_is_given
+        if stale := stale_export(Hub(summary.export_taken_at), base.config, now, committed=committed):
+            yield stale
+
+
+def _has_unread_export(base: Base) -> bool:
+    folder = base.config.paths.hub
+    # The first pass copies a committed one to the status branch.
+    committed = [] if base.awaits_first_export else base.source.below(folder)
+    return holds_export([*committed, *uncommitted(base.repository, [folder])])
+
+
+def holds_export(paths: list[str]) -> bool:
+    return any(path.lower().endswith(_SUFFIXES) for path in paths)
+
+
+def _uncommitted_manifests(base: Base) -> list[str]:
+    folder = base.config.paths.manifests
+    has_folder = base.source.below(folder) or (base.repository.root / folder).is_dir()
+    ours = tuple(f"{each}/" for each in base.folders)
+    return [
+        path
+        for path in uncommitted(base.repository, (folder, CONFIG_FILE) if has_folder else ("",))
+        if not path.startswith(ours)
+        # Kustomize builds from files of any kind.
+        and (path.lower().endswith(_SUFFIXES) or (has_folder and path in base.source.blobs))
+    ]

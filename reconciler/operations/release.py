@@ -1,0 +1,117 @@
+"""Writes a release step into the work tree, touching no more of the user's files than it must."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
+from reconciler.analysis.release.steps import Step
+from reconciler.analysis.release.trial import manifests_of, stopped
+from reconciler.api.meta import Json, Key, key_of
+from reconciler.api.runs import RUN, STOP
+from reconciler.api.yaml.writer import dump_yaml
+from reconciler.model.findings import CannotRun, Position
+from reconciler.model.manifests import Manifests
+from reconciler.model.plan import Plan
+from reconciler.workspace import Workspace
+
+_RESOURCES = re.compile(r"^resources:[ \t]*(?:#.*)?(\r?\n)(?:[ \t]*(?:#.*)?\r?\n)*([ \t]*)- ", re.MULTILINE)
+
+
+class Edits:
+    """The new bytes of each file that a step adds or changes."""
+
+    def __init__(self, workspace: Workspace, plan: Plan, step: Step, placement: Key):
+        self._workspace, self._plan, self._step = workspace, plan, step
+        self.files: dict[str, bytes] = {}
+        self.remarks: list[str] = []
+        self._folder = self._folder_for(placement)
+        for run in step.stops:
+            if at := plan.admission.at(run.key, "spec", "state"):
+                self._stop(at)
+            else:
+                self._add(run.run.name, stopped(run, plan))
+        if step.manifest:
+            self._add_in_place_of_notice(f"{placement.name}-{step.index}", step.manifest)
+
+    def write(self) -> None:
+        """All or nothing. The loader has the last word on whether the files say what was meant."""
+        paths = {self._path(name): data for name, data in self.files.items()}
+        before = {path: path.read_bytes() if path.exists() else None for path in paths}
+        try:
+            for path, data in paths.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+            self._check(Workspace.open(self._workspace.root).manifests)
+        except BaseException:
+            for path, old in before.items():
+                path.unlink(missing_ok=True) if old is None else path.write_bytes(old)
+            raise
+
+    def _check(self, manifests: Manifests) -> None:
+        wanted = manifests_of(self._step, self._plan)
+        found = [(each.written_key.name, each.body.get("spec")) for each in manifests.documents]
+        if any((key_of(body).name, body["spec"]) not in found for body in wanted):
+            message = (
+                f"the step cannot be written into {self._folder or '.'} so that it takes effect; nothing was changed"
+            )
+            raise CannotRun(message, "`--dry-run` prints the manifests, to be added by hand")
+
+    def _path(self, name: str) -> Path:
+        root = self._workspace.root.resolve()
+        path = (root / name).resolve()
+        if not path.is_relative_to(root):
+            raise CannotRun(f"{name} leads outside the repository", "remove the link")
+        return path
+
+    def _folder_for(self, placement: Key) -> PurePosixPath:
+        """Beside the placement's other runs, or else beside the placement."""
+        runs = [each.key for each in self._plan.runs.values() if each.run.placement == placement.ref]
+        for key in (*reversed(runs), placement):
+            if manifest := self._plan.admission.manifest(key):
+                return PurePosixPath(manifest.file).parent
+        folder = self._workspace.config.paths.manifests
+        is_in_use = self._path(folder).is_dir() or not self._workspace.manifests.documents
+        return PurePosixPath(folder if is_in_use else "")
+
+    def _add_in_place_of_notice(self, stem: str, body: Json) -> None:
+        notice = self._step.replaces
+        old = self._plan.admission.manifest(notice.key) if notice else None
+        if old and sum(each.file == old.file for each in self._workspace.manifests.documents) == 1:
+            text = json.dumps(body, indent=2) + "\n" if old.file.lower().endswith(".json") else dump_yaml(body)
+            self.files[old.file] = text.encode()
+            return
+        self._add(stem, body)
+        if notice and old:
+            self.remarks.append(f"Remove run {notice.run.ref} from {old.file}: it has done its job.")
+
+    def _add(self, stem: str, body: Json) -> None:
+        # The hub's names are safe in a path, but an export is only a file.
+        stem = re.sub(r"[^a-z0-9.-]", "-", stem).lstrip(".")
+        name, number = f"{stem}.yaml", 1
+        while self._path(str(self._folder / name)).exists() or str(self._folder / name) in self.files:
+            number += 1
+            name = f"{stem}-{number}.yaml"
+        self.files[str(self._folder / name)] = dump_yaml(body).encode()
+        self._list_in_kustomization(self._folder / name)
+
+    def _list_in_kustomization(self, file: PurePosixPath) -> None:
+        nearest = (folder / each for folder in file.parents for each in KUSTOMIZATION_NAMES)
+        if listing := next((each for each in nearest if self._path(str(each)).is_file()), None):
+            entry = file.relative_to(listing.parent)
+            self._edit(str(listing), lambda text: _RESOURCES.sub(lambda m: f"{m[0]}{entry}{m[1]}{m[2]}- ", text, 1))
+
+    def _stop(self, at: Position) -> None:
+        def with_stop(text: str) -> str:
+            lines, start = text.split("\n"), max(at.column - 1, 0)
+            line = lines[at.line - 1]
+            lines[at.line - 1] = line[:start] + line[start:].replace(RUN, STOP, 1)
+            return "\n".join(lines)
+
+        self._edit(at.file, with_stop)
+
+    def _edit(self, name: str, change: Callable[[str], str]) -> None:
+        data = self.files.get(name) or self._path(name).read_bytes()
+        encoding = json.detect_encoding(data)
+        self.files[name] = change(data.decode(encoding)).encode(encoding)

@@ -1,0 +1,97 @@
+"""A review of what merging does: the base's tip and the merge, both planned against one export."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from reconciler.adapters.files.source_lines import SourceLines
+from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.adapters.git.merging import Merge, find_base, merging, uncommitted_paths
+from reconciler.adapters.git.repository import Repository
+from reconciler.analysis.review.report import Compared, Report
+from reconciler.analysis.review.reports import report_on_merge
+from reconciler.model.findings import CannotRun, Finding, Position
+from reconciler.model.settings import Config
+from reconciler.operations.review import remarks
+from reconciler.operations.review.sides import plan_both
+from reconciler.operations.review.work_tree import read_templates, staleness
+from reconciler.workspace import Workspace
+
+
+def review_merge(repo: Path, ref: str, hub: Path | None = None, **where: Any) -> Report:
+    repository = Repository.open(repo)
+    local = Workspace.open(repo, hub, **where).config
+    name, commit = find_base(repository, ref, local.remote)
+    with merging(repository, commit, _no_manifests(repository, local, hub)) as merge:
+        source = merge.base if remarks.conflicts_in_inputs(merge, local) else merge.merged
+        merged = Workspace.open(repo, hub, source=source, **where)
+        if hub is None and merged.records is source and _has_local_export(repository, merged.config):
+            hub = repo / merged.config.paths.hub
+            merged = Workspace.open(repo, hub, source=source, **where)
+        base = _base_side(merged, merge.base, where)
+        before, after = plan_both(base, merged)
+        settings = remarks.setting_changes(base.config, merged.config)
+        found = [
+            *staleness(merged, hub),
+            *remarks.conflict_findings(merge, name, local),
+            *remarks.lagging_base(repository, name, commit, local.remote),
+        ]
+        if source is merge.merged:
+            found += remarks.edit_findings(merge, merged.config, settings, hub is None and merged.records is source)
+        compared = Compared(name, commit, merge.head_commit, _uncommitted_inputs(merge, merged.config))
+        report = report_on_merge(before, after, compared, merge.edited, settings, found)
+        # A change must not choose how it is presented to those who review it.
+        templates = read_templates(merge.base, base.config.paths.templates)
+        return _as_the_author_has_it(replace(report, prefix=repository.prefix, templates=templates), merge, merged)
+
+
+def _no_manifests(repository: Repository, config: Config, hub: Path | None) -> list[str]:
+    """Exports can be huge, and need not be hashed to be read."""
+    given = hub.resolve() if hub else repository.root
+    inside = [given.relative_to(repository.root).as_posix()] if repository.root in given.parents else []
+    return [config.paths.hub, config.paths.status, *inside]
+
+
+def _has_local_export(repository: Repository, config: Config) -> bool:
+    """Whoever has just exported, into a folder that git may even ignore, means that export."""
+    return any(
+        path.lower().endswith(SUFFIXES) for path in uncommitted_paths(repository, config.paths.hub, ignored=True)
+    )
+
+
+def _base_side(merged: Workspace, tree: Tree, where: dict[str, Any]) -> Workspace:
+    records = tree if merged.records is merged.source else merged.records
+    try:
+        return Workspace.open(merged.root, source=tree, records=records, **where)
+    except CannotRun:
+        # The change mends the base's reconciler.yaml.
+        return replace(merged, source=tree, _records=records)
+
+
+def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:
+    manifests = set(remarks.below(config.paths.manifests, merge.uncommitted))
+    has_folder = bool(merge.merged.below(config.paths.manifests))
+    return tuple(
+        path
+        for path in merge.uncommitted
+        if path in manifests or path == "reconciler.yaml" or (not has_folder and path.lower().endswith(SUFFIXES))
+    )
+
+
+def _as_the_author_has_it(report: Report, merge: Merge, merged: Workspace) -> Report:
+    """Moves findings to the work tree's lines, and reads those while the merge's objects still exist."""
+    source_line = cache(SourceLines(merged.source, merged.manifests))
+    lines: dict[Position, str | None] = {}
+
+    def moved(finding: Finding) -> Finding:
+        if finding.at is None:
+            return finding
+        return replace(finding, at=merge.in_work_tree(finding.at))
+
+    for finding in report.findings:
+        if finding.at:
+            lines[merge.in_work_tree(finding.at)] = source_line(finding.at)
+    findings, inherited = (tuple(map(moved, each)) for each in (report.findings, report.inherited))
+    return replace(report, findings=findings, inherited=inherited, source_line=lines.get)

@@ -1,0 +1,74 @@
+"""The little that is checked in objects of other API groups, beyond their metadata."""
+
+import re
+from collections.abc import Iterator
+
+from reconciler.api.meta import Key
+from reconciler.model.manifests import Manifest
+from reconciler.model.settings import Settings
+from reconciler.planner.admission.faults import Fault, dotted
+from reconciler.planner.admission.identity import dig
+from reconciler.planner.admission.wrong_types import unknown_field, wrong_type
+
+# For each kind its maps of values, and whether those are in base64.
+_VALUE_MAPS = {"Secret": {"data": True, "stringData": False}, "ConfigMap": {"data": False, "binaryData": True}}
+# The applier removes `sops` when it decrypts.
+_OTHER_FIELDS = ("apiVersion", "kind", "metadata", "immutable", "sops")
+_DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[A-Za-z0-9._-]{1,253}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
+
+
+def is_generated_hook(manifest: Manifest) -> bool:
+    """Argo CD creates these anew on each sync, so they need no name and are nobody's desired state."""
+    metadata = manifest.body.get("metadata")
+    is_hook = any(dig(metadata, "annotations", name) for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
+    return is_hook and bool(dig(metadata, "generateName"))
+
+
+def workload_faults(manifest: Manifest, key: Key, settings: Settings) -> Iterator[Fault]:
+    if key.group == "" and key.kind in _VALUE_MAPS:
+        yield from _stray_field_faults(manifest, key.kind)
+        for field, encoded in _VALUE_MAPS[key.kind].items():
+            yield from _value_faults(manifest, field, encoded)
+    elif (key.group, key.kind) in (("", "Pod"), ("apps", "ReplicaSet")):
+        enabled = settings.enable_workload and settings.rules.workloads_can_be_enabled
+        if not enabled and not key.namespace.startswith(("fleet-", "kube-")):
+            hint = "put it in a ResourceEnvelope, or set enableWorkload if the hub agent runs with --enable-workload"
+            yield Fault("refused-workload", ("kind",), f"the hub lets nobody create a {key.kind}", hint)
+
+
+def _stray_field_faults(manifest: Manifest, kind: str) -> Iterator[Fault]:
+    """An entry that has lost its indentation. Not named in a Secret, where it may be a line of a value."""
+    for name in manifest.body:
+        if name not in _VALUE_MAPS[kind] and name not in _OTHER_FIELDS and (kind, name) != ("Secret", "type"):
+            hint = "indent it under data or metadata, or correct its name"
+            fault = unknown_field((), name, (), hint)
+            yield fault._replace(message="a Secret has no such field", hint=hint) if kind == "Secret" else fault
+
+
+def _value_faults(manifest: Manifest, field: str, encoded: bool) -> Iterator[Fault]:
+    values, secret = manifest.body.get(field), manifest.body["kind"] == "Secret"
+    if not isinstance(values, dict | None):
+        yield wrong_type(manifest, (field,), values, "object", secret=secret)
+        return
+    for name, value in (values or {}).items():
+        path = (field, name)
+        if not _DATA_KEY.fullmatch(name):
+            # Not named: in `{pin:1234}` the value is part of the key.
+            hint = "use letters, digits, '-', '_' and '.', and ': ' with its space before the value"
+            yield Fault("refused-value", path, f"a key in {field} is not valid", hint)
+        elif not isinstance(value, str | None):
+            yield wrong_type(manifest, path, value, "string", secret=secret)
+        elif encoded and value and not _is_base64(value) and not _is_filled_in_later(manifest, value):
+            hint = f"encode it, or move it to {'stringData' if secret else 'data'}"
+            yield Fault("refused-value", path, f"{dotted(path)} is not in base64", hint)
+
+
+def _is_base64(text: str) -> bool:
+    joined = text.replace("\n", "").replace("\r", "")
+    return len(joined) % 4 == 0 and _BASE64.fullmatch(joined) is not None
+
+
+def _is_filled_in_later(manifest: Manifest, value: str) -> bool:
+    """By the applier: SOPS, Flux's variables, or a placeholder of an Argo CD plugin."""
+    return "sops" in manifest.body or value.startswith(("${", "<"))

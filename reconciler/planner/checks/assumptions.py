@@ -1,0 +1,48 @@
+"""What a plan takes for granted because its inputs do not say."""
+
+from collections.abc import Iterator
+
+from reconciler.api.meta import Key, Ref, to_wire
+from reconciler.api.secrets import holds_mask
+from reconciler.model.words import some
+from reconciler.planner.projection.projection import Projection
+
+NEWEST_RULES = "The hub follows KubeFleet's newest rules; set hubVersion if it is older."
+
+
+def assumptions(projection: Projection) -> Iterator[str]:
+    if projection.settings.hub_version is None:
+        yield NEWEST_RULES
+    if projection.new_clusters:
+        yield f"Clusters that are new in git join, with their properties unknown: {some(projection.new_clusters)}."
+    if masked := _masked(projection):
+        yield f"Values that the export masks are unchanged: {some([str(key) for key in sorted(masked)])}."
+    if delayed := [str(ref) for ref in projection.hub.placements if _is_cut_after_delay(ref, projection)]:
+        yield f"The snapshot delay that began before the export has run out for {some(delayed)}."
+    if absent := _absent_kinds(projection):
+        yield f"The hub has no {' and no '.join(absent)}, as the export has none."
+
+
+def _masked(projection: Projection) -> set[Key]:
+    workloads = {key for content in projection.contents.values() for key in content.masked}
+    overrides = (each for each in projection.hub.overrides.values() if each.key in projection.admission.fleet)
+    return workloads | {each.key for each in overrides if holds_mask(to_wire(each.spec))}
+
+
+def _is_cut_after_delay(placement: Ref, projection: Projection) -> bool:
+    replaced = projection.exported_master(placement) if projection.was_cut(placement) else None
+    return replaced is not None and replaced.change_detected is not None
+
+
+def _absent_kinds(projection: Projection) -> list[str]:
+    """Those that would matter. kubectl prints the same for a kind that was not asked for as for one without objects."""
+    export = projection.export
+    if export.listed_kinds is not None:
+        return []
+    has_new_runs = bool(projection.hub.runs.keys() - export.runs.keys())
+    at_stake = {
+        "update runs": any(each.is_external for each in export.placements.values()) and not export.runs,
+        "overrides": has_new_runs and export.placements and not export.overrides,
+        "disruption budgets": projection.evicted and not export.budgets,
+    }
+    return [kind for kind, matters in at_stake.items() if matters]

@@ -1,0 +1,83 @@
+"""Clusters that come or go under a run at a moment that nobody controls."""
+
+from collections.abc import Iterator
+
+from reconciler.api.clusters import cluster_key
+from reconciler.api.meta import Key
+from reconciler.api.placements import Placement
+from reconciler.api.policy import PICK_ALL, PICK_N
+from reconciler.api.runs import RUN
+from reconciler.api.snapshots import selected_clusters
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import some
+from reconciler.planner.projection.clusters import joined
+from reconciler.planner.scheduler import Fleet, schedule
+from reconciler.planner.updaterun.runs import RunJudge
+
+
+def membership_findings(judge: RunJudge) -> Iterator[Finding]:
+    yield from _latecomers(judge)
+    yield from _leavers(judge)
+    yield from _returners(judge)
+
+
+def _latecomers(judge: RunJudge) -> Iterator[Finding]:
+    projection, hub = judge.projection, judge.hub
+    plans = [each for each in judge.live() if not judge.is_given_up(each.run)]
+    absent = projection.fleet.staying.intersection(projection.fleet.ineligible) if plans else ()
+    if not absent:
+        return
+    fleet = Fleet(
+        hub.clusters | {name: joined(hub.clusters[name], hub.taken_at) for name in absent}, hub.taken_at, judge.rules
+    )
+    for plan in plans:
+        ref = plan.run.placement
+        snapshot, bindings = projection.policy_snapshot(ref), hub.bindings.get(ref, ())
+        # The other policies are full, or the run could not have initialized.
+        if snapshot and snapshot.policy.type == PICK_ALL:
+            gained = selected_clusters(schedule(snapshot, bindings, fleet).bindings) - selected_clusters(bindings)
+            if late := sorted(gained.intersection(absent)):
+                message = f"run {plan.run.ref} aborts if {some(late)} joins or recovers before it has finished"
+                hint = "taint the cluster until then, or wait for it before you start the run"
+                at = judge.admission.at(cluster_key(late[0]), "metadata", "name") or judge.admission.at(plan.key)
+                yield finding("join-would-abort", message, hint, at, plan.key)
+
+
+def _leavers(judge: RunJudge) -> Iterator[Finding]:
+    """The scheduler drops a cluster that is being deleted only when it is finally gone."""
+    fleet = judge.projection.fleet
+    leaving = fleet.names - fleet.staying
+    for plan in judge.live() if leaving else ():
+        names = sorted(leaving.intersection(judge.projection.clusters_of(plan.run.placement)))
+        if names and not judge.is_given_up(plan.run):
+            message = f"run {plan.run.ref} aborts as soon as {some(names)}, now being deleted, is gone"
+            hint = "wait until the cluster is gone, then start a new run"
+            yield finding("leave-will-abort", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+
+
+def _returners(judge: RunJudge) -> Iterator[Finding]:
+    for ref, evicted in judge.projection.evicted.items():
+        runs = [each for each in judge.live() if each.run.placement == ref]
+        for cluster, eviction in evicted.items():
+            if cluster in judge.projection.clusters_of(ref):
+                yield from _returner(cluster, eviction, judge.hub.placements[ref], runs, judge)
+
+
+def _returner(
+    cluster: str, eviction: Key, placement: Placement, runs: list[RunPlan], judge: RunJudge
+) -> Iterator[Finding]:
+    at = judge.admission.at(eviction, "spec", "clusterName")
+    turns = (each for run in runs for each in run.status.staged_clusters())
+    message = f"{placement.key} picks {cluster} again at once"
+    if placement.is_external and all(each.succeeded for each in turns if each.cluster_name == cluster):
+        message += ", and it stays empty until a new run reaches it"
+    yield finding("evicted-cluster-returns", message, "to keep the cluster out, taint it first", at, eviction)
+    # Only PickN counts its bindings; otherwise the run fails only if it starts this very cluster.
+    severity = Severity.ERROR if placement.policy.type == PICK_N else Severity.WARNING
+    for plan in runs:
+        if plan.verdict == Verdict.HOLDS and plan.run.state(judge.rules) == RUN:
+            message = f"run {plan.run.ref} may abort, if it looks in the moment when {cluster} has two bindings"
+            yield finding("eviction-races-run", message, "evict when the run has finished", at, plan.key, severity)

@@ -1,0 +1,143 @@
+"""Overrides that cannot apply, reach nothing, or are dropped. On a hub none of these fails a run."""
+
+from collections.abc import Iterator, Mapping
+
+from reconciler.api.meta import Key, Ref
+from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.selectors import is_label_value
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import ContentState, RunPlan
+from reconciler.model.words import some
+from reconciler.planner.checks.shipping import resources_of
+from reconciler.planner.overrides.deliveries import Delivery, for_content, for_run
+from reconciler.planner.overrides.envelopes import is_envelope
+from reconciler.planner.overrides.picking import placement_key_of
+from reconciler.planner.overrides.samples import Sampler
+from reconciler.planner.overrides.targets import identify
+from reconciler.planner.updaterun.runs import RunJudge
+
+
+def override_findings(judge: RunJudge) -> Iterator[Finding]:
+    told: set[tuple[Ref, str]] = set()
+    for plan in judge.live():
+        yield from _run_faults(plan, judge, told)
+        if plan.verdict == Verdict.READY and plan.run.metadata.namespace:
+            yield from _dropped(plan, judge)
+    candidates = {
+        ref: judge.picker.candidates(str(ref), content.resources) for ref, content in judge.projection.contents.items()
+    }
+    sampler = Sampler(judge.hub.clusters)
+    samples = {ref: sampler.among(judge.projection.clusters_of(ref), each) for ref, each in candidates.items()}
+    for ref, reaching in candidates.items():
+        yield from _content_faults(ref, bool(reaching), samples[ref], judge, told)
+    yield from _idle(candidates, samples, judge)
+
+
+def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str]]:
+    """Each fault once, with its clusters."""
+    groups: dict[str, tuple[HubFault, list[str]]] = {}
+    for cluster, delivery in deliveries.items():
+        if delivery.fault:
+            groups.setdefault(delivery.fault.message, (delivery.fault, []))[1].append(cluster)
+    return ((fault, some(sorted(clusters))) for fault, clusters in groups.values())
+
+
+def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+    run = plan.run
+    if not plan.snapshot_index:
+        return
+    done = {each.cluster_name for each in plan.status.staged_clusters() if each.succeeded}
+    deliveries = for_run(judge.hub, run, plan.status, judge.admission.scopes, judge.rules)
+    for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
+        given_up = judge.is_given_up(run)
+        # What the hub is stuck on already must not come back as an error when its run is stopped for a rollback.
+        if not given_up or (plan.verdict == Verdict.HOLDS and not run.is_notice):
+            told.add((run.placement, fault.message))
+        message, at = f"run {run.ref} gets stuck on {clusters}: {fault.message}", judge.blame.at(fault, plan.key)
+        yield finding(fault.code, message, fault.hint, at, plan.key, Severity.NOTE if given_up else None)
+
+
+def _content_faults(
+    ref: Ref, has_overrides: bool, sample: tuple[str, ...], judge: RunJudge, told: set[tuple[Ref, str]]
+) -> Iterator[Finding]:
+    """An override is merged before its run is, so it is tried on the content even when no run ships it."""
+    resources, key = judge.projection.contents[ref].resources, judge.hub.placements[ref].key
+
+    def failures(clusters: tuple[str, ...]) -> list[tuple[HubFault, str]]:
+        deliveries = for_content(judge.hub, ref, resources, clusters, judge.admission.scopes, judge.rules, judge.picker)
+        return list(_failing(deliveries))
+
+    may_fail = has_overrides or any(is_envelope(each, identify(each), judge.rules) for each in resources)
+    if not (may_fail and failures(sample)):
+        return
+    for fault, failing in failures(judge.projection.clusters_of(ref)):
+        if (ref, fault.message) not in told:
+            message = f"{key} cannot be delivered to {failing}: {fault.message}"
+            yield finding(fault.code, message, fault.hint, judge.blame.at(fault, key), key)
+
+
+def _dropped(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+    ref = plan.run.placement
+    for snapshot in judge.picker.selecting(resources_of(plan, judge)):
+        if placement_key_of(snapshot) == str(ref):
+            key = Override.key_for(snapshot.override)
+            message = f"run {plan.run.ref} ships without {key}: the hub drops overrides of scope Namespaced"
+            hint = "make the override anew, under another name and without spec.placement"
+            at = judge.admission.at(key, "spec", "placement", "scope") or judge.admission.at(plan.key)
+            yield finding("override-dropped", message, hint, at, plan.key)
+
+
+def _idle(
+    candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], samples: Mapping[Ref, tuple[str, ...]], judge: RunJudge
+) -> Iterator[Finding]:
+    projection = judge.projection
+    placements: dict[Ref, list[Ref]] = {}
+    for ref, reaching in candidates.items():
+        for snapshot in reaching:
+            placements.setdefault(snapshot.ref, []).append(ref)
+    unknown = {
+        str(ref)
+        for ref, content in projection.contents.items()
+        if content.state == ContentState.UNKNOWN and not projection.exported_master(ref)
+    }
+    placement_keys = set(map(str, judge.hub.placements))
+    latest = {each.override: each for each in judge.hub.override_snapshots.values() if each.is_latest}
+    for ref, override in judge.hub.overrides.items():
+        key = override.key
+        if key not in judge.admission.fleet or projection.gaps:
+            continue
+        if ref not in latest:
+            if not is_label_value(ref.name):
+                why = "its name has more than 63 characters, so the hub never snapshots it"
+                yield _nothing(key, why, "shorten the name", judge, "metadata", "name")
+            continue
+        snapshot = latest[ref]
+        target = placement_key_of(snapshot)
+        if target and target not in placement_keys:
+            hint = "correct the placement's name and scope"
+            yield _nothing(key, f"there is no placement {target}", hint, judge, "spec", "placement")
+        elif snapshot.ref not in placements:
+            may_select_unknown = bool(unknown) if target is None else target in unknown
+            if not may_select_unknown:
+                field = "resourceSelectors" if ref.namespace else "clusterResourceSelectors"
+                hint = "group, version, kind and name must all equal those of a placed object"
+                yield _nothing(key, "its selectors name no object that is placed", hint, judge, "spec", field)
+        elif not any(_reaches_any((snapshot,), samples[each], judge) for each in placements[snapshot.ref]):
+            hint = "a rule without clusterSelector matches no cluster; `clusterSelectorTerms: []` matches all"
+            yield _nothing(key, "its rules match no picked cluster", hint, judge, "spec", "policy", "overrideRules")
+
+
+def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, ...], judge: RunJudge) -> bool:
+    try:
+        return any(judge.picker.pick(snapshots, name).refs() for name in clusters)
+    except HubFault:
+        # That has a finding of its own.
+        return True
+
+
+def _nothing(key: Key, why: str, hint: str, judge: RunJudge, *path: str) -> Finding:
+    return finding(
+        "override-matches-nothing", f"{key} changes nothing: {why}", hint, judge.admission.at(key, *path), key
+    )

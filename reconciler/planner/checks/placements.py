@@ -1,0 +1,104 @@
+"""What is wrong with placements, evictions and the export as such, whatever runs there are."""
+
+from collections.abc import Iterator
+
+from reconciler.api.export_command import kubectl_get
+from reconciler.api.meta import Key
+from reconciler.api.placements import WITH_RESOURCES, Placement, ResourceSelector
+from reconciler.api.policy import PICK_ALL
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.words import count, some
+from reconciler.planner.projection.projection import Projection
+from reconciler.planner.selection.skipping import ROLLOUT_KINDS
+from reconciler.planner.updaterun.blame import Blame
+from reconciler.planner.updaterun.footing import no_bindings, not_fully_scheduled
+
+
+def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) -> Iterator[Finding]:
+    """`explained` has the codes that a run already reports for each placement."""
+    blame = Blame(projection)
+
+    def of(fault: HubFault, key: Key, severity: Severity | None = None) -> Finding:
+        return finding(fault.code, fault.message, fault.hint, blame.at(fault, key), key, severity)
+
+    for placement in projection.hub.placements.values():
+        for fault, severity in _faults(placement, projection):
+            if (fault.code, placement.key) not in explained:
+                yield of(fault, placement.key, severity)
+    for key, fault in projection.eviction_faults.items():
+        yield of(fault, key)
+    yield from _deletions(projection)
+    yield from _placed_rollout_objects(projection)
+    yield from _gaps(projection)
+
+
+def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubFault, Severity]]:
+    ref, key = placement.ref, placement.key
+    scheduling, policy = projection.schedulings.get(ref), projection.policy_snapshot(ref)
+    in_git = projection.admission.manifest(key) is not None
+    fault = projection.invalid_selections.get(ref) or (scheduling.fault if scheduling else None)
+    if fault:
+        # A placement that is only on the hub is nothing that a change here can mend.
+        yield fault, Severity.ERROR if in_git else Severity.WARNING
+    elif policy is None or projection.has_gaps(ref):
+        return
+    elif not policy.is_fully_scheduled:
+        yield not_fully_scheduled(placement, policy), Severity.WARNING
+    elif in_git and policy.policy.type == PICK_ALL and not projection.hub.bindings.get(ref):
+        yield no_bindings(placement), Severity.WARNING
+    content = projection.contents[ref]
+    if content.changed and not content.resources:
+        message = f"{key} selects nothing that git or the export has: a rollout removes all that it has placed"
+        hint = "check the names in its selectors, and that the objects are in git"
+        yield HubFault("selects-nothing", message, hint, key, ("spec", "resourceSelectors")), Severity.WARNING
+    if clusters := projection.uncertain.get(ref):
+        message = f"{key} may pick otherwise: it reads properties, which are not known for {some(clusters)}"
+        hint = "plan again once the clusters have joined"
+        yield HubFault("properties-unknown", message, hint, key, ("spec", "policy")), Severity.WARNING
+
+
+def _deletions(projection: Projection) -> Iterator[Finding]:
+    for key in projection.change.removed:
+        placement = projection.export.get(key)
+        if not isinstance(placement, Placement) or placement.deleting or placement.abandons_resources:
+            continue
+        bindings = (each for each in projection.export.bindings.get(key.ref, ()) if not each.deleting)
+        if clusters := sorted({each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name}):
+            message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {some(clusters)}"
+            hint = "to leave them in place, first set spec.strategy.deleteStrategy.propagationPolicy to Abandon"
+            yield finding("placement-deleted", message, hint, None, key)
+
+
+def _placed_rollout_objects(projection: Projection) -> Iterator[Finding]:
+    hub, rules = projection.hub, projection.rules
+    if rules.rollout_objects_are_skipped or not rules.namespaced_kinds:
+        return
+    namespaces = {ref.namespace for ref in (*hub.runs, *hub.strategies) if ref.namespace}
+    for ref, placement in hub.placements.items():
+        expands = any(map(_takes_whole_namespace, placement.spec.resource_selectors))
+        placed = {
+            each["metadata"].get("name") for each in projection.contents[ref].resources if each["kind"] == "Namespace"
+        }
+        if expands and (both := sorted(placed & namespaces)):
+            message = (
+                f"on hub {rules.tag}, {placement.key} also ships the {', '.join(ROLLOUT_KINDS)} objects in {some(both)}"
+            )
+            hint = "select the namespace with `selectionScope: NamespaceOnly`, or upgrade the hub"
+            at = projection.admission.at(placement.key, "spec", "resourceSelectors")
+            yield finding("rollout-objects-placed", message, hint, at, placement.key)
+
+
+def _takes_whole_namespace(selector: ResourceSelector) -> bool:
+    return selector.kind == "Namespace" and selector.selection_scope in (None, WITH_RESOURCES)
+
+
+def _gaps(projection: Projection) -> Iterator[Finding]:
+    missing: dict[str, str] = {}
+    for _, kinds in sorted(projection.gaps.items()):
+        missing = kinds | missing
+    for kind, evidence in missing.items():
+        message = f"the export is incomplete: it has no {kind}, though {evidence}"
+        yield finding(
+            "export-incomplete", message, f"run `reconciler export`, or: {kubectl_get(projection.rules)}", None, None
+        )

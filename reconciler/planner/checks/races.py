@@ -1,0 +1,94 @@
+"""New runs and evictions that count on the rest of their commit reaching the hub first. Appliers keep no such order."""
+
+from collections.abc import Iterator
+
+from reconciler.api.clusters import cluster_key
+from reconciler.api.evictions import Budget
+from reconciler.api.overrides import Override
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Strategy
+from reconciler.api.snapshots import selected_clusters
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import some
+from reconciler.planner.checks.shipping import resources_of
+from reconciler.planner.overrides.picking import OverridePicker
+from reconciler.planner.projection import snapshots
+from reconciler.planner.updaterun.runs import RunJudge
+
+_LATER = "add the run in a later commit, once the hub has the rest; `reconciler release` says when"
+
+
+def race_findings(judge: RunJudge) -> Iterator[Finding]:
+    projection = judge.projection
+    if projection.settings.apply_order == "gated":
+        return
+    yield from _eviction_races(judge)
+    old_picker = OverridePicker(projection.export, judge.admission.scopes, judge.rules)
+    for plan in judge.live():
+        if plan.verdict != Verdict.READY or plan.on_hub:
+            continue
+        run, at = plan.run, judge.admission.at(plan.key, "metadata", "name")
+        if rivals := list(_unsettled(plan, judge, old_picker)):
+            message = (
+                f"run {run.ref} may reach the hub before {some(rivals, 4)}, and then fails for good or ships without it"
+            )
+            yield finding("run-races-change", message, _LATER, at, plan.key)
+        strategy = Strategy.key_for(run.strategy)
+        if projection.change.alters_spec(strategy) and run.strategy in projection.export.strategies:
+            message = f"run {run.ref} may reach the hub before the edit of {strategy}, and then keeps the old stages"
+            yield finding(
+                "run-races-strategy", message, f"give the edited strategy a new name, or {_LATER}", at, plan.key
+            )
+
+
+def _eviction_races(judge: RunJudge) -> Iterator[Finding]:
+    """The hub judges an eviction once, by what it has at that moment."""
+    change, export = judge.projection.change, judge.projection.export
+    for ref, evicted in judge.projection.evicted.items():
+        placement, budget = Placement.key_for(ref), Budget.key_for(ref)
+        for cluster, eviction in evicted.items():
+            rivals = [placement] if change.alters_spec(placement) else []
+            if ref in export.budgets and (change.alters_spec(budget) or budget in change.removed):
+                rivals.append(budget)
+            if cluster in judge.projection.cluster_changes and cluster not in judge.projection.clusters_of(ref):
+                rivals.append(cluster_key(cluster))
+            if rivals and eviction.ref not in export.evictions:
+                message = f"{eviction} may reach the hub before the change to {some(list(map(str, rivals)))}"
+                hint = "add it in a later commit: too early, it is blocked for good or the cluster is picked again"
+                yield finding(
+                    "eviction-races-change", message, hint, judge.admission.at(eviction, "metadata", "name"), eviction
+                )
+
+
+def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
+    """What the run needs and the export does not have yet."""
+    projection, ref = judge.projection, plan.run.placement
+    export, placement = projection.export, Placement.key_for(ref)
+    was, now = snapshots.newest(export.policy_snapshots.get(ref, ())), projection.policy_snapshot(ref)
+    if projection.change.alters_spec(placement):
+        yield f"the {'edit of' if ref in export.placements else 'new'} {placement}"
+    elif was is None or now is None or was.name != now.name or not was.is_fully_scheduled:
+        yield f"the scheduling of {placement}"
+    index = plan.snapshot_index
+    is_cut_by_placement = plan.run.spec.resource_snapshot_index or not judge.rules.runs_cut_resource_snapshots
+    if is_cut_by_placement and not any(each.index == index for each in export.resource_snapshots.get(ref, ())):
+        yield f"the next resource snapshot of {placement}"
+
+    labels = judge.blame.labels_of(plan.run, plan.status)
+    if projection.changed_overrides or projection.cluster_changes:
+        resources = resources_of(plan, judge)
+        reaching = (*old_picker.candidates(ref.name, resources), *judge.picker.candidates(ref.name, resources))
+        changed = {each.override for each in reaching} & projection.changed_overrides
+        yield from (f"the change to {Override.key_for(each)}" for each in sorted(changed))
+        labels = labels.union(*(each.spec.override_spec.label_keys() for each in reaching))
+
+    old, new = (selected_clusters(hub.bindings.get(ref, ())) for hub in (export, judge.hub))
+    for name, change in projection.cluster_changes.items():
+        regrouped = name in new and not labels.isdisjoint(change.changed_labels())
+        repicked = (name in old) != (name in new) and (ref in export.placements or change.old is None)
+        if regrouped or repicked:
+            yield f"the change to cluster {name}"
+    yield from (str(each) for _, each in sorted(projection.evicted.get(ref, {}).items()))

@@ -1,0 +1,64 @@
+"""Stages that skip a gate, empty clusters or are stuck."""
+
+from collections.abc import Iterator
+
+from reconciler.api.runs import Strategy
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
+from reconciler.model.outline import Verdict
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import count, some
+from reconciler.planner.updaterun import progress
+from reconciler.planner.updaterun.execution import approval_faults
+from reconciler.planner.updaterun.runs import RunJudge
+
+
+def stage_findings(judge: RunJudge) -> Iterator[Finding]:
+    for plan in judge.live():
+        if not judge.is_given_up(plan.run):
+            yield from _gates(plan, judge)
+            yield from _emptied_and_stuck(plan, judge)
+
+
+def _gates(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+    run, strategy = plan.run, Strategy.key_for(plan.run.strategy)
+    ahead = zip(plan.outline.stages if plan.outline else (), plan.status.stages_status or (), strict=False)
+    asked: set[str] = set()
+    for index, (stage, done) in enumerate(ahead):
+        tasks = (*done.before_stage_task_status, *done.after_stage_task_status)
+        approvals = {task.approval_request_name for task in tasks if task.approval_request_name}
+        shared = approvals & asked
+        asked |= approvals
+        if progress.outcome(done) is not None:
+            continue
+        where = judge.admission.at(strategy, "spec", "stages", index) if plan.verdict == Verdict.READY else None
+        at = where or judge.admission.at(plan.key, "metadata", "name")
+        if not stage.clusters and tasks and judge.rules.empty_stages_are_skipped:
+            gates = " and ".join(dict.fromkeys((*stage.before, *stage.after)))
+            message = (
+                f"stage {stage.name} of run {run.ref} has no cluster, so the hub skips it together with its {gates}"
+            )
+            hint = "put a cluster in it, or move the gate to the next stage"
+            yield finding("empty-stage-skips-gate", message, hint, at, plan.key)
+            continue
+        for name in sorted(shared):
+            message = f"two stages of run {run.ref} are named {stage.name}, so approval {name} passes both"
+            yield finding("approval-shared", message, "give each stage a name of its own", at, plan.key)
+        for fault in approval_faults(run, stage.name, tasks, judge.hub):
+            yield finding(fault.code, f"run {run.ref} will abort: {fault.message}", fault.hint, at, plan.key)
+
+
+def _emptied_and_stuck(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+    run = plan.run
+    if plan.outline and plan.outline.emptied:
+        emptied = sorted(set(plan.outline.emptied))
+        message = (
+            f"at its end run {run.ref} removes everything from {count(len(emptied), 'cluster')}: {some(emptied, 20)}"
+        )
+        hint = "they have left the placement; change its policy to keep them"
+        yield finding("clusters-emptied", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+    for wait in plan.waits:
+        if wait.what == "stuck":
+            message = f"run {run.ref} is waiting in stage {wait.stage} for {wait.text}"
+            hint = "the hub never fails a run for this: mend the cluster, or stop the run and roll back"
+            yield finding("run-stuck", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)

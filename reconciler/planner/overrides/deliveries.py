@@ -1,0 +1,126 @@
+"""What each cluster has now, gets from a run, or would get from new content.
+
+A cluster without a MemberCluster is left out, as the hub renders nothing for it.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from reconciler.api.hub import Hub
+from reconciler.api.meta import Json, Ref
+from reconciler.api.overrides import OverrideSnapshot
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Run, RunStatus
+from reconciler.api.scalars import parse_integer
+from reconciler.api.scopes import Scopes
+from reconciler.api.snapshots import SCHEDULED, ResourceSnapshot
+from reconciler.api.versions import HubRules
+from reconciler.model.findings import HubFault
+from reconciler.planner.overrides.picking import OverridePicker, Picks, override_named_by, read_group
+from reconciler.planner.overrides.rendering import Delivery, Renderer
+
+__all__ = ["Delivery", "delivered", "for_content", "for_run", "shipped_by"]
+
+
+def delivered(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
+    """By the bindings. A cluster that has received nothing yet is left out."""
+    by_snapshot: dict[str, dict[str, Picks]] = {}
+    for binding in hub.bindings.get(placement, ()):
+        spec = binding.spec
+        if spec.resource_snapshot_name and spec.state != SCHEDULED and not binding.deleting:
+            picks = Picks(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
+            by_snapshot.setdefault(spec.resource_snapshot_name, {})[spec.target_cluster] = picks
+    found: dict[str, Delivery] = {}
+    family = hub.resource_snapshots.get(placement, ())
+    for name, listed in by_snapshot.items():
+        try:
+            resources = _resources(next((each for each in family if each.name == name), None), name, placement, hub)
+        except HubFault as fault:
+            found |= dict.fromkeys(listed.keys() & hub.clusters.keys(), Delivery((), fault))
+        else:
+            found |= _render(hub, resources, listed, scopes, rules)
+    return dict(sorted(found.items()))
+
+
+def for_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
+    """For the clusters of the run's stages, without the delete stage. Empty if its snapshot cannot be known."""
+    if not run.snapshot_index(status):
+        return {}
+    listed = {
+        each.cluster_name: Picks(each.cluster_resource_override_snapshots, each.resource_override_snapshots)
+        for each in status.staged_clusters()
+        if each.cluster_name in hub.clusters
+    }
+    try:
+        return _render(hub, shipped_by(hub, run, status), listed, scopes, rules)
+    except HubFault as fault:
+        return dict.fromkeys(listed, Delivery((), fault))
+
+
+def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
+    """The resources of the run's snapshot, before overrides. Raises HubFault."""
+    written = run.snapshot_index(status)
+    index = str(parse_integer(written))
+    family = hub.resource_snapshots.get(run.placement, ())
+    master = next((each for each in family if each.is_master and each.index == index), None)
+    return _resources(master, written or "(none)", run.placement, hub)
+
+
+def for_content(
+    hub: Hub,
+    placement: Ref,
+    resources: Sequence[Json],
+    clusters: Iterable[str],
+    scopes: Scopes,
+    rules: HubRules,
+    picker: OverridePicker | None = None,
+) -> dict[str, Delivery]:
+    """These resources under the latest overrides, picked as a rolling update picks them.
+
+    A picker indexes every override of the hub, so a caller with many placements passes in one for all.
+    """
+    picker = picker or OverridePicker(hub, scopes, rules)
+    candidates = picker.candidates(str(placement), resources)
+    listed: dict[str, Picks] = {}
+    failed: dict[str, Delivery] = {}
+    failures: dict[str, Delivery] = {}
+    for cluster in clusters:
+        if cluster in hub.clusters:
+            try:
+                listed[cluster] = picker.pick(candidates, cluster)
+            except HubFault as fault:
+                failed[cluster] = failures.setdefault(fault.message, Delivery((), fault))
+    return dict(sorted((_render(hub, resources, listed, scopes, rules) | failed).items()))
+
+
+def _resources(master: ResourceSnapshot | None, called: str, placement: Ref, hub: Hub) -> tuple[Json, ...]:
+    if master is None:
+        key = Placement.key_for(placement)
+        hint = "start a run with a snapshot that exists; a higher revisionHistoryLimit keeps more of them"
+        raise HubFault("resource-snapshot-gone", f"resource snapshot {called} of {key} is not on the hub", hint, key)
+    return read_group(master, hub.resource_snapshots[placement])
+
+
+def _render(
+    hub: Hub, resources: Sequence[Json], listed: Mapping[str, Picks], scopes: Scopes, rules: HubRules
+) -> dict[str, Delivery]:
+    renderers: dict[Picks, Renderer | Delivery] = {}
+    found = {}
+    for name, picks in listed.items():
+        if (cluster := hub.clusters.get(name)) is None:
+            continue
+        if (renderer := renderers.get(picks)) is None:
+            try:
+                renderer = Renderer(resources, [_snapshot(hub, ref) for ref in picks.refs()], scopes, rules)
+            except HubFault as fault:
+                renderer = Delivery((), fault)
+            renderers[picks] = renderer
+        found[name] = renderer if isinstance(renderer, Delivery) else renderer.render(cluster)
+    return found
+
+
+def _snapshot(hub: Hub, ref: Ref) -> OverrideSnapshot:
+    if ref not in hub.override_snapshots:
+        message = f"{OverrideSnapshot.key_for(ref)} is listed for the cluster but is not on the hub"
+        hint = "keep the override until the run has finished, or start a new run"
+        raise HubFault("override-snapshot-gone", message, hint, override_named_by(ref))
+    return hub.override_snapshots[ref]

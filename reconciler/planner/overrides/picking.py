@@ -1,0 +1,139 @@
+"""Picking: the override snapshots that the hub lists for a cluster."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from reconciler.api import names
+from reconciler.api.hub import Hub
+from reconciler.api.meta import Json, Key, Ref
+from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.placements import NamespacedName
+from reconciler.api.scalars import parse_integer
+from reconciler.api.scopes import Scopes
+from reconciler.api.snapshots import ResourceSnapshot
+from reconciler.api.versions import HubRules
+from reconciler.model.findings import HubFault
+from reconciler.planner.overrides.envelopes import is_envelope, readable_entries
+from reconciler.planner.overrides.matching import rules_of
+from reconciler.planner.overrides.targets import Target, identify, is_object, namespace_of, selected_by, targets_of
+
+
+class Picks(NamedTuple):
+    cluster_scoped: tuple[str, ...] = ()
+    namespaced: tuple[NamespacedName, ...] = ()
+
+    def refs(self) -> tuple[Ref, ...]:
+        """In the order in which they are applied."""
+        cluster_scoped = (Ref("", name) for name in self.cluster_scoped)
+        return (*cluster_scoped, *(Ref(each.namespace, each.name) for each in self.namespaced))
+
+
+def read_group(master: ResourceSnapshot, family: Iterable[ResourceSnapshot]) -> tuple[Json, ...]:
+    """The resources of a master snapshot and of the parts that `family` has for it."""
+    expected = parse_integer(master.metadata.annotations.get(names.NUMBER_OF_SNAPSHOTS, ""))
+    another = "use another snapshot index"
+    if expected is None or expected < 1:
+        message = f"{master.key} has no usable annotation {names.NUMBER_OF_SNAPSHOTS}"
+        raise HubFault("snapshot-count-invalid", message, another, master.key)
+    parts = [each for each in family if expected > 1 and each.index == master.index and each.name != master.name]
+    if 1 + len(parts) != expected:
+        message = f"{master.key} is one of {expected} parts, but the hub finds {1 + len(parts)}"
+        raise HubFault("snapshot-group-incomplete", message, f"export again, or {another}", master.key)
+    parts.sort(key=lambda each: parse_integer(each.metadata.annotations.get(names.SNAPSHOT_SUBINDEX, "")) or 0)
+    resources = tuple(resource for each in (master, *parts) for resource in each.spec.selected_resources)
+    if not all(map(is_object, resources)):
+        message = f"{master.key} holds a resource without a kind"
+        raise HubFault("snapshot-resource-unreadable", message, another, master.key)
+    return resources
+
+
+def placement_key_of(snapshot: OverrideSnapshot) -> str | None:
+    """The key of the one placement that the override is for, if it names one."""
+    placement = snapshot.spec.override_spec.placement
+    if placement is None:
+        return None
+    return str(Ref(snapshot.metadata.namespace if placement.scope == "Namespaced" else "", placement.name))
+
+
+def override_named_by(snapshot: Ref) -> Key:
+    """From the name OVERRIDE-INDEX, which is all that is left of a deleted snapshot."""
+    return Override.key_for(Ref(snapshot.namespace, snapshot.name.rpartition("-")[0]))
+
+
+class _Sieve:
+    """Picks among some candidates, once for all clusters that agree on the labels which their rules look at."""
+
+    def __init__(self, candidates: tuple[OverrideSnapshot, ...]):
+        self.candidates = candidates
+        self._rules = [(each, rules_of(each)) for each in candidates]
+        self._label_keys = tuple({key for _, rules in self._rules for rule in rules for key in rule.label_keys})
+        self._picks: dict[tuple[str | None, ...], Picks] = {}
+
+    def pick(self, labels: dict[str, str]) -> Picks:
+        values = tuple(map(labels.get, self._label_keys))
+        if values not in self._picks:
+            picked = sorted(self._matching(labels))
+            self._picks[values] = Picks(
+                tuple(ref.name for ref in picked if not ref.namespace),
+                tuple(NamespacedName(ref.name, ref.namespace) for ref in picked if ref.namespace),
+            )
+        return self._picks[values]
+
+    def _matching(self, labels: dict[str, str]) -> Iterator[Ref]:
+        for snapshot, rules in self._rules:
+            if snapshot.spec.override_spec.policy is None:
+                override = Override.key_for(snapshot.override)
+                hint = "give it a policy with at least one rule, or remove it"
+                raise HubFault("override-policy-missing", f"{override} has no policy", hint, override, ("spec",))
+            if any(rule.matches(labels) for rule in rules):
+                yield snapshot.ref
+
+
+class OverridePicker:
+    def __init__(self, hub: Hub, scopes: Scopes, rules: HubRules):
+        self._clusters, self._scopes, self._rules = hub.clusters, scopes, rules
+        self._by_target: dict[Target, list[OverrideSnapshot]] = {}
+        self._sieve = _Sieve(())
+        latest = [each for each in hub.override_snapshots.values() if each.is_latest]
+        self.has_snapshots = bool(latest)
+        for snapshot in latest:
+            for target in selected_by(snapshot):
+                self._by_target.setdefault(target, []).append(snapshot)
+
+    def candidates(self, placement_key: str, resources: Sequence[Json]) -> tuple[OverrideSnapshot, ...]:
+        """The latest snapshots that are for this placement and select one of these resources, in the hub's order."""
+        selecting = self.selecting(resources)
+        return tuple(each for each in selecting if placement_key_of(each) in (None, placement_key))
+
+    def selecting(self, resources: Sequence[Json]) -> tuple[OverrideSnapshot, ...]:
+        """The same, whichever placement they name."""
+        if not self._by_target:
+            return ()
+        targets = {target for resource in resources for target in self._targets(resource)}
+        found = {each.ref: each for target in targets for each in self._by_target.get(target, ())}
+        return tuple(found[ref] for ref in sorted(found))
+
+    def pick(self, candidates: tuple[OverrideSnapshot, ...], cluster_name: str) -> Picks:
+        if not candidates:
+            return Picks()
+        cluster = self._clusters.get(cluster_name)
+        if cluster is None:
+            message = f"overrides cannot be picked for cluster {cluster_name}, which has a binding but no MemberCluster"
+            raise HubFault("override-cluster-missing", message, "wait until the scheduler has dropped the cluster")
+        # Callers go through a placement's clusters with the same candidates.
+        if self._sieve.candidates is not candidates:
+            self._sieve = _Sieve(candidates)
+        return self._sieve.pick(cluster.metadata.labels)
+
+    def _targets(self, resource: Json) -> Iterator[Target]:
+        """All that a selector can name to reach the resource, or something in it if it is an envelope."""
+        wrapper = identify(resource)
+        if not (self._rules.overrides_reach_into_envelopes and is_envelope(resource, wrapper, self._rules)):
+            yield from targets_of(wrapper, self._scopes)
+            return
+        if wrapper.namespace:
+            yield namespace_of(wrapper)
+        for entry in readable_entries(resource):
+            reached = targets_of(entry, self._scopes, wrapped=True)
+            # Of an entry, only its own name counts, and only if its scope is the envelope's.
+            yield from (each for each in reached[-1:] if each.namespace == wrapper.namespace)

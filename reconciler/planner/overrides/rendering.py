@@ -1,0 +1,136 @@
+"""Rendering: a snapshot's resources under a list of override snapshots, as the hub writes them into Works."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reconciler.api.clusters import MemberCluster
+from reconciler.api.meta import Json
+from reconciler.api.overrides import OverrideSnapshot
+from reconciler.api.scopes import Scopes
+from reconciler.api.versions import HubRules
+from reconciler.model.findings import HubFault
+from reconciler.planner.overrides import envelopes
+from reconciler.planner.overrides.matching import Rule, rules_of
+from reconciler.planner.overrides.patches import PatchError, patched
+from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
+from reconciler.planner.overrides.variables import expanded, template_of
+
+
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    # Envelopes are unpacked. Secrets are in the clear, and parts are shared with the snapshot: change nothing.
+    resources: tuple[Json, ...] = ()
+    # It names no cluster, since several can share it. With a fault there are no resources.
+    fault: HubFault | None = None
+
+
+# All that a rule takes from a cluster: None if it does not match, else the text of each value that has variables.
+# A fault counts only once rendering reaches the rule.
+_Reading = tuple[str, ...] | HubFault | None
+
+
+class Renderer:
+    """Clusters from which the rules read the same share one Delivery."""
+
+    def __init__(
+        self, resources: Sequence[Json], snapshots: Sequence[OverrideSnapshot], scopes: Scopes, hub_rules: HubRules
+    ):
+        self._resources = [(each, identify(each)) for each in resources]
+        self._scopes, self._hub_rules = scopes, hub_rules
+        # For each rule, the templates of its patches by position.
+        self._templates: dict[Rule, dict[int, str]] = {}
+        self._by_target: dict[Target, list[tuple[Rule, ...]]] = {}
+        for snapshot in snapshots:
+            rules = rules_of(snapshot)
+            for target in selected_by(snapshot):
+                self._by_target.setdefault(target, []).append(rules)
+            for rule in rules:
+                texts = enumerate(template_of(patch.value) for patch in rule.patches)
+                self._templates[rule] = {position: text for position, text in texts if text}
+        self._deliveries: dict[tuple[_Reading, ...], Delivery] = {}
+        self._faults: dict[str, HubFault] = {}
+        self._has_variables = any(self._templates.values())
+        self._label_keys = tuple({key for rule in self._templates for key in rule.label_keys})
+        self._by_labels: dict[tuple[str | None, ...], Delivery] = {}
+
+    def render(self, cluster: MemberCluster) -> Delivery:
+        if self._has_variables:
+            return self._delivery(cluster)
+        # A fleet has few distinct values for the labels that rules look at, so most clusters need no matching.
+        values = tuple(map(cluster.metadata.labels.get, self._label_keys))
+        if values not in self._by_labels:
+            self._by_labels[values] = self._delivery(cluster)
+        return self._by_labels[values]
+
+    def _delivery(self, cluster: MemberCluster) -> Delivery:
+        inputs = tuple([self._read(rule, cluster) for rule in self._templates])
+        if inputs not in self._deliveries:
+            try:
+                delivery = Delivery(tuple(self._rendered(dict(zip(self._templates, inputs, strict=True)))))
+            except HubFault as fault:
+                delivery = Delivery((), self._shared(fault))
+            self._deliveries[inputs] = delivery
+        return self._deliveries[inputs]
+
+    def _shared(self, fault: HubFault) -> HubFault:
+        return self._faults.setdefault(fault.message, fault.with_traceback(None))
+
+    def _read(self, rule: Rule, cluster: MemberCluster) -> _Reading:
+        try:
+            if not rule.matches(cluster.metadata.labels):
+                return None
+        except HubFault as fault:
+            return self._shared(fault)
+        texts = []
+        for position, template in self._templates[rule].items():
+            try:
+                texts.append(expanded(template, cluster))
+            except PatchError as error:
+                what = f"cannot fill in the value for {rule.patches[position].path}: {error.why}"
+                return self._shared(rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "value")))
+        return tuple(texts)
+
+    def _rendered(self, readings: dict[Rule, _Reading]) -> Iterator[Json]:
+        for resource, itself in self._resources:
+            if not envelopes.is_envelope(resource, itself, self._hub_rules):
+                yield from self._overridden(resource, itself, readings)
+            elif self._hub_rules.overrides_reach_into_envelopes:
+                for entry in envelopes.unpacked(resource):
+                    yield from self._overridden(entry, identify(entry), readings, wrapped=True)
+            else:
+                for wrapper in self._overridden(resource, itself, readings):
+                    # A patch can take away the annotation that makes a ConfigMap an envelope.
+                    still = envelopes.is_envelope(wrapper, identify(wrapper), self._hub_rules)
+                    yield from envelopes.unpacked(wrapper) if still else (wrapper,)
+
+    def _overridden(
+        self, resource: Json, itself: Target, readings: dict[Rule, _Reading], wrapped: bool = False
+    ) -> tuple[Json, ...]:
+        """The resource after all its overrides, or nothing if one deletes it."""
+        dropped = False
+        for target in targets_of(itself, self._scopes, wrapped=wrapped):
+            for rules in self._by_target.get(target, ()):
+                for rule in rules:
+                    reading = readings[rule]
+                    if reading is None:
+                        continue
+                    if isinstance(reading, HubFault):
+                        raise reading
+                    if rule.deletes:
+                        dropped = True
+                        break
+                    if not dropped:
+                        resource = self._patched(resource, itself, rule, reading)
+        return () if dropped else (resource,)
+
+    def _patched(self, resource: Json, itself: Target, rule: Rule, texts: tuple[str, ...]) -> Json:
+        filled = dict(zip(self._templates[rule], texts, strict=True))
+        for position, patch in enumerate(rule.patches):
+            value = json.loads(filled[position]) if position in filled else patch.value
+            try:
+                resource = patched(resource, patch.op, patch.path, value)
+            except PatchError as error:
+                what = f"cannot {patch.op} {patch.path} in {itself.key}: {error.why}"
+                raise rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "path")) from None
+        return resource

@@ -1,0 +1,1 @@
+"""Each placement after the change, with the status that the hub computes for it."""

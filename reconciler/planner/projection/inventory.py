@@ -1,0 +1,26 @@
+"""What the next plan must know of today's git to tell a deletion from an object that git never had."""
+
+from reconciler.api.meta import Key, key_of
+from reconciler.model.earlier import Fields, Inventory
+from reconciler.planner.projection.projection import Projection
+
+
+def next_inventory(projection: Projection) -> Inventory:
+    change, admission, export = projection.change, projection.admission, projection.export
+    inventory: dict[Key, Fields] = {key: {} for key in (*admission.fleet, *admission.workloads)}
+    for content in projection.contents.values():
+        for key in map(key_of, content.resources):
+            if key in inventory and not inventory[key]:
+                inventory[key] = projection.workloads.fields(key)
+    # While an object cannot be read or judged, what was known of it stays.
+    may_lack_objects = not admission.complete or bool(projection.gaps)
+    may_lack_fields = may_lack_objects or bool(projection.invalid_selections)
+    for key, fields in change.earlier.items():
+        is_unjudged = (may_lack_fields and not inventory[key]) if key in inventory else may_lack_objects
+        if is_unjudged or key in admission.refused:
+            inventory[key] = fields
+    if gone := change.removed & change.earlier.keys():
+        masters = map(projection.exported_master, export.placements)
+        held = {key_of(each) for master in masters for each in projection.resources_in(master)}
+        inventory |= {key: {} for key in gone if key in held or export.get(key)}
+    return dict(sorted(inventory.items()))

@@ -1,0 +1,87 @@
+"""A run compared with the status that was last recorded, and with what git asked for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from reconciler.api.meta import Ref
+from reconciler.api.runs import INITIALIZE
+from reconciler.model.codes import finding
+from reconciler.model.earlier import RecordedRun
+from reconciler.model.findings import Finding, HubFault
+from reconciler.model.outline import Verdict, differences, outline_of
+from reconciler.model.plan import RunPlan
+from reconciler.model.words import some
+from reconciler.planner.projection import snapshots
+from reconciler.planner.updaterun.initialization import plan_stages, with_overrides
+from reconciler.planner.updaterun.runs import RunJudge
+
+_INITIALIZED = (Verdict.HOLDS, Verdict.ABORTS, Verdict.SUCCEEDED, Verdict.FAILED)
+
+
+def with_record(judge: RunJudge, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref, RunPlan]:
+    """A difference stays in the record, or the next pass would commit again only to drop it."""
+    return {ref: _compared(plan, recorded.get(ref), judge) for ref, plan in judge.plans.items()}
+
+
+def _compared(plan: RunPlan, record: RecordedRun | None, judge: RunJudge) -> RunPlan:
+    if record and record.uid and plan.on_hub and record.uid != plan.run.metadata.uid:
+        record = None
+    if plan.verdict not in _INITIALIZED:
+        if record is None:
+            return plan
+        changes = differences(record.outline, plan.outline) if record.outline and plan.outline else ()
+        finished = plan.finished or (record.finished and not plan.on_hub)
+        return replace(
+            plan, plan_changes=changes or record.plan_changes, unreviewed=record.unreviewed, finished=finished
+        )
+    # Starting a run is reviewed like adding one, and git may have moved on since it initialized.
+    starts = plan.verdict == Verdict.HOLDS and judge.set_going_from(plan.run) == INITIALIZE
+    if record and record.verdict in _INITIALIZED and not starts:
+        return replace(plan, unreviewed=record.unreviewed)
+    if plan.verdict == Verdict.HOLDS and plan.in_git:
+        return replace(plan, unreviewed=tuple(_differences_from_git(plan, judge)))
+    if record and record.outline and plan.outline:
+        # Git may have moved on since this run ended, so the plan that was recorded for it stands in.
+        return replace(plan, unreviewed=differences(record.outline, plan.outline))
+    return plan
+
+
+def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
+    run, projection = plan.run, judge.projection
+    index = plan.snapshot_index
+    family = judge.hub.resource_snapshots.get(run.placement, ())
+    master = snapshots.newest_master(each for each in family if each.index == index)
+    asked = plan_stages(run, judge.footing(run.placement), projection)
+    if master and plan.outline and not asked.faults:
+        try:
+            wanted = outline_of(run, with_overrides(run, asked.status, master, projection, judge.picker), judge.rules)
+        except HubFault:
+            wanted = None
+        if wanted:
+            yield from differences(replace(wanted, emptied=plan.outline.emptied), plan.outline)
+    # A run in Initialize may be there only to make the hub notice new content. Starting it is checked by itself.
+    if not run.spec.resource_snapshot_index and run.state(judge.rules) != INITIALIZE:
+        newest = projection.exported_master(run.placement)
+        if changed := [str(key) for key in projection.contents[run.placement].changed]:
+            yield f"ships snapshot {index}, and git has changed {some(changed, 3)}"
+        elif newest and newest.index != index:
+            yield f"ships snapshot {index} instead of {newest.index}"
+
+
+def record_findings(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+    name = plan.run.ref
+
+    def about_run(code: str, message: str, hint: str) -> Finding:
+        return finding(code, message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+
+    if plan.finished and not plan.on_hub:
+        message = f"run {name} has finished and is gone from the hub: the applier will create it, and it will run again"
+        yield about_run("run-recreated", message, "remove it from git; to roll out again, give it a new name")
+    elif plan.plan_changes and not plan.finished:
+        message = f"the plan of run {name} has changed since it was recorded: {some(plan.plan_changes, 6, '; ')}"
+        yield about_run("plan-changed", message, "review the new plan before the run reaches the hub")
+    if plan.unreviewed and not plan.finished and not judge.is_given_up(plan.run):
+        message = f"run {name} on the hub is not what git asks for: {some(plan.unreviewed, 6, '; ')}"
+        yield about_run(
+            "not-as-reviewed", message, "a run keeps what it was initialized with: add a new one for the rest"
+        )

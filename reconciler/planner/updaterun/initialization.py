@@ -1,0 +1,179 @@
+"""What the hub writes into a new run, or why it fails it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from reconciler.api import names
+from reconciler.api.condition_types import INITIALIZED
+from reconciler.api.meta import FALSE, TRUE, Condition
+from reconciler.api.placements import Placement
+from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Stage, StageProgress, Strategy, TaskProgress
+from reconciler.api.scalars import SECOND, parse_duration, parse_integer
+from reconciler.api.snapshots import ResourceSnapshot
+from reconciler.api.versions import HubRules
+from reconciler.model.findings import HubFault
+from reconciler.model.plan import ContentState
+from reconciler.model.settings import Settings
+from reconciler.model.words import some
+from reconciler.planner.overrides.picking import OverridePicker, read_group
+from reconciler.planner.projection import snapshots
+from reconciler.planner.projection.projection import Projection
+from reconciler.planner.updaterun.footing import STALE_BINDING, Footing
+from reconciler.planner.updaterun.staging import frozen_copy, stage_clusters
+
+_INDEX = ("spec", "resourceSnapshotIndex")
+
+
+@dataclass
+class Initialization:
+    status: RunStatus
+    # In the hub's order.
+    faults: list[HubFault]
+    retries: bool = False
+
+
+def cuts_at_once(newest: ResourceSnapshot, settings: Settings) -> bool:
+    """Whether a run gets changed content now. A delay that began before the export is taken to have run out."""
+    delay = parse_duration(settings.resource_changes_collection_duration) or 0
+    return newest.change_detected is not None or delay <= 0 or not settings.rules.snapshot_delays
+
+
+def initialize(run: Run, footing: Footing, projection: Projection, picker: OverridePicker) -> Initialization:
+    """A run without an index may cut a resource snapshot, which goes into the projection."""
+    result = plan_stages(run, footing, projection)
+    if footing.placement:
+        try:
+            master = _master(run, footing.placement, projection, may_cut=not result.faults)
+            if master and not result.faults:
+                result.status = with_overrides(run, result.status, master, projection, picker)
+                if projection.rules.snapshot_index_is_optional and _index_is_known(run, master, projection):
+                    result.status = replace(result.status, resource_snapshot_index_used=master.index)
+        except HubFault as fault:
+            result.faults.append(fault)
+    if not result.faults and (unstorable := list(_unstorable_waits(run, result.status))):
+        return Initialization(RunStatus(), unstorable, retries=True)
+    if not result.faults:
+        done = Condition(INITIALIZED, TRUE, "UpdateRunInitializedSuccessfully", f"{run.name} will initialize", 1)
+        result.status = replace(result.status, conditions=(done,))
+    elif result.faults[0].code == STALE_BINDING and projection.rules.stale_binding_is_retried:
+        result.status, result.retries = RunStatus(), True
+    else:
+        failed = Condition(INITIALIZED, FALSE, "UpdateRunInitializedFailed", f"{run.name} cannot initialize", 1)
+        result.status = replace(result.status, conditions=(failed,), deletion_stage_status=None)
+    return result
+
+
+def plan_stages(run: Run, footing: Footing, projection: Projection) -> Initialization:
+    """Everything but the resource snapshot and the overrides."""
+    rules, hub = projection.rules, projection.hub
+    faults = [*footing.placement_faults, *footing.policy_faults, *footing.binding_faults]
+    status = RunStatus(
+        policy_snapshot_index_used=footing.policy.index if footing.policy else "",
+        policy_observed_cluster_count=len(footing.selected) if footing.wanted is None else footing.wanted,
+        applied_strategy=footing.apply_strategy,
+    )
+    strategy = hub.strategies.get(run.strategy)
+    if strategy is None:
+        message = f"{Strategy.key_for(run.strategy)} does not exist"
+        hint = "correct the name, or add the strategy; both must be of one scope, and the export must have strategies"
+        fault = HubFault("strategy-not-found", message, hint, path=("spec", "stagedRolloutStrategyName"))
+        return Initialization(status, [*faults, fault])
+    spec = frozen_copy(strategy.spec, rules)
+    staging = stage_clusters(spec, strategy.key, footing.clusters if footing.has_clusters else (), hub.clusters, rules)
+    leaving = sorted(each.spec.target_cluster for each in footing.leaving)
+    status = replace(
+        status,
+        staged_update_strategy_snapshot=spec,
+        stages_status=tuple(_stage(run, *each, rules) for each in zip(spec.stages, staging.clusters, strict=True)),
+        deletion_stage_status=StageProgress(names.DELETE_STAGE, tuple(map(ClusterProgress, leaving))),
+    )
+    return Initialization(status, faults + staging.faults)
+
+
+def _unstorable_waits(run: Run, status: RunStatus) -> Iterator[HubFault]:
+    """The hub copies `0.5s` into the status as `500ms`, which its own schema refuses."""
+    strategy = status.staged_update_strategy_snapshot
+    for index, stage in enumerate(strategy.stages if strategy else ()):
+        for position, task in enumerate(stage.after_stage_tasks or ()):
+            if 0 < task.wait_nanoseconds < SECOND:
+                message = f"stage {stage.name} waits less than a second, so the hub can never store the run's status"
+                path = ("spec", "stages", index, "afterStageTasks", position, "waitTime")
+                yield HubFault("wait-time-too-short", message, "wait 1s or more", Strategy.key_for(run.strategy), path)
+
+
+def _stage(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubRules) -> StageProgress:
+    def progress(type_: str, when: str) -> TaskProgress:
+        name = f"{run.name}-{when}-{stage.name}" if rules.before_stage_tasks else f"{run.name}-{stage.name}"
+        return TaskProgress(type_, name if type_ == APPROVAL else "")
+
+    before = stage.before_stage_tasks if rules.before_stage_tasks else None
+    return StageProgress(
+        stage.name,
+        tuple(map(ClusterProgress, clusters)),
+        tuple(progress(task.type, "before") for task in before or ()),
+        tuple(progress(task.type, "after") for task in stage.after_stage_tasks or ()),
+    )
+
+
+def _master(run: Run, placement: Placement, projection: Projection, may_cut: bool) -> ResourceSnapshot | None:
+    ref, index = placement.ref, run.spec.resource_snapshot_index or ""
+    if index or not projection.rules.snapshot_index_is_optional:
+        return _master_by_index(index, placement, projection)
+    if ref in projection.invalid_selections and projection.rules.runs_cut_resource_snapshots:
+        raise projection.invalid_selections[ref]
+    newest = projection.exported_master(ref)
+    is_due = newest is None or (projection.contents[ref].changed and cuts_at_once(newest, projection.settings))
+    if may_cut and is_due and not projection.was_cut(ref):
+        projection.cut(placement)
+    return snapshots.newest_master(projection.hub.resource_snapshots.get(ref, ()))
+
+
+def _master_by_index(index: str, placement: Placement, projection: Projection) -> ResourceSnapshot:
+    family = projection.hub.resource_snapshots.get(placement.ref, ())
+    known = [each.index for each in sorted(family, key=snapshots.number, reverse=True) if each.is_master]
+    hint = f"use one of {some(known)}" if known else "it has no resource snapshot yet"
+    if projection.rules.snapshot_index_is_optional:
+        hint += "; a run without an index takes the latest content"
+    number = parse_integer(index)
+    if number is None or number < 0:
+        raise HubFault("snapshot-index-invalid", f"snapshot index {index!r} is no whole number", hint, path=_INDEX)
+    group = [each for each in family if each.index == index]
+    if not group:
+        raise HubFault("snapshot-not-found", f"{placement.key} has no resource snapshot {index!r}", hint, path=_INDEX)
+    master = next((each for each in group if each.is_master), None)
+    if master is None:
+        message = f"resource snapshot {index} of {placement.key} has lost its master"
+        raise HubFault("master-snapshot-missing", message, hint, path=_INDEX)
+    return master
+
+
+def _index_is_known(run: Run, master: ResourceSnapshot, projection: Projection) -> bool:
+    """Without git's workloads we cannot tell whether a run that is free to cut a snapshot will."""
+    return (
+        bool(run.spec.resource_snapshot_index)
+        or projection.was_cut(run.placement)
+        or projection.contents[run.placement].state != ContentState.UNKNOWN
+        or not (projection.rules.runs_cut_resource_snapshots and cuts_at_once(master, projection.settings))
+    )
+
+
+def with_overrides(
+    run: Run, status: RunStatus, master: ResourceSnapshot, projection: Projection, picker: OverridePicker
+) -> RunStatus:
+    if not picker.has_snapshots:
+        return status
+    # A bug of the hub: it drops the run's namespace here, both to find the snapshot's parts and to match overrides.
+    family = projection.hub.resource_snapshots.get(run.placement._replace(namespace=""), ())
+    resources = read_group(master, family)
+    candidates = picker.candidates(run.spec.placement_name, resources)
+    if not candidates:
+        return status
+    stages = (
+        replace(
+            stage, clusters=tuple(ClusterProgress(name, *picker.pick(candidates, name)) for name in stage.cluster_names)
+        )
+        for stage in status.stages_status or ()
+    )
+    return replace(status, stages_status=tuple(stages))

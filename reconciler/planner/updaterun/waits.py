@@ -1,0 +1,113 @@
+"""What a run that holds is waiting for."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from reconciler.api.condition_types import APPROVAL_REQUEST_CREATED, APPROVED, PROGRESSING, STARTED, WAIT_TIME_ELAPSED
+from reconciler.api.hub import Hub
+from reconciler.api.meta import FALSE, TRUE, Ref, find, status_of
+from reconciler.api.runs import APPROVAL, INITIALIZE, STOP, Approval, Run, StageProgress, TaskProgress
+from reconciler.api.scalars import duration_or_zero
+from reconciler.api.versions import HubRules
+from reconciler.model.plan import Wait
+from reconciler.model.words import some, timestamp
+from reconciler.planner.updaterun import progress
+from reconciler.planner.updaterun.execution import approval_of, is_approved
+
+_STUCK_AFTER = timedelta(minutes=5)
+_SHELL_NOW = "'\"$(date -u +%FT%TZ)\"'"
+
+
+def waits_of(run: Run, hub: Hub, rules: HubRules) -> Iterator[Wait]:
+    stage, state = progress.current_stage(run.status), run.state(rules)
+    if state == INITIALIZE:
+        yield Wait("start", "someone to set `state: Run`")
+    elif stage is None:
+        return
+    elif state == STOP:
+        yield from _cluster_waits(run, stage, hub)
+        yield Wait("resume", "someone to set `state: Run` again", stage.stage_name)
+    elif stage is run.status.deletion_stage_status:
+        if left := tuple(each.cluster_name for each in stage.clusters if not each.succeeded):
+            yield Wait("deletion", f"{some(left)} to be emptied", stage.stage_name, stage.start_time, clusters=left)
+    elif stage.clusters or not rules.empty_stages_are_skipped:
+        before = list(_approvals(run, stage, stage.before_stage_task_status, "before", hub))
+        yield from before
+        if not all(each.succeeded for each in stage.clusters):
+            yield from _cluster_waits(run, stage, hub)
+        elif not before:
+            yield from _timers(run, stage)
+            yield from _approvals(run, stage, stage.after_stage_task_status, "after", hub)
+
+
+def _since(step: TaskProgress | StageProgress, type_: str) -> datetime | None:
+    condition = find(step.conditions, type_)
+    return condition.last_transition_time if condition else None
+
+
+def _cluster_waits(run: Run, stage: StageProgress, hub: Hub) -> Iterator[Wait]:
+    started = {
+        each.cluster_name: condition.last_transition_time or hub.taken_at
+        for each in stage.clusters
+        if not each.succeeded and (condition := find(each.conditions, STARTED)) and condition.status == TRUE
+    }
+    stuck = tuple(name for name, since in started.items() if hub.taken_at - since > _STUCK_AFTER)
+    progressing = find(run.status.conditions, PROGRESSING)
+    if not stuck and progressing and progressing.reason == "UpdateRunStuck":
+        stuck = tuple(started)
+    if stuck:
+        text = f"{some(stuck)}, stuck for more than 5 minutes{_trouble(run, stuck, hub)}"
+        yield Wait("stuck", text, stage.stage_name, min(started[name] for name in stuck), clusters=stuck)
+    if rest := tuple(name for name in started if name not in stuck):
+        text = f"{some(rest)} to become available{_trouble(run, rest, hub)}"
+        yield Wait("clusters", text, stage.stage_name, min(started[name] for name in rest), clusters=rest)
+
+
+def _trouble(run: Run, clusters: tuple[str, ...], hub: Hub) -> str:
+    reasons = {
+        condition.reason
+        for binding in hub.bindings.get(run.placement, ())
+        if binding.spec.target_cluster in clusters
+        for condition in binding.status.conditions
+        if condition.status == FALSE and condition.observed_generation == binding.metadata.generation
+    }
+    return f" ({', '.join(sorted(reasons))})" if reasons else ""
+
+
+def _timers(run: Run, stage: StageProgress) -> Iterator[Wait]:
+    strategy = run.status.staged_update_strategy_snapshot
+    tasks = strategy.stages[progress.current_index(run.status)].after_stage_tasks if strategy else None
+    for task, done in zip(tasks or (), stage.after_stage_task_status, strict=False):
+        if task.type != APPROVAL and status_of(done.conditions, WAIT_TIME_ELAPSED) != TRUE:
+            since = _since(stage, PROGRESSING)
+            until = since and since + duration_or_zero(task.wait_time or "")
+            text = f"the wait of {task.wait_time} after stage {stage.stage_name}"
+            yield Wait("timer", f"{text}, until {timestamp(until)}" if until else text, stage.stage_name, since, until)
+
+
+def _approvals(run: Run, stage: StageProgress, tasks: tuple[TaskProgress, ...], when: str, hub: Hub) -> Iterator[Wait]:
+    for task in tasks:
+        if task.type == APPROVAL and not is_approved(run, task, hub):
+            ref, request = Ref(run.metadata.namespace, task.approval_request_name), approval_of(run, task, hub)
+            command = _approve(ref, request.metadata.generation if request else 1)
+            text = f"approval {ref.name}, {when} stage {stage.stage_name}"
+            since = _since(task, APPROVAL_REQUEST_CREATED)
+            yield Wait("approval", text, stage.stage_name, since, approval=ref, command=command)
+
+
+def _approve(ref: Ref, generation: int) -> str:
+    """For a POSIX shell, which fills in the time: the audit trail takes the moment of approval from it."""
+    condition = {
+        "type": APPROVED,
+        "status": TRUE,
+        "reason": "Approved",
+        "message": "",
+        "observedGeneration": generation,
+        "lastTransitionTime": "NOW",
+    }
+    patch = json.dumps({"status": {"conditions": [condition]}}, separators=(",", ":"))
+    target = [Approval.key_for(ref).kind.lower(), ref.name, *(("-n", ref.namespace) if ref.namespace else ())]
+    command = shlex.join(["kubectl", "patch", *target, "--subresource=status", "--type=merge", "-p"])
+    return f"{command} {shlex.quote(patch).replace('NOW', _SHELL_NOW)}"

@@ -1,1 +1,0 @@
-"""What a job needs that nobody watches: a loop, logs, metrics and notifications."""

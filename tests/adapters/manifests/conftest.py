@@ -1,0 +1,36 @@
+import itertools
+
+import pytest
+
+from reconciler.adapters.config import load_config
+from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.manifests.loading import load_manifests
+from tests.support import gitrepos
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Writes files to a new folder, and loads its manifests."""
+    numbers = itertools.count()
+
+    def load(files):
+        root = tmp_path / f"repo-{next(numbers)}"
+        root.mkdir()
+        gitrepos.write(root, files)
+        tree = DirTree(root)
+        return load_manifests(tree, load_config(tree))
+
+    return load
+
+
+@pytest.fixture(params=["work-tree", "commit"])
+def tree_of(request):
+    """Makes a folder into each kind of tree."""
+
+    def tree_of(root):
+        if request.param == "work-tree":
+            return DirTree(root)
+        return Repository.open(gitrepos.init(root)).tree("HEAD")
+
+    return tree_of

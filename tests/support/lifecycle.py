@@ -1,0 +1,58 @@
+"""Repositories in which the recorded lifecycle, two releases of one placement, was reconciled step by step."""
+
+import json
+from datetime import datetime
+
+from reconciler.operations.reconcile import Options, reconcile_once
+from tests.support import gitrepos
+from tests.support.recordings import cases
+
+STEPS = cases("lifecycle/", folders=("recordings",))
+FIRST_RUN, SECOND_RUN = "status/runs/shop-1-0.yaml", "status/runs/shop-1-1.yaml"
+RELEASER = {"GIT_AUTHOR_NAME": "Test Releaser", "GIT_AUTHOR_EMAIL": "releaser@example.com"}
+
+
+def manifests(step):
+    return {path: data for path, data in STEPS[step - 1].files.items() if path.startswith("manifests/")}
+
+
+def items(step):
+    return STEPS[step - 1].items()
+
+
+def named(objects, kind, name):
+    return next(each for each in objects if each["kind"] == kind and each["metadata"]["name"] == name)
+
+
+def without_runs(objects):
+    return [each for each in objects if not each["kind"].endswith(("UpdateRun", "ApprovalRequest"))]
+
+
+def export(objects):
+    return json.dumps({"apiVersion": "v1", "items": objects, "kind": "List"})
+
+
+def record(repo, objects, files=None, message="Change the manifests", **options):
+    """Commits the export and other files as a person would, then reconciles."""
+    gitrepos.commit(repo, {"hub/export.json": export(objects), **(files or {})}, message, env=RELEASER)
+    return reconcile_once(repo, Options(**options))
+
+
+def play(repo, steps=range(1, 11), *, branch=None):
+    """With a branch, exports are handed to `reconcile`; without, they are committed beside the manifests."""
+    if not repo.exists():
+        gitrepos.init(repo, {"reconciler.yaml": f"statusBranch: {branch}\n"} if branch else {})
+    outcomes = []
+    for step in steps:
+        if branch:
+            gitrepos.commit(repo, manifests(step), f"Step {step}", env=RELEASER)
+            given = repo.with_name("given.json")
+            given.write_text(export(items(step)))
+            outcomes.append(reconcile_once(repo, Options(hub=given)))
+        else:
+            outcomes.append(record(repo, items(step), manifests(step), f"Step {step}"))
+    return outcomes
+
+
+def moment(text):
+    return datetime.fromisoformat(f"2026-12-25T{text}Z")

@@ -1,0 +1,63 @@
+"""The docs against the code. Run as a module, this rewrites docs/findings.md."""
+
+import re
+
+import pytest
+
+from reconciler.model.codes import CODES, SECTIONS
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+INTRODUCTION = """\
+# Finding codes
+
+An error makes a command exit 1. `severities` in [`reconciler.yaml`](configuration.md) changes a code's severity:
+
+```yaml
+severities:
+  empty-stage-skips-gate: error
+```
+
+A fault of a run that has already failed is a warning, and one of a run that git stops or deletes is a note. The setting
+never raises those.
+"""
+
+
+def findings_page():
+    parts = [INTRODUCTION]
+    for title, codes in SECTIONS.items():
+        rows = (f"| `{each.name}` | {each.severity} | {each.meaning} | {each.fix} |\n" for each in codes)
+        parts.append(f"## {title}\n\n| Code | Severity | Meaning | Fix |\n|---|---|---|---|\n{''.join(rows)}")
+    return "\n".join(parts)
+
+
+def test_the_page_of_findings_is_current():
+    assert (ROOT / "docs/findings.md").read_text("utf-8") == findings_page()
+
+
+def test_no_code_is_listed_twice():
+    assert len(CODES) == sum(map(len, SECTIONS.values()))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_python_example_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/planning.md").read_text("utf-8"), re.DOTALL)[1])
+    assert "ClusterStagedUpdateRun/shop-1-0 holds None staging" in capsys.readouterr().out
+
+
+if __name__ == "__main__":
+    (ROOT / "docs/findings.md").write_text(findings_page(), "utf-8")
