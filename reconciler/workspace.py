@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,24 +12,27 @@ import msgspec
 
 from reconciler.adapters.config import load_config
 from reconciler.adapters.export.reading import Export, read_export, read_export_at
+from reconciler.adapters.export.staleness import stale_export
 from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
-from reconciler.adapters.status import read_earlier
-from reconciler.model.codes import graded
-from reconciler.model.earlier import Earlier
-from reconciler.model.findings import Finding, Severity, in_order, reaches
-from reconciler.model.manifests import Admission, Manifests
+from reconciler.adapters.status import read_prior_state
+from reconciler.model.findings import Finding, Severity, any_at_least
+from reconciler.model.inputs import Inputs
+from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
+from reconciler.model.prior_state import PriorState
 from reconciler.model.settings import Config
-from reconciler.planner.planning import NO_EXPORT, plan
+from reconciler.planner import planning
 
 if TYPE_CHECKING:
     from reconciler.adapters.git.repository import Repository
 
 
-@dataclass
+@dataclass(frozen=True)
 class Workspace:
+    """A manifest repository, with its export and its status."""
+
     root: Path
     config: Config
     # The manifests and reconciler.yaml.
@@ -80,19 +84,21 @@ class Workspace:
         return read_export_at(self._hub) if self._hub else read_export(self.records, self.config.paths.hub)
 
     @cached_property
-    def earlier(self) -> Earlier:
-        return read_earlier(self.records, self.config.paths.status)
+    def prior(self) -> PriorState:
+        return read_prior_state(self.records, self.config.paths.status)
 
-    def plan(self, before: Admission | None = None) -> Plan:
-        settings, export = self.config.settings, self.export
-        result = plan(self.manifests, (), export.hub, self.earlier, settings, before=before)
-        findings = list(result.findings)
-        if missing := next((each for each in findings if each.code == NO_EXPORT), None):
-            findings.remove(missing)
-            if not reaches(export.findings, Severity.ERROR):
-                findings.append(replace(missing, hint=self._where_the_export_is() + missing.hint))
-        found = graded((*export.findings, *self._doubts_about_the_branch()), settings.severities)
-        return replace(result, findings=in_order(findings + found))
+    def inputs(self, export: Export | None = None) -> Inputs:
+        """The inputs that any clone has at any time, so that a status made from them can be replayed."""
+        export = export or self.export
+        return Inputs(self.manifests, export.hub, self.config.settings, self.prior, findings=export.findings)
+
+    def current_inputs(self) -> Inputs:
+        """The inputs, with the doubts that this clone and this moment cast on them."""
+        inputs = self.inputs()
+        return replace(inputs, findings=(*inputs.findings, *self._doubts_about_the_branch(), *self._staleness()))
+
+    def plan(self) -> Plan:
+        return planning.plan(self.current_inputs())
 
     @property
     def _reads_status_branch(self) -> bool:
@@ -113,6 +119,11 @@ class Workspace:
         return self._repository.status_tip(self.config) if self._repository else None
 
     def _doubts_about_the_branch(self) -> Iterator[Finding]:
+        branch, remote = self.config.status_branch, self.config.remote
+        reads_beside = self._reads_status_branch and self.records is self.source and not self._hub
+        if reads_beside and self.export.hub is None and not any_at_least(self.export.findings, Severity.ERROR):
+            fetch = f"git fetch {remote} {branch}:refs/remotes/{remote}/{branch}"
+            yield planning.export_missing(self.config.settings, f"if it is on the status branch, `{fetch}`; else ")
         if self._hub or self._repository is None:
             return
         from reconciler.adapters.git.status_branch import newer_export_beside, unfetched
@@ -122,8 +133,7 @@ class Workspace:
         elif self.export.hub:
             yield from unfetched(self._repository, self.config)
 
-    def _where_the_export_is(self) -> str:
-        branch, remote = self.config.status_branch, self.config.remote
-        if self._reads_status_branch and self.records is self.source and not self._hub:
-            return f"if it is on the status branch, `git fetch {remote} {branch}:refs/remotes/{remote}/{branch}`; else "
-        return ""
+    def _staleness(self) -> Iterator[Finding]:
+        hub, committed = self.export.hub, self.export.is_stable and self._hub is None
+        if hub and (stale := stale_export(hub, self.config, datetime.now(UTC), committed=committed)):
+            yield stale

@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, PrefixLoader, Str
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reconciler.model import escaping
-from reconciler.model.words import count, some, timestamp
+from reconciler.model.words import count, join_truncated, timestamp
 
 SHIPPED = Path(__file__).parent / "templates"
 
@@ -27,6 +27,11 @@ def environment(replacements: Mapping[str, str] | None = None, *, html: bool = F
         keep_trailing_newline=True,
     )
     jinja.filters.update(
-        md=escaping.markdown, code=escaping.code, fenced=escaping.fenced, counted=count, some=some, timestamp=timestamp
+        md=escaping.markdown,
+        code=escaping.code,
+        fenced=escaping.fenced,
+        counted=count,
+        some=join_truncated,
+        timestamp=timestamp,
     )
     return jinja

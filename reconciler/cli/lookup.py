@@ -9,7 +9,7 @@ from reconciler.api.meta import FleetObject, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
-from reconciler.model.words import count, nearest, some
+from reconciler.model.words import count, join_truncated, nearest
 
 Found = TypeVar("Found")
 
@@ -33,7 +33,7 @@ def _find(plan: Plan, known: Mapping[Ref, Found], type_: type[FleetObject], text
     refs = sorted({*known, *refused})
     matches = [ref for ref in refs if str(ref) == wanted] or [ref for ref in refs if ref.name == wanted]
     if len(matches) > 1:
-        raise click.UsageError(f"{text!r} could be {some(list(map(str, matches)))}; give it as NAMESPACE/NAME")
+        raise click.UsageError(f"{text!r} could be {join_truncated(matches)}; give it as NAMESPACE/NAME")
     if matches and matches[0] in known:
         return known[matches[0]]
     if matches:
@@ -59,4 +59,4 @@ def no_such(noun: str, text: str, known: Collection[str]) -> str:
     start = f"there is no {noun} {text!r} in git or on the hub."
     if near := nearest(text, sorted(known), 0.6):
         return f"{start} Did you mean {near}?"
-    return f"{start} Choose from {count(len(known), noun)}: {some(sorted(known))}." if known else start
+    return f"{start} Choose from {count(len(known), noun)}: {join_truncated(sorted(known))}." if known else start

@@ -11,13 +11,13 @@ import click
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.cli.views.console import Page
 from reconciler.model.escaping import log_line, printable
-from reconciler.model.findings import Finding, Severity, reaches
+from reconciler.model.findings import Finding, Severity, any_at_least
 
 FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
 
 
 def exit_code(findings: Iterable[Finding], fail_on: str) -> int:
-    return FINDINGS if fail_on != "never" and reaches(findings, Severity(fail_on)) else FINE
+    return FINDINGS if fail_on != "never" and any_at_least(findings, Severity(fail_on)) else FINE
 
 
 def piped() -> bytes:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
-from reconciler.model.earlier import Inventory
 from reconciler.model.manifests import Admission
+from reconciler.model.prior_state import Inventory
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     )
 
 
-def reaches(findings: Iterable[Finding], threshold: Severity) -> bool:
+def any_at_least(findings: Iterable[Finding], threshold: Severity) -> bool:
     return any(finding.severity.rank <= threshold.rank for finding in findings)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Task
 from reconciler.api.versions import HubRules
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 
 class Verdict(StrEnum):
@@ -121,9 +121,9 @@ def differences(old: Outline, new: Outline) -> tuple[str, ...]:
     found += (sentence for _, sentence in cluster_changes(old.stages, new.stages))
     found += _pace_changes(old, new)
     if emptied := sorted(set(new.emptied) - set(old.emptied)):
-        found.append(f"also empties {some(emptied)}")
+        found.append(f"also empties {join_truncated(emptied)}")
     if spared := sorted(set(old.emptied) - set(new.emptied)):
-        found.append(f"no longer empties {some(spared)}")
+        found.append(f"no longer empties {join_truncated(spared)}")
     return (*found, *_override_changes(old, new))
 
 
@@ -147,4 +147,4 @@ def _override_changes(old: Outline, new: Outline) -> Iterator[str]:
         if was != now:
             groups.setdefault((was, now), []).append(cluster)
     for (was, now), clusters in groups.items():
-        yield f"overrides of {some(clusters)} are {now} instead of {was}"
+        yield f"overrides of {join_truncated(clusters)} are {now} instead of {was}"

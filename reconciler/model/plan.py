@@ -13,10 +13,11 @@ from reconciler.api.hub import EPOCH, Hub
 from reconciler.api.meta import TRUE, Json, Key, Ref
 from reconciler.api.placements import Placement, PlacementStatus
 from reconciler.api.runs import Run, RunStatus
-from reconciler.model.earlier import Inventory
-from reconciler.model.findings import Finding, Severity, reaches
+from reconciler.model.findings import Finding, Severity, any_at_least
+from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
 from reconciler.model.outline import Outline, Verdict
+from reconciler.model.prior_state import Inventory
 from reconciler.model.settings import Settings
 
 
@@ -134,16 +135,21 @@ class Plan:
     assumptions: tuple[str, ...]
     # Objects that left git and that the applier will delete from the hub.
     removed: tuple[Key, ...]
-    # Files that are no manifests, each with the reason.
-    skipped: tuple[tuple[str, str], ...]
     inventory: Inventory
-    settings: Settings
+    inputs: Inputs
     admission: Admission
-    # None if there is no export; every run is then `unknown`.
-    export: Hub | None
     # The hub at rest after the change, with the snapshots that new runs cut.
     projected: Hub
 
     @property
+    def settings(self) -> Settings:
+        return self.inputs.settings
+
+    @property
+    def export(self) -> Hub | None:
+        """The hub before the change. None if there is no export; every run is then `unknown`."""
+        return self.inputs.hub
+
+    @property
     def has_errors(self) -> bool:
-        return reaches(self.findings, Severity.ERROR)
+        return any_at_least(self.findings, Severity.ERROR)

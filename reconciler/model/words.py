@@ -8,9 +8,9 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def some(items: Sequence[str], most: int = 8, separator: str = ", ") -> str:
+def join_truncated(items: Sequence[object], most: int = 8, separator: str = ", ") -> str:
     rest = len(items) - most
-    return separator.join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    return separator.join(map(str, items[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:

@@ -1,6 +1,7 @@
 """The one function behind every command. It does no I/O and reads no clock."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from reconciler.api.export_command import kubectl_get
 from reconciler.api.hub import Hub
@@ -8,10 +9,10 @@ from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.model.change import Change, with_namespace_contents
-from reconciler.model.codes import finding, graded
-from reconciler.model.earlier import Earlier
-from reconciler.model.findings import Finding, in_order
-from reconciler.model.manifests import Admission, Manifests
+from reconciler.model.codes import apply_severities, finding
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.inputs import Inputs
+from reconciler.model.manifests import Admission
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.settings import Settings
@@ -29,51 +30,61 @@ from reconciler.planner.updaterun.runs import RunJudge
 NO_EXPORT = "export-missing"
 
 
-def plan(
-    manifests: Manifests,
-    removed: Collection[Key],
-    hub: Hub | None,
-    earlier: Earlier,
-    settings: Settings,
-    *,
-    before: Admission | None = None,
-) -> Plan:
-    """What the hub will do with the manifests.
-
-    Besides `removed`, an object has left git if the earlier status or `before`, the base branch, has it and the
-    manifests do not. While a manifest cannot be read, nothing has.
-    """
-    known = {*removed, *earlier.inventory, *((*before.fleet, *before.workloads) if before else ())}
-    gone: frozenset[Key] = frozenset()
-    if known and settings.prune and not manifests.unreadable:
-        present = identities(manifests, settings)
-        gone = with_namespace_contents(known - present, hub, present)
-    admission = admit(manifests, hub, settings, gone, before)
-    if hub is None:
-        return _without_export(manifests, admission, earlier, settings)
-
-    change = Change(admission, gone if admission.complete else frozenset(), earlier.inventory, before)
-    projection = Projection(hub, change, settings)
+def plan(inputs: Inputs) -> Plan:
+    """What the hub will do with the manifests."""
+    admission, gone = _admit(inputs)
+    if inputs.hub is None:
+        return _without_export(inputs, admission)
+    change = Change(admission, gone if admission.complete else frozenset(), inputs.prior.inventory, inputs.base)
+    projection = Projection(inputs.hub, change, inputs.settings)
     judge = RunJudge(projection)
-    runs = with_record(judge, earlier.runs)
+    runs = with_record(judge, inputs.prior.runs)
     return Plan(
         runs=runs,
         placements={ref: plan_placement(each, projection) for ref, each in sorted(projection.hub.placements.items())},
         evictions=dict(sorted(projection.hub.evictions.items())),
-        findings=in_order(graded(_findings(judge, runs.values()), settings.severities)),
+        findings=_finish(inputs, admission, _findings(judge, runs.values())),
         assumptions=tuple(assumptions(projection)),
         removed=tuple(sorted(projection.change.removed)),
-        skipped=manifests.skipped,
         inventory=next_inventory(projection),
-        settings=settings,
+        inputs=inputs,
         admission=admission,
-        export=hub,
         projected=projection.hub,
     )
 
 
+def validate(inputs: Inputs) -> Admission:
+    """The first step of a plan alone: whether the hub would accept the manifests. It needs no export."""
+    admission, _ = _admit(inputs)
+    findings = _finish(inputs, admission, ())
+    return replace(admission, findings=tuple(each for each in findings if each.code != NO_EXPORT))
+
+
+def export_missing(settings: Settings, first_try: str = "") -> Finding:
+    message = "there is no export of the hub, so nothing can be said of what it will do"
+    return finding(NO_EXPORT, message, f"{first_try}run `reconciler export`, or: {kubectl_get(settings.rules)}")
+
+
+def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
+    """The admission, and the objects that the applier will delete.
+
+    An object has left git if the prior state or the base branch has it and the manifests do not. While a manifest
+    cannot be read, nothing has.
+    """
+    manifests, settings, base = inputs.manifests, inputs.settings, inputs.base
+    known = {*inputs.removed, *inputs.prior.inventory, *((*base.fleet, *base.workloads) if base else ())}
+    gone: frozenset[Key] = frozenset()
+    if known and settings.prune and not manifests.unreadable:
+        present = identities(manifests, settings)
+        gone = with_namespace_contents(known - present, inputs.hub, present)
+    return admit(manifests, inputs.hub, settings, gone, base), gone
+
+
+def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return apply_severities((*inputs.findings, *admission.findings, *findings), inputs.settings.severities)
+
+
 def _findings(judge: RunJudge, runs: Collection[RunPlan]) -> Iterator[Finding]:
-    yield from judge.admission.findings
     yield from judge.findings
     yield from failure_findings(judge)
     unfinished = {each.key: Placement.key_for(each.run.placement) for each in runs if not each.finished}
@@ -84,26 +95,23 @@ def _findings(judge: RunJudge, runs: Collection[RunPlan]) -> Iterator[Finding]:
         yield from record_findings(run, judge)
 
 
-def _without_export(manifests: Manifests, admission: Admission, earlier: Earlier, settings: Settings) -> Plan:
+def _without_export(inputs: Inputs, admission: Admission) -> Plan:
     stored = [each.stored for _, each in sorted(admission.fleet.items())]
     runs = {
         run.ref: RunPlan(run, Verdict.UNKNOWN, None, None, RunStatus(), None, in_git=True, on_hub=False, finished=False)
         for run in stored
         if isinstance(run, Run)
     }
-    message = "there is no export of the hub, so nothing can be said of what it will do"
-    missing = finding(NO_EXPORT, message, f"run `reconciler export`, or: {kubectl_get(settings.rules)}", None, None)
+    is_explained = any(each.code.startswith("export-") and each.severity is Severity.ERROR for each in inputs.findings)
     return Plan(
         runs=dict(sorted(runs.items())),
         placements={},
         evictions={},
-        findings=in_order(graded((*admission.findings, missing), settings.severities)),
-        assumptions=() if settings.hub_version else (NEWEST_RULES,),
+        findings=_finish(inputs, admission, () if is_explained else [export_missing(inputs.settings)]),
+        assumptions=() if inputs.settings.hub_version else (NEWEST_RULES,),
         removed=(),
-        skipped=manifests.skipped,
-        inventory=earlier.inventory,
-        settings=settings,
+        inventory=inputs.prior.inventory,
+        inputs=inputs,
         admission=admission,
-        export=None,
         projected=Hub.of(stored),
     )

@@ -10,7 +10,8 @@ from reconciler.api.hub import TYPES, Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.meta import Ref
 from reconciler.api.yaml.writer import dump_yaml
-from reconciler.model.earlier import Earlier, RecordedRun
+from reconciler.model.inputs import Inputs
+from reconciler.model.prior_state import PriorState, RecordedRun
 from reconciler.model.settings import Settings
 from reconciler.planner.planning import plan
 from tests.support.recordings import Case
@@ -85,7 +86,7 @@ class Scenario:
     def plan(self, earlier=None, before=None, hub=None, **settings):
         manifests = parse_manifests(self.text().encode(), "all.yaml")
         settings = Settings(**{"hub_version": self.hub_version, **settings})
-        return plan(manifests, (), hub or self.export(), earlier or Earlier(), settings, before=before)
+        return plan(Inputs(manifests, hub or self.export(), settings, earlier or PriorState(), before))
 
     def write(self, repo):
         (repo / "manifests").mkdir(parents=True, exist_ok=True)
@@ -115,7 +116,7 @@ def recorded(result):
         )
         for ref, each in result.runs.items()
     }
-    return Earlier(runs, json_round_trip(result.inventory))
+    return PriorState(runs, json_round_trip(result.inventory))
 
 
 def json_round_trip(inventory):

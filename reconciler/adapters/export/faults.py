@@ -1,6 +1,7 @@
 """Why a file of an export cannot be used. No message quotes the file, which may hold a Secret."""
 
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, Position
 
 EXPORT_AGAIN = "export again with `reconciler export`, or with `kubectl get ... -A -o json` and check that it succeeds"
 MAX_DEPTH = 150
@@ -12,7 +13,7 @@ class ExportFault(Exception):
         self.code, self.message, self.hint, self.line = code, message, hint, line
 
     def finding(self, file: str) -> Finding:
-        return Finding(self.code, Severity.ERROR, self.message, self.hint, Position(file, self.line))
+        return finding(self.code, self.message, self.hint, Position(file, self.line))
 
 
 class NotAnExport(ExportFault):

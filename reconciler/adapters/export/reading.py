@@ -17,8 +17,9 @@ from reconciler.api.hub import Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_content, mask_reports
 from reconciler.api.meta import FleetObject, find
-from reconciler.model.findings import CannotRun, Finding, Position, Severity
-from reconciler.model.words import some
+from reconciler.model.codes import finding
+from reconciler.model.findings import CannotRun, Finding, Position, Severity, any_at_least
+from reconciler.model.words import join_truncated
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _LOOK_AT_MOST = 64 * 2**20
@@ -63,9 +64,9 @@ def secret_findings(export: Export) -> tuple[Finding, ...]:
     for path, contents in sorted(export.contents.items()):
         holders = [str(each.key) for each in contents.objects if mask_reports(mask_content(each)) is not each]
         if holders := sorted(holders + contents.others_with_secrets):
-            message = f"the export holds Secret values, in {some(holders, 3)}"
+            message = f"the export holds Secret values, in {join_truncated(holders, 3)}"
             hint = "replace it with `reconciler export`, which masks them; if it was pushed, rotate those Secrets"
-            findings.append(Finding("export-holds-secret", Severity.WARNING, message, hint, Position(path)))
+            findings.append(finding("export-holds-secret", message, hint, Position(path)))
     return tuple(findings)
 
 
@@ -76,9 +77,8 @@ def _lacks_namespaces(path: str, contents: Contents) -> Finding | None:
         status.namespaces is None and find(status.conditions, "NamespaceCollectionSucceeded") for status in clusters
     ):
         return None
-    return Finding(
+    return finding(
         "export-lacks-fields",
-        Severity.WARNING,
         "the export has MemberClusters in API version v1, without their namespaces: "
         "a ResourcePlacement will seem to pick none of them",
         f"list them as memberclusters.v1beta1.{MemberCluster.GROUP}, or use `reconciler export`",
@@ -213,11 +213,11 @@ class _Reader:
 
     def _skip(self, entry: Entry, why: str) -> None:
         message, hint = f"this file is not read as part of the export: {why}", "rename it, or move it elsewhere"
-        self._findings.append(Finding("export-file-skipped", Severity.WARNING, message, hint, Position(entry.path)))
+        self._findings.append(finding("export-file-skipped", message, hint, Position(entry.path)))
 
     @property
     def _has_errors(self) -> bool:
-        return any(finding.severity is Severity.ERROR for finding in self._findings)
+        return any_at_least(self._findings, Severity.ERROR)
 
     def _export(self, hub: Hub | None, is_stable: bool = False) -> Export:
         return Export(hub, tuple(dict.fromkeys(self._findings)), frozenset(self._own), is_stable, self._contents)

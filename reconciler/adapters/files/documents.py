@@ -15,7 +15,7 @@ from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.yaml_places import YamlPlaces
 from reconciler.api.yaml.limits import MAX_DOCUMENTS, MAX_FAULTS, MAX_FILE_BYTES, MAX_PIECES, MIB
 from reconciler.api.yaml.reader import AliasBudget, Fault, YamlReader
-from reconciler.model.codes import CODES
+from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Spot
 
@@ -54,7 +54,7 @@ class ParsedFile:
 
     def finding(self, fault: Fault, first_line: int = 0) -> Finding:
         at = Position(self.file, first_line + fault.line + 1, fault.column + 1)
-        return Finding(fault.code, CODES[fault.code].severity, fault.message, fault.hint, at)
+        return finding(fault.code, fault.message, fault.hint, at)
 
 
 def too_large() -> Fault:

@@ -13,7 +13,8 @@ from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.api.meta import group_and_version
 from reconciler.api.scopes import BUILT_IN
 from reconciler.api.yaml.limits import MAX_DOCUMENTS, MAX_FAULTS
-from reconciler.model.findings import FieldPath, Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Manifest, Manifests, Spot
 
 # Tools whose own settings have an apiVersion and a kind, but which no cluster stores.
@@ -64,7 +65,7 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
 def emptied(file: str) -> Finding:
     """What a failed `generator > file` leaves behind. The applier would prune, so the plan must show that too."""
     message = "the file is empty, so whatever it held counts as deleted"
-    return Finding("empty-file", Severity.WARNING, message, "restore its content, or delete it", Position(file, 1))
+    return finding("empty-file", message, "restore its content, or delete it", Position(file, 1))
 
 
 def _is_misnamed_kustomization(file: str, documents: list[Document]) -> bool:
@@ -98,7 +99,7 @@ def _resembles_object(value: Any) -> bool:
 
 def _objects(document: Document, value: Any, path: FieldPath) -> Iterator[Manifest | Finding]:
     def refused(message: str, hint: str, *field: str) -> Finding:
-        return Finding("refused-not-an-object", Severity.ERROR, message, hint, document.locate((*path, *field)).at)
+        return finding("refused-not-an-object", message, hint, document.locate((*path, *field)).at)
 
     if not isinstance(value, dict):
         hint = "write each object as a mapping with apiVersion and kind, with `---` between them or in a `kind: List`"

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, Position
 from reconciler.model.manifests import Manifests
 
 
 def unreadable(code: str, message: str, hint: str, at: Position) -> Manifests:
-    return Manifests(findings=(Finding(code, Severity.ERROR, message, hint, at),), unreadable=(at.file,))
+    return Manifests(findings=(finding(code, message, hint, at),), unreadable=(at.file,))
 
 
 def skipped(file: str, reason: str, *findings: Finding) -> Manifests:

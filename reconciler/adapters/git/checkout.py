@@ -19,7 +19,7 @@ from reconciler.adapters.git.locks import index_lock, locking_refs, remove_aband
 from reconciler.adapters.git.repository import GitFailed, Repository
 from reconciler.adapters.git.state_files import load, save
 from reconciler.model.findings import CannotRun
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 _JOURNAL = "reconciler-move.json"
 _PARTIAL = ".reconciler-partial"
@@ -192,6 +192,6 @@ def _install(repository: Repository, changes: dict[str, Change], staging: Path) 
 def _edited(paths: list[str], repository: Repository) -> CannotRun:
     folders = shlex.join(sorted({path.partition("/")[0] for path in paths}))
     return CannotRun(
-        f"there are uncommitted changes where reconciler writes, in {repository.root}: {some(paths)}",
+        f"there are uncommitted changes where reconciler writes, in {repository.root}: {join_truncated(paths)}",
         f"commit them, or put them aside with: git stash push --all -- {folders}",
     )

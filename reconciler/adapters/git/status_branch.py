@@ -8,7 +8,8 @@ from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.git.repository import Repository
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
 from reconciler.model.settings import Config
 from reconciler.model.words import timestamp
 
@@ -18,9 +19,8 @@ def unfetched(repository: Repository, config: Config) -> Iterator[Finding]:
     branch, remote = config.status_branch, config.remote
     fetches = repository.ask("config", "--get-all", f"remote.{remote}.fetch")
     if fetches and (repository.is_shallow or "*" not in fetches):
-        yield Finding(
+        yield finding(
             "status-branch-not-fetched",
-            Severity.WARNING,
             f"this clone has only a part of {remote}, without the status branch {branch}, so no record there was read",
             f"if that branch exists: git fetch {remote} {branch}:refs/remotes/{remote}/{branch}",
         )
@@ -39,9 +39,8 @@ def newer_export_beside(repository: Repository, config: Config, tip: str, record
     hub = read_export(tree, folder).hub
     if not hub or (recorded and (hub.taken_at <= recorded.taken_at or only_drifted(recorded, mask_hub(hub)))):
         return
-    yield Finding(
+    yield finding(
         "export-on-other-branch",
-        Severity.WARNING,
         f"{folder}/ beside the manifests has a newer export, of {timestamp(hub.taken_at)}, and is not read: "
         f"the export lives on the branch {config.status_branch}",
         f"use --hub {folder}; `reconciler reconcile --hub {folder}` records it on the branch",

@@ -19,7 +19,7 @@ from kubernetes import client, config
 from reconciler import __version__
 from reconciler.api.meta import Json
 from reconciler.model.findings import CannotRun
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 _CONNECT_AND_READ_SECONDS = (10, 120)
 _TRY_KUBECTL = "see whether `kubectl get memberclusters` works with the same kubeconfig and context"
@@ -94,7 +94,7 @@ def connect(kubeconfig: Path | None, context: str | None) -> Iterator[Server]:
         _load_service_account(settings)
     else:
         hint = "name the hub's kubeconfig with --kubeconfig or KUBECONFIG"
-        raise CannotRun(f"there is no kubeconfig at {some(list(map(str, wanted)))}", hint)
+        raise CannotRun(f"there is no kubeconfig at {join_truncated(wanted)}", hint)
     with client.ApiClient(settings) as api:
         api.user_agent = f"kubefleet-reconciler/{__version__}"
         yield Server(api, impersonation)
@@ -140,7 +140,7 @@ def _context(documents: list[Json], asked: str | None) -> str:
     chosen = asked or next(filter(None, (document.get("current-context") for document in documents)), None)
     if chosen not in known:
         problem = f"has no context {chosen!r}" if chosen else "has no current context"
-        hint = f"choose one with --context: {some(known)}" if known else "get the hub's kubeconfig first"
+        hint = f"choose one with --context: {join_truncated(known)}" if known else "get the hub's kubeconfig first"
         raise CannotRun(f"the kubeconfig {problem}", hint)
     return str(chosen)
 

@@ -17,7 +17,7 @@ from reconciler.api.hub import TYPES, Hub
 from reconciler.api.masked_hub import mask_hub
 from reconciler.api.placements import Placement
 from reconciler.model.findings import CannotRun
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 PAGE_SIZE = 500
 # A resource snapshot can be a megabyte.
@@ -52,7 +52,7 @@ def read_hub(server: Server) -> Hub:
         if not fresh or (is_last and reading.is_one_moment):
             return mask_hub(hub)
         time.sleep(0 if is_last else PAUSE_SECONDS)
-    detail = f" ({some(sorted(fresh), 1)})" if fresh else ""
+    detail = f" ({join_truncated(sorted(fresh), 1)})" if fresh else ""
     raise CannotRun(f"the hub kept changing during {ATTEMPTS} attempts to read it{detail}", "try again in a minute")
 
 

@@ -13,7 +13,8 @@ from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
 from reconciler.api.yaml.limits import MAX_FILE_BYTES, MIB
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests
 from reconciler.model.settings import Config, Paths
 
@@ -104,8 +105,7 @@ def _passed_over(tree: Tree, entries: list[Entry]) -> Iterator[Manifests]:
         if _NAMES_KUBEFLEET in decode(data, "replace"):
             message = "this file names a KubeFleet API, but only .yaml, .yml and .json files are read"
             hint = "rename it, commit what it renders to, or list it under `ignore`"
-            finding = Finding("file-not-read", Severity.WARNING, message, hint, Position(file))
-            yield skipped(file, "has no manifest's suffix", finding)
+            yield skipped(file, "has no manifest's suffix", finding("file-not-read", message, hint, Position(file)))
 
 
 def _inaccessible(entry: Entry, expected: bool) -> Manifests:
@@ -144,7 +144,7 @@ def _skip_charts(tree: Tree, entries: list[Entry], charts: set[str]) -> Iterator
             warned.add(chart)
             message = f"the Helm chart in {chart or '.'} has KubeFleet objects, which were not checked"
             hint = "pipe `helm template` to `--manifests -`, or commit its output"
-            yield Manifests(findings=(Finding("chart-not-rendered", Severity.WARNING, message, hint, Position(file)),))
+            yield Manifests(findings=(finding("chart-not-rendered", message, hint, Position(file)),))
 
 
 def _readable(entries: Iterable[Entry]) -> list[str]:

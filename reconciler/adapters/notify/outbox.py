@@ -10,7 +10,8 @@ from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.state_files import load, save
 from reconciler.adapters.notify.webhook import Undelivered, announcement, post
 from reconciler.analysis.status import Transition
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
 
 _MOST_WAITING = 100
 
@@ -41,6 +42,6 @@ class Outbox:
                 except Undelivered as error:
                     message = f"a notification was not delivered: {error}"
                     hint = "check the webhook's URL; the next pass in this clone tries again"
-                    return [Finding("webhook-failed", Severity.WARNING, message, hint)]
+                    return [finding("webhook-failed", message, hint)]
             self.withdraw(commit)
         return []

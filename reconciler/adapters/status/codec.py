@@ -12,8 +12,8 @@ from reconciler.adapters.export.yaml_documents import yaml_documents
 from reconciler.adapters.status.block_yaml import block_yaml
 from reconciler.analysis.status.documents import FORMAT_VERSION, Document, Event, InventoryEntry
 from reconciler.api.meta import Key
-from reconciler.model.earlier import Fields, Inventory
 from reconciler.model.findings import CannotRun, Position
+from reconciler.model.prior_state import Fields, Inventory
 
 AnyDocument = TypeVar("AnyDocument", bound=Document)
 

@@ -9,15 +9,15 @@ from reconciler.adapters.status.layout import FLEET, INVENTORY, PLACEMENTS, PROV
 from reconciler.analysis.status.documents import FleetRecord, PlacementRecord, Provenance, RunRecord, Status
 from reconciler.analysis.status.runs import recorded_run
 from reconciler.api.meta import Ref
-from reconciler.model.earlier import Earlier
 from reconciler.model.findings import CannotRun, Position
+from reconciler.model.prior_state import PriorState
 
 Record = TypeVar("Record", RunRecord, PlacementRecord)
 
 
-def read_earlier(tree: Tree, folder: str) -> Earlier:
+def read_prior_state(tree: Tree, folder: str) -> PriorState:
     status = parse_status(read_files(tree, folder, RUNS, INVENTORY), folder)
-    return Earlier({ref: recorded_run(record) for ref, record in status.runs.items()}, status.inventory)
+    return PriorState({ref: recorded_run(record) for ref, record in status.runs.items()}, status.inventory)
 
 
 def read_provenance(tree: Tree, folder: str) -> Provenance | None:

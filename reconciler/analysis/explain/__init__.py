@@ -9,9 +9,10 @@ from reconciler.analysis.explain.scheduling import Choice, choice_of
 from reconciler.analysis.explain.staging import Turn, stages_matching, turn_of
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
+from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.plan import ContentState, Plan, RunPlan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.deliveries import Delivery, for_run, shipped_by
 
 
@@ -63,7 +64,7 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
     ]
     if delivery and (fault := delivery.fault):
         at = plan.admission.at(fault.culprit, *fault.path) if fault.culprit else None
-        own = Finding(fault.code, Severity.ERROR, f"for cluster {cluster}, {fault.message}", fault.hint, at, run.key)
+        own = finding(fault.code, f"for cluster {cluster}, {fault.message}", fault.hint, at, run.key)
         findings = [*(each for each in findings if fault.message not in each.message), own]
     return Explanation(
         run,
@@ -103,4 +104,4 @@ def _about_overrides(used: tuple[UsedOverride, ...], missed: tuple[MissedOverrid
     edited = [str(each.override) for each in used if not each.is_latest]
     edited += [str(each.override) for each in missed if each.late]
     if edited:
-        yield f"the run keeps the overrides that it initialized with, and lacks changes to {some(edited)}"
+        yield f"the run keeps the overrides that it initialized with, and lacks changes to {join_truncated(edited)}"

@@ -12,7 +12,7 @@ from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.model.findings import CannotRun
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan, age
-from reconciler.model.words import some, timestamp
+from reconciler.model.words import join_truncated, timestamp
 from reconciler.planner.projection import snapshots
 from reconciler.planner.updaterun.initialization import cuts_at_once
 
@@ -135,7 +135,7 @@ class _Chooser:
                 "set `state: Stop` in it." if run.on_hub else "remove it from git."
             )
             return Step("wait", f"Run {run.run.ref} is going to fail ({run.cause}).", (mend,))
-        waits = some([each.text for each in run.waits], 3, "; ")
+        waits = join_truncated([each.text for each in run.waits], 3, "; ")
         state = "is in flight" if run.on_hub else "has not reached the hub yet"
         summary = f"Run {run.run.ref} {state}" + (f", waiting for {waits}." if waits else ".")
         later = f"When it has finished, {AGAIN}. To give it up, set `state: Stop` in it, or roll back with --to INDEX."
@@ -145,7 +145,7 @@ class _Chooser:
         ref = self._name(index, self.request.name)
         summary = f"Run {ref} ships " + (f"snapshot {index}." if pinned else "the placement's latest content.")
         follows = (*first, "Merge it, and the rollout starts.", "`reconciler status` shows what it waits for.")
-        masked = some([str(key) for key in self.request.placement.content.masked], 3)
+        masked = join_truncated(self.request.placement.content.masked, 3)
         assumes = (
             (f"The export masks {masked}. If a value there has changed, pass --changed.",) if masked and pinned else ()
         )
@@ -157,7 +157,7 @@ class _Chooser:
         if self.running and all(each.snapshot_index == index for each in self.running) and not self._is_another_way():
             return self._wait_for(self.running[-1])
         ref = self._name(f"{index}-rollback", self.request.name)
-        stopping = some([str(each.run.ref) for each in self.running])
+        stopping = join_truncated([each.run.ref for each in self.running])
         if self.running and not self.rules.run_state:
             hint = f"remove {stopping} from git and from the hub, {AGAIN}"
             raise CannotRun(f"hub {self.rules.tag} cannot stop a run, and {stopping} is in flight", hint)
@@ -199,5 +199,5 @@ class _Chooser:
         if len(known) == 1:
             return known[0]
         kind = Strategy.key_for(self.ref).kind
-        hint = f"choose with --strategy: {some(known)}" if known else f"add a {kind}"
+        hint = f"choose with --strategy: {join_truncated(known)}" if known else f"add a {kind}"
         raise CannotRun(f"no run of {self.request.placement.key} says which strategy to use", hint)

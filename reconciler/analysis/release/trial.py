@@ -1,14 +1,14 @@
 """Plans a step before it is written, so that `release` never writes what `plan` would object to."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from reconciler.analysis.release.steps import AGAIN, Step, run_manifest
 from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
 from reconciler.api.runs import STOP
 from reconciler.model.findings import Finding, Position, Severity
-from reconciler.model.manifests import Manifest, Manifests, Spot
+from reconciler.model.manifests import Manifest, Spot
 from reconciler.model.plan import Plan, RunPlan
+from reconciler.planner import planning
 from reconciler.planner.updaterun.execution import binding_difference
 
 _RACES = ("run-races-change", "run-races-strategy")
@@ -26,16 +26,18 @@ def manifests_of(step: Step, plan: Plan) -> list[Json]:
     return [step.manifest, *(stopped(each, plan) for each in step.stops)] if step.manifest else []
 
 
-def tried(
-    step: Step, plan: Plan, manifests: Manifests, replan: Callable[[Manifests], Plan], accept_warnings: bool
-) -> tuple[Step, tuple[Finding, ...]]:
+def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Finding, ...]]:
     """The step, or another that says why not, with the errors and warnings that it would bring."""
     if step.manifest is None:
         return step, ()
+    manifests = plan.inputs.manifests
     outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
     kept = (each for each in manifests.documents if not any(each is other for other in outgoing))
     added = (Manifest(body, "", lambda _: Spot(Position(""))) for body in manifests_of(step, plan))
-    after = replan(replace(manifests, documents=(*kept, *added)))
+    manifests = replace(manifests, documents=(*kept, *added))
+    after = planning.plan(
+        replace(plan.inputs, manifests=manifests, base=plan.admission, removed=frozenset(plan.removed))
+    )
 
     known = {(each.code, each.object, each.message) for each in plan.findings}
     key = key_of(step.manifest)

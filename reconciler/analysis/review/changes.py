@@ -9,7 +9,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.snapshots import UNSCHEDULED
 from reconciler.model.outline import Verdict, differences
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 FAULTY = (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE, Verdict.RETRYING, Verdict.UNKNOWN)
 _GRAVEST_FIRST = ("aborted", "broken", "added", "deleted", "repaired", "changed")
@@ -74,7 +74,7 @@ def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange])
             # No run reaches a cluster that has left the fleet.
             holding = filled(after.projected, ref) & after.projected.clusters.keys() if lost else ()
             if later := _without(tuple(name for name in lost if name in holding), emptied):
-                details += (f"the next run empties {some(later)}",)
+                details += (f"the next run empties {join_truncated(later)}",)
             if gained or lost or emptied or details:
                 yield PlacementChange("changed", new.key, gained, lost, emptied, details, later)
 

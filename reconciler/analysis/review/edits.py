@@ -17,7 +17,7 @@ from reconciler.api.runs import Stage, Strategy, StrategySpec
 from reconciler.model.manifests import Admission, Manifest
 from reconciler.model.outline import StageOutline, cluster_changes, cluster_moves
 from reconciler.model.plan import Plan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.updaterun.staging import labels_read, stage_clusters
 
 
@@ -101,7 +101,7 @@ def field_changes(old: Any, new: Any, path: str = "", *, show_values: bool = Tru
 
 def _value(value: Any) -> str | None:
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return f"[{some(value)}]"
+        return f"[{join_truncated(value)}]"
     if isinstance(value, dict | list):
         return None
     return "unset" if value is None else str(value).lower() if isinstance(value, bool) else str(value) or '""'
@@ -136,7 +136,7 @@ def _together(moves: Mapping[str, str]) -> Iterator[str]:
     clusters: dict[str, list[str]] = {}
     for cluster, what in moves.items():
         clusters.setdefault(what, []).append(cluster)
-    return (f"{some(each, 20)} {said}" for said, each in clusters.items())
+    return (f"{join_truncated(each, 20)} {said}" for said, each in clusters.items())
 
 
 def _renamed(old: tuple[Stage, ...], new: tuple[Stage, ...]) -> dict[str, str]:
@@ -199,7 +199,10 @@ def _with_stage_moves(
         name = change.key.name
         if change.key.kind != "MemberCluster" or name not in edited or name not in sentences:
             return change
-        said = (f"{sentence} in strategy {some(strategies, 3)}" for sentence, strategies in sentences[name].items())
+        said = (
+            f"{sentence} in strategy {join_truncated(strategies, 3)}"
+            for sentence, strategies in sentences[name].items()
+        )
         details = (*change.details, *said)
         return replace(change, details=details, moved=tuple(sorted(moved[name])), hastened=(name,) * (name in hastened))
 

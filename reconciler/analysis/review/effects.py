@@ -7,14 +7,14 @@ from reconciler.analysis.review.stages import pace_of
 from reconciler.api.runs import INITIALIZE, RUN, STOP, Run
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 _ENDINGS = {"on-merge": "ship{s} on merge, without stages", "not-yet": "nothing ships until a run is added"}
 _STATE_VERBS = {RUN: "starts", STOP: "stops"}
 
 
 def names_of(runs: Sequence[RunPlan]) -> str:
-    return some([str(run.key.ref) for run in runs], 2)
+    return join_truncated([run.key.ref for run in runs], 2)
 
 
 def now_in(runs: list[RunPlan]) -> str:
@@ -25,9 +25,9 @@ def effects_of(report: Report, runs: list[RunPlan], has_errors: bool) -> Iterato
     plan, changes = report.plan, report.changes
     yield from _losses(report.unapplied if changes is None else changes)
     if changes is None and plan.removed and not any(each.what == "deleted" for each in report.unapplied.placements):
-        yield f"Merging deletes {some([str(key) for key in plan.removed], 2)}"
+        yield f"Merging deletes {join_truncated(plan.removed, 2)}"
     if clusters := [each.key.name for each in report.edits if each.drops_cluster]:
-        yield f"Merging takes {some(clusters, 2)} out of the fleet"
+        yield f"Merging takes {join_truncated(clusters, 2)} out of the fleet"
     yield from _weakenings(report)
     added = runs if changes is None else [each.run for each in changes.runs if each.what == "added"]
     if new := [run for run in added if run.verdict is Verdict.READY]:
@@ -67,10 +67,10 @@ def _losses(changes: Changes) -> Iterator[str]:
     emptied = {cluster for each in changes.placements for cluster in each.emptied}
     if deleted := [str(each.key.ref) for each in changes.placements if each.what == "deleted"]:
         empties = f" and empties {count(len(emptied), 'cluster')}" if emptied else ""
-        yield f"Merging deletes placement{'s' * (len(deleted) > 1)} {some(deleted, 2)}{empties}"
+        yield f"Merging deletes placement{'s' * (len(deleted) > 1)} {join_truncated(deleted, 2)}{empties}"
     elif emptied:
         placements = [str(each.key.ref) for each in changes.placements if each.emptied]
-        yield f"Merging removes {some(placements, 2)} from {some(sorted(emptied), 2)}"
+        yield f"Merging removes {join_truncated(placements, 2)} from {join_truncated(sorted(emptied), 2)}"
     if stopped := [each.run for each in changes.runs if each.cuts_short]:
         yield f"Merging deletes {names_of(stopped)}{now_in(stopped) or ', in flight'}"
 
@@ -79,13 +79,13 @@ def _weakenings(report: Report) -> Iterator[str]:
     if gates := [gate for each in report.edits for gate in each.gates_weakened]:
         yield f"Merging {gates[0]}" + (f" and weakens {count(len(gates) - 1, 'more gate')}" if gates[1:] else "")
     if clusters := sorted({cluster for each in report.edits for cluster in each.hastened}):
-        yield f"Merging moves {some(clusters, 2)} ahead of an approval"
+        yield f"Merging moves {join_truncated(clusters, 2)} ahead of an approval"
 
 
 def _moves(report: Report) -> Iterator[str]:
     if moves := {move for each in report.edits if not each.hastened for move in each.moved}:
         clusters, stages = (sorted(set(each)) for each in zip(*moves, strict=True))
-        yield f"Merging moves {some(clusters, 2)} to {'other stages' if stages[1:] else f'stage {stages[0]}'}"
+        yield f"Merging moves {join_truncated(clusters, 2)} to {'other stages' if stages[1:] else f'stage {stages[0]}'}"
 
 
 def _new_runs(runs: list[RunPlan], report: Report) -> str:
@@ -113,8 +113,9 @@ def _shipping(shipments: list[Shipment]) -> Iterator[str]:
             s = "s" * (len(found) == 1)
             # A namespace takes the most with it.
             dropped = sorted({k for each in found for k in each.dropped}, key=lambda k: (k.kind != "Namespace", k))
-            losing = f", losing {some([str(key) for key in dropped], 1)}" if dropped else ""
-            yield f"{some([str(each.placement.ref) for each in found], 2)} change{s}{losing}, and {ending.format(s=s)}"
+            losing = f", losing {join_truncated(dropped, 1)}" if dropped else ""
+            names = join_truncated([each.placement.ref for each in found], 2)
+            yield f"{names} change{s}{losing}, and {ending.format(s=s)}"
 
 
 def _run_edits(changes: Changes) -> Iterator[str]:
@@ -137,7 +138,7 @@ def _placement_edits(changes: Changes, shipments: list[Shipment]) -> Iterator[st
 
     if added := [each for each in changes.placements if each.what == "added"]:
         clusters = {cluster for each in added for cluster in each.gained}
-        names = some([str(each.key.ref) for each in added], 2)
+        names = join_truncated([each.key.ref for each in added], 2)
         yield f"{names} {'are' if added[1:] else 'is'} new on {count(len(clusters), 'cluster')}{timing(added)}"
     # What empties a cluster or takes it out of the fleet has been said.
     said = {each.key.name for each in changes.objects if each.drops_cluster}
@@ -148,4 +149,5 @@ def _placement_edits(changes: Changes, shipments: list[Shipment]) -> Iterator[st
         parts = [f"{verb}{s} {count(len(of), 'cluster')}" for verb, of in (("gain", gained), ("lose", lost)) if of]
         later = {cluster for each in moved for cluster in each.emptied_later}
         emptying = f", {'which' if later == lost else f'{len(later):,} of which'} the next run empties" if later else ""
-        yield f"{some([str(each.key.ref) for each in moved], 2)} {' and '.join(parts)}{emptying}{timing(moved)}"
+        names = join_truncated([each.key.ref for each in moved], 2)
+        yield f"{names} {' and '.join(parts)}{emptying}{timing(moved)}"

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 
 from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key, Ref
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.updaterun.faults import ClusterFault
 from reconciler.planner.updaterun.staging import stage_clusters
 
@@ -29,12 +30,12 @@ def blocked_next_runs(before: Plan, after: Plan, edited: Collection[Key]) -> Ite
         faults = [fault for each in by_placement.values() for fault in each]
         clusters = sorted({each.cluster for each in faults})
         message = (
-            f"the next run of {some([str(ref) for ref in by_placement], 3)} cannot initialize with strategy "
-            f"{key.ref}: {opening}{some(clusters)}{ending}"
+            f"the next run of {join_truncated(list(by_placement), 3)} cannot initialize with strategy "
+            f"{key.ref}: {opening}{join_truncated(clusters)}{ending}"
         )
         cluster = next((cluster_key(name) for name in clusters if name in relabelled), None)
         at = after.admission.at(cluster, "metadata", "labels") if cluster else after.admission.at(key, *faults[0].path)
-        yield Finding("next-run-blocked", Severity.WARNING, message, hint, at, key)
+        yield finding("next-run-blocked", message, hint, at, key)
 
 
 def _strategies_in_use(plan: Plan) -> dict[Ref, Key]:

@@ -16,8 +16,8 @@ from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, Strategy
 from reconciler.api.scopes import BUILT_IN
-from reconciler.model.earlier import Earlier
-from reconciler.model.manifests import Manifest, Manifests
+from reconciler.model.inputs import Inputs
+from reconciler.model.manifests import Manifest
 from reconciler.planner.admission.identity import dig
 from reconciler.planner.projection.gaps import find_gaps
 
@@ -81,15 +81,15 @@ class Reach:
         strategies = {ref: each for ref, each in hub.strategies.items() if each.key in self}
         return replace(hub, **tables, override_snapshots=snapshots, strategies=strategies)
 
-    def of_manifests(self, manifests: Manifests, documents: Documents) -> Manifests:
-        return replace(manifests, documents=tuple(each for key, each in documents.items() if key in self))
-
-    def of_earlier(self, earlier: Earlier) -> Earlier:
-        return replace(
-            earlier,
-            runs={ref: each for ref, each in earlier.runs.items() if Run.key_for(ref) in self},
-            inventory={key: fields for key, fields in earlier.inventory.items() if key in self},
+    def narrow(self, inputs: Inputs, documents: Documents) -> Inputs:
+        """One side's inputs, without what the change cannot reach."""
+        manifests = replace(inputs.manifests, documents=tuple(each for key, each in documents.items() if key in self))
+        prior = replace(
+            inputs.prior,
+            runs={ref: each for ref, each in inputs.prior.runs.items() if Run.key_for(ref) in self},
+            inventory={key: fields for key, fields in inputs.prior.inventory.items() if key in self},
         )
+        return replace(inputs, manifests=manifests, hub=self.hub, prior=prior)
 
 
 def reach_of(hub: Hub, old: Documents, new: Documents) -> Reach | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from reconciler.api.meta import Key
-from reconciler.model.findings import Finding, Position, Severity, reaches
+from reconciler.model.findings import Finding, Position, Severity, any_at_least
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 
@@ -164,7 +164,7 @@ class Report:
 
     @property
     def has_errors(self) -> bool:
-        return reaches(self.findings, Severity.ERROR)
+        return any_at_least(self.findings, Severity.ERROR)
 
     @property
     def outcome(self) -> Literal["error", "warning", "fine"]:
@@ -173,7 +173,7 @@ class Report:
             return "error"
         changes = self.changes or self.unapplied
         doubtful = (
-            reaches(self.findings, Severity.WARNING)
+            any_at_least(self.findings, Severity.WARNING)
             or any(each.emptied or each.emptied_later or each.what == "deleted" for each in changes.placements)
             or any(each.gates_weakened or each.hastened or each.drops_cluster for each in self.edits)
             or any(each.dropped for each in self.shipments)

@@ -10,23 +10,23 @@ from reconciler.analysis.review.edits import manifests_by_key, object_changes, u
 from reconciler.analysis.review.next_runs import blocked_next_runs
 from reconciler.analysis.review.report import Changes, Compared, Report
 from reconciler.analysis.review.verdict import verdict_of
-from reconciler.model.codes import graded
-from reconciler.model.findings import Finding, Position, Severity, in_order
+from reconciler.model.codes import apply_severities, finding
+from reconciler.model.findings import Finding, Position, in_order
 from reconciler.model.plan import ContentState, Plan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 
-def report_on_plan(plan: Plan, remarks: Iterable[Finding] = ()) -> Report:
-    """`remarks` are what only adapters can know, such as that the export is stale."""
+def report_on_plan(plan: Plan) -> Report:
     shipments = unreleased(plan, in_flight=False)
     has_changes = (
         bool(plan.removed or shipments)
         or any(admitted.stored is not admitted.previous for admitted in plan.admission.fleet.values())
         or any(each.content.state is ContentState.CHANGED for each in plan.placements.values())
     )
-    findings = in_order((*plan.findings, *graded(remarks, plan.settings.severities)))
     unapplied = Changes(placements=tuple(unapplied_losses(plan)), objects=unapplied_changes(plan))
-    return _with_verdict(Report(plan, "", findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes))
+    return _with_verdict(
+        Report(plan, "", plan.findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes)
+    )
 
 
 def report_on_merge(
@@ -46,7 +46,7 @@ def report_on_merge(
     shipments = changed_by_merging(before, after, changes) if changes else ()
     remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
     # By the base's settings, or a change could play down the very remark that it edits them.
-    findings = in_order((*own, *graded(remarks, before.settings.severities)))
+    findings = in_order((*own, *apply_severities(remarks, before.settings.severities)))
     changes = replace(changes, resolved=resolved)
     return _with_verdict(
         Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
@@ -59,10 +59,9 @@ def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:
         return
     old = manifests_by_key(before.admission)
     if missing := sorted(old.keys() - manifests_by_key(after.admission).keys()):
-        yield Finding(
+        yield finding(
             "deletion-not-judged",
-            Severity.ERROR,
-            f"the merge lacks {some([str(key) for key in missing])}, but while a file cannot be read, what deleting "
+            f"the merge lacks {join_truncated(missing)}, but while a file cannot be read, what deleting "
             "does is not worked out",
             "mend the file that cannot be read first",
             Position(old[missing[0]].file),

@@ -11,7 +11,7 @@ from reconciler.api.hub import TYPES
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 _MOST_CLAUSES = 3
 # A longer message is named by its code.
@@ -30,7 +30,7 @@ def verdict_of(report: Report) -> str:
     errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
     conflicts = [finding.at.file for finding in errors if finding.code == "merge-conflict" and finding.at]
     if conflicts:
-        return f"Cannot tell what merging does: it conflicts with the base in {some(conflicts, 2)}"
+        return f"Cannot tell what merging does: it conflicts with the base in {join_truncated(conflicts, 2)}"
     runs = (
         list(staying_runs(plan).values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
     )
@@ -76,7 +76,7 @@ def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Itera
     explained = {(run.key, run.cause) for run in runs}
     if refused := [finding for finding in errors if finding.code.startswith("refused-")]:
         subjects = list(dict.fromkeys(str(f.object or (f.at.file if f.at else "a manifest")) for f in refused))
-        yield f"The hub would refuse {some(subjects, 2)}"
+        yield f"The hub would refuse {join_truncated(subjects, 2)}"
     elif errors and not any((finding.object, finding.code) in explained for finding in errors):
         yield f"Not safe to {'apply' if changes is None else 'merge'}: {_gist(errors[0])}"
     blocked = [each for each in report.findings if each.code == "next-run-blocked" and each not in errors]
@@ -118,7 +118,7 @@ def _caveats(report: Report) -> Iterator[str]:
     codes = {finding.code for finding in report.findings}
     yield from (caveat for code, caveat in _CAVEATS.items() if code in codes)
     if blind := {str(s.placement.ref) for s in report.shipments if any(group.unknown for group in s.groups)}:
-        yield f"what clusters receive of {some(sorted(blind), 2)} is not fully known"
+        yield f"what clusters receive of {join_truncated(sorted(blind), 2)} is not fully known"
     if report.changes and report.plan.export is not None:
         blamed = {finding.object for finding in report.findings}
         if unknown := [r for r in report.plan.runs.values() if r.verdict is Verdict.UNKNOWN and r.key not in blamed]:

@@ -7,9 +7,9 @@ import msgspec
 
 from reconciler import __version__
 from reconciler.api.meta import Ref, Time
-from reconciler.model.earlier import Inventory
 from reconciler.model.findings import Severity
 from reconciler.model.outline import Verdict
+from reconciler.model.prior_state import Inventory
 from reconciler.model.settings import Settings
 
 FORMAT_VERSION = 1

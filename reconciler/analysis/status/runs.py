@@ -12,10 +12,10 @@ from reconciler.api.condition_types import PROGRESSING, STARTED, SUCCEEDED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, find, status_of
 from reconciler.api.runs import ClusterProgress, StageProgress
-from reconciler.model.earlier import RecordedRun
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Outline, StageOutline
 from reconciler.model.plan import RunPlan
+from reconciler.model.prior_state import RecordedRun
 
 _PAUSED_STAGES = {
     "StageUpdatingWaiting": "waiting",

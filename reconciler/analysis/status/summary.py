@@ -5,7 +5,7 @@ from collections import Counter
 from reconciler.analysis.status.documents import Event, RunRecord, Status
 from reconciler.analysis.status.transitions import Transition, new_events
 from reconciler.analysis.status.wording import sentence, stage_title
-from reconciler.model.words import count, some, timestamp
+from reconciler.model.words import count, join_truncated, timestamp
 
 _SUBJECT_WIDTH = 72
 _MOST_BODY_LINES = 200
@@ -32,7 +32,7 @@ def subject(old: Status, new: Status, happened: tuple[Transition, ...]) -> str:
         return _fit([str(each) for each in last], "placement", [each.text for each in last])
     if happened:
         ordered = sorted(happened, key=lambda each: each.event != "finding")
-        return some([str(each) for each in ordered], 1)
+        return join_truncated(ordered, 1)
     return "Record the status" if old == Status() else "Update the status; no run or placement moved"
 
 

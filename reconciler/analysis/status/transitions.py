@@ -13,7 +13,7 @@ from reconciler.api.meta import FALSE, Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.model.findings import Severity
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 _WAITS = {"approval-requested": "approval", "stuck": "stuck"}
 
@@ -74,11 +74,13 @@ def _of_placement(key: Key, old: PlacementRecord | None, new: PlacementRecord | 
         yield Transition(key, "recorded", f"recorded with {count(len(now), 'cluster')}")
     elif was != now:
         changes = (
-            f"{verb} {some(sorted(names))}" for verb, names in (("gains", now - was), ("loses", was - now)) if names
+            f"{verb} {join_truncated(sorted(names))}"
+            for verb, names in (("gains", now - was), ("loses", was - now))
+            if names
         )
         yield Transition(key, "clusters-changed", ", ".join(changes))
     if old and new.changed_in_git and new.changed_in_git != old.changed_in_git:
-        yield Transition(key, "content-changed", f"git changes {some(new.changed_in_git, 3)}")
+        yield Transition(key, "content-changed", f"git changes {join_truncated(new.changed_in_git, 3)}")
     for event in new.events:
         if old is None or event not in old.events:
             yield Transition(key, event.event, event.event, event.at)
@@ -88,7 +90,7 @@ def _of_placement(key: Key, old: PlacementRecord | None, new: PlacementRecord | 
     ):
         groups = (g for g in new.clusters if g.status == FALSE and failing.type == new.kind + g.condition)
         names = sorted(name for group in groups if group.reason != NOT_SELECTED for name in group.names)
-        text = failing.reason + (f" on {some(names, 2)}" if names else "")
+        text = failing.reason + (f" on {join_truncated(names, 2)}" if names else "")
         yield Transition(key, "held-up", text, failing.since)
     yield from _of_findings(key, old.findings if old else (), new.findings)
 

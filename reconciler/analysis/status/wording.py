@@ -2,7 +2,7 @@
 
 from reconciler.analysis.status.documents import Event
 from reconciler.api.names import DELETE_STAGE
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 _SENTENCES = {
     "planned": "planned, ready to initialize",
@@ -45,7 +45,7 @@ def stage_title(name: str) -> str:
 def sentence(event: Event, most_clusters: int = 8) -> str:
     """Events that are missing from the table, such as `stopped` or a later release's, are their own words."""
     pattern = _SENTENCES.get(event.event)
-    clusters = some(event.clusters, most_clusters)
+    clusters = join_truncated(event.clusters, most_clusters)
     text = (
         pattern.format(stage=stage_title(event.stage), gate=event.gate, clusters=clusters) if pattern else event.event
     )

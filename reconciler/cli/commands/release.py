@@ -13,12 +13,9 @@ from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import lookup, options, terminal
 from reconciler.cli.inspecting import plan_with_export
 from reconciler.cli.views.findings import finding_json, print_findings
-from reconciler.model.findings import Finding
-from reconciler.model.manifests import Manifests
+from reconciler.model.findings import Finding, in_order
 from reconciler.model.plan import Plan
 from reconciler.operations.release import Edits
-from reconciler.operations.review.work_tree import staleness
-from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
 
@@ -52,20 +49,16 @@ def command(
     """
     workspace, plan = plan_with_export(**where)
 
-    def replan(manifests: Manifests) -> Plan:
-        return planning.plan(
-            manifests, plan.removed, plan.export, workspace.earlier, plan.settings, before=plan.admission
-        )
-
     target = lookup.find_placement(plan, placement)
-    step = next_step(plan, Request(target, to, strategy, name, changed), frozenset(workspace.earlier.runs))
+    step = next_step(plan, Request(target, to, strategy, name, changed), frozenset(workspace.prior.runs))
     with terminal.progress("Trying the step"):
-        step, findings = tried(step, plan, workspace.manifests, replan, accept_warnings)
+        step, findings = tried(step, plan, accept_warnings)
     edits = Edits(workspace, plan, step, target.key)
     if edits.files and not dry_run:
         edits.write()
     view = _as_json if output == "json" else _as_text
-    terminal.show(view(step, edits, (*findings, *staleness(workspace, where["hub"])), dry_run, workspace, plan))
+    stale = (each for each in plan.findings if each.code == "export-stale")
+    terminal.show(view(step, edits, in_order((*findings, *stale)), dry_run, workspace, plan))
     ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.FINE)
 
 

@@ -9,8 +9,6 @@ from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.review.deliveries import unreleased
 from reconciler.cli import options, terminal
 from reconciler.cli.views.standing import print_standing, standing_document
-from reconciler.model.findings import in_order
-from reconciler.operations.review.work_tree import staleness
 from reconciler.workspace import Workspace
 
 
@@ -24,7 +22,7 @@ def command(ctx: click.Context, /, output: str, fail_on: str, **where: Any) -> N
     with terminal.progress("Planning"):
         workspace = Workspace.open(**where)
         plan = workspace.plan()
-        findings, shipments = in_order((*plan.findings, *staleness(workspace, where["hub"]))), unreleased(plan)
+        findings, shipments = plan.findings, unreleased(plan)
     if output == "json":
         terminal.show(json.dumps(standing_document(plan, shipments, findings), indent=2))
     else:

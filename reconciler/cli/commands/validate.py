@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -7,9 +8,7 @@ from reconciler.adapters.export.reading import secret_findings
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.cli import options, terminal
 from reconciler.cli.views.validation import Validation, print_validation, validation_document
-from reconciler.model.codes import graded
-from reconciler.model.findings import in_order
-from reconciler.planner.admission import admit
+from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
 
@@ -37,8 +36,6 @@ def command(context: click.Context, /, manifests: str | None, output: str, fail_
 
 
 def _validate(workspace: Workspace) -> Validation:
-    settings, export = workspace.config.settings, workspace.export
-    admission = admit(workspace.manifests, export.hub, settings)
-    found = (*admission.findings, *export.findings, *secret_findings(export))
-    findings = in_order(graded(found, settings.severities))
-    return Validation(workspace.manifests, admission, findings, settings.hub_version, export.hub is not None)
+    inputs = workspace.inputs()
+    admission = planning.validate(replace(inputs, findings=(*inputs.findings, *secret_findings(workspace.export))))
+    return Validation(inputs.manifests, admission, admission.findings, inputs.settings.hub_version, bool(inputs.hub))

@@ -9,7 +9,7 @@ from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import print_findings
 from reconciler.cli.views.plan_text import print_footer, print_plan, print_run
 from reconciler.model.findings import Finding
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 _OUTCOME_STYLES = {"error": "bold red", "warning": "bold yellow", "fine": "bold green"}
 _CHANGE_STYLES = {"aborted": "bold red", "broken": "bold red", "deleted": "red", "added": "green", "repaired": "green"}
@@ -55,7 +55,7 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
     _print_apart(page, "Resolved by this change", changes.resolved)
     # What this change deletes is listed above.
     print_footer(page, replace(report.plan, removed=()))
-    work = f" and uncommitted edits of {some(compared.uncommitted, 3)}" if compared.uncommitted else ""
+    work = f" and uncommitted edits of {join_truncated(compared.uncommitted, 3)}" if compared.uncommitted else ""
     page.line(
         (f"Merging {compared.head_commit[:10]}{work} into {compared.base} at {compared.base_commit[:10]}.", "dim")
     )
@@ -96,7 +96,7 @@ def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
 def _print_group(page: Page, group: DiffGroup, seen: set[ObjectDiff]) -> None:
     page.line(f"    On {group_title(group, _MOST_NAMES)}", (f"; {group.unknown}" if group.unknown else "", "yellow"))
     if group.whole:
-        names = some([str(each.key) for each in group.objects], _MOST_NAMES)
+        names = join_truncated([each.key for each in group.objects], _MOST_NAMES)
         page.line((f"      everything is {group.objects[0].what}: ", "cyan"), names)
         return
     for each in group.objects:

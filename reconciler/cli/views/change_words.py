@@ -7,7 +7,7 @@ from reconciler.analysis.review.report import Changes, DiffGroup, PlacementChang
 from reconciler.api.meta import Key
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 _VERBS = {
     **{"added": "adds", "changed": "changes", "deleted": "deletes", "abandoned": "stops managing"},
@@ -48,7 +48,7 @@ def _clusters(change: PlacementChange, most: int) -> Iterator[str]:
     lost = tuple(name for name in change.lost if name not in emptied)
     for verb, names in (("empties", change.emptied), ("gains", change.gained), ("loses", lost)):
         if names:
-            yield f"{verb} {count(len(names), 'cluster')}: {some(names, most)}"
+            yield f"{verb} {count(len(names), 'cluster')}: {join_truncated(names, most)}"
 
 
 def runs_to_show(report: Report) -> list[RunPlan]:
@@ -69,4 +69,4 @@ def shipment_summary(shipment: Shipment) -> str:
 def group_title(group: DiffGroup, most_names: int) -> str:
     if len(group.clusters) == 1:
         return group.clusters[0]
-    return f"{count(len(group.clusters), 'cluster')}: {some(group.clusters, most_names)}"
+    return f"{count(len(group.clusters), 'cluster')}: {join_truncated(group.clusters, most_names)}"

@@ -9,7 +9,7 @@ from reconciler.analysis.explain.staging import Turn
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import print_findings
 from reconciler.model.findings import Position
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 
 def print_explanation(page: Page, explanation: Explanation, source_line: Callable[[Position], str | None]) -> None:
@@ -68,7 +68,7 @@ def _matching_stages(page: Page, explanation: Explanation) -> None:
     """Only where the labels say something that the run does not."""
     matching, turn = explanation.matching_stages, explanation.turn
     if matching != (turn.stage.name,) if turn else explanation.choice.picked:
-        stages = f"stage{'s' * (len(matching) > 1)} {some(matching)}" if matching else "no stage"
+        stages = f"stage{'s' * (len(matching) > 1)} {join_truncated(matching)}" if matching else "no stage"
         page.line(f"  - its labels match {stages}")
 
 
@@ -85,7 +85,7 @@ def _used(page: Page, number: int, used: UsedOverride) -> None:
     age = "" if used.is_latest else ", no longer its latest"
     page.line(f"  {number}. ", (str(used.override), "bold"), _where(used.at), f", snapshot {used.snapshot}{age}")
     if used.resources:
-        page.line(f"     on {some([str(each) for each in used.resources])}")
+        page.line(f"     on {join_truncated(used.resources)}")
     for rule in used.rules:
         for step in ["Delete"] if rule.deletes else [f"{patch.op} {patch.path}" for patch in rule.patches]:
             page.line(f"     rule {rule.index + 1}: {step}")

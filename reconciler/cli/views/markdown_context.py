@@ -16,7 +16,7 @@ from reconciler.model.escaping import mermaid
 from reconciler.model.findings import Finding, Position
 from reconciler.model.outline import StageOutline, Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 Links = Callable[[Position], str | None]
 Item = TypeVar("Item")
@@ -80,7 +80,7 @@ def context_for(report: Report, allowance: Allowance, links: Links | None) -> Js
             "ref": cutter.text(compared.base),
             "commit": compared.base_commit,
             "head": compared.head_commit,
-            "uncommitted": cutter.text(some(compared.uncommitted, 3)),
+            "uncommitted": cutter.text(join_truncated(compared.uncommitted, 3)),
         },
         "left_out": [count(number, noun) for noun, number in cutter.left_out.items() if number],
     }
@@ -141,7 +141,7 @@ class _Cutter:
             "stages": stages,
             "size": sum(stage["size"] for stage in stages),
             "done": len(done),
-            "emptied": some(outline.emptied, self.allowance.names) if outline else "",
+            "emptied": join_truncated(outline.emptied, self.allowance.names) if outline else "",
             "approvals": pace.approvals if pace else 0,
             "least_wait": duration(pace.waiting) if pace and pace.waiting else None,
             "picture": picture,
@@ -152,7 +152,7 @@ class _Cutter:
             "name": stage.name,
             "done": len(done.intersection(stage.clusters)),
             "size": len(stage.clusters),
-            "clusters": some(stage.clusters, min(self.allowance.names, 6)),
+            "clusters": join_truncated(stage.clusters, min(self.allowance.names, 6)),
             "concurrency": stage.concurrency,
             "before": [_gate(each) for each in stage.before],
             "after": [_gate(each) for each in stage.after],

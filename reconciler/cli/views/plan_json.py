@@ -26,7 +26,7 @@ def plan_document(plan: Plan, findings: Iterable[Finding]) -> Json:
         "placements": [{**placement_json(each), "status": to_wire(each.status)} for each in plan.placements.values()],
         "evictions": [{**identity(each.key), "status": to_wire(each.status)} for each in plan.evictions.values()],
         "removed": list(map(identity, plan.removed)),
-        "skipped": [{"file": file, "reason": reason} for file, reason in plan.skipped],
+        "skipped": [{"file": file, "reason": reason} for file, reason in plan.inputs.manifests.skipped],
         "findings": list(map(finding_json, findings)),
         "assumptions": list(plan.assumptions),
     }

@@ -11,7 +11,7 @@ from reconciler.cli.views.findings import SourceLine, print_findings
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
-from reconciler.model.words import count, some, timestamp
+from reconciler.model.words import count, join_truncated, timestamp
 
 _STYLES = {
     Verdict.READY: "green",
@@ -47,7 +47,11 @@ def print_runs(page: Page, plan: Plan, in_brief: Sequence[RunPlan] = ()) -> None
         page.line()
         page.line(("Runs that hold", "bold"), ("  `reconciler status` shows their stages", "dim"))
         waiting = [
-            (str(each.run.ref), each.current_stage or "-", some([wait.text for wait in each.waits], 2, "; ") or "-")
+            (
+                str(each.run.ref),
+                each.current_stage or "-",
+                join_truncated([wait.text for wait in each.waits], 2, "; ") or "-",
+            )
             for each in in_brief
         ]
         _table(page, ("Run", "Stage", "Waiting for"), waiting)
@@ -84,13 +88,13 @@ def print_run(page: Page, run: RunPlan) -> None:
                 str(stage.concurrency),
                 ", ".join(stage.before) or "-",
                 ", ".join(stage.after) or "-",
-                some(stage.clusters, _MOST_CLUSTERS) or "none",
+                join_truncated(stage.clusters, _MOST_CLUSTERS) or "none",
             )
             for stage, done in zip(run.outline.stages, run.status.stages_status or (), strict=False)
         ]
         if emptied := run.outline.emptied:
             progress = _progress(run.status.deletion_stage_status, run)
-            rows.append((("(delete)", "yellow"), progress, "all", "-", "-", some(emptied, _MOST_CLUSTERS)))
+            rows.append((("(delete)", "yellow"), progress, "all", "-", "-", join_truncated(emptied, _MOST_CLUSTERS)))
         page.table(("Stage", "Done", "At once", "Before", "After", "Clusters, in order"), rows)
     for wait in run.waits:
         since = f", since {timestamp(wait.since)}" if wait.since and not wait.until else ""
@@ -124,7 +128,7 @@ def print_placements(page: Page, plan: Plan) -> None:
 
 def _placement_row(each: PlacementPlan) -> Sequence[Part]:
     policy = each.placement.policy.type + (f" #{each.policy_snapshot_index}" if each.policy_snapshot_index else "")
-    named = some(each.clusters, 6 if len(each.clusters) <= 6 else 3)
+    named = join_truncated(each.clusters, 6 if len(each.clusters) <= 6 else 3)
     clusters = f"{len(each.clusters)}: {named}" if each.clusters else "none"
     name = str(each.placement.ref) if each.on_hub else f"{each.placement.ref} (new)"
     return name, policy, each.content.state, _rollout(each), clusters
@@ -157,9 +161,11 @@ def _print_evictions(page: Page, plan: Plan) -> None:
 def print_footer(page: Page, plan: Plan) -> None:
     page.line()
     if plan.removed:
-        page.line(f"Left git, and will be deleted: {some([str(key) for key in plan.removed])}")
-    if plan.skipped:
-        page.line((f"Not read as manifests: {some([file for file, _ in plan.skipped], 5)}", "dim"))
+        page.line(f"Left git, and will be deleted: {join_truncated(plan.removed)}")
+    if plan.inputs.manifests.skipped:
+        page.line(
+            (f"Not read as manifests: {join_truncated([file for file, _ in plan.inputs.manifests.skipped], 5)}", "dim")
+        )
     if plan.export:
         size = f"{count(len(plan.export.clusters), 'cluster')}, {count(len(plan.export.placements), 'placement')}"
         page.line((f"Export of {timestamp(plan.export.taken_at)}: {size}.", "dim"))

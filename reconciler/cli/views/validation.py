@@ -9,7 +9,7 @@ from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import finding_json, print_findings
 from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Admission, Manifests
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _verdict(validation: Validation) -> str:
 def _remarks(validation: Validation) -> list[str]:
     remarks = []
     if skipped := [file for file, _ in validation.manifests.skipped]:
-        remarks.append(f"Skipped, as no manifests: {some(skipped, 5)}.")
+        remarks.append(f"Skipped, as no manifests: {join_truncated(skipped, 5)}.")
     if not validation.has_export:
         remarks.append("With no usable export, every object counts as new: the rules on updates are not checked.")
     if not validation.hub_version:

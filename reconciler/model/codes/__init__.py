@@ -6,7 +6,7 @@ from dataclasses import replace
 from reconciler.api.meta import Key
 from reconciler.model.codes import admission, advice, exports, hub, loading, operations, rendering, review
 from reconciler.model.codes.code import Code
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.findings import Finding, Position, Severity, in_order
 
 SECTIONS = {
     "Reading manifests": loading.CODES,
@@ -22,14 +22,22 @@ CODES: dict[str, Code] = {code.name: code for section in SECTIONS.values() for c
 
 
 def finding(
-    code: str, message: str, hint: str, at: Position | None, about: Key | None, severity: Severity | None = None
+    code: str,
+    message: str,
+    hint: str,
+    at: Position | None = None,
+    about: Key | None = None,
+    severity: Severity | None = None,
 ) -> Finding:
-    """With the code's usual severity, unless the case is milder."""
+    """A finding at its code's usual severity, unless the case is milder."""
     return Finding(code, severity or CODES[code].severity, message, hint, at, about)
 
 
-def graded(findings: Iterable[Finding], severities: Mapping[str, Severity]) -> list[Finding]:
-    """At the configured severities. A case that is milder than its code, such as a run given up, is never raised."""
+def apply_severities(findings: Iterable[Finding], severities: Mapping[str, Severity]) -> tuple[Finding, ...]:
+    """The findings at the configured severities, gravest first.
+
+    A case that is milder than its code, such as a run given up, is never raised.
+    """
 
     def grade(found: Finding) -> Finding:
         wanted = severities.get(found.code)
@@ -37,4 +45,4 @@ def graded(findings: Iterable[Finding], severities: Mapping[str, Severity]) -> l
             return found
         return replace(found, severity=wanted)
 
-    return list(map(grade, findings))
+    return in_order(map(grade, findings))

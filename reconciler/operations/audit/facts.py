@@ -11,7 +11,7 @@ import msgspec
 from reconciler.adapters.status.layout import INVENTORY, OVERVIEW, RUNS, path_of
 from reconciler.adapters.status.writing import documents
 from reconciler.analysis.status.documents import RunRecord, Status
-from reconciler.model.words import some, timestamp
+from reconciler.model.words import join_truncated, timestamp
 
 _LONGEST_VALUE = 160
 # Lists of our own sentences. How many there are is a fact.
@@ -39,7 +39,7 @@ def differences(found: Status, expected: Status, folder: str) -> list[Difference
     if found.inventory != expected.inventory:
         keys = found.inventory.keys() | expected.inventory.keys()
         odd = sorted(str(key) for key in keys if found.inventory.get(key) != expected.inventory.get(key))
-        result.append(Difference(f"{folder}/{INVENTORY}", f"differs for {some(odd, 3)}"))
+        result.append(Difference(f"{folder}/{INVENTORY}", f"differs for {join_truncated(odd, 3)}"))
     return result
 
 

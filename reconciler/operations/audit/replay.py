@@ -12,9 +12,11 @@ from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status
 from reconciler.model.findings import CannotRun
+from reconciler.model.inputs import Inputs
 from reconciler.model.settings import Settings
 from reconciler.operations.audit.facts import Difference, compare
 from reconciler.operations.audit.trail import Trail
+from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
 
@@ -79,8 +81,11 @@ class Replay:
     def after(self, earlier: Tree | None) -> Replayed:
         """The status that these inputs give after the one in another tree."""
         workspace = self._open(earlier, self._provenance.settings.hub_version)
-        workspace.manifests = self._inputs.manifests
-        plan = workspace.plan()
+        export = workspace.export
+        inputs = Inputs(
+            self._inputs.manifests, export.hub, workspace.config.settings, workspace.prior, findings=export.findings
+        )
+        plan = planning.plan(inputs)
         status = next_status(plan, read_status(workspace.records, self._trail.folder))
         taken = (self._provenance.export_taken_at, plan.export.taken_at if plan.export else None)
         claimed, true = msgspec.to_builtins(taken)

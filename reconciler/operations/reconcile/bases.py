@@ -9,7 +9,8 @@ from reconciler.adapters.config import load_config
 from reconciler.adapters.git.commit_tree import CommitTree
 from reconciler.adapters.git.remote import Branches, Remote
 from reconciler.adapters.git.repository import Repository
-from reconciler.model.findings import CannotRun, Finding, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import CannotRun, Finding
 from reconciler.model.settings import Config
 from reconciler.operations.reconcile.options import Options
 
@@ -77,7 +78,7 @@ def find_base(repository: Repository, options: Options) -> Base:
         _check_default(branches, branch, source.id)
     if remote and not (tip and repository.is_ancestor(source.id, tip)):
         message = f"the status is of commits that {remote.name}/{branch} lacks, so others cannot verify it"
-        findings.append(Finding("unpushed-commits", Severity.WARNING, message, "push them"))
+        findings.append(finding("unpushed-commits", message, "push them"))
     local = repository.resolve(f"refs/heads/{status_branch}")
     parent, tip = repository.status_tip(config), None
     if remote:
@@ -136,5 +137,5 @@ def _newest_source(remote: Remote, branch: str | None, head: str, tip: str | Non
         return head
     message = f"the local branch has commits that are not on {remote.name}/{branch}, which was read instead"
     hint = "git pull --rebase, then git push; drop any local status commit that conflicts, with git rebase --skip"
-    findings.append(Finding("unpushed-commits", Severity.WARNING, message, hint))
+    findings.append(finding("unpushed-commits", message, hint))
     return tip

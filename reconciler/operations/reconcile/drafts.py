@@ -10,13 +10,14 @@ from reconciler.adapters.git.committing import Changes, object_id, tree_id
 from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
 from reconciler.analysis.status import Provenance, Transition
 from reconciler.api.hub import Hub
-from reconciler.model.codes import graded
-from reconciler.model.findings import CannotRun, Finding, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import CannotRun, Finding
 from reconciler.model.plan import Plan
 from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.given_export import GivenExport, is_earlier, masked
 from reconciler.operations.reconcile.options import Options
+from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
 
@@ -42,11 +43,9 @@ def make_draft(base: Base, given: GivenExport, options: Options) -> Draft:
     )
     with options.progress("reading the committed export"):
         committed = read_export(base.records, hub_folder)
-    new, found = _new_hub(base, committed, given)
-    remarks = tuple(graded(found, base.config.severities))
-    workspace.export = Export(new) if new else committed
+    new, remarks = _new_hub(base, committed, given)
     with options.progress("planning"):
-        plan = workspace.plan()
+        plan = planning.plan(workspace.inputs(Export(new) if new else committed))
     _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
 
     with options.progress("working out the status"):
@@ -86,7 +85,7 @@ def _new_hub(base: Base, committed: Export, given: GivenExport) -> tuple[Hub | N
         times = f"{timestamp(new.hub.taken_at)}, before the committed one of {timestamp(committed.hub.taken_at)}"
         message = f"the given export is from {times}, which was used instead"
         hint = f"export again; to go back in time on purpose, commit the deletion of {base.config.paths.hub}/"
-        return None, (Finding("export-older-than-record", Severity.WARNING, message, hint),)
+        return None, (finding("export-older-than-record", message, hint),)
     return new.hub, new.findings
 
 

@@ -10,7 +10,8 @@ from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.git import checkout
 from reconciler.adapters.git.commit_tree import LINK, SUBMODULE
 from reconciler.adapters.git.repository import Repository
-from reconciler.model.findings import CannotRun, Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import Config
 from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.options import Options
@@ -96,7 +97,7 @@ class Landing:
             kept = f"refs/reconciler/replaced/{old}"
             checkout.move_ref(repository, kept, repository.resolve(kept), old)
             message = f"the local branch {base.branch} had diverged from the remote's; its commits are now at {kept}"
-            findings.append(Finding("status-branch-replaced", Severity.WARNING, message, "reconcile with --push"))
+            findings.append(finding("status-branch-replaced", message, "reconcile with --push"))
         if self._work_tree and old:
             if self._touches_other_files(old, commit):
                 message = f"the checkout in {self._work_tree.top} lacks commits that change other files"
@@ -117,7 +118,7 @@ class Landing:
         except (CannotRun, OSError, checkout.Overtaken) as error:
             cause = str(error) or "someone else moved it"
             message = f"the remote has the status, and the local branch was left as it is: {cause}"
-            yield Finding("checkout-behind", Severity.NOTE, message, "run git pull")
+            yield finding("checkout-behind", message, "run git pull")
 
     def _touches_other_files(self, old: str, new: str) -> bool:
         repository = self._base.repository

@@ -16,8 +16,8 @@ from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.notify.outbox import Outbox
 from reconciler.adapters.notify.webhook import without_history
 from reconciler.analysis.status import Transition
-from reconciler.model.codes import graded
-from reconciler.model.findings import CannotRun, Finding, in_order
+from reconciler.model.codes import apply_severities
+from reconciler.model.findings import CannotRun, Finding
 from reconciler.operations.reconcile.bases import Base, find_base
 from reconciler.operations.reconcile.given_export import GivenExport, is_the_committed_export
 from reconciler.operations.reconcile.landing import Landing
@@ -93,8 +93,8 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         if commit:
             committing.tidy(repository)
 
-    findings = graded(findings, base.config.severities)
-    outcome = Outcome(summary, in_order([*summary.findings, *findings]), base.source.id, base.branch, commit)
+    finished = apply_severities([*summary.findings, *findings], base.config.severities)
+    outcome = Outcome(summary, finished, base.source.id, base.branch, commit)
     if draft:
         files = tuple(sorted(draft.changes))
         outcome = replace(outcome, subject=draft.subject, transitions=draft.transitions, files=files, plan=draft.plan)

@@ -8,8 +8,9 @@ from reconciler.adapters.export.staleness import stale_export
 from reconciler.adapters.git.checkout import uncommitted
 from reconciler.adapters.git.status_branch import unfetched
 from reconciler.api.hub import Hub
-from reconciler.model.findings import Finding, Severity
-from reconciler.model.words import some
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
+from reconciler.model.words import join_truncated
 from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.outcome import Summary
 
@@ -18,12 +19,12 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime) -> Iterator[Finding]:
     if edited := _uncommitted_manifests(base):
-        message = f"reconcile reads only commits, so it did not see the changes in {some(edited)}"
-        yield Finding("uncommitted-manifests", Severity.WARNING, message, "commit them; `plan` reads the work tree")
+        message = f"reconcile reads only commits, so it did not see the changes in {join_truncated(edited)}"
+        yield finding("uncommitted-manifests", message, "commit them; `plan` reads the work tree")
     hub_folder = base.config.paths.hub
     if base.config.status_branch and not export_is_given and _has_unread_export(base):
         message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {base.branch}"
-        yield Finding("export-on-other-branch", Severity.WARNING, message, f"use --hub {hub_folder}, or delete it")
+        yield finding("export-on-other-branch", message, f"use --hub {hub_folder}, or delete it")
     if base.parent is None and base.remote is None:
         yield from unfetched(base.repository, base.config)
     if summary.export_taken_at:

@@ -16,7 +16,7 @@ from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import Config
 from reconciler.operations.review import remarks
 from reconciler.operations.review.sides import plan_both
-from reconciler.operations.review.work_tree import read_templates, staleness
+from reconciler.operations.review.work_tree import read_templates
 from reconciler.workspace import Workspace
 
 
@@ -34,7 +34,6 @@ def review_merge(repo: Path, ref: str, hub: Path | None = None, **where: Any) ->
         before, after = plan_both(base, merged)
         settings = remarks.setting_changes(base.config, merged.config)
         found = [
-            *staleness(merged, hub),
             *remarks.conflict_findings(merge, name, local),
             *remarks.lagging_base(repository, name, commit, local.remote),
         ]

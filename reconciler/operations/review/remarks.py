@@ -9,9 +9,10 @@ from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.merging import Merge
 from reconciler.adapters.git.repository import Repository
 from reconciler.analysis.review.edits import field_changes
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, Position
 from reconciler.model.settings import Config
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 
 # They decide how status is committed, and no answer.
 _HARMLESS_SETTINGS = ("commit", "formatVersion")
@@ -32,10 +33,10 @@ def conflict_findings(merge: Merge, base: str, config: Config) -> Iterator[Findi
     inputs = conflicts_in_inputs(merge, config)
     for path in inputs:
         message = f"{path} conflicts with {base}, so what merging does cannot be told"
-        yield Finding("merge-conflict", Severity.ERROR, message, hint, Position(path))
+        yield finding("merge-conflict", message, hint, Position(path))
     if others := sorted(set(merge.conflicts) - set(inputs)):
-        message = f"this branch conflicts with {base} in {some(others)}, which the plan does not read"
-        yield Finding("merge-conflict-elsewhere", Severity.WARNING, message, hint)
+        message = f"this branch conflicts with {base} in {join_truncated(others)}, which the plan does not read"
+        yield finding("merge-conflict-elsewhere", message, hint)
 
 
 def setting_changes(old: Config, new: Config) -> tuple[str, ...]:
@@ -53,17 +54,19 @@ def edit_findings(
     merge: Merge, config: Config, settings: tuple[str, ...], uses_merged_export: bool
 ) -> Iterator[Finding]:
     if settings:
-        message = f"this change is judged under its own edit of {CONFIG_FILE}: {some(settings, separator='; ')}"
+        message = (
+            f"this change is judged under its own edit of {CONFIG_FILE}: {join_truncated(settings, separator='; ')}"
+        )
         hint = "check that the edit hides no fault, or merge it on its own"
-        yield Finding("settings-changed", Severity.WARNING, message, hint, Position(CONFIG_FILE))
+        yield finding("settings-changed", message, hint, Position(CONFIG_FILE))
     if uses_merged_export and (edited := below(config.paths.hub, merge.edited)):
-        message = f"this change edits the export ({some(edited, 3)}), and both sides are judged against the edited one"
+        message = f"this change edits the export ({join_truncated(edited, 3)}), by which both sides are judged"
         hint = "commit exports apart from manifests, or pass a fresh one with --hub"
-        yield Finding("export-edited", Severity.WARNING, message, hint, Position(edited[0]))
+        yield finding("export-edited", message, hint, Position(edited[0]))
     if edited := below(config.paths.status, merge.edited):
-        message = f"this change edits status files ({some(edited, 3)}); the plan uses the base's"
+        message = f"this change edits status files ({join_truncated(edited, 3)}); the plan uses the base's"
         hint = "take them out of the branch: `reconciler reconcile` writes them after the merge"
-        yield Finding("status-edited", Severity.WARNING, message, hint, Position(edited[0]))
+        yield finding("status-edited", message, hint, Position(edited[0]))
 
 
 def lagging_base(repository: Repository, name: str, commit: str, remote: str) -> Iterator[Finding]:
@@ -71,4 +74,4 @@ def lagging_base(repository: Repository, name: str, commit: str, remote: str) ->
     tip = repository.resolve(f"refs/remotes/{remote}/{name}") if is_branch else None
     if tip and not repository.is_ancestor(tip, commit):
         message = f"{name} lacks commits of {remote}/{name}, so the real merge may differ"
-        yield Finding("base-behind-remote", Severity.NOTE, message, f"use --base {remote}/{name}")
+        yield finding("base-behind-remote", message, f"use --base {remote}/{name}")

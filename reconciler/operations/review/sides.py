@@ -5,6 +5,7 @@ from dataclasses import replace
 from reconciler.analysis.review.reach import reach_of
 from reconciler.analysis.review.unmasking import with_base_values
 from reconciler.api.meta import Key
+from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifest
 from reconciler.model.plan import Plan
 from reconciler.model.words import count
@@ -17,37 +18,36 @@ PLANNED_WHOLE = 100
 
 
 def plan_both(base: Workspace, merged: Workspace) -> tuple[Plan, Plan]:
-    """Narrows the inputs that the workspaces hold, so it can be called only once for them."""
+    """The plans of the base and of the merge, of no more than the change can reach."""
     # Status is the record of the base, whatever the change writes there.
-    merged.earlier = base.earlier
-    whole = hub = merged.export.hub
-    if hub:
-        old, new = _documents(base), _documents(merged)
+    after = replace(merged.current_inputs(), prior=base.prior)
+    before = replace(after, manifests=base.manifests, settings=base.config.settings, findings=())
+    whole = after.hub
+    if whole:
+        old, new = _documents(before), _documents(after)
         edits = {key: (old[key].body, new[key].body) for key in old.keys() & new if old[key].body != new[key].body}
-        whole = hub = with_base_values(hub, edits, merged.config.rules)
-        comparable = base.config.settings == merged.config.settings and _is_sound(base, old) and _is_sound(merged, new)
-        if len(hub.placements) > PLANNED_WHOLE and comparable and (reach := reach_of(hub, old, new)):
-            hub, merged.earlier = reach.hub, reach.of_earlier(merged.earlier)
-            base.manifests = reach.of_manifests(base.manifests, old)
-            merged.manifests = reach.of_manifests(merged.manifests, new)
-        merged.export = replace(merged.export, hub=hub)
-    before = planning.plan(base.manifests, (), hub, merged.earlier, base.config.settings)
-    after = merged.plan(before.admission)
-    if whole and hub and (spared := len(whole.placements) - len(hub.placements)):
+        whole = with_base_values(whole, edits, after.settings.rules)
+        before, after = replace(before, hub=whole), replace(after, hub=whole)
+        comparable = before.settings == after.settings and _is_sound(before, old) and _is_sound(after, new)
+        if len(whole.placements) > PLANNED_WHOLE and comparable and (reach := reach_of(whole, old, new)):
+            before, after = reach.narrow(before, old), reach.narrow(after, new)
+    base_plan = planning.plan(before)
+    plan = planning.plan(replace(after, base=base_plan.admission))
+    if whole and after.hub and (spared := len(whole.placements) - len(after.hub.placements)):
         note = (
             f"{count(spared, 'placement')} that this change cannot reach, with no unfinished run, stay as they are. "
             "`plan` without --base lists their faults."
         )
-        after = replace(after, export=whole, assumptions=(*after.assumptions, note))
-    return before, after
+        plan = replace(plan, inputs=replace(plan.inputs, hub=whole), assumptions=(*plan.assumptions, note))
+    return base_plan, plan
 
 
-def _documents(side: Workspace) -> dict[Key, Manifest]:
-    scopes, namespace = scopes_of(side.manifests.documents), side.config.default_namespace
+def _documents(side: Inputs) -> dict[Key, Manifest]:
+    scopes, namespace = scopes_of(side.manifests.documents), side.settings.default_namespace
     keyed = ((stored_key(each, scopes, namespace), each) for each in side.manifests.documents)
     return {key: each for key, each in keyed if key}
 
 
-def _is_sound(side: Workspace, documents: dict[Key, Manifest]) -> bool:
-    """Every file was read, and every object has a name of its own."""
+def _is_sound(side: Inputs, documents: dict[Key, Manifest]) -> bool:
+    """Whether every file was read, and every object has a name of its own."""
     return not side.manifests.unreadable and len(documents) == len(side.manifests.documents)

@@ -1,35 +1,26 @@
 """A review of the files as they are, which needs no git."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from reconciler.adapters.export.staleness import stale_export
 from reconciler.adapters.files.dir_tree import work_tree_around
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
 from reconciler.analysis.review.report import Report
 from reconciler.analysis.review.reports import report_on_plan
-from reconciler.model.findings import Finding
 from reconciler.workspace import Workspace
 
 
 def review_work_tree(repo: Path, piped: bytes | None, hub: Path | None = None, **where: Any) -> Report:
     workspace = Workspace.open(repo, hub, piped=piped, **where)
     return replace(
-        report_on_plan(workspace.plan(), staleness(workspace, hub)),
+        report_on_plan(workspace.plan()),
         prefix=_prefix(repo.resolve()),
         templates=read_templates(workspace.source, workspace.config.paths.templates),
         source_line=SourceLines(workspace.source, workspace.manifests),
     )
-
-
-def staleness(workspace: Workspace, given: Path | None) -> list[Finding]:
-    hub, committed = workspace.export.hub, workspace.export.is_stable and given is None
-    finding = stale_export(hub, workspace.config, datetime.now(UTC), committed=committed) if hub else None
-    return [finding] if finding else []
 
 
 def read_templates(tree: Tree, folder: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.findings import Finding, in_order
 from reconciler.model.manifests import Admission, Admitted, Manifest, Manifests
 from reconciler.model.settings import Settings
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.admission.defaulting import defaulted
 from reconciler.planner.admission.faults import Fault
 from reconciler.planner.admission.forms import form_of
@@ -105,7 +105,7 @@ class _Sorting:
 
     def _add_duplicates(self, key: Key, definitions: list[Manifest]) -> None:
         self.refused[key] = definitions[0]
-        places = some([str(manifest.at("metadata", "name")._replace(column=0)) for manifest in definitions])
+        places = join_truncated([str(manifest.at("metadata", "name")._replace(column=0)) for manifest in definitions])
         how_often = "twice" if len(definitions) == 2 else f"{len(definitions)} times"
         message = f"it is defined {how_often}: {places}"
         hint = "keep one definition, or rename the other"

@@ -10,7 +10,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json
 from reconciler.api.secrets import is_masked
 from reconciler.model.manifests import Manifest
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.admission.faults import Fault
 from reconciler.planner.admission.identity import dig
 
@@ -136,6 +136,8 @@ def unowned_faults(manifest: Manifest, previous: FleetObject) -> Iterator[Fault]
     if previous.spec.taints and dig(manifest.body, "spec", "taints") is None:
         kept += (f"taint {taint.key}" for taint in previous.spec.taints)
     if kept:
-        message = f"the hub has {some(kept)} beyond this manifest, and does not say who set what; assumed to stay"
+        message = (
+            f"the hub has {join_truncated(kept)} beyond this manifest, and does not say who set what; assumed to stay"
+        )
         hint = "list in git what should stay; if this change removes one, `plan --base` shows the effect"
         yield Fault("owner-unknown", ("metadata", "labels"), message, hint)

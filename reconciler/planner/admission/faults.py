@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from reconciler.api.meta import Key
-from reconciler.model.codes import CODES
+from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding
 from reconciler.model.manifests import Manifest
 
@@ -31,7 +31,7 @@ class Fault(NamedTuple):
         message = f"{key or shortened(manifest.body['kind'])}: {self.message}"
         at, text = manifest.locate(self.path)
         hint = _SUBSTITUTE if self.refuses and _VARIABLE.search(text or "") else self.hint
-        return Finding(self.code, CODES[self.code].severity, message, hint, at, key)
+        return finding(self.code, message, hint, at, key)
 
 
 def dotted(path: FieldPath) -> str:

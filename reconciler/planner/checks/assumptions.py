@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reconciler.api.meta import Key, Ref, to_wire
 from reconciler.api.secrets import holds_mask
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 
 NEWEST_RULES = "The hub follows KubeFleet's newest rules; set hubVersion if it is older."
@@ -14,11 +14,12 @@ def assumptions(projection: Projection) -> Iterator[str]:
     if projection.settings.hub_version is None:
         yield NEWEST_RULES
     if projection.new_clusters:
-        yield f"Clusters that are new in git join, with their properties unknown: {some(projection.new_clusters)}."
+        names = join_truncated(projection.new_clusters)
+        yield f"Clusters that are new in git join, with their properties unknown: {names}."
     if masked := _masked(projection):
-        yield f"Values that the export masks are unchanged: {some([str(key) for key in sorted(masked)])}."
+        yield f"Values that the export masks are unchanged: {join_truncated(sorted(masked))}."
     if delayed := [str(ref) for ref in projection.hub.placements if _is_cut_after_delay(ref, projection)]:
-        yield f"The snapshot delay that began before the export has run out for {some(delayed)}."
+        yield f"The snapshot delay that began before the export has run out for {join_truncated(delayed)}."
     if absent := _absent_kinds(projection):
         yield f"The hub has no {' and no '.join(absent)}, as the export has none."
 

@@ -12,7 +12,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.projection.clusters import joined
 from reconciler.planner.scheduler import Fleet, schedule
 from reconciler.planner.updaterun.runs import RunJudge
@@ -40,7 +40,9 @@ def _latecomers(judge: RunJudge) -> Iterator[Finding]:
         if snapshot and snapshot.policy.type == PICK_ALL:
             gained = selected_clusters(schedule(snapshot, bindings, fleet).bindings) - selected_clusters(bindings)
             if late := sorted(gained.intersection(absent)):
-                message = f"run {plan.run.ref} aborts if {some(late)} joins or recovers before it has finished"
+                message = (
+                    f"run {plan.run.ref} aborts if {join_truncated(late)} joins or recovers before it has finished"
+                )
                 hint = "taint the cluster until then, or wait for it before you start the run"
                 at = judge.admission.at(cluster_key(late[0]), "metadata", "name") or judge.admission.at(plan.key)
                 yield finding("join-would-abort", message, hint, at, plan.key)
@@ -53,7 +55,7 @@ def _leavers(judge: RunJudge) -> Iterator[Finding]:
     for plan in judge.live() if leaving else ():
         names = sorted(leaving.intersection(judge.projection.clusters_of(plan.run.placement)))
         if names and not judge.is_given_up(plan.run):
-            message = f"run {plan.run.ref} aborts as soon as {some(names)}, now being deleted, is gone"
+            message = f"run {plan.run.ref} aborts as soon as {join_truncated(names)}, now being deleted, is gone"
             hint = "wait until the cluster is gone, then start a new run"
             yield finding("leave-will-abort", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
 

@@ -9,7 +9,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.deliveries import Delivery, for_content, for_run
 from reconciler.planner.overrides.envelopes import is_envelope
@@ -41,7 +41,7 @@ def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str
     for cluster, delivery in deliveries.items():
         if delivery.fault:
             groups.setdefault(delivery.fault.message, (delivery.fault, []))[1].append(cluster)
-    return ((fault, some(sorted(clusters))) for fault, clusters in groups.values())
+    return ((fault, join_truncated(sorted(clusters))) for fault, clusters in groups.values())
 
 
 def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:

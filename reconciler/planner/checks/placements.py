@@ -8,7 +8,7 @@ from reconciler.api.placements import WITH_RESOURCES, Placement, ResourceSelecto
 from reconciler.api.policy import PICK_ALL
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.selection.skipping import ROLLOUT_KINDS
 from reconciler.planner.updaterun.blame import Blame
@@ -53,7 +53,7 @@ def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubF
         hint = "check the names in its selectors, and that the objects are in git"
         yield HubFault("selects-nothing", message, hint, key, ("spec", "resourceSelectors")), Severity.WARNING
     if clusters := projection.uncertain.get(ref):
-        message = f"{key} may pick otherwise: it reads properties, which are not known for {some(clusters)}"
+        message = f"{key} may pick otherwise: it reads properties, which are not known for {join_truncated(clusters)}"
         hint = "plan again once the clusters have joined"
         yield HubFault("properties-unknown", message, hint, key, ("spec", "policy")), Severity.WARNING
 
@@ -65,7 +65,7 @@ def _deletions(projection: Projection) -> Iterator[Finding]:
             continue
         bindings = (each for each in projection.export.bindings.get(key.ref, ()) if not each.deleting)
         if clusters := sorted({each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name}):
-            message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {some(clusters)}"
+            message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {join_truncated(clusters)}"
             hint = "to leave them in place, first set spec.strategy.deleteStrategy.propagationPolicy to Abandon"
             yield finding("placement-deleted", message, hint, None, key)
 
@@ -81,9 +81,8 @@ def _placed_rollout_objects(projection: Projection) -> Iterator[Finding]:
             each["metadata"].get("name") for each in projection.contents[ref].resources if each["kind"] == "Namespace"
         }
         if expands and (both := sorted(placed & namespaces)):
-            message = (
-                f"on hub {rules.tag}, {placement.key} also ships the {', '.join(ROLLOUT_KINDS)} objects in {some(both)}"
-            )
+            kinds = ", ".join(ROLLOUT_KINDS)
+            message = f"on hub {rules.tag}, {placement.key} also ships the {kinds} objects in {join_truncated(both)}"
             hint = "select the namespace with `selectionScope: NamespaceOnly`, or upgrade the hub"
             at = projection.admission.at(placement.key, "spec", "resourceSelectors")
             yield finding("rollout-objects-placed", message, hint, at, placement.key)

@@ -12,7 +12,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.picking import OverridePicker
 from reconciler.planner.projection import snapshots
@@ -32,9 +32,8 @@ def race_findings(judge: RunJudge) -> Iterator[Finding]:
             continue
         run, at = plan.run, judge.admission.at(plan.key, "metadata", "name")
         if rivals := list(_unsettled(plan, judge, old_picker)):
-            message = (
-                f"run {run.ref} may reach the hub before {some(rivals, 4)}, and then fails for good or ships without it"
-            )
+            names = join_truncated(rivals, 4)
+            message = f"run {run.ref} may reach the hub before {names}, and then fails for good or ships without it"
             yield finding("run-races-change", message, _LATER, at, plan.key)
         strategy = Strategy.key_for(run.strategy)
         if projection.change.alters_spec(strategy) and run.strategy in projection.export.strategies:
@@ -56,7 +55,7 @@ def _eviction_races(judge: RunJudge) -> Iterator[Finding]:
             if cluster in judge.projection.cluster_changes and cluster not in judge.projection.clusters_of(ref):
                 rivals.append(cluster_key(cluster))
             if rivals and eviction.ref not in export.evictions:
-                message = f"{eviction} may reach the hub before the change to {some(list(map(str, rivals)))}"
+                message = f"{eviction} may reach the hub before the change to {join_truncated(rivals)}"
                 hint = "add it in a later commit: too early, it is blocked for good or the cluster is picked again"
                 yield finding(
                     "eviction-races-change", message, hint, judge.admission.at(eviction, "metadata", "name"), eviction

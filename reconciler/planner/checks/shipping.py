@@ -10,7 +10,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.deliveries import shipped_by
 from reconciler.planner.projection import snapshots
 from reconciler.planner.updaterun.initialization import cuts_at_once
@@ -58,7 +58,7 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
                 "ships-old-snapshot", message, f"a run keeps its snapshot, so replace it: {release}", at, plan.key
             )
     elif content.changed and newest and not projection.was_cut(run.placement):
-        changed = some([str(key) for key in content.changed], 3)
+        changed = join_truncated(content.changed, 3)
         message = f"run {run.ref} takes the old snapshot {index}, without the change to {changed}"
         delay = projection.settings.resource_changes_collection_duration
         hint = f"the hub holds a change back until {delay} after a run first notices it; {release}"
@@ -86,7 +86,7 @@ def _rollback(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
             "rollback", message, "revert the workloads in git too, or the next release brings them back", at, plan.key
         )
     elif changed and not judge.projection.was_cut(run.placement):
-        message = f"run {run.ref} ships snapshot {index}, without the change to {some(list(map(str, changed)), 3)}"
+        message = f"run {run.ref} ships snapshot {index}, without the change to {join_truncated(changed, 3)}"
         yield finding("rollback", message, "leave the index out to ship what git has", at, plan.key)
 
 
@@ -126,5 +126,5 @@ def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Ite
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)
     named = {each.spec.resource_snapshot_name for each in judge.hub.bindings.get(placement.ref, ())}
     if not users and (held := [each.index for each in family if each.name in named and each.index in indexes]):
-        message = f"{lead}: snapshot {some(held)}, which clusters have now, may go, and with it the way back"
+        message = f"{lead}: snapshot {join_truncated(held)}, which clusters have now, may go, and with it the way back"
         yield finding("snapshot-may-be-pruned", message, hint, at, placement.key)

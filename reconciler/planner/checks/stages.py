@@ -7,7 +7,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.execution import approval_faults
 from reconciler.planner.updaterun.runs import RunJudge
@@ -52,9 +52,8 @@ def _emptied_and_stuck(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     run = plan.run
     if plan.outline and plan.outline.emptied:
         emptied = sorted(set(plan.outline.emptied))
-        message = (
-            f"at its end run {run.ref} removes everything from {count(len(emptied), 'cluster')}: {some(emptied, 20)}"
-        )
+        clusters = f"{count(len(emptied), 'cluster')}: {join_truncated(emptied, 20)}"
+        message = f"at its end run {run.ref} removes everything from {clusters}"
         hint = "they have left the placement; change its policy to keep them"
         yield finding("clusters-emptied", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
     for wait in plan.waits:

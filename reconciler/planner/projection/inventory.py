@@ -1,7 +1,7 @@
 """What the next plan must know of today's git to tell a deletion from an object that git never had."""
 
 from reconciler.api.meta import Key, key_of
-from reconciler.model.earlier import Fields, Inventory
+from reconciler.model.prior_state import Fields, Inventory
 from reconciler.planner.projection.projection import Projection
 
 

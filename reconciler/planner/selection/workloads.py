@@ -5,7 +5,7 @@ from functools import cached_property
 
 from reconciler.api.meta import Json, Key, group_and_version, key_of
 from reconciler.model.change import Change
-from reconciler.model.earlier import Fields
+from reconciler.model.prior_state import Fields
 from reconciler.model.settings import Settings
 from reconciler.planner.selection import field_paths
 from reconciler.planner.selection.field_paths import Path

@@ -9,7 +9,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, HubFault, Position, Severity
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun.faults import ClusterFault, Reordered
 from reconciler.planner.updaterun.staging import labels_read
@@ -98,7 +98,7 @@ def _told_together(faults: Iterable[ClusterFault]) -> Iterator[tuple[ClusterFaul
     for group in groups.values():
         first = group[0]
         if isinstance(first, Reordered):
-            yield first, some([each.message for each in group], 4, "; ")
+            yield first, join_truncated([each.message for each in group], 4, "; ")
         else:
             yield first, first.before + ", ".join(each.cluster for each in group) + first.after
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE
 from reconciler.model.codes import finding
-from reconciler.model.earlier import RecordedRun
 from reconciler.model.findings import Finding, HubFault
 from reconciler.model.outline import Verdict, differences, outline_of
 from reconciler.model.plan import RunPlan
-from reconciler.model.words import some
+from reconciler.model.prior_state import RecordedRun
+from reconciler.model.words import join_truncated
 from reconciler.planner.projection import snapshots
 from reconciler.planner.updaterun.initialization import plan_stages, with_overrides
 from reconciler.planner.updaterun.runs import RunJudge
@@ -63,7 +63,7 @@ def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
     if not run.spec.resource_snapshot_index and run.state(judge.rules) != INITIALIZE:
         newest = projection.exported_master(run.placement)
         if changed := [str(key) for key in projection.contents[run.placement].changed]:
-            yield f"ships snapshot {index}, and git has changed {some(changed, 3)}"
+            yield f"ships snapshot {index}, and git has changed {join_truncated(changed, 3)}"
         elif newest and newest.index != index:
             yield f"ships snapshot {index} instead of {newest.index}"
 
@@ -78,10 +78,12 @@ def record_findings(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         message = f"run {name} has finished and is gone from the hub: the applier will create it, and it will run again"
         yield about_run("run-recreated", message, "remove it from git; to roll out again, give it a new name")
     elif plan.plan_changes and not plan.finished:
-        message = f"the plan of run {name} has changed since it was recorded: {some(plan.plan_changes, 6, '; ')}"
+        message = (
+            f"the plan of run {name} has changed since it was recorded: {join_truncated(plan.plan_changes, 6, '; ')}"
+        )
         yield about_run("plan-changed", message, "review the new plan before the run reaches the hub")
     if plan.unreviewed and not plan.finished and not judge.is_given_up(plan.run):
-        message = f"run {name} on the hub is not what git asks for: {some(plan.unreviewed, 6, '; ')}"
+        message = f"run {name} on the hub is not what git asks for: {join_truncated(plan.unreviewed, 6, '; ')}"
         yield about_run(
             "not-as-reviewed", message, "a run keeps what it was initialized with: add a new one for the rest"
         )

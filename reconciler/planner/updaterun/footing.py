@@ -11,7 +11,7 @@ from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import UNSCHEDULED, Binding, PolicySnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath, HubFault
-from reconciler.model.words import count, some
+from reconciler.model.words import count, join_truncated
 
 STALE_BINDING = "binding-stale"
 _POLICY = ("spec", "policy")
@@ -82,7 +82,7 @@ def _latest_policy(hub: Hub, placement: Placement) -> PolicySnapshot:
         hint = "the hub makes one once the placement's resource selectors are valid"
         raise _fault(placement, "policy-snapshot-missing", message, hint, ("spec", "resourceSelectors"))
     if len(latest) > 1:
-        message = f"policy snapshots {some([each.name for each in latest])} are all marked latest"
+        message = f"policy snapshots {join_truncated([each.name for each in latest])} are all marked latest"
         raise _fault(placement, "policy-snapshot-ambiguous", message, f"remove {names.IS_LATEST} from the older ones")
     if not latest[0].index:
         raise _fault(placement, "policy-index-missing", f"{latest[0].key} has no label {names.POLICY_INDEX}", _DAMAGED)
@@ -106,7 +106,9 @@ def not_fully_scheduled(placement: Placement, snapshot: PolicySnapshot) -> HubFa
     picked = sum(each.selected for each in decisions)
     refused = [each.cluster_name for each in decisions if not each.selected]
     if policy.type == PICK_FIXED and refused:
-        message = f"{placement.key} names clusters that are unknown or not eligible: {some(refused, len(refused))}"
+        message = (
+            f"{placement.key} names clusters that are unknown or not eligible: {join_truncated(refused, len(refused))}"
+        )
         hint, field = "correct clusterNames, or wait until those clusters have joined", "clusterNames"
     elif policy.type == PICK_N and picked < (policy.number_of_clusters or 0):
         message = f"{placement.key} asks for {count(policy.number_of_clusters or 0, 'cluster')} and gets {picked}"

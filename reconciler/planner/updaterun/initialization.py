@@ -16,7 +16,7 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.model.plan import ContentState
 from reconciler.model.settings import Settings
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.picking import OverridePicker, read_group
 from reconciler.planner.projection import snapshots
 from reconciler.planner.projection.projection import Projection
@@ -133,7 +133,7 @@ def _master(run: Run, placement: Placement, projection: Projection, may_cut: boo
 def _master_by_index(index: str, placement: Placement, projection: Projection) -> ResourceSnapshot:
     family = projection.hub.resource_snapshots.get(placement.ref, ())
     known = [each.index for each in sorted(family, key=snapshots.number, reverse=True) if each.is_master]
-    hint = f"use one of {some(known)}" if known else "it has no resource snapshot yet"
+    hint = f"use one of {join_truncated(known)}" if known else "it has no resource snapshot yet"
     if projection.rules.snapshot_index_is_optional:
         hint += "; a run without an index takes the latest content"
     number = parse_integer(index)

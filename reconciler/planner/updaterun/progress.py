@@ -7,7 +7,7 @@ from reconciler.api.meta import FALSE, TRUE, find, status_of
 from reconciler.api.runs import RunStatus, Stage, StageProgress
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.updaterun.faults import damaged
 
 
@@ -44,7 +44,9 @@ class Walk:
             if self._active is not None:
                 yield damaged("finished-after-active", f"has stage {name} finished while {self._active} is active")
             if open_clusters := [each.cluster_name for each in done.clusters if not each.succeeded]:
-                yield damaged("finished-stage-incomplete", f"has stage {name} finished without {some(open_clusters)}")
+                yield damaged(
+                    "finished-stage-incomplete", f"has stage {name} finished without {join_truncated(open_clusters)}"
+                )
             if not self._previous_finished:
                 yield damaged("finished-stage-gap", f"has stage {name} finished before the one ahead of it")
         elif result == FALSE:

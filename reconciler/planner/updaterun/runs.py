@@ -7,7 +7,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict, outline_of
 from reconciler.model.plan import RunPlan, Wait
-from reconciler.model.words import some
+from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.picking import OverridePicker
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun import progress
@@ -111,7 +111,7 @@ class RunJudge:
     def _depends_on_new_clusters(self, run: Run) -> bool:
         clusters = self.projection.uncertain.get(run.placement)
         if clusters:
-            why = f"its placement picks by properties, which are not known for {some(clusters)}"
+            why = f"its placement picks by properties, which are not known for {join_truncated(clusters)}"
             message = f"run {run.ref} cannot be judged: {why}"
             hint = "add the clusters in a commit of their own, while no run is in flight"
             severity = Severity.NOTE if self.is_given_up(run) else None

@@ -12,7 +12,7 @@ from reconciler.api.runs import APPROVAL, INITIALIZE, STOP, Approval, Run, Stage
 from reconciler.api.scalars import duration_or_zero
 from reconciler.api.versions import HubRules
 from reconciler.model.plan import Wait
-from reconciler.model.words import some, timestamp
+from reconciler.model.words import join_truncated, timestamp
 from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.execution import approval_of, is_approved
 
@@ -31,7 +31,9 @@ def waits_of(run: Run, hub: Hub, rules: HubRules) -> Iterator[Wait]:
         yield Wait("resume", "someone to set `state: Run` again", stage.stage_name)
     elif stage is run.status.deletion_stage_status:
         if left := tuple(each.cluster_name for each in stage.clusters if not each.succeeded):
-            yield Wait("deletion", f"{some(left)} to be emptied", stage.stage_name, stage.start_time, clusters=left)
+            yield Wait(
+                "deletion", f"{join_truncated(left)} to be emptied", stage.stage_name, stage.start_time, clusters=left
+            )
     elif stage.clusters or not rules.empty_stages_are_skipped:
         before = list(_approvals(run, stage, stage.before_stage_task_status, "before", hub))
         yield from before
@@ -58,10 +60,10 @@ def _cluster_waits(run: Run, stage: StageProgress, hub: Hub) -> Iterator[Wait]:
     if not stuck and progressing and progressing.reason == "UpdateRunStuck":
         stuck = tuple(started)
     if stuck:
-        text = f"{some(stuck)}, stuck for more than 5 minutes{_trouble(run, stuck, hub)}"
+        text = f"{join_truncated(stuck)}, stuck for more than 5 minutes{_trouble(run, stuck, hub)}"
         yield Wait("stuck", text, stage.stage_name, min(started[name] for name in stuck), clusters=stuck)
     if rest := tuple(name for name in started if name not in stuck):
-        text = f"{some(rest)} to become available{_trouble(run, rest, hub)}"
+        text = f"{join_truncated(rest)} to become available{_trouble(run, rest, hub)}"
         yield Wait("clusters", text, stage.stage_name, min(started[name] for name in rest), clusters=rest)
 
 

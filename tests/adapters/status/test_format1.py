@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from reconciler.adapters.files.dir_tree import DirTree
-from reconciler.adapters.status import read_earlier, read_provenance, read_status
+from reconciler.adapters.status import read_prior_state, read_provenance, read_status
 from tests.support import gitrepos
 from tests.support.cli import run_json
 from tests.support.lifecycle import items, manifests, record
@@ -14,7 +14,7 @@ SAMPLE = Path(__file__).parent / "format1"
 
 def test_it_is_read():
     tree = DirTree(SAMPLE)
-    earlier = read_earlier(tree, "status")
+    earlier = read_prior_state(tree, "status")
     second = earlier.runs["", "shop-1-1"]
     assert (second.verdict, second.finished, second.uid) == ("succeeded", True, "7e45167a-f85a-4751-b30b-dc5d78f3b101")
     assert [stage.clusters for stage in second.outline.stages] == [

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.manifests.loading import parse_manifests
-from reconciler.adapters.status import manifests_digest, read_earlier, read_status, write_status
+from reconciler.adapters.status import manifests_digest, read_prior_state, read_status, write_status
 from reconciler.adapters.status.codec import decode, encode
 from reconciler.adapters.status.layout import RUNS, path_of
 from reconciler.analysis.status.documents import Event, Provenance
@@ -49,7 +49,7 @@ def test_a_record_fits_its_schema_keeps_the_plan_and_is_at_rest(case, tmp_path):
         if not path.endswith(".md"):
             name = re.match(r"status/(run|placement|\w+)", path)[1]
             jsonschema.Draft202012Validator(schemas.schema(name)).validate(yaml.load(data, yaml.CSafeLoader))
-    earlier = read_earlier(DirTree(tmp_path), "status")
+    earlier = read_prior_state(DirTree(tmp_path), "status")
     assert earlier.inventory == plan.inventory
     assert {ref: (each.verdict, each.cause, each.outline) for ref, each in earlier.runs.items()} == {
         ref: (each.verdict, each.cause, each.outline) for ref, each in plan.runs.items()

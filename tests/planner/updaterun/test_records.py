@@ -3,7 +3,7 @@
 import pytest
 
 from reconciler.adapters.manifests.loading import parse_manifests
-from reconciler.model.settings import Settings
+from reconciler.model.inputs import Inputs
 from reconciler.planner.planning import plan
 from tests.support.cli import run_json
 from tests.support.scenario import Scenario, codes, only, outcome, recorded, ref
@@ -59,7 +59,7 @@ def test_an_unreadable_manifest_deletes_nothing():
     shop = Scenario("lifecycle/03-awaiting-approval")
     first = shop.plan()
     broken = parse_manifests(shop.text().encode().replace(b"kind: ClusterResourcePlacement", b"kind: ["), "all.yaml")
-    result = plan(broken, (), shop.export(), recorded(first), Settings())
+    result = plan(Inputs(broken, shop.export(), prior=recorded(first)))
     assert (result.removed, outcome(result, RUN)) == ((), ("holds", None))
     assert result.inventory == first.inventory
     assert result.has_errors

@@ -14,7 +14,8 @@ from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
 from reconciler.api.meta import group_and_version
 from reconciler.api.scopes import BUILT_IN
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.codes import finding
+from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifest, Manifests
 from reconciler.planner.admission.identity import dig
 
@@ -137,5 +138,5 @@ def _unlisted(sources: Sources, files: list[str], found: dict[str, Inputs]) -> I
             what = "folder" if file in found else "file"
             message = f"no kustomization lists this {what}, so it is not applied"
             hint = "add it to `resources`, or list it under `ignore`"
-            findings.append(Finding("not-in-kustomization", Severity.WARNING, message, hint, Position(file, 1)))
+            findings.append(finding("not-in-kustomization", message, hint, Position(file, 1)))
         yield skipped(file, "is not listed by a kustomization that is built", *findings)

@@ -15,6 +15,7 @@ from reconciler.adapters.files.objects import emptied, read_objects
 from reconciler.adapters.files.outcomes import unreadable
 from reconciler.adapters.files.source_lines import could_hold_a_secret
 from reconciler.adapters.files.text import decode
+from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.manifests import Manifests
 
@@ -105,7 +106,7 @@ def _refusal(job: Job, complaint: str) -> Finding:
     elif len(cause) > _LONGEST_CAUSE:
         cause = "…" + cause[-_LONGEST_CAUSE:]
     message = f"kustomize cannot build this folder: {cause}"
-    return Finding("kustomize-failed", Severity.ERROR, message, hint, Position(job.kustomization, 1))
+    return finding("kustomize-failed", message, hint, Position(job.kustomization, 1))
 
 
 def _failed(job: Job, findings: list[Finding]) -> Manifests:

@@ -11,6 +11,7 @@ from reconciler.adapters.files.documents import Document, ParsedFile, parse_file
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.api.yaml.limits import MAX_DEPTH, MAX_FILE_BYTES, MIB
+from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 
 FLUX_API = "kustomize.toolkit.fluxcd.io/"
@@ -43,7 +44,7 @@ class Inputs:
         return posixpath.dirname(self.file)
 
     def refuse(self, message: str, hint: str, at: Position) -> None:
-        self.faults.append(Finding("kustomize-failed", Severity.ERROR, message, hint, at))
+        self.faults.append(finding("kustomize-failed", message, hint, at))
 
 
 class Sources:

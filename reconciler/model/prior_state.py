@@ -27,6 +27,6 @@ class RecordedRun:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class PriorState:
     runs: Mapping[Ref, RecordedRun] = field(default_factory=dict)
     inventory: Inventory = field(default_factory=dict)
