@@ -24,7 +24,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: reconciler
-              image: registry.example.com/kubefleet-reconciler:0.1.0
+              image: registry.example.com/kubefleet-reconciler:0.2.0
               command: [tini, --, sh, -ec]
               args:
                 - |
