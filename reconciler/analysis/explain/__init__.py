@@ -13,7 +13,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.plan import ContentState, Plan, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.overrides.deliveries import Delivery, for_run, shipped_by
+from reconciler.planner.overrides.works import Delivery, for_run, shipped_by
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from reconciler.api.runs import ClusterProgress
 from reconciler.model.findings import HubFault, Position
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.planner.overrides import envelopes
-from reconciler.planner.overrides.deliveries import shipped_by
 from reconciler.planner.overrides.matching import Rule, rules_of
 from reconciler.planner.overrides.picking import OverridePicker, Picks, override_named_by, placement_key_of
 from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
+from reconciler.planner.overrides.works import shipped_by
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from reconciler.model.findings import HubFault
 from reconciler.model.plan import Plan
 from reconciler.model.words import count
 from reconciler.planner.scheduler import Fleet
-from reconciler.planner.scheduler.affinity import term_scores
+from reconciler.planner.scheduler.bindings import stored_rank
+from reconciler.planner.scheduler.cluster_affinity import term_scores
 from reconciler.planner.scheduler.decisions import FILTERED, outscored
 from reconciler.planner.scheduler.filters import COMPARISONS, NO_AFFINITY, Screening
-from reconciler.planner.scheduler.ledger import stored_rank
-from reconciler.planner.scheduler.spread import SPREAD_REFUSAL
 from reconciler.planner.scheduler.standing import standing
+from reconciler.planner.scheduler.topology_spread import SPREAD_REFUSAL
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE, STOP
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan
-from reconciler.planner.overrides.deliveries import Delivery, delivered
+from reconciler.planner.overrides.works import Delivery, delivered
 
 
 def unreleased(plan: Plan, *, in_flight: bool = True) -> tuple[Shipment, ...]:

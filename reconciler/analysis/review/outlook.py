@@ -11,8 +11,8 @@ from reconciler.api.secrets import equal_but_for_masks
 from reconciler.model.findings import HubFault
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, Plan, RunPlan
-from reconciler.planner.overrides.deliveries import Delivery, for_content, for_run
 from reconciler.planner.overrides.picking import OverridePicker, Picks
+from reconciler.planner.overrides.works import Delivery, for_content, for_run
 
 Deliveries = Mapping[str, Delivery]
 

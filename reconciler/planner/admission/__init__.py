@@ -10,15 +10,15 @@ from reconciler.model.findings import Finding, in_order
 from reconciler.model.manifests import Admission, Admitted, Manifest, Manifests
 from reconciler.model.settings import Settings
 from reconciler.model.words import join_truncated
+from reconciler.planner.admission.crd_schema import form_of
 from reconciler.planner.admission.defaulting import defaulted
-from reconciler.planner.admission.faults import Fault
-from reconciler.planner.admission.forms import form_of
+from reconciler.planner.admission.field_errors import Fault
 from reconciler.planner.admission.identity import scopes_of, stored_key
 from reconciler.planner.admission.kinds import is_authored, is_hub_made, served_versions, unserved
 from reconciler.planner.admission.metadata import metadata_faults
-from reconciler.planner.admission.neighbours import neighbour_faults
-from reconciler.planner.admission.schema_faults import schema_faults, top_level_faults
+from reconciler.planner.admission.schema_errors import schema_faults, top_level_faults
 from reconciler.planner.admission.storing import Arrival, store
+from reconciler.planner.admission.webhooks import neighbour_faults
 from reconciler.planner.admission.workloads import is_generated_hook, workload_faults
 
 _SHAPE_CODES = {

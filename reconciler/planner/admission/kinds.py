@@ -7,7 +7,7 @@ from reconciler.api.meta import CLUSTER_GROUP, PLACEMENT_GROUP, api_version
 from reconciler.api.scopes import BUILT_IN, SETTLED_VERSIONS, Scopes
 from reconciler.api.versions import HubRules, rules_for
 from reconciler.model.words import nearest
-from reconciler.planner.admission.faults import either, quoted
+from reconciler.planner.admission.field_errors import either, quoted
 
 V1, BETA, ALPHA = "v1", "v1beta1", "v1alpha1"
 FLEET_GROUPS = (PLACEMENT_GROUP, CLUSTER_GROUP)

@@ -9,7 +9,7 @@ from reconciler.api.meta import Json
 from reconciler.api.secrets import is_secret
 from reconciler.api.selectors import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from reconciler.model.manifests import Manifest
-from reconciler.planner.admission.faults import Fault, dotted, quoted
+from reconciler.planner.admission.field_errors import Fault, dotted, quoted
 from reconciler.planner.admission.wrong_types import unknown_field, wrong_type
 
 LABEL_VALUE_RULE = "use at most 63 letters, digits, '-', '_' or '.', with a letter or digit at both ends"

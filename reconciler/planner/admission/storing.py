@@ -15,14 +15,7 @@ from reconciler.api.scopes import Scopes
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
 from reconciler.model.settings import Settings
-from reconciler.planner.admission.applying import (
-    already_holds,
-    last_applied,
-    merged,
-    presumably_applied,
-    same,
-    unowned_faults,
-)
+from reconciler.planner.admission.crd_schema import Form, form_of
 from reconciler.planner.admission.defaulting import (
     defaulted,
     known_fields,
@@ -30,13 +23,20 @@ from reconciler.planner.admission.defaulting import (
     through_go,
     with_placement_defaults,
 )
-from reconciler.planner.admission.faults import Fault
-from reconciler.planner.admission.forms import Form, form_of
+from reconciler.planner.admission.field_errors import Fault
 from reconciler.planner.admission.identity import dig
 from reconciler.planner.admission.kinds import served_versions
-from reconciler.planner.admission.rules import rule_faults
-from reconciler.planner.admission.rules.request import Request
-from reconciler.planner.admission.schema_faults import dropped_label_faults, schema_faults
+from reconciler.planner.admission.kubectl_apply import (
+    already_holds,
+    last_applied,
+    merged,
+    presumably_applied,
+    same,
+    unowned_faults,
+)
+from reconciler.planner.admission.schema_errors import dropped_label_faults, schema_faults
+from reconciler.planner.admission.validator import rule_faults
+from reconciler.planner.admission.validator.request import Request
 
 # Fields that decide which rules hold for their siblings.
 _SWITCHES = ("placementType", "type", "overrideType", "operator")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reconciler.api.meta import Key
 from reconciler.model.manifests import Manifest
 from reconciler.model.settings import Settings
-from reconciler.planner.admission.faults import Fault, dotted
+from reconciler.planner.admission.field_errors import Fault, dotted
 from reconciler.planner.admission.identity import dig
 from reconciler.planner.admission.wrong_types import unknown_field, wrong_type
 

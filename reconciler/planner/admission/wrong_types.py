@@ -9,7 +9,7 @@ from reconciler.api.scalars import parse_integer
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import nearest
-from reconciler.planner.admission.faults import Fault, dotted, either, shortened
+from reconciler.planner.admission.field_errors import Fault, dotted, either, shortened
 
 _EXPECTED = {
     "string": "text",

@@ -11,11 +11,11 @@ from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
-from reconciler.planner.overrides.deliveries import Delivery, for_content, for_run
 from reconciler.planner.overrides.envelopes import is_envelope
 from reconciler.planner.overrides.picking import placement_key_of
 from reconciler.planner.overrides.samples import Sampler
 from reconciler.planner.overrides.targets import identify
+from reconciler.planner.overrides.works import Delivery, for_content, for_run
 from reconciler.planner.updaterun.runs import RunJudge
 
 

@@ -11,7 +11,7 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.overrides.deliveries import shipped_by
+from reconciler.planner.overrides.works import shipped_by
 from reconciler.planner.projection import snapshots
 from reconciler.planner.updaterun.initialization import cuts_at_once
 from reconciler.planner.updaterun.runs import RunJudge

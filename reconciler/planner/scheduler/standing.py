@@ -9,7 +9,7 @@ from reconciler.model.findings import HubFault
 from reconciler.planner.scheduler import decisions
 from reconciler.planner.scheduler.filters import Screening
 from reconciler.planner.scheduler.fleet import Fleet
-from reconciler.planner.scheduler.ranking import Ranking
+from reconciler.planner.scheduler.plugins import Ranking
 
 _FULL = "the placement has all the clusters it asks for"
 

@@ -13,7 +13,7 @@ from reconciler.model.manifests import Manifest, Manifests, Spot
 from reconciler.model.settings import Settings
 from reconciler.model.shipped_files import SCHEMAS
 from reconciler.planner.admission import admit, identities
-from reconciler.planner.admission.forms import form_of
+from reconciler.planner.admission.crd_schema import form_of
 from reconciler.planner.admission.kinds import SCHEMA_NAMES, served_versions
 from tests.planner.admission.samples import FULL, ODD_VALUES, admitted, changed, hub_with, paths_in, strategy
 

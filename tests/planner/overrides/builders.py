@@ -9,7 +9,7 @@ from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import rules_for
-from reconciler.planner.overrides.deliveries import for_content
+from reconciler.planner.overrides.works import for_content
 from tests.planner.scheduler.builders import cluster
 
 PLACEMENT_API = "placement.kubernetes-fleet.io/v1beta1"

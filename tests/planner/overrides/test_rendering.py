@@ -9,7 +9,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
 from reconciler.api.scopes import Scopes
-from reconciler.planner.overrides.deliveries import delivered, for_run
+from reconciler.planner.overrides.works import delivered, for_run
 from tests.planner.overrides.builders import (
     CLUSTERS,
     DELETE,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from reconciler.api.evictions import Budget, Eviction
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_FIXED
-from reconciler.planner.admission.faults import Fault
-from reconciler.planner.admission.rules.request import Request, immutable
+from reconciler.planner.admission.field_errors import Fault
+from reconciler.planner.admission.validator.request import Request, immutable
 
 
 def eviction_faults(request: Request[Eviction]) -> Iterator[Fault]:

@@ -10,7 +10,7 @@ from reconciler.api.selectors import LabelSelector
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
 from reconciler.model.settings import Settings
-from reconciler.planner.admission.faults import Fault, dotted, quoted
+from reconciler.planner.admission.field_errors import Fault, dotted, quoted
 
 Object = TypeVar("Object", bound=FleetObject)
 

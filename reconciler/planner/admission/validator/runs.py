@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from reconciler.api.runs import APPROVAL, TIMED_WAIT, Approval, Run, Strategy
 from reconciler.api.versions import HubRules
-from reconciler.planner.admission.dialects import run_states
-from reconciler.planner.admission.faults import Fault, quoted
+from reconciler.planner.admission.field_errors import Fault, quoted
 from reconciler.planner.admission.kinds import ALPHA
-from reconciler.planner.admission.rules.request import Request, immutable, name_faults
+from reconciler.planner.admission.schema_patches import run_states
+from reconciler.planner.admission.validator.request import Request, immutable, name_faults
 
 _NEW_RUN = "put the old value back, and add a run with a new name"
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from reconciler.api.placements import Placement, RolloutStrategy
 from reconciler.api.versions import HubRules
-from reconciler.planner.admission.dialects import lags
-from reconciler.planner.admission.faults import Fault, quoted
-from reconciler.planner.admission.rules import resource_selectors
-from reconciler.planner.admission.rules.policies import (
+from reconciler.planner.admission.field_errors import Fault, quoted
+from reconciler.planner.admission.schema_patches import lags
+from reconciler.planner.admission.validator import resource_selectors
+from reconciler.planner.admission.validator.policies import (
     POLICY,
     shared_policy_faults,
     toleration_identity,
     webhook_policy_faults,
 )
-from reconciler.planner.admission.rules.request import Request, immutable, name_faults
+from reconciler.planner.admission.validator.request import Request, immutable, name_faults
 
 _STRATEGY = ("spec", "strategy")
 _REPLACE = "put it back, or replace the placement with one of another name"

@@ -9,9 +9,9 @@ from reconciler.api.meta import FleetObject
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
-from reconciler.planner.admission.faults import Fault
-from reconciler.planner.admission.rules import clusters, evictions, overrides, placements, runs
-from reconciler.planner.admission.rules.request import Request
+from reconciler.planner.admission.field_errors import Fault
+from reconciler.planner.admission.validator import clusters, evictions, overrides, placements, runs
+from reconciler.planner.admission.validator.request import Request
 
 _RULES: dict[type[FleetObject], Callable[[Request[Any]], Iterator[Fault]]] = {
     Placement: placements.placement_faults,

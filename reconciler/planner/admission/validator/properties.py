@@ -11,7 +11,7 @@ from reconciler.api.selectors import is_dns_subdomain, is_label_key, is_label_na
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
 from reconciler.model.words import nearest
-from reconciler.planner.admission.faults import Fault, either, quoted
+from reconciler.planner.admission.field_errors import Fault, either, quoted
 from reconciler.planner.admission.metadata import LABEL_KEY_RULE
 
 _OPERATORS = ("Gt", "Ge", "Lt", "Le", "Eq", "Ne")

@@ -9,8 +9,8 @@ from reconciler.api.meta import Json
 from reconciler.api.versions import rules_for
 from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.shipped_files import SCHEMAS
-from reconciler.planner.admission.dialects import Edit, edits
 from reconciler.planner.admission.kinds import SCHEMA_NAMES
+from reconciler.planner.admission.schema_patches import Edit, edits
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

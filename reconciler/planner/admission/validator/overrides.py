@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from reconciler.api.overrides import Override, OverrideRule, PlacementName
 from reconciler.api.placements import WITH_RESOURCES, ResourceSelector
 from reconciler.model.findings import FieldPath
-from reconciler.planner.admission.dialects import lags
-from reconciler.planner.admission.faults import Fault, quoted, repeats
+from reconciler.planner.admission.field_errors import Fault, quoted, repeats
 from reconciler.planner.admission.kinds import ALPHA
-from reconciler.planner.admission.rules.request import Request, selector_faults
+from reconciler.planner.admission.schema_patches import lags
+from reconciler.planner.admission.validator.request import Request, selector_faults
 
 Target = tuple[str, str, str, str, str]
 

@@ -10,10 +10,10 @@ from reconciler.api.policy import PICK_FIXED, PICK_N, Policy
 from reconciler.api.snapshots import BOUND, SCHEDULED, Binding, Decision, PolicySnapshot, Score
 from reconciler.model.findings import HubFault
 from reconciler.planner.scheduler import decisions
+from reconciler.planner.scheduler.bindings import Ledger
 from reconciler.planner.scheduler.filters import Screening
 from reconciler.planner.scheduler.fleet import Fleet
-from reconciler.planner.scheduler.ledger import Ledger
-from reconciler.planner.scheduler.ranking import Ranking
+from reconciler.planner.scheduler.plugins import Ranking
 
 
 @dataclass(frozen=True)

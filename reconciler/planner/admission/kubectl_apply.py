@@ -11,7 +11,7 @@ from reconciler.api.meta import FleetObject, Json
 from reconciler.api.secrets import is_masked
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import join_truncated
-from reconciler.planner.admission.faults import Fault
+from reconciler.planner.admission.field_errors import Fault
 from reconciler.planner.admission.identity import dig
 
 # What people set by hand on an object that git otherwise owns: `kubectl patch` starts a run or drains a cluster.

@@ -6,10 +6,10 @@ from reconciler.api.policy import PICK_ALL, PICK_FIXED, PICK_N, Policy, Tolerati
 from reconciler.api.selectors import is_dns_subdomain, is_label_key, is_label_value
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
-from reconciler.planner.admission.faults import Fault, either, quoted, repeats
+from reconciler.planner.admission.field_errors import Fault, either, quoted, repeats
 from reconciler.planner.admission.metadata import LABEL_KEY_RULE, LABEL_VALUE_RULE
-from reconciler.planner.admission.rules.properties import property_selector_faults, property_sorter_faults
-from reconciler.planner.admission.rules.request import selector_faults
+from reconciler.planner.admission.validator.properties import property_selector_faults, property_sorter_faults
+from reconciler.planner.admission.validator.request import selector_faults
 
 POLICY = ("spec", "policy")
 _REQUIRED = (*POLICY, "affinity", "clusterAffinity", "requiredDuringSchedulingIgnoredDuringExecution")

@@ -10,9 +10,9 @@ from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.versions import HubRules
 from reconciler.model.manifests import Admitted
-from reconciler.planner.admission.faults import Fault, quoted
-from reconciler.planner.admission.rules.evictions import changed_budget_faults, new_eviction_faults
-from reconciler.planner.admission.rules.overrides import Target, selectors_path, target
+from reconciler.planner.admission.field_errors import Fault, quoted
+from reconciler.planner.admission.validator.evictions import changed_budget_faults, new_eviction_faults
+from reconciler.planner.admission.validator.overrides import Target, selectors_path, target
 
 _MOST_OVERRIDES = 100
 

@@ -6,10 +6,10 @@ from reconciler.api.names import CLUSTER_ENVELOPE
 from reconciler.api.placements import WITH_SELECTORS, Placement, ResourceSelector
 from reconciler.api.scopes import is_listed
 from reconciler.model.settings import Settings
-from reconciler.planner.admission.dialects import has_namespace_with_selectors
-from reconciler.planner.admission.faults import Fault, quoted
+from reconciler.planner.admission.field_errors import Fault, quoted
 from reconciler.planner.admission.kinds import FLEET_GROUPS, unserved
-from reconciler.planner.admission.rules.request import Request, selector_faults
+from reconciler.planner.admission.schema_patches import has_namespace_with_selectors
+from reconciler.planner.admission.validator.request import Request, selector_faults
 
 SELECTORS = ("spec", "resourceSelectors")
 # The cluster-scoped kinds of KubeFleet's own that the hub can place.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from reconciler.api.policy import Policy
 from reconciler.api.snapshots import Score
-from reconciler.planner.scheduler.affinity import term_scores
+from reconciler.planner.scheduler.cluster_affinity import term_scores
 from reconciler.planner.scheduler.fleet import Fleet
-from reconciler.planner.scheduler.spread import Domains, Spread, is_refused
+from reconciler.planner.scheduler.topology_spread import Domains, Spread, is_refused
 
 
 class Rank(NamedTuple):

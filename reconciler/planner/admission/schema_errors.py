@@ -11,8 +11,8 @@ from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import count, nearest
-from reconciler.planner.admission.faults import Fault, dotted, either, quoted
-from reconciler.planner.admission.forms import Form, form_of
+from reconciler.planner.admission.crd_schema import Form, form_of
+from reconciler.planner.admission.field_errors import Fault, dotted, either, quoted
 from reconciler.planner.admission.kinds import BETA
 from reconciler.planner.admission.wrong_types import meant_field, unknown_field, wrong_type
 

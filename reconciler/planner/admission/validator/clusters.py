@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.selectors import is_label_key, is_label_value
-from reconciler.planner.admission.faults import Fault, quoted, repeats
+from reconciler.planner.admission.field_errors import Fault, quoted, repeats
 from reconciler.planner.admission.metadata import LABEL_KEY_RULE, LABEL_VALUE_RULE
-from reconciler.planner.admission.rules.request import Request, name_faults
+from reconciler.planner.admission.validator.request import Request, name_faults
 
 _MANAGED = "fleet.azure.com"
 
