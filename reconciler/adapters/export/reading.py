@@ -1,5 +1,6 @@
 """Reads an export: the files of a folder, as kubectl or `reconciler export` wrote them."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,6 +38,8 @@ class Export:
     # Whether `reconciler export` wrote it, and not kubectl.
     is_stable: bool = False
     contents: Mapping[str, Contents] = field(default_factory=dict)
+    # Of the files of a stable export, whatever their line ends. Else empty.
+    digest: str = ""
 
 
 def read_export(tree: Tree, folder: str) -> Export:
@@ -93,6 +96,7 @@ class _Reader:
         self._findings: list[Finding] = []
         self._own: set[str] = set()
         self._contents: dict[str, Contents] = {}
+        self._digest = hashlib.sha256()
 
     def folder(self, prefix: str) -> Export:
         visible = [each for each in self._entries.values() if "/." not in "/" + each.path.removeprefix(prefix)]
@@ -157,7 +161,7 @@ class _Reader:
         self._own.add(prefix + INDEX)
         hub, listed = None, []
         with self._reading(prefix + INDEX):
-            index = stable_reader.decode(self._read(prefix + INDEX), Index)
+            index = stable_reader.decode(self._digested(self._read(prefix + INDEX)), Index)
             listed = [prefix + name for name in index.files]
             self._own.update(path for path in listed if path in self._entries)
             hub = self._parts(listed, prefix).hub(index)
@@ -174,8 +178,12 @@ class _Reader:
         builder = stable_reader.HubBuilder()
         for path, data in zip(paths, self._read_many(paths), strict=True):
             with self._reading(path):
-                self._contents[path] = Contents(builder.add(data))
+                self._contents[path] = Contents(builder.add(self._digested(data)))
         return builder
+
+    def _digested(self, data: bytes) -> bytes:
+        self._digest.update(data.replace(b"\r\n", b"\n") if b"\r" in data else data)
+        return data
 
     def _check_stray(self, entry: Entry, prefix: str, quiet: bool) -> None:
         """Whoever put kubectl's output beside an index expects it to be read, and it may be the newer of the two."""
@@ -220,4 +228,5 @@ class _Reader:
         return any_at_least(self._findings, Severity.ERROR)
 
     def _export(self, hub: Hub | None, is_stable: bool = False) -> Export:
-        return Export(hub, tuple(dict.fromkeys(self._findings)), frozenset(self._own), is_stable, self._contents)
+        findings, digest = tuple(dict.fromkeys(self._findings)), self._digest.hexdigest() if is_stable else ""
+        return Export(hub, findings, frozenset(self._own), is_stable, self._contents, digest)
