@@ -18,8 +18,8 @@ inputs:
     description: Fail on findings this grave (error, warning, note or never).
     default: error
   comment-id:
-    description: Steps with different names keep a comment each.
-    default: plan
+    description: Steps with different names keep a comment each. Default is one comment for each folder.
+    default: ""
   token:
     description: Writes the comment. If it may not, there are still annotations and the step summary.
     default: ${{ github.token }}

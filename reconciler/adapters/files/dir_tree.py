@@ -16,6 +16,12 @@ def work_tree_around(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
+def prefix_in_work_tree(folder: Path) -> str:
+    """The way from the top of the git work tree to a folder: empty, or ending with `/`."""
+    folder = folder.resolve()
+    return "".join(f"{part}/" for part in folder.relative_to(work_tree_around(folder) or folder).parts)
+
+
 class DirTree:
     """Leaves out `.git`, and reads nothing outside the root, whatever a link or a name says."""
 

@@ -25,6 +25,10 @@ class Missing(CannotRun):
     """404, which forges also answer for what the token may not see."""
 
 
+class Rejected(CannotRun):
+    """The forge does not take this text, and may take a shorter one."""
+
+
 class Unanswered(CannotRun):
     """A POST that may or may not have taken effect, so it cannot simply be sent again."""
 
@@ -147,5 +151,5 @@ def _refusal(response: httpx.Response, trouble: str) -> Exception:
     if response.status_code == 404:
         return Missing(trouble, "check --repository, --pull-request and --api-url, and that the token can see them")
     if response.status_code in (400, 413, 422):
-        return CannotRun(trouble, "if the comment is too large for this server, lower --max-size")
+        return Rejected(trouble, "if the comment is too large for this server, lower --max-size")
     return CannotRun(trouble)

@@ -1,5 +1,7 @@
 """Keeping one comment current, whatever the forge."""
 
+import hashlib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Protocol
@@ -7,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import httpx
 
 from reconciler.adapters.forges.api import Api, Missing, Unanswered
+from reconciler.model.escaping import code
 from reconciler.model.findings import CannotRun
 
 # 100,000 comments; GitHub stops a pull request at 2,500.
@@ -42,10 +45,21 @@ def marker(name: str) -> str:
     return f"<!-- kubefleet-reconciler: {name} -->"
 
 
-def marked(render: Callable[[int], str], name: str, limit: int) -> str:
+def default_name(folder: str) -> str:
+    """No `--comment-id` has a colon, so none collides with a folder's name."""
+    return f"plan:{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}" if folder else "plan"
+
+
+def marked(render: Callable[[int], str], name: str, limit: int, folder: str = "") -> str:
     """The whole body, within the limit. `render` is told how many bytes it may use, so any way of counting fits."""
     ending = f"\n\n{marker(name)}"
-    return render(limit - len(ending)).rstrip() + ending
+    label = f"For the hub in {code(folder[-100:])}.\n\n" if folder else ""
+    text = render(limit - len(ending) - len(label.encode()) - bool(label)).rstrip()
+    if label and text.startswith("#"):
+        # The verdict stays first, since notifications show little more.
+        heading, _, rest = text.partition("\n")
+        return f"{heading}\n{label}{rest}".rstrip() + ending
+    return label + text + ending
 
 
 def keep_current(conversation: Conversation, name: str, body: str) -> Outcome:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from reconciler.adapters.files.dir_tree import prefix_in_work_tree
 from reconciler.adapters.forges.detect import Forge, Job, detect
 from reconciler.adapters.forges.summary import write_step_summary
 from reconciler.analysis.review.report import Report
@@ -16,8 +17,8 @@ from reconciler.cli.planning import OUTPUTS, exit_code, make_report, planning_op
 from reconciler.model.findings import CannotRun
 
 
-def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
-    if not re.fullmatch(r"(?!.*--)[A-Za-z0-9._/-]{1,100}", value):
+def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    if value and not re.fullmatch(r"(?!.*--)[A-Za-z0-9._/-]{1,100}", value):
         raise click.BadParameter("use up to 100 letters, digits and . _ / -, without two dashes in a row")
     return value
 
@@ -31,11 +32,9 @@ def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str
 @options.option("--pull-request", type=click.IntRange(min=1), metavar="NUMBER", help="Or the merge request's.")
 @options.option(
     "--comment-id",
-    default="plan",
     metavar="NAME",
-    show_default=True,
     callback=_comment_id,
-    help="Jobs with different names keep a comment each.",
+    help="Jobs with different names keep a comment each. Default: one for each --repo folder.",
 )
 @options.option("--max-size", type=click.IntRange(min=2000), metavar="BYTES", help="Default: the forge's limit.")
 @options.option(
@@ -62,7 +61,7 @@ def command(
     api_url: str | None,
     repository: str | None,
     pull_request: int | None,
-    comment_id: str,
+    comment_id: str | None,
     max_size: int | None,
     retry_for: int,
     thread_status: str,
@@ -76,6 +75,8 @@ def command(
     GITHUB_TOKEN, GITLAB_TOKEN, SYSTEM_ACCESSTOKEN or GITEA_TOKEN. If it cannot write, that is a warning, and the
     exit code is still the plan's.
     """
+    from reconciler.adapters.forges.api import Rejected
+    from reconciler.adapters.forges.conversation import default_name
     from reconciler.adapters.forges.target import Incomplete, target
 
     try:
@@ -84,7 +85,9 @@ def command(
         raise click.UsageError(str(error)) from None
     if job.target_branch and not (inputs["base"] or inputs["manifests"]):
         inputs["base"] = f"origin/{job.target_branch}"
-    poster = _Poster(job, comment_id, max_size or job.forge.comment_limit, retry_for, thread_status)
+    folder = prefix_in_work_tree(inputs["repo"]).removesuffix("/")
+    name = comment_id or default_name(folder)
+    poster = _Poster(job, name, folder, max_size or job.forge.comment_limit, retry_for, thread_status)
 
     try:
         report = make_report(**inputs)
@@ -95,10 +98,14 @@ def command(
     except click.UsageError:
         raise
     except Exception as error:
-        poster.withdraw_verdict(error)
+        poster.withdraw_verdict("This change could not be planned, so nothing is known about it", error)
         raise
     code = exit_code(report, fail_on, detailed_exitcode)
-    poster.post(body, failing=code == terminal.FINDINGS)
+    try:
+        poster.post(body, failing=code == terminal.FINDINGS)
+    except Rejected as error:
+        poster.withdraw_verdict("The plan of this change could not be posted", error)
+        raise
     ctx.exit(code)
 
 
@@ -113,6 +120,8 @@ def _renderer(report: Report, job: Job) -> Callable[[int], str]:
 class _Poster:
     job: Job
     comment_id: str
+    # Empty at the root of the git repository.
+    folder: str
     limit: int
     retry_for: int
     thread_status: str
@@ -120,7 +129,7 @@ class _Poster:
     def body(self, render: Callable[[int], str]) -> str:
         from reconciler.adapters.forges.conversation import marked
 
-        return marked(render, self.comment_id, self.limit)
+        return marked(render, self.comment_id, self.limit, self.folder)
 
     def post(self, body: str, failing: bool) -> None:
         from reconciler.adapters.forges.api import Forbidden
@@ -141,11 +150,11 @@ class _Poster:
         else:
             terminal.say(f"Comment {outcome} on {job.forge.label}: {job.repository} #{job.pull_request}")
 
-    def withdraw_verdict(self, error: Exception) -> None:
+    def withdraw_verdict(self, heading: str, error: Exception) -> None:
         """The comment on an earlier push must not go on saying that all is fine."""
         from reconciler.model.escaping import markdown
 
-        text = "### This change could not be planned, so nothing is known about it\n\n"
+        text = f"### {heading}\n\n"
         if isinstance(error, CannotRun):
             # Any other exception's text could quote a Secret. Escaping lengthens these, and they must still fit.
             most = min(600, self.limit // 16)

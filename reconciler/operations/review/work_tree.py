@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reconciler.adapters.files.dir_tree import work_tree_around
+from reconciler.adapters.files.dir_tree import prefix_in_work_tree
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
@@ -17,7 +17,7 @@ def review_work_tree(repo: Path, piped: bytes | None, hub: Path | None = None, *
     workspace = Workspace.open(repo, hub, piped=piped, **where)
     return replace(
         report_on_plan(workspace.plan()),
-        prefix=_prefix(repo.resolve()),
+        prefix=prefix_in_work_tree(repo),
         templates=read_templates(workspace.source, workspace.config.paths.templates),
         source_line=SourceLines(workspace.source, workspace.manifests),
     )
@@ -26,8 +26,3 @@ def review_work_tree(repo: Path, piped: bytes | None, hub: Path | None = None, *
 def read_templates(tree: Tree, folder: str) -> dict[str, str]:
     paths = [entry.path for entry in tree.entries(folder) if entry.path.endswith(".j2") and not entry.problem]
     return {path.removeprefix(f"{folder}/"): decode(tree.read(path), "replace") for path in paths}
-
-
-def _prefix(root: Path) -> str:
-    top = work_tree_around(root) or root
-    return "".join(f"{part}/" for part in root.relative_to(top).parts)
