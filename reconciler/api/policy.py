@@ -6,6 +6,10 @@ from reconciler.api.meta import Wire
 from reconciler.api.selectors import LabelSelector
 
 PICK_ALL, PICK_N, PICK_FIXED = "PickAll", "PickN", "PickFixed"
+# Where a placement has its affinity terms.
+_AFFINITY = ("spec", "policy", "affinity", "clusterAffinity")
+REQUIRED_TERMS = (*_AFFINITY, "requiredDuringSchedulingIgnoredDuringExecution", "clusterSelectorTerms")
+PREFERRED_TERMS = (*_AFFINITY, "preferredDuringSchedulingIgnoredDuringExecution")
 
 
 class PropertyRequirement(Wire, frozen=True):

@@ -13,10 +13,9 @@ from reconciler.model.plan import Plan
 from reconciler.model.words import count
 from reconciler.planner.scheduler import Fleet
 from reconciler.planner.scheduler.bindings import stored_rank
-from reconciler.planner.scheduler.cluster_affinity import term_scores
-from reconciler.planner.scheduler.decisions import FILTERED, outscored
-from reconciler.planner.scheduler.filters import COMPARISONS, NO_AFFINITY, Screening
-from reconciler.planner.scheduler.standing import standing
+from reconciler.planner.scheduler.cluster_affinity import COMPARISONS, NO_AFFINITY, term_scores
+from reconciler.planner.scheduler.decisions import FILTERED, current_decisions, outscored
+from reconciler.planner.scheduler.plugins import run_filters
 from reconciler.planner.scheduler.topology_spread import SPREAD_REFUSAL
 
 
@@ -41,7 +40,9 @@ def choice_of(plan: Plan, placement: Ref, cluster: str) -> Choice:
         return Choice(False, f"placement {placement} has no policy snapshot, so the scheduler does not see it")
     fleet, policy = Fleet(hub.clusters, hub.taken_at, plan.settings.rules), snapshot.policy
     bindings = hub.bindings.get(placement, ())
-    decision = standing(snapshot, bindings, fleet).get(cluster) or Decision(cluster, False, "it is not in the fleet")
+    decision = current_decisions(snapshot, bindings, fleet).get(cluster) or Decision(
+        cluster, False, "it is not in the fleet"
+    )
     own = [each for each in bindings if each.spec.target_cluster == cluster and not each.deleting]
 
     details: list[str] = []
@@ -69,7 +70,7 @@ def _refusal(snapshot: PolicySnapshot, cluster: str, fleet: Fleet) -> str | None
     if snapshot.policy.type == PICK_FIXED:
         return fleet.ineligible.get(cluster)
     try:
-        return Screening(snapshot.policy, snapshot.metadata.namespace, fleet).refusal(cluster)
+        return run_filters(snapshot, fleet).refusal(cluster)
     except HubFault:
         return None
 

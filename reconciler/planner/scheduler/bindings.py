@@ -2,6 +2,8 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -16,36 +18,28 @@ from reconciler.model.findings import HubFault
 from reconciler.planner.scheduler.fleet import Fleet
 
 
-class Ledger:
-    """Sorts the bindings into the hub's classes, and unschedules those whose cluster has left."""
+@dataclass
+class BindingSet:
+    """One placement's bindings by class, and the changes that the cycles have made to them."""
 
-    def __init__(self, snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fleet):
-        self._snapshot, self._given, self._now = snapshot, bindings, fleet.now
-        self._written: dict[str, Binding] = {}
-        self.active: list[Binding] = []
-        self.obsolete: list[Binding] = []
-        self._unscheduled: list[Binding] = []
-        latest, staying = snapshot.name, fleet.staying
-        for binding in bindings:
-            spec = binding.spec
-            if binding.metadata.deletion_timestamp is not None:
-                continue
-            if spec.state == UNSCHEDULED:
-                self._unscheduled.append(binding)
-            elif spec.target_cluster not in staying:
-                self._unschedule([binding])
-            elif spec.scheduling_policy_snapshot_name != latest:
-                self.obsolete.append(binding)
-            else:
-                self.active.append(binding)
+    snapshot: PolicySnapshot
+    given: tuple[Binding, ...]
+    now: datetime
+    # Scheduled or Bound under this snapshot, and under an older one.
+    active: list[Binding] = field(default_factory=list)
+    obsolete: list[Binding] = field(default_factory=list)
+    unscheduled: list[Binding] = field(default_factory=list)
+    _written: dict[str, Binding] = field(default_factory=dict)
 
-    def bindings(self) -> tuple[Binding, ...]:
+    def result(self) -> tuple[Binding, ...]:
+        """All bindings in name order: the tuple that was given, if none changed."""
         if not self._written:
-            return self._given
-        merged = {each.metadata.name: each for each in self._given} | self._written
+            return self.given
+        merged = {each.metadata.name: each for each in self.given} | self._written
         return tuple(merged[name] for name in sorted(merged))
 
     def held(self) -> set[str]:
+        """The clusters that have an active binding."""
         return {each.spec.target_cluster for each in self.active}
 
     def in_state(self, state: str) -> list[Binding]:
@@ -58,7 +52,7 @@ class Ledger:
         the other policies reuse all that it has.
         """
         picked = {each.cluster_name: each for each in picks}
-        reused = [each for each in (*self.obsolete, *self._unscheduled) if each.spec.target_cluster in picked]
+        reused = [each for each in (*self.obsolete, *self.unscheduled) if each.spec.target_cluster in picked]
         if one_each:
             by_preference = sorted(reused, key=lambda each: each.spec.state != UNSCHEDULED)
             reused = list({each.spec.target_cluster: each for each in by_preference}.values())
@@ -66,8 +60,8 @@ class Ledger:
         covered = {each.spec.target_cluster for each in reused}
         created = [self._created(each) for each in picks if each.cluster_name not in covered]
 
-        self._unscheduled = [each for each in self._unscheduled if each.spec.target_cluster not in covered]
-        self._unschedule(each for each in self.obsolete if each.spec.target_cluster not in picked)
+        self.unscheduled = [each for each in self.unscheduled if each.spec.target_cluster not in covered]
+        self.unschedule(each for each in self.obsolete if each.spec.target_cluster not in picked)
         self.obsolete = []
         bound = created + renewed
         self._written |= {each.name: each for each in bound}
@@ -76,23 +70,23 @@ class Ledger:
 
     def downscale(self, surplus: int) -> list[Binding]:
         """Drops the obsolete bindings and the worst active ones, Scheduled before Bound. Returns the survivors."""
-        self._unschedule(self.obsolete)
+        self.unschedule(self.obsolete)
         survivors: list[Binding] = []
         for state in (SCHEDULED, BOUND):
             group = self.in_state(state)
             if surplus > 0:
                 group.sort(key=stored_rank)
-                self._unschedule(group[:surplus])
+                self.unschedule(group[:surplus])
             survivors += group[max(surplus, 0) :]
             surplus -= len(group)
         self.active, self.obsolete = survivors, []
         return survivors
 
-    def _unschedule(self, bindings: Iterable[Binding]) -> None:
+    def unschedule(self, bindings: Iterable[Binding]) -> None:
         for binding in bindings:
             marked = replace(binding.metadata, annotations={names.PREVIOUS_BINDING_STATE: binding.spec.state})
             self._written[binding.name] = _edited(replace(binding, metadata=marked), state=UNSCHEDULED)
-            self._unscheduled.append(self._written[binding.name])
+            self.unscheduled.append(self._written[binding.name])
 
     def _renewed(self, binding: Binding, decision: Decision) -> Binding:
         state = binding.spec.state
@@ -104,11 +98,11 @@ class Ledger:
                 f"{binding.key} must be revived but lacks the annotation {names.PREVIOUS_BINDING_STATE}",
                 "annotate it on the hub with the state it had, Scheduled or Bound",
             )
-        latest = self._snapshot.name
+        latest = self.snapshot.name
         return _edited(binding, state=state, scheduling_policy_snapshot_name=latest, cluster_decision=decision)
 
     def _created(self, decision: Decision) -> Binding:
-        placement, cluster = self._snapshot.placement, decision.cluster_name
+        placement, cluster = self.snapshot.placement, decision.cluster_name
         stem = f"{placement.name[:26]}-{cluster[:27]}-"
         if not is_dns_label(stem + "0"):
             raise HubFault(
@@ -118,18 +112,37 @@ class Ledger:
                 path=("metadata", "name"),
             )
         # The hub's suffix is random. Ours is repeatable, and avoids the name of a binding that is being deleted.
-        seeds = (f"{self._snapshot.name}/{cluster}/{attempt}".encode() for attempt in count())
+        seeds = (f"{self.snapshot.name}/{cluster}/{attempt}".encode() for attempt in count())
         candidates = (f"{stem}{zlib.crc32(seed):08x}" for seed in seeds)
         name = next(each for each in candidates if each not in self._taken)
         labels = {names.PARENT_PLACEMENT: placement.name}
         return Binding(
-            Meta(name, placement.namespace, generation=1, creation_timestamp=self._now, labels=labels),
-            BindingSpec(SCHEDULED, cluster, self._snapshot.name, cluster_decision=decision),
+            Meta(name, placement.namespace, generation=1, creation_timestamp=self.now, labels=labels),
+            BindingSpec(SCHEDULED, cluster, self.snapshot.name, cluster_decision=decision),
         )
 
     @cached_property
     def _taken(self) -> set[str]:
-        return {each.metadata.name for each in self._given}
+        return {each.metadata.name for each in self.given}
+
+
+def classify_bindings(snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fleet) -> BindingSet:
+    """The bindings in the classes of `classifyBindings`, with those whose cluster has left unscheduled."""
+    classes = BindingSet(snapshot, bindings, fleet.now)
+    latest, staying = snapshot.name, fleet.staying
+    for binding in bindings:
+        spec = binding.spec
+        if binding.metadata.deletion_timestamp is not None:
+            continue
+        if spec.state == UNSCHEDULED:
+            classes.unscheduled.append(binding)
+        elif spec.target_cluster not in staying:
+            classes.unschedule([binding])
+        elif spec.scheduling_policy_snapshot_name != latest:
+            classes.obsolete.append(binding)
+        else:
+            classes.active.append(binding)
+    return classes
 
 
 def _edited(binding: Binding, **spec: Any) -> Binding:
@@ -138,7 +151,7 @@ def _edited(binding: Binding, **spec: Any) -> Binding:
 
 
 def stored_rank(binding: Binding) -> tuple[tuple[int, ...], str]:
-    """The topology and affinity scores with which the cluster was picked, if it has any, and its name."""
+    """The key of `sortByClusterScoreAndName`: the stored topology and affinity scores, if any, and the name."""
     decision = binding.spec.cluster_decision
     score = decision.cluster_score if decision else None
     return (score.priority_score or 0, score.affinity_score or 0) if score else (), binding.spec.target_cluster

@@ -1,4 +1,4 @@
-"""Decisions in the hub's words, since it compares them as text, and the status that lists them."""
+"""Cluster decisions in the hub's words, since it compares them as text, and the status that lists them."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -10,12 +10,16 @@ from msgspec.structs import replace
 from reconciler.api import names
 from reconciler.api.condition_types import SCHEDULED_CONDITION
 from reconciler.api.meta import FALSE, TRUE, Condition, find
+from reconciler.api.policy import PICK_FIXED, PICK_N
 from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import Binding, Decision, PolicySnapshot, PolicySnapshotStatus, Score
 from reconciler.model.findings import HubFault
+from reconciler.planner.scheduler.fleet import Fleet
+from reconciler.planner.scheduler.plugins import Ranking, run_filters
 
 FILTERED = "ClusterUnschedulable, "
 _MOST_DECISIONS, _MOST_UNSELECTED = 1000, 20
+_FULL = "the placement has all the clusters it asks for"
 
 
 def picked(cluster: str, score: Score | None) -> Decision:
@@ -50,7 +54,10 @@ def _scores(score: Score) -> str:
 
 
 def as_stored(held: Sequence[Decision], unselected: Iterable[Decision]) -> tuple[Decision, ...]:
-    """The capped list. A refused cluster that holds a binding is listed once, yet uses a place for a refusal."""
+    """The list of `newSchedulingDecisionsFromBindings`, which is capped.
+
+    A refused cluster that holds a binding is listed once, yet uses a place for a refusal.
+    """
     selected = held[:_MOST_DECISIONS]
     seen = {each.cluster_name for each in selected}
     places = min(_MOST_UNSELECTED, _MOST_DECISIONS - len(selected))
@@ -71,7 +78,7 @@ def annotated_number(snapshot: PolicySnapshot, annotation: str) -> int:
 def with_status(
     snapshot: PolicySnapshot, decisions: tuple[Decision, ...], found: int, fulfilled: bool, now: datetime
 ) -> PolicySnapshot:
-    """The same snapshot if only the order of the decisions or the message would change."""
+    """The snapshot with this status: the same one if only the order of the decisions or the message would change."""
     old, generation = snapshot.status, annotated_number(snapshot, names.PLACEMENT_GENERATION)
     was = find(old.conditions, SCHEDULED_CONDITION)
     status = TRUE if fulfilled else FALSE
@@ -95,3 +102,55 @@ def with_status(
 
 def _by_cluster(decisions: tuple[Decision, ...]) -> tuple[int, dict[str, Decision]]:
     return len(decisions), {each.cluster_name: each for each in decisions}
+
+
+def current_decisions(snapshot: PolicySnapshot, bindings: Iterable[Binding], fleet: Fleet) -> dict[str, Decision]:
+    """A decision for every cluster, given the bindings as they are.
+
+    Nothing is picked or dropped: a cluster is selected if it holds a binding, whatever the filters would say today.
+    """
+    held = {each.spec.target_cluster: held_by(each) for each in bindings if each.is_selected}
+    try:
+        others = (
+            _for_pick_fixed(snapshot, fleet)
+            if snapshot.policy.type == PICK_FIXED
+            else _by_plugins(snapshot, held, fleet)
+        )
+    except HubFault as fault:
+        others = {name: Decision(name, False, f"scheduling aborts: {fault.message}") for name in fleet.clusters}
+    return dict(sorted((others | held).items()))
+
+
+def _for_pick_fixed(snapshot: PolicySnapshot, fleet: Fleet) -> dict[str, Decision]:
+    found = {name: Decision(name, False, "the policy's clusterNames do not list it") for name in fleet.clusters}
+    for name in snapshot.policy.cluster_names or ():
+        if name not in fleet.names:
+            found[name] = named_but_missing(name)
+        elif name in fleet.ineligible:
+            found[name] = named_but_ineligible(name, fleet.ineligible[name])
+        else:
+            found[name] = _waiting(name)
+    return found
+
+
+def _by_plugins(snapshot: PolicySnapshot, held: dict[str, Decision], fleet: Fleet) -> dict[str, Decision]:
+    result = run_filters(snapshot, fleet)
+    found = {
+        name: filtered(name, why) if (why := result.refusal(name)) else _waiting(name)
+        for name in fleet.clusters
+        if name not in held
+    }
+    if snapshot.policy.type == PICK_N:
+        ranking = Ranking(snapshot.policy, result.passed, held, fleet)
+        satisfied = len(held) >= annotated_number(snapshot, names.NUMBER_OF_CLUSTERS)
+        for name, why in ranking.refusals().items():
+            full = Decision(name, False, f"{_FULL}, and one more here would have {why}")
+            found[name] = full if satisfied else filtered(name, why)
+        for rank in ranking.ranked():
+            reason = f"it qualifies, but {_FULL}" if satisfied else found[rank.cluster].reason
+            found[rank.cluster] = Decision(rank.cluster, False, reason, rank.score)
+    return found
+
+
+def _waiting(cluster: str) -> Decision:
+    return Decision(cluster, False, "it qualifies, but the scheduler has not run since it began to")

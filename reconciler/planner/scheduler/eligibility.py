@@ -15,7 +15,7 @@ _DISCONNECTED = "cluster is not connected to the fleet: "
 
 
 def ineligibility(cluster: MemberCluster, now: datetime) -> str | None:
-    """The hub's reason to pass over the cluster, if it has one."""
+    """The reason for which `IsEligible` passes over the cluster, if it has one."""
     if cluster.deleting:
         return "cluster has left the fleet"
     agent = cluster.status.member_agent

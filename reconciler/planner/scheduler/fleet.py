@@ -57,7 +57,7 @@ class Fleet:
         return self._by_label.get(key, {})
 
     def matching(self, selector: LabelSelector | None) -> frozenset[str]:
-        """An absent selector matches every cluster."""
+        """The clusters that a selector matches: all, if it is absent."""
         found = self.names
         if selector is None:
             return found
@@ -114,7 +114,7 @@ class Fleet:
             if any(each.type == "NamespaceCollectionSucceeded" for each in cluster.status.conditions)
         }
 
-    def lacking(self, namespace: str) -> dict[str, str]:
+    def lacking_namespace(self, namespace: str) -> dict[str, str]:
         """The clusters that a placement in this namespace cannot use, each with the hub's reason."""
         if not namespace or not self.rules.namespace_affinity:
             return {}

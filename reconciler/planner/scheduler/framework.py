@@ -10,14 +10,15 @@ from reconciler.api.policy import PICK_FIXED, PICK_N, Policy
 from reconciler.api.snapshots import BOUND, SCHEDULED, Binding, Decision, PolicySnapshot, Score
 from reconciler.model.findings import HubFault
 from reconciler.planner.scheduler import decisions
-from reconciler.planner.scheduler.bindings import Ledger
-from reconciler.planner.scheduler.filters import Screening
+from reconciler.planner.scheduler.bindings import BindingSet, classify_bindings
 from reconciler.planner.scheduler.fleet import Fleet
-from reconciler.planner.scheduler.plugins import Ranking
+from reconciler.planner.scheduler.plugins import FilterResult, Ranking, run_filters
 
 
 @dataclass(frozen=True)
 class Scheduling:
+    """A placement's policy snapshot and bindings once the scheduler rests."""
+
     snapshot: PolicySnapshot
     # In name order. The tuple that was given, if none changed.
     bindings: tuple[Binding, ...]
@@ -28,7 +29,8 @@ class Scheduling:
 
 
 def schedule(snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fleet) -> Scheduling:
-    cycles = _Cycles(snapshot, Ledger(snapshot, bindings, fleet), fleet)
+    """The result of `RunSchedulingCycleFor`, repeated for as long as the hub would requeue it."""
+    cycles = _Cycles(snapshot, classify_bindings(snapshot, bindings, fleet), fleet)
     fault = None
     try:
         snapshot = {PICK_FIXED: cycles.pick_fixed, PICK_N: cycles.pick_n}.get(snapshot.policy.type, cycles.pick_all)()
@@ -36,23 +38,23 @@ def schedule(snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fle
         placement = Placement.key_for(snapshot.placement)
         message = f"the scheduler gives up on {placement}: {cause.message}"
         fault = HubFault(cause.code, message, cause.hint, placement, cause.path)
-    return Scheduling(snapshot, cycles.ledger.bindings(), fault, cycles.properties_read)
+    return Scheduling(snapshot, cycles.bindings.result(), fault, cycles.properties_read)
 
 
 @dataclass
 class _Cycles:
-    """Each way to pick returns the snapshot with the status of its last cycle."""
+    """One placement's scheduling cycles. Each way to pick returns the snapshot with its last status."""
 
     snapshot: PolicySnapshot
-    ledger: Ledger
+    bindings: BindingSet
     fleet: Fleet
     properties_read: frozenset[str] = frozenset()
 
     def pick_all(self) -> PolicySnapshot:
-        screening, kept = self._screen(), self._kept()
-        new = sorted(screening.passed - self.ledger.held())
-        bound = self.ledger.bind([decisions.picked(name, Score(0, 0)) for name in new])
-        return self._finish(bound + kept, self._refused(screening, {}), wanted=0)
+        filtered, kept = self._filter(), self._kept()
+        new = sorted(filtered.passed - self.bindings.held())
+        bound = self.bindings.bind([decisions.picked(name, Score(0, 0)) for name in new])
+        return self._finish(bound + kept, self._refused(filtered, {}), wanted=0)
 
     def pick_fixed(self) -> PolicySnapshot:
         named, unusable = self.snapshot.policy.cluster_names, self.fleet.ineligible
@@ -61,32 +63,32 @@ class _Cycles:
         valid = [decisions.picked(name, None) for name in named if name in self.fleet.names and name not in unusable]
         ineligible = [decisions.named_but_ineligible(name, unusable[name]) for name in named if name in unusable]
         missing = [decisions.named_but_missing(name) for name in named if name not in self.fleet.names]
-        held = self.ledger.held()
-        self.ledger.bind([each for each in valid if each.cluster_name not in held], one_each=True)
+        held = self.bindings.held()
+        self.bindings.bind([each for each in valid if each.cluster_name not in held], one_each=True)
         listed = (*valid, *ineligible, *missing)
         return decisions.with_status(self.snapshot, listed, len(valid), len(valid) == len(named), self.fleet.now)
 
     def pick_n(self) -> PolicySnapshot:
         wanted = decisions.annotated_number(self.snapshot, names.NUMBER_OF_CLUSTERS)
-        surplus = len(self.ledger.active) - wanted
-        if surplus > 0 or (surplus == 0 and self.ledger.obsolete):
-            return self._finish(self.ledger.downscale(surplus), (), wanted)
+        surplus = len(self.bindings.active) - wanted
+        if surplus > 0 or (surplus == 0 and self.bindings.obsolete):
+            return self._finish(self.bindings.downscale(surplus), (), wanted)
         if surplus == 0:
-            return self._finish(self.ledger.in_state(BOUND) + self.ledger.in_state(SCHEDULED), (), wanted)
+            return self._finish(self.bindings.in_state(BOUND) + self.bindings.in_state(SCHEDULED), (), wanted)
         return self._pick_more(self.snapshot.policy, wanted)
 
     def _pick_more(self, policy: Policy, wanted: int) -> PolicySnapshot:
-        screening = self._screen()
+        filtered = self._filter()
         sorters = (each.preference.property_sorter for each in policy.preferences)
         self.properties_read |= {sorter.name for sorter in sorters if sorter}
-        ranking = Ranking(policy, screening.passed, self.ledger.held(), self.fleet)
+        ranking = Ranking(policy, filtered.passed, self.bindings.held(), self.fleet)
         while True:
-            short = wanted - len(self.ledger.active)
-            obsolete = {each.spec.target_cluster for each in self.ledger.obsolete}
+            short = wanted - len(self.bindings.active)
+            obsolete = {each.spec.target_cluster for each in self.bindings.obsolete}
             # With spread the hub picks one cluster, counts the domains again and starts another cycle.
             one_by_one = bool(policy.topology_spread_constraints)
             picks = ranking.best(obsolete) if one_by_one else ranking.ranked(obsolete)[:short]
-            bound = self.ledger.bind([decisions.picked(each.cluster, each.score) for each in picks])
+            bound = self.bindings.bind([decisions.picked(each.cluster, each.score) for each in picks])
             if not (one_by_one and short > 1 and len(bound) == 1):
                 break
             ranking.take(picks[0])
@@ -94,19 +96,19 @@ class _Cycles:
         unbalanced = ranking.refusals()
         new = {each.name for each in bound}
         kept = [each for each in self._kept() if each.name not in new]
-        return self._finish(bound + kept, chain(outscored, self._refused(screening, unbalanced)), wanted)
+        return self._finish(bound + kept, chain(outscored, self._refused(filtered, unbalanced)), wanted)
 
-    def _screen(self) -> Screening:
+    def _filter(self) -> FilterResult:
         policy = self.snapshot.policy
         self.properties_read |= {each.name for term in policy.required_terms for each in term.property_expressions}
-        return Screening(policy, self.snapshot.metadata.namespace, self.fleet)
+        return run_filters(self.snapshot, self.fleet)
 
     def _kept(self) -> list[Binding]:
-        return self.ledger.in_state(SCHEDULED) + self.ledger.in_state(BOUND)
+        return self.bindings.in_state(SCHEDULED) + self.bindings.in_state(BOUND)
 
-    def _refused(self, screening: Screening, unbalanced: dict[str, str]) -> Iterator[Decision]:
+    def _refused(self, filtered: FilterResult, unbalanced: dict[str, str]) -> Iterator[Decision]:
         for name in self.fleet.clusters:
-            why = unbalanced.get(name) if name in screening.passed else screening.refusal(name)
+            why = unbalanced.get(name) if name in filtered.passed else filtered.refusal(name)
             if why:
                 yield decisions.filtered(name, why)
 

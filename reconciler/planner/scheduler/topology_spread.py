@@ -1,4 +1,4 @@
-"""Topology spread: what picking one more cluster does to the balance between domains."""
+"""The `topologyspreadconstraints` plugin: what one more pick does to the balance between domains."""
 
 from collections.abc import Collection, Iterator
 from itertools import repeat
@@ -21,7 +21,7 @@ def is_refused(score: int) -> bool:
     return score < _VETO // 2
 
 
-class Spread:
+class TopologySpread:
     def __init__(self, policy: Policy, held: Collection[str], fleet: Fleet):
         self._constraints = policy.topology_spread_constraints or ()
         self._fleet = fleet
@@ -42,7 +42,7 @@ class Spread:
         self._points = list(map(_points, self._constraints, self._counts))
 
     def scores(self, candidates: Collection[Domains]) -> Iterator[int]:
-        """A column for each constraint, summed. This runs once for every pick, so the loops are left to C."""
+        """The score of each candidate. This runs once for every pick, so the loops are left to C."""
         values = zip(*candidates, strict=True)
         columns = (map(points.__getitem__, column) for points, column in zip(self._points, values, strict=False))
         return map(sum, zip(repeat(0, len(candidates)), *columns, strict=True))

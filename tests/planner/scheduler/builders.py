@@ -10,7 +10,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.snapshots import Binding, PolicySnapshot
 from reconciler.api.versions import rules_for
 from reconciler.planner.scheduler import Fleet, schedule
-from reconciler.planner.scheduler.standing import standing
+from reconciler.planner.scheduler.decisions import current_decisions
 
 NOW = datetime(2026, 8, 1, 12, tzinfo=UTC)
 RULES = rules_for(None)
@@ -116,7 +116,7 @@ def scheduled(policy, clusters, bindings=(), version=None, **identity):
     result = schedule(snapshot(policy, **identity), in_order, fleet)
     # A decision for every cluster: the status has the losers as the last cycle saw them, and at most 20 of them.
     losers = {each.cluster_name: each for each in result.snapshot.status.decisions if not each.selected}
-    decisions = standing(result.snapshot, result.bindings, fleet) | losers
+    decisions = current_decisions(result.snapshot, result.bindings, fleet) | losers
     return SimpleNamespace(**vars(result), decisions=tuple(decisions.values()))
 
 
