@@ -35,15 +35,16 @@ class BindingSet:
         """All bindings in name order: the tuple that was given, if none changed."""
         if not self._written:
             return self.given
-        merged = {each.metadata.name: each for each in self.given} | self._written
+        merged = {binding.metadata.name: binding for binding in self.given} | self._written
         return tuple(merged[name] for name in sorted(merged))
 
     def held(self) -> set[str]:
         """The clusters that have an active binding."""
-        return {each.spec.target_cluster for each in self.active}
+        return {binding.spec.target_cluster for binding in self.active}
 
     def in_state(self, state: str) -> list[Binding]:
-        return sorted([each for each in self.active if each.spec.state == state], key=lambda each: each.metadata.name)
+        bindings = (binding for binding in self.active if binding.spec.state == state)
+        return sorted(bindings, key=lambda binding: binding.metadata.name)
 
     def bind(self, picks: Sequence[Decision], *, one_each: bool = False) -> list[Binding]:
         """Binds the picked clusters and unschedules the other obsolete bindings. A fault changes nothing.
@@ -51,20 +52,20 @@ class BindingSet:
         Returns the created, the carried over and the revived. PickFixed reuses one old binding for each cluster;
         the other policies reuse all that it has.
         """
-        picked = {each.cluster_name: each for each in picks}
-        reused = [each for each in (*self.obsolete, *self.unscheduled) if each.spec.target_cluster in picked]
+        picked = {decision.cluster_name: decision for decision in picks}
+        reused = [binding for binding in (*self.obsolete, *self.unscheduled) if binding.spec.target_cluster in picked]
         if one_each:
-            by_preference = sorted(reused, key=lambda each: each.spec.state != UNSCHEDULED)
-            reused = list({each.spec.target_cluster: each for each in by_preference}.values())
-        renewed = [self._renewed(each, picked[each.spec.target_cluster]) for each in reused]
-        covered = {each.spec.target_cluster for each in reused}
-        created = [self._created(each) for each in picks if each.cluster_name not in covered]
+            by_preference = sorted(reused, key=lambda binding: binding.spec.state != UNSCHEDULED)
+            reused = list({binding.spec.target_cluster: binding for binding in by_preference}.values())
+        renewed = [self._renewed(binding, picked[binding.spec.target_cluster]) for binding in reused]
+        covered = {binding.spec.target_cluster for binding in reused}
+        created = [self._created(decision) for decision in picks if decision.cluster_name not in covered]
 
-        self.unscheduled = [each for each in self.unscheduled if each.spec.target_cluster not in covered]
-        self.unschedule(each for each in self.obsolete if each.spec.target_cluster not in picked)
+        self.unscheduled = [binding for binding in self.unscheduled if binding.spec.target_cluster not in covered]
+        self.unschedule(binding for binding in self.obsolete if binding.spec.target_cluster not in picked)
         self.obsolete = []
         bound = created + renewed
-        self._written |= {each.name: each for each in bound}
+        self._written |= {binding.name: binding for binding in bound}
         self.active += bound
         return bound
 
@@ -114,7 +115,7 @@ class BindingSet:
         # The hub's suffix is random. Ours is repeatable, and avoids the name of a binding that is being deleted.
         seeds = (f"{self.snapshot.name}/{cluster}/{attempt}".encode() for attempt in count())
         candidates = (f"{stem}{zlib.crc32(seed):08x}" for seed in seeds)
-        name = next(each for each in candidates if each not in self._taken)
+        name = next(candidate for candidate in candidates if candidate not in self._taken)
         labels = {names.PARENT_PLACEMENT: placement.name}
         return Binding(
             Meta(name, placement.namespace, generation=1, creation_timestamp=self.now, labels=labels),
@@ -123,7 +124,7 @@ class BindingSet:
 
     @cached_property
     def _taken(self) -> set[str]:
-        return {each.metadata.name for each in self.given}
+        return {binding.metadata.name for binding in self.given}
 
 
 def classify_bindings(snapshot: PolicySnapshot, bindings: tuple[Binding, ...], fleet: Fleet) -> BindingSet:

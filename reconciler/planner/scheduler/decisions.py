@@ -59,9 +59,9 @@ def as_stored(held: Sequence[Decision], unselected: Iterable[Decision]) -> tuple
     A refused cluster that holds a binding is listed once, yet uses a place for a refusal.
     """
     selected = held[:_MOST_DECISIONS]
-    seen = {each.cluster_name for each in selected}
+    seen = {decision.cluster_name for decision in selected}
     places = min(_MOST_UNSELECTED, _MOST_DECISIONS - len(selected))
-    return (*selected, *(each for each in islice(unselected, places) if each.cluster_name not in seen))
+    return (*selected, *(decision for decision in islice(unselected, places) if decision.cluster_name not in seen))
 
 
 def annotated_number(snapshot: PolicySnapshot, annotation: str) -> int:
@@ -96,12 +96,12 @@ def with_status(
         and (old.decisions == decisions or _by_cluster(old.decisions) == _by_cluster(decisions))
     ):
         return snapshot
-    conditions = (*(each for each in old.conditions if each is not was), condition)
+    conditions = (*(condition for condition in old.conditions if condition is not was), condition)
     return replace(snapshot, status=PolicySnapshotStatus(generation, conditions, decisions))
 
 
 def _by_cluster(decisions: tuple[Decision, ...]) -> tuple[int, dict[str, Decision]]:
-    return len(decisions), {each.cluster_name: each for each in decisions}
+    return len(decisions), {decision.cluster_name: decision for decision in decisions}
 
 
 def current_decisions(snapshot: PolicySnapshot, bindings: Iterable[Binding], fleet: Fleet) -> dict[str, Decision]:
@@ -109,7 +109,7 @@ def current_decisions(snapshot: PolicySnapshot, bindings: Iterable[Binding], fle
 
     Nothing is picked or dropped: a cluster is selected if it holds a binding, whatever the filters would say today.
     """
-    held = {each.spec.target_cluster: held_by(each) for each in bindings if each.is_selected}
+    held = {binding.spec.target_cluster: held_by(binding) for binding in bindings if binding.is_selected}
     try:
         others = (
             _for_pick_fixed(snapshot, fleet)

@@ -63,10 +63,10 @@ class Fleet:
             return found
         for key, value in (selector.match_labels or {}).items():
             found = found.intersection(self.domains(key).get(value, ()))
-        for each in selector.match_expressions or ():
-            domains = self.domains(each.key)
-            having = set[str]().union(*(domains.get(value, ()) for value in each.values or domains))
-            found = found & having if each.operator in ("In", "Exists") else found - having
+        for expression in selector.match_expressions or ():
+            domains = self.domains(expression.key)
+            having = set[str]().union(*(domains.get(value, ()) for value in expression.values or domains))
+            found = found & having if expression.operator in ("In", "Exists") else found - having
         return found
 
     def readings(self, property_name: str) -> Readings:
@@ -82,10 +82,10 @@ class Fleet:
                 why = "the scheduler reads only total-, allocatable- or available- and a resource without a dash"
                 return Readings({}, dict.fromkeys(self.clusters, why))
             field = _USAGE_FIELDS[amount]
-            tables = ((name, getattr(each.status.resource_usage, field)) for name, each in self.clusters.items())
+            tables = ((name, getattr(cluster.status.resource_usage, field)) for name, cluster in self.clusters.items())
             texts = {name: table[resource] for name, table in tables if resource in table}
         else:
-            found = ((name, each.status.properties.get(property_name)) for name, each in self.clusters.items())
+            found = ((name, cluster.status.properties.get(property_name)) for name, cluster in self.clusters.items())
             texts = {name: reported.value for name, reported in found if reported}
         readings = Readings({}, {})
         for name, text in texts.items():
@@ -101,7 +101,7 @@ class Fleet:
             refused = self._untolerated[tolerations] = {}
             for name, cluster in self.clusters.items():
                 for taint in cluster.spec.taints or ():
-                    if not any(_tolerates(each, taint) for each in tolerations):
+                    if not any(_tolerates(toleration, taint) for toleration in tolerations):
                         shown = f"Key:{taint.key} Value:{taint.value or ''} Effect:{taint.effect}"
                         refused.setdefault(name, f"taint &{{{shown}}} cannot be tolerated")
         return self._untolerated[tolerations]
@@ -111,7 +111,7 @@ class Fleet:
         return {
             name: cluster.status.namespaces
             for name, cluster in self.clusters.items()
-            if any(each.type == "NamespaceCollectionSucceeded" for each in cluster.status.conditions)
+            if any(condition.type == "NamespaceCollectionSucceeded" for condition in cluster.status.conditions)
         }
 
     def lacking_namespace(self, namespace: str) -> dict[str, str]:

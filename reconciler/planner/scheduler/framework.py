@@ -64,7 +64,7 @@ class _Cycles:
         ineligible = [decisions.named_but_ineligible(name, unusable[name]) for name in named if name in unusable]
         missing = [decisions.named_but_missing(name) for name in named if name not in self.fleet.names]
         held = self.bindings.held()
-        self.bindings.bind([each for each in valid if each.cluster_name not in held], one_each=True)
+        self.bindings.bind([decision for decision in valid if decision.cluster_name not in held], one_each=True)
         listed = (*valid, *ineligible, *missing)
         return decisions.with_status(self.snapshot, listed, len(valid), len(valid) == len(named), self.fleet.now)
 
@@ -79,28 +79,30 @@ class _Cycles:
 
     def _pick_more(self, policy: Policy, wanted: int) -> PolicySnapshot:
         filtered = self._filter()
-        sorters = (each.preference.property_sorter for each in policy.preferences)
+        sorters = (preferred.preference.property_sorter for preferred in policy.preferences)
         self.properties_read |= {sorter.name for sorter in sorters if sorter}
         ranking = Ranking(policy, filtered.passed, self.bindings.held(), self.fleet)
         while True:
             short = wanted - len(self.bindings.active)
-            obsolete = {each.spec.target_cluster for each in self.bindings.obsolete}
+            obsolete = {binding.spec.target_cluster for binding in self.bindings.obsolete}
             # With spread the hub picks one cluster, counts the domains again and starts another cycle.
             one_by_one = bool(policy.topology_spread_constraints)
             picks = ranking.best(obsolete) if one_by_one else ranking.ranked(obsolete)[:short]
-            bound = self.bindings.bind([decisions.picked(each.cluster, each.score) for each in picks])
+            bound = self.bindings.bind([decisions.picked(rank.cluster, rank.score) for rank in picks])
             if not (one_by_one and short > 1 and len(bound) == 1):
                 break
             ranking.take(picks[0])
-        outscored = [decisions.outscored(each.cluster, each.score) for each in ranking.ranked(obsolete)[len(picks) :]]
+        outscored = [decisions.outscored(rank.cluster, rank.score) for rank in ranking.ranked(obsolete)[len(picks) :]]
         unbalanced = ranking.refusals()
-        new = {each.name for each in bound}
-        kept = [each for each in self._kept() if each.name not in new]
+        new = {binding.name for binding in bound}
+        kept = [binding for binding in self._kept() if binding.name not in new]
         return self._finish(bound + kept, chain(outscored, self._refused(filtered, unbalanced)), wanted)
 
     def _filter(self) -> FilterResult:
         policy = self.snapshot.policy
-        self.properties_read |= {each.name for term in policy.required_terms for each in term.property_expressions}
+        self.properties_read |= {
+            expression.name for term in policy.required_terms for expression in term.property_expressions
+        }
         return run_filters(self.snapshot, self.fleet)
 
     def _kept(self) -> list[Binding]:

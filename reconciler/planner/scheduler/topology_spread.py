@@ -26,14 +26,17 @@ class TopologySpread:
         self._constraints = policy.topology_spread_constraints or ()
         self._fleet = fleet
         self._counts = [
-            {domain: len(members.intersection(held)) for domain, members in fleet.domains(each.topology_key).items()}
-            for each in self._constraints
+            {
+                domain: len(members.intersection(held))
+                for domain, members in fleet.domains(constraint.topology_key).items()
+            }
+            for constraint in self._constraints
         ]
         self._points = list(map(_points, self._constraints, self._counts))
 
     def domains(self, cluster: str) -> Domains:
         labels = self._fleet.clusters[cluster].labels
-        return tuple([labels.get(each.topology_key) for each in self._constraints])
+        return tuple([labels.get(constraint.topology_key) for constraint in self._constraints])
 
     def add(self, cluster: str) -> None:
         for counts, domain in zip(self._counts, self.domains(cluster), strict=True):

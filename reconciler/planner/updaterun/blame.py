@@ -11,7 +11,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, HubFault, Position, Severity
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.faults import ClusterFault, Reordered
+from reconciler.planner.updaterun.faults import ClusterFault
 from reconciler.planner.updaterun.staging import labels_read
 
 
@@ -20,6 +20,7 @@ class Blame:
         self._projection, self._admission = projection, projection.admission
 
     def at(self, fault: HubFault, otherwise: Key) -> Position | None:
+        """The line of the fault's field, or else that of the object `otherwise`."""
         if fault.culprit is None:
             return self._admission.at(otherwise, *fault.path)
         return self.edit_in(fault.culprit, *fault.path) or self._admission.at(otherwise)
@@ -55,7 +56,10 @@ class Blame:
     def run_findings(
         self, run: Run, status: RunStatus, faults: list[HubFault], lead: str, severity: Severity | None
     ) -> Iterator[Finding]:
-        """A cluster that this change touches gets a finding on its own line; the others are told of together."""
+        """The findings for a run's faults.
+
+        A cluster that this change touches gets one on its own line; the others are told of together.
+        """
         labels = self.labels_of(run, status)
         untouched: list[ClusterFault] = []
         touched_codes: set[str] = set()
@@ -70,13 +74,13 @@ class Blame:
                 at = self.at(fault, run.key)
             yield finding(fault.code, lead + fault.message, fault.hint, at, run.key, severity)
         # The clusters that make room for a relabelled one need no mention.
-        worth_telling = (each for each in untouched if not (isinstance(each, Reordered) and each.code in touched_codes))
+        worth_telling = (fault for fault in untouched if not (fault.reordered and fault.code in touched_codes))
         for first, message in _told_together(worth_telling):
             at = self._bystanders(first, run, labels)
             yield finding(first.code, lead + message, first.hint, at, run.key, severity)
 
     def _bystanders(self, fault: ClusterFault, run: Run, labels: set[str]) -> Position | None:
-        """For clusters that git does not change: the strategy, or whatever made the scheduler pick anew."""
+        """The line for clusters that git does not change: the strategy, or whatever made the scheduler pick anew."""
         if fault.culprit and fault.culprit != cluster_key(fault.cluster):
             return self.at(fault, run.key)
         projection, placement = self._projection, Placement.key_for(run.placement)
@@ -93,14 +97,14 @@ def _told_together(faults: Iterable[ClusterFault]) -> Iterator[tuple[ClusterFaul
     """The first of each group of like faults, and one message for the group."""
     groups: dict[tuple[str, ...], list[ClusterFault]] = {}
     for fault in faults:
-        likeness = (fault.code,) if isinstance(fault, Reordered) else (fault.code, fault.before, fault.after)
+        likeness = (fault.code,) if fault.reordered else (fault.code, fault.before, fault.after)
         groups.setdefault(likeness, []).append(fault)
     for group in groups.values():
         first = group[0]
-        if isinstance(first, Reordered):
-            yield first, join_truncated([each.message for each in group], 4, "; ")
+        if first.reordered:
+            yield first, join_truncated([fault.message for fault in group], 4, "; ")
         else:
-            yield first, first.before + ", ".join(each.cluster for each in group) + first.after
+            yield first, first.before + ", ".join(fault.cluster for fault in group) + first.after
 
 
 def _dig(value: Any, path: FieldPath) -> Any:

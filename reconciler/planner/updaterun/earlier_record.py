@@ -19,7 +19,10 @@ _INITIALIZED = (Verdict.HOLDS, Verdict.ABORTS, Verdict.SUCCEEDED, Verdict.FAILED
 
 
 def with_record(judge: RunJudge, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref, RunPlan]:
-    """A difference stays in the record, or the next pass would commit again only to drop it."""
+    """The plans with their differences from the record and from git.
+
+    A difference stays in the record, or the next pass would commit again only to drop it.
+    """
     return {ref: _compared(plan, recorded.get(ref), judge) for ref, plan in judge.plans.items()}
 
 
@@ -50,8 +53,8 @@ def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
     run, projection = plan.run, judge.projection
     index = plan.snapshot_index
     family = judge.hub.resource_snapshots.get(run.placement, ())
-    master = snapshots.newest_master(each for each in family if each.index == index)
-    asked = plan_stages(run, judge.footing(run.placement), projection)
+    master = snapshots.newest_master(snapshot for snapshot in family if snapshot.index == index)
+    asked = plan_stages(run, judge.scheduled(run.placement), projection)
     if master and plan.outline and not asked.faults:
         try:
             wanted = outline_of(run, with_overrides(run, asked.status, master, projection, judge.picker), judge.rules)

@@ -21,8 +21,8 @@ from reconciler.api.snapshots import BOUND, Binding
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.updaterun import progress
-from reconciler.planner.updaterun.faults import REPLACE, MemberFault, damaged
-from reconciler.planner.updaterun.footing import Footing
+from reconciler.planner.updaterun.faults import REPLACE, damaged, member_fault
+from reconciler.planner.updaterun.footing import ScheduledPlacement
 
 
 def approval_of(run: Run, task: TaskProgress, hub: Hub) -> Approval | None:
@@ -46,19 +46,20 @@ def approval_faults(run: Run, stage: str, tasks: tuple[TaskProgress, ...], hub: 
                 yield HubFault("approval-mismatch", message, "rename the run, or delete that request")
 
 
-def execution_faults(run: Run, footing: Footing, hub: Hub, rules: HubRules) -> Iterator[HubFault]:
+def execution_faults(run: Run, scheduled: ScheduledPlacement, hub: Hub, rules: HubRules) -> Iterator[HubFault]:
+    """The faults on which `execute` or `stop` ends the run, in the hub's order."""
     state, stage = run.state(rules), progress.current_stage(run.status)
     if stage is None or state == INITIALIZE or progress.outcome(stage) == TRUE:
         return
-    bindings = {each.spec.target_cluster: each for each in footing.selected}
+    bindings = {binding.spec.target_cluster: binding for binding in scheduled.selected}
     if state not in (RUN, STOP):
         yield HubFault(
             "state-unsupported", f"state {state!r} means nothing to the hub", "use Run or Stop", path=("spec", "state")
         )
     elif stage is run.status.deletion_stage_status:
-        yield from _deletion_faults(stage, footing.leaving)
+        yield from _deletion_faults(stage, scheduled.leaving)
     elif state == STOP:
-        in_flight = (each.cluster_name for each in stage.clusters if each.started and not each.succeeded)
+        in_flight = (cluster.cluster_name for cluster in stage.clusters if cluster.started and not cluster.succeeded)
         yield from (_no_binding(name) for name in in_flight if name not in bindings)
     elif stage.clusters or not rules.empty_stages_are_skipped:
         yield from _stage_faults(run, stage, bindings, hub, rules)
@@ -67,11 +68,12 @@ def execution_faults(run: Run, footing: Footing, hub: Hub, rules: HubRules) -> I
 def _stage_faults(
     run: Run, stage: StageProgress, bindings: dict[str, Binding], hub: Hub, rules: HubRules
 ) -> Iterator[HubFault]:
+    """The faults of `executeUpdatingStage`, which looks only at the clusters whose turn it is."""
     yield from approval_faults(run, stage.stage_name, stage.before_stage_task_status, hub)
     strategy = run.status.staged_update_strategy_snapshot
     if strategy is None or not all(is_approved(run, task, hub) for task in stage.before_stage_task_status):
         return
-    room = slots = progress.limit(strategy.stages[progress.current_index(run.status)], stage, rules)
+    room = slots = progress.max_concurrency(strategy.stages[progress.current_index(run.status)], stage, rules)
     for cluster in stage.clusters:
         name, binding = cluster.cluster_name, bindings.get(cluster.cluster_name)
         if cluster.succeeded or not room:
@@ -83,7 +85,7 @@ def _stage_faults(
             yield _no_binding(name)
         elif cluster.started and (difference := binding_difference(run, run.status, cluster, binding)):
             hint = "let one run at a time update a placement, and evict no cluster while it updates"
-            yield MemberFault("binding-preempted", name, f"is updating, and its binding {difference}", hint)
+            yield member_fault("binding-preempted", name, f"is updating, and its binding {difference}", hint)
         elif cluster.started and _is_done(binding, rules):
             room += 1
     if room == slots:
@@ -95,7 +97,7 @@ def _is_done(binding: Binding, rules: HubRules) -> bool:
 
 
 def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, binding: Binding) -> str:
-    """How a binding differs from what the run writes into it; empty if it does not."""
+    """How a binding differs from what the run writes into it, or empty: `isBindingSyncedWithClusterStatus`."""
     spec = binding.spec
     wanted = f"{run.spec.placement_name}-{parse_integer(run.snapshot_index(status)) or 0}-snapshot"
     if spec.resource_snapshot_name != wanted:
@@ -103,7 +105,9 @@ def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, bi
     overrides = (cluster.cluster_resource_override_snapshots, cluster.resource_override_snapshots)
     if (spec.cluster_resource_override_snapshots, spec.resource_override_snapshots) != overrides:
         return "has other overrides than the run's"
-    ours, its = (each.as_stored() if each else None for each in (status.applied_strategy, spec.apply_strategy))
+    ours, its = (
+        strategy.as_stored() if strategy else None for strategy in (status.applied_strategy, spec.apply_strategy)
+    )
     if ours != its:
         return "has another apply strategy than the run's"
     if spec.state != BOUND or not binding.reports(ROLLOUT_STARTED):
@@ -112,11 +116,12 @@ def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, bi
 
 
 def _no_binding(cluster: str) -> HubFault:
-    return MemberFault("binding-missing", cluster, "has no binding", REPLACE)
+    return member_fault("binding-missing", cluster, "has no binding", REPLACE)
 
 
 def _deletion_faults(stage: StageProgress, leaving: list[Binding]) -> Iterator[HubFault]:
-    listed = {each.cluster_name: each for each in stage.clusters}
+    """The faults of `executeDeleteStage`."""
+    listed = {cluster.cluster_name: cluster for cluster in stage.clusters}
     for binding in leaving:
         name = binding.spec.target_cluster
         # The hub ticks each name off, so a cluster's second binding finds no entry.

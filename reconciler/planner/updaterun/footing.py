@@ -19,8 +19,11 @@ _DAMAGED = "edit the placement's policy, so that the hub makes a new snapshot"
 
 
 @dataclass
-class Footing:
-    """Faults are in three lists because a run in flight makes its own comparisons between them."""
+class ScheduledPlacement:
+    """A run's placement with its policy snapshot and bindings, as far as they can be had.
+
+    The faults are in three lists because a run in flight makes its own comparisons between them.
+    """
 
     placement: Placement | None = None
     apply_strategy: ApplyStrategy | None = None
@@ -37,59 +40,62 @@ class Footing:
 
     @property
     def clusters(self) -> list[str]:
-        return sorted({each.spec.target_cluster for each in self.selected})
+        return sorted({binding.spec.target_cluster for binding in self.selected})
 
 
-def footing_of(hub: Hub, ref: Ref, rules: HubRules) -> Footing:
+def scheduled_placement(hub: Hub, ref: Ref, rules: HubRules) -> ScheduledPlacement:
+    """What `validatePlacement`, `determinePolicySnapshot` and `collectScheduledClusters` find."""
     placement = hub.placements.get(ref)
-    footing = Footing(placement)
+    scheduled = ScheduledPlacement(placement)
     if placement is None:
         hint = "correct placementName, or add the placement in an earlier commit; both must be of one scope"
         missing = f"{Placement.key_for(ref)} does not exist"
-        footing.placement_faults.append(HubFault("placement-not-found", missing, hint, path=("spec", "placementName")))
-        return footing
+        scheduled.placement_faults.append(
+            HubFault("placement-not-found", missing, hint, path=("spec", "placementName"))
+        )
+        return scheduled
     if not placement.is_external:
         message = f"{placement.key} rolls out by itself, without stages"
         hint = "set its spec.strategy.type to External"
-        footing.placement_faults.append(
+        scheduled.placement_faults.append(
             _fault(placement, "placement-not-external", message, hint, ("spec", "strategy"))
         )
     strategy = placement.apply_strategy
     if rules.apply_strategy_is_defaulted:
-        footing.apply_strategy = (strategy or ApplyStrategy()).defaulted()
+        scheduled.apply_strategy = (strategy or ApplyStrategy()).defaulted()
     elif strategy:
-        footing.apply_strategy = strategy.as_stored()
+        scheduled.apply_strategy = strategy.as_stored()
     try:
-        footing.policy = policy = _latest_policy(hub, placement)
-        footing.wanted = _wanted(placement, policy)
+        scheduled.policy = policy = _latest_policy_snapshot(hub, placement)
+        scheduled.wanted = _cluster_count(placement, policy)
     except HubFault as fault:
-        footing.policy_faults.append(fault)
-        return footing
+        scheduled.policy_faults.append(fault)
+        return scheduled
     if not policy.is_fully_scheduled:
-        footing.policy_faults.append(not_fully_scheduled(placement, policy))
-    _collect_bindings(footing, placement, policy, hub.bindings.get(ref, ()), rules)
-    return footing
+        scheduled.policy_faults.append(not_fully_scheduled(placement, policy))
+    _collect_bindings(scheduled, placement, policy, hub.bindings.get(ref, ()), rules)
+    return scheduled
 
 
 def _fault(placement: Placement, code: str, message: str, hint: str, path: FieldPath = _POLICY) -> HubFault:
     return HubFault(code, message, hint, placement.key, path)
 
 
-def _latest_policy(hub: Hub, placement: Placement) -> PolicySnapshot:
-    latest = [each for each in hub.policy_snapshots.get(placement.ref, ()) if each.is_latest]
+def _latest_policy_snapshot(hub: Hub, placement: Placement) -> PolicySnapshot:
+    latest = [snapshot for snapshot in hub.policy_snapshots.get(placement.ref, ()) if snapshot.is_latest]
     if not latest:
         message = f"{placement.key} has no policy snapshot"
         hint = "the hub makes one once the placement's resource selectors are valid"
         raise _fault(placement, "policy-snapshot-missing", message, hint, ("spec", "resourceSelectors"))
     if len(latest) > 1:
-        message = f"policy snapshots {join_truncated([each.name for each in latest])} are all marked latest"
+        message = f"policy snapshots {join_truncated([snapshot.name for snapshot in latest])} are all marked latest"
         raise _fault(placement, "policy-snapshot-ambiguous", message, f"remove {names.IS_LATEST} from the older ones")
     if not latest[0].index:
         raise _fault(placement, "policy-index-missing", f"{latest[0].key} has no label {names.POLICY_INDEX}", _DAMAGED)
     return latest[0]
 
 
-def _wanted(placement: Placement, snapshot: PolicySnapshot) -> int | None:
+def _cluster_count(placement: Placement, snapshot: PolicySnapshot) -> int | None:
     if snapshot.policy.type == PICK_FIXED:
         return len(snapshot.policy.cluster_names or ())
     if snapshot.policy.type != PICK_N:
@@ -103,8 +109,8 @@ def _wanted(placement: Placement, snapshot: PolicySnapshot) -> int | None:
 
 def not_fully_scheduled(placement: Placement, snapshot: PolicySnapshot) -> HubFault:
     policy, decisions = placement.policy, snapshot.status.decisions
-    picked = sum(each.selected for each in decisions)
-    refused = [each.cluster_name for each in decisions if not each.selected]
+    picked = sum(decision.selected for decision in decisions)
+    refused = [decision.cluster_name for decision in decisions if not decision.selected]
     if policy.type == PICK_FIXED and refused:
         message = (
             f"{placement.key} names clusters that are unknown or not eligible: {join_truncated(refused, len(refused))}"
@@ -126,13 +132,17 @@ def no_bindings(placement: Placement) -> HubFault:
 
 
 def _collect_bindings(
-    footing: Footing, placement: Placement, policy: PolicySnapshot, bindings: tuple[Binding, ...], rules: HubRules
+    scheduled: ScheduledPlacement,
+    placement: Placement,
+    policy: PolicySnapshot,
+    bindings: tuple[Binding, ...],
+    rules: HubRules,
 ) -> None:
-    faults = footing.binding_faults
+    faults = scheduled.binding_faults
     for binding in bindings:
         leaves = binding.spec.state == UNSCHEDULED
         is_latest = binding.spec.scheduling_policy_snapshot_name == policy.name
-        (footing.leaving if leaves else footing.selected).append(binding)
+        (scheduled.leaving if leaves else scheduled.selected).append(binding)
         if not leaves and not is_latest:
             message = (
                 f"the binding of {binding.spec.target_cluster} still belongs to an older policy of {placement.key}"
@@ -143,12 +153,12 @@ def _collect_bindings(
             faults.append(
                 _fault(placement, "binding-state-invalid", message, f"{_DAMAGED}: hub {rules.tag} needs that")
             )
-    footing.has_clusters = not any(fault.code == STALE_BINDING for fault in faults)
-    if faults or footing.policy_faults:
+    scheduled.has_clusters = not any(fault.code == STALE_BINDING for fault in faults)
+    if faults or scheduled.policy_faults:
         return
     if not bindings:
         faults.append(no_bindings(placement))
-    elif footing.wanted not in (None, len(footing.selected)):
-        message = f"{placement.key} has {count(len(footing.selected), 'binding')} where it needs {footing.wanted}"
+    elif scheduled.wanted not in (None, len(scheduled.selected)):
+        message = f"{placement.key} has {count(len(scheduled.selected), 'binding')} where it needs {scheduled.wanted}"
         hint = "wait until the hub has finished adding or removing clusters, and export again"
         faults.append(_fault(placement, "binding-count-mismatch", message, hint))

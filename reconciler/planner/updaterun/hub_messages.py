@@ -69,7 +69,7 @@ _FRAGMENTS = {
 
 def cause_in(message: str) -> str | None:
     for code, fragments in _FRAGMENTS.items():
-        if any(re.search(re.escape(each).replace("…", ".*"), message) for each in fragments.split("|")):
+        if any(re.search(re.escape(fragment).replace("…", ".*"), message) for fragment in fragments.split("|")):
             return code
     return None
 

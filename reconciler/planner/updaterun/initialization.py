@@ -20,7 +20,7 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.picking import OverridePicker, read_group
 from reconciler.planner.projection import snapshots
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.footing import STALE_BINDING, Footing
+from reconciler.planner.updaterun.footing import STALE_BINDING, ScheduledPlacement
 from reconciler.planner.updaterun.staging import frozen_copy, stage_clusters
 
 _INDEX = ("spec", "resourceSnapshotIndex")
@@ -40,12 +40,14 @@ def cuts_at_once(newest: ResourceSnapshot, settings: Settings) -> bool:
     return newest.change_detected is not None or delay <= 0 or not settings.rules.snapshot_delays
 
 
-def initialize(run: Run, footing: Footing, projection: Projection, picker: OverridePicker) -> Initialization:
-    """A run without an index may cut a resource snapshot, which goes into the projection."""
-    result = plan_stages(run, footing, projection)
-    if footing.placement:
+def initialize(
+    run: Run, scheduled: ScheduledPlacement, projection: Projection, picker: OverridePicker
+) -> Initialization:
+    """What the hub's `initialize` makes of a new run. One without an index may cut a resource snapshot."""
+    result = plan_stages(run, scheduled, projection)
+    if scheduled.placement:
         try:
-            master = _master(run, footing.placement, projection, may_cut=not result.faults)
+            master = _resource_snapshot(run, scheduled.placement, projection, may_cut=not result.faults)
             if master and not result.faults:
                 result.status = with_overrides(run, result.status, master, projection, picker)
                 if projection.rules.snapshot_index_is_optional and _index_is_known(run, master, projection):
@@ -65,14 +67,14 @@ def initialize(run: Run, footing: Footing, projection: Projection, picker: Overr
     return result
 
 
-def plan_stages(run: Run, footing: Footing, projection: Projection) -> Initialization:
-    """Everything but the resource snapshot and the overrides."""
+def plan_stages(run: Run, scheduled: ScheduledPlacement, projection: Projection) -> Initialization:
+    """The initialization up to `generateStagesByStrategy`, without the resource snapshot and the overrides."""
     rules, hub = projection.rules, projection.hub
-    faults = [*footing.placement_faults, *footing.policy_faults, *footing.binding_faults]
+    faults = [*scheduled.placement_faults, *scheduled.policy_faults, *scheduled.binding_faults]
     status = RunStatus(
-        policy_snapshot_index_used=footing.policy.index if footing.policy else "",
-        policy_observed_cluster_count=len(footing.selected) if footing.wanted is None else footing.wanted,
-        applied_strategy=footing.apply_strategy,
+        policy_snapshot_index_used=scheduled.policy.index if scheduled.policy else "",
+        policy_observed_cluster_count=len(scheduled.selected) if scheduled.wanted is None else scheduled.wanted,
+        applied_strategy=scheduled.apply_strategy,
     )
     strategy = hub.strategies.get(run.strategy)
     if strategy is None:
@@ -81,19 +83,23 @@ def plan_stages(run: Run, footing: Footing, projection: Projection) -> Initializ
         fault = HubFault("strategy-not-found", message, hint, path=("spec", "stagedRolloutStrategyName"))
         return Initialization(status, [*faults, fault])
     spec = frozen_copy(strategy.spec, rules)
-    staging = stage_clusters(spec, strategy.key, footing.clusters if footing.has_clusters else (), hub.clusters, rules)
-    leaving = sorted(each.spec.target_cluster for each in footing.leaving)
+    staging = stage_clusters(
+        spec, strategy.key, scheduled.clusters if scheduled.has_clusters else (), hub.clusters, rules
+    )
+    leaving = sorted(binding.spec.target_cluster for binding in scheduled.leaving)
     status = replace(
         status,
         staged_update_strategy_snapshot=spec,
-        stages_status=tuple(_stage(run, *each, rules) for each in zip(spec.stages, staging.clusters, strict=True)),
+        stages_status=tuple(
+            _stage_status(run, *staged, rules) for staged in zip(spec.stages, staging.clusters, strict=True)
+        ),
         deletion_stage_status=StageProgress(names.DELETE_STAGE, tuple(map(ClusterProgress, leaving))),
     )
     return Initialization(status, faults + staging.faults)
 
 
 def _unstorable_waits(run: Run, status: RunStatus) -> Iterator[HubFault]:
-    """The hub copies `0.5s` into the status as `500ms`, which its own schema refuses."""
+    """A fault for each wait under a second: the hub writes `0.5s` as `500ms`, which its own schema refuses."""
     strategy = status.staged_update_strategy_snapshot
     for index, stage in enumerate(strategy.stages if strategy else ()):
         for position, task in enumerate(stage.after_stage_tasks or ()):
@@ -103,8 +109,8 @@ def _unstorable_waits(run: Run, status: RunStatus) -> Iterator[HubFault]:
                 yield HubFault("wait-time-too-short", message, "wait 1s or more", Strategy.key_for(run.strategy), path)
 
 
-def _stage(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubRules) -> StageProgress:
-    def progress(type_: str, when: str) -> TaskProgress:
+def _stage_status(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubRules) -> StageProgress:
+    def task_status(type_: str, when: str) -> TaskProgress:
         name = f"{run.name}-{when}-{stage.name}" if rules.before_stage_tasks else f"{run.name}-{stage.name}"
         return TaskProgress(type_, name if type_ == APPROVAL else "")
 
@@ -112,15 +118,18 @@ def _stage(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubRules) -
     return StageProgress(
         stage.name,
         tuple(map(ClusterProgress, clusters)),
-        tuple(progress(task.type, "before") for task in before or ()),
-        tuple(progress(task.type, "after") for task in stage.after_stage_tasks or ()),
+        tuple(task_status(task.type, "before") for task in before or ()),
+        tuple(task_status(task.type, "after") for task in stage.after_stage_tasks or ()),
     )
 
 
-def _master(run: Run, placement: Placement, projection: Projection, may_cut: bool) -> ResourceSnapshot | None:
+def _resource_snapshot(
+    run: Run, placement: Placement, projection: Projection, may_cut: bool
+) -> ResourceSnapshot | None:
+    """The master snapshot that the run ships, as in `getResourceSnapshotObjs`. Raises HubFault."""
     ref, index = placement.ref, run.spec.resource_snapshot_index or ""
     if index or not projection.rules.snapshot_index_is_optional:
-        return _master_by_index(index, placement, projection)
+        return _resource_snapshot_by_index(index, placement, projection)
     if ref in projection.invalid_selections and projection.rules.runs_cut_resource_snapshots:
         raise projection.invalid_selections[ref]
     newest = projection.exported_master(ref)
@@ -130,19 +139,19 @@ def _master(run: Run, placement: Placement, projection: Projection, may_cut: boo
     return snapshots.newest_master(projection.hub.resource_snapshots.get(ref, ()))
 
 
-def _master_by_index(index: str, placement: Placement, projection: Projection) -> ResourceSnapshot:
+def _resource_snapshot_by_index(index: str, placement: Placement, projection: Projection) -> ResourceSnapshot:
     family = projection.hub.resource_snapshots.get(placement.ref, ())
-    known = [each.index for each in sorted(family, key=snapshots.number, reverse=True) if each.is_master]
+    known = [snapshot.index for snapshot in sorted(family, key=snapshots.number, reverse=True) if snapshot.is_master]
     hint = f"use one of {join_truncated(known)}" if known else "it has no resource snapshot yet"
     if projection.rules.snapshot_index_is_optional:
         hint += "; a run without an index takes the latest content"
     number = parse_integer(index)
     if number is None or number < 0:
         raise HubFault("snapshot-index-invalid", f"snapshot index {index!r} is no whole number", hint, path=_INDEX)
-    group = [each for each in family if each.index == index]
+    group = [snapshot for snapshot in family if snapshot.index == index]
     if not group:
         raise HubFault("snapshot-not-found", f"{placement.key} has no resource snapshot {index!r}", hint, path=_INDEX)
-    master = next((each for each in group if each.is_master), None)
+    master = next((snapshot for snapshot in group if snapshot.is_master), None)
     if master is None:
         message = f"resource snapshot {index} of {placement.key} has lost its master"
         raise HubFault("master-snapshot-missing", message, hint, path=_INDEX)
@@ -150,7 +159,7 @@ def _master_by_index(index: str, placement: Placement, projection: Projection) -
 
 
 def _index_is_known(run: Run, master: ResourceSnapshot, projection: Projection) -> bool:
-    """Without git's workloads we cannot tell whether a run that is free to cut a snapshot will."""
+    """Whether we can tell the run's index. Without git's workloads we cannot, if it is free to cut a snapshot."""
     return (
         bool(run.spec.resource_snapshot_index)
         or projection.was_cut(run.placement)
@@ -162,6 +171,7 @@ def _index_is_known(run: Run, master: ResourceSnapshot, projection: Projection) 
 def with_overrides(
     run: Run, status: RunStatus, master: ResourceSnapshot, projection: Projection, picker: OverridePicker
 ) -> RunStatus:
+    """The status with each cluster's override snapshots, as in `recordOverrideSnapshots`. Raises HubFault."""
     if not picker.has_snapshots:
         return status
     # A bug of the hub: it drops the run's namespace here, both to find the snapshot's parts and to match overrides.

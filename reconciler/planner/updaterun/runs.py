@@ -13,7 +13,7 @@ from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.blame import Blame
 from reconciler.planner.updaterun.execution import execution_faults
-from reconciler.planner.updaterun.footing import STALE_BINDING, Footing, footing_of
+from reconciler.planner.updaterun.footing import STALE_BINDING, ScheduledPlacement, scheduled_placement
 from reconciler.planner.updaterun.hub_messages import cause_in
 from reconciler.planner.updaterun.initialization import initialize
 from reconciler.planner.updaterun.validation import validate
@@ -29,17 +29,17 @@ class RunJudge:
         self.picker = OverridePicker(self.hub, self.admission.scopes, self.rules)
         self.blame = Blame(projection)
         self.findings: list[Finding] = []
-        self._footings: dict[Ref, Footing] = {}
+        self._scheduled: dict[Ref, ScheduledPlacement] = {}
         # A run that git has removed is still told of until the hub has deleted it.
         runs = projection.export.runs | self.hub.runs
         # Those with an index go first: they cannot count on a snapshot that another new run cuts.
         in_turn = sorted(runs.values(), key=lambda run: (not run.spec.resource_snapshot_index, run.ref))
         self.plans = dict(sorted((run.ref, self._judge(run)) for run in in_turn))
 
-    def footing(self, placement: Ref) -> Footing:
-        if placement not in self._footings:
-            self._footings[placement] = footing_of(self.hub, placement, self.rules)
-        return self._footings[placement]
+    def scheduled(self, placement: Ref) -> ScheduledPlacement:
+        if placement not in self._scheduled:
+            self._scheduled[placement] = scheduled_placement(self.hub, placement, self.rules)
+        return self._scheduled[placement]
 
     def is_leaving(self, run: Run) -> bool:
         return run.deleting or run.ref not in self.hub.runs
@@ -57,8 +57,8 @@ class RunJudge:
 
     def live(self) -> list[RunPlan]:
         """The runs that have a future."""
-        going_on = (each for each in self.plans.values() if each.verdict in (Verdict.READY, Verdict.HOLDS))
-        return [each for each in going_on if not self.is_leaving(each.run)]
+        going_on = (plan for plan in self.plans.values() if plan.verdict in (Verdict.READY, Verdict.HOLDS))
+        return [plan for plan in going_on if not self.is_leaving(plan.run)]
 
     def _condition(self, run: Run, type_: str) -> Condition | None:
         """Before hubs had `state`, any edit of a run's spec made them start it over."""
@@ -79,13 +79,15 @@ class RunJudge:
         return self._validate(run) if initialized and initialized.status == TRUE else self._initialize(run)
 
     def _initialize(self, run: Run) -> RunPlan:
-        result = initialize(run, self.footing(run.placement), self.projection, self.picker)
+        result = initialize(run, self.scheduled(run.placement), self.projection, self.picker)
         cause = result.faults[0].code if result.faults else None
         if self._depends_on_new_clusters(run) or (cause in _ABSENCES and not self.admission.complete):
             return self._plan(run, Verdict.UNKNOWN)
         if result.retries:
             self._report(run, result.status, result.faults[:1], "is put off")
-            self._report(run, result.status, [each for each in result.faults if each.code != cause], "will then fail")
+            self._report(
+                run, result.status, [fault for fault in result.faults if fault.code != cause], "will then fail"
+            )
             return self._plan(run, Verdict.RETRYING, cause, result.status)
         # Where a stale binding is fatal, it is an error like any other.
         severity = Severity.NOTE if self.is_leaving(run) else Severity.ERROR
@@ -93,9 +95,9 @@ class RunJudge:
         return self._plan(run, Verdict.CANNOT_INITIALIZE if cause else Verdict.READY, cause, result.status)
 
     def _validate(self, run: Run) -> RunPlan:
-        footing = self.footing(run.placement)
-        faults = list(validate(run, footing, self.hub, self.rules))
-        faults = faults or list(execution_faults(run, footing, self.hub, self.rules))
+        scheduled = self.scheduled(run.placement)
+        faults = list(validate(run, scheduled, self.hub, self.rules))
+        faults = faults or list(execution_faults(run, scheduled, self.hub, self.rules))
         if not faults:
             if self._depends_on_new_clusters(run):
                 return self._plan(run, Verdict.UNKNOWN)

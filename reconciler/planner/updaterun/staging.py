@@ -29,11 +29,11 @@ def frozen_copy(strategy: StrategySpec, rules: HubRules) -> StrategySpec:
     return StrategySpec(
         tuple(
             replace(
-                each,
-                before_stage_tasks=frozen(each.before_stage_tasks),
-                after_stage_tasks=frozen(each.after_stage_tasks),
+                stage,
+                before_stage_tasks=frozen(stage.before_stage_tasks),
+                after_stage_tasks=frozen(stage.after_stage_tasks),
             )
-            for each in strategy.stages
+            for stage in strategy.stages
         )
     )
 
@@ -45,15 +45,16 @@ def _frozen_task(task: Task, rules: HubRules) -> Task:
 
 
 def labels_read(strategy: StrategySpec) -> set[str]:
-    selectors = (each.label_selector for each in strategy.stages if each.label_selector)
-    sorting = {each.sorting_label_key for each in strategy.stages if each.sorting_label_key}
-    return sorting.union(*(each.label_keys() for each in selectors))
+    """The cluster labels by which the stages select and sort."""
+    selectors = (stage.label_selector for stage in strategy.stages if stage.label_selector)
+    sorting = {stage.sorting_label_key for stage in strategy.stages if stage.sorting_label_key}
+    return sorting.union(*(selector.label_keys() for selector in selectors))
 
 
 def stage_clusters(
     strategy: StrategySpec, key: Key, selected: Sequence[str], fleet: Mapping[str, MemberCluster], rules: HubRules
 ) -> Staging:
-    """`selected` is in name order. The faults are in the hub's order."""
+    """The clusters `selected`, given in name order, in the stages of `computeRunStageStatus`, and its faults."""
     labels = {name: fleet[name].labels for name in selected if name in fleet}
     staging = Staging([], [])
     placed: dict[str, str] = {}
@@ -69,7 +70,7 @@ def stage_clusters(
                 where = (*path, "labelSelector", *inside)
                 staging.faults.append(HubFault("stage-selector-invalid", message, "correct the selector", key, where))
         elif selector:
-            members = [name for name, each in labels.items() if selector.matches(each)]
+            members = [name for name, carried in labels.items() if selector.matches(carried)]
         ranked = []
         for name in members:
             if name in placed:
@@ -106,6 +107,7 @@ def _unplaced(name: str, exists: bool, key: Key) -> HubFault:
 
 
 def _task_faults(stage: Stage, key: Key, path: FieldPath, rules: HubRules) -> Iterator[HubFault]:
+    """The faults of `validateBeforeStageTask` and `validateAfterStageTask`."""
     before, after = stage.before_stage_tasks or (), stage.after_stage_tasks or ()
     if rules.before_stage_tasks and (len(before) > 1 or any(task.type != APPROVAL for task in before)):
         message = f"stage {stage.name} may have one task before it, an Approval"

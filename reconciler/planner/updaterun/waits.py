@@ -30,14 +30,14 @@ def waits_of(run: Run, hub: Hub, rules: HubRules) -> Iterator[Wait]:
         yield from _cluster_waits(run, stage, hub)
         yield Wait("resume", "someone to set `state: Run` again", stage.stage_name)
     elif stage is run.status.deletion_stage_status:
-        if left := tuple(each.cluster_name for each in stage.clusters if not each.succeeded):
+        if left := tuple(cluster.cluster_name for cluster in stage.clusters if not cluster.succeeded):
             yield Wait(
                 "deletion", f"{join_truncated(left)} to be emptied", stage.stage_name, stage.start_time, clusters=left
             )
     elif stage.clusters or not rules.empty_stages_are_skipped:
         before = list(_approvals(run, stage, stage.before_stage_task_status, "before", hub))
         yield from before
-        if not all(each.succeeded for each in stage.clusters):
+        if not all(cluster.succeeded for cluster in stage.clusters):
             yield from _cluster_waits(run, stage, hub)
         elif not before:
             yield from _timers(run, stage)
@@ -51,23 +51,23 @@ def _since(step: TaskProgress | StageProgress, type_: str) -> datetime | None:
 
 def _cluster_waits(run: Run, stage: StageProgress, hub: Hub) -> Iterator[Wait]:
     started = {
-        each.cluster_name: condition.last_transition_time or hub.taken_at
-        for each in stage.clusters
-        if not each.succeeded and (condition := find(each.conditions, STARTED)) and condition.status == TRUE
+        cluster.cluster_name: condition.last_transition_time or hub.taken_at
+        for cluster in stage.clusters
+        if not cluster.succeeded and (condition := find(cluster.conditions, STARTED)) and condition.status == TRUE
     }
     stuck = tuple(name for name, since in started.items() if hub.taken_at - since > _STUCK_AFTER)
     progressing = find(run.status.conditions, PROGRESSING)
     if not stuck and progressing and progressing.reason == "UpdateRunStuck":
         stuck = tuple(started)
     if stuck:
-        text = f"{join_truncated(stuck)}, stuck for more than 5 minutes{_trouble(run, stuck, hub)}"
+        text = f"{join_truncated(stuck)}, stuck for more than 5 minutes{_failure_reasons(run, stuck, hub)}"
         yield Wait("stuck", text, stage.stage_name, min(started[name] for name in stuck), clusters=stuck)
     if rest := tuple(name for name in started if name not in stuck):
-        text = f"{join_truncated(rest)} to become available{_trouble(run, rest, hub)}"
+        text = f"{join_truncated(rest)} to become available{_failure_reasons(run, rest, hub)}"
         yield Wait("clusters", text, stage.stage_name, min(started[name] for name in rest), clusters=rest)
 
 
-def _trouble(run: Run, clusters: tuple[str, ...], hub: Hub) -> str:
+def _failure_reasons(run: Run, clusters: tuple[str, ...], hub: Hub) -> str:
     reasons = {
         condition.reason
         for binding in hub.bindings.get(run.placement, ())
@@ -93,14 +93,14 @@ def _approvals(run: Run, stage: StageProgress, tasks: tuple[TaskProgress, ...], 
     for task in tasks:
         if task.type == APPROVAL and not is_approved(run, task, hub):
             ref, request = Ref(run.metadata.namespace, task.approval_request_name), approval_of(run, task, hub)
-            command = _approve(ref, request.metadata.generation if request else 1)
+            command = _approve_command(ref, request.metadata.generation if request else 1)
             text = f"approval {ref.name}, {when} stage {stage.stage_name}"
             since = _since(task, APPROVAL_REQUEST_CREATED)
             yield Wait("approval", text, stage.stage_name, since, approval=ref, command=command)
 
 
-def _approve(ref: Ref, generation: int) -> str:
-    """For a POSIX shell, which fills in the time: the audit trail takes the moment of approval from it."""
+def _approve_command(ref: Ref, generation: int) -> str:
+    """The approving command, for a POSIX shell. That fills in the time, which the audit trail takes from it."""
     condition = {
         "type": APPROVED,
         "status": TRUE,
