@@ -15,22 +15,35 @@ from reconciler.operations.audit.verification import verify
 @click.argument("revisions", metavar="[RANGE]", required=False)
 @options.repo
 @options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
+@options.hub_version
+@options.option("--accept", metavar="COMMIT", multiple=True, help="Let a commit pass that you have checked yourself.")
 @options.option("--strict", is_flag=True, help="Exit 1 unless there are status commits and every one follows.")
 @options.output("text", "json")
-def command(revisions: str | None, repo: Path, status_branch: str | None, strict: bool, output: str) -> None:
+def command(
+    revisions: str | None,
+    repo: Path,
+    status_branch: str | None,
+    hub_version: str | None,
+    accept: tuple[str, ...],
+    strict: bool,
+    output: str,
+) -> None:
     """Replay every status commit, to show whether the record was edited.
 
-    RANGE is as for git log, such as A..B, or A^! for one commit. Exits 1 if a commit does not follow from its inputs.
+    RANGE is as for git log, such as A..B, or A^! for one commit. Exits 1 if a commit does not follow from its inputs,
+    and 3 if not all could be replayed.
     """
     trail = Trail.open(repo, status_branch)
     with closing(trail.repository), terminal.progress("Replaying the status commits"):
-        result = verify(trail, revisions)
+        result = verify(trail, revisions, hub_version, accept)
     if output == "json":
         terminal.show(json.dumps(verification_document(result), indent=2))
     else:
         page = terminal.page()
         print_verification(page, result)
         terminal.show(page.text())
-    proved = 0 < result.count(Outcome.FOLLOWS) == len(result.judgements)
-    failed = result.count(Outcome.DOES_NOT_FOLLOW) or (strict and not proved)
-    click.get_current_context().exit(terminal.FINDINGS if failed else terminal.FINE)
+    unproved = not result.judgements or result.unaccepted(Outcome.OTHER_VERSION, Outcome.CANNOT_BE_REPLAYED)
+    if result.unaccepted(Outcome.DOES_NOT_FOLLOW) or (strict and unproved):
+        click.get_current_context().exit(terminal.FINDINGS)
+    if result.shortfall:
+        raise result.shortfall

@@ -29,17 +29,18 @@ def print_verification(page: Page, result: Verification) -> None:
         if first.notes or first.outcome != Outcome.FOLLOWS:
             _print_judgement(page, first, others)
     if not result.judgements:
-        page.line("There are no status commits to verify. `reconciler reconcile` makes them.")
-        page.line("If they are on a branch that reconciler.yaml does not name, give it with --status-branch.")
+        page.line("There are no status commits to verify.")
         return
 
     tally = [(outcome, number) for outcome in Outcome if (number := result.count(outcome))]
     summary = ", ".join(f"{number:,} {_WORDS[outcome][number != 1]}" for outcome, number in tally)
     remarked = sum(bool(each.notes) for each in result.judgements if each.outcome == Outcome.FOLLOWS)
     summary += f"; see the remarks on {remarked:,} of those that follow" if remarked else ""
+    accepted = sum(each.commit.id in result.accepted for each in result.judgements)
+    summary += f"; {accepted:,} accepted with --accept" if accepted else ""
     page.line((f"{count(len(result.judgements), 'status commit')}: {summary}.", "bold"))
     if result.count(Outcome.OTHER_VERSION):
-        page.line("A difference under another version is not proved harmless: verify that commit with its own version.")
+        page.line("Those that differ under another version hold what that version is known to write instead.")
     page.line(("This cannot prove:", "dim"))
     for limit in result.cannot_prove:
         page.line((f"  - {limit}", "dim"))
@@ -72,6 +73,7 @@ def verification_document(result: Verification) -> Json:
                 "subject": each.commit.subject,
                 "author": each.commit.author,
                 "outcome": each.outcome.value,
+                "accepted": each.commit.id in result.accepted,
                 "toolVersion": each.tool_version,
                 "notes": list(each.notes),
                 "differences": [{"file": file or None, "text": text} for file, text in each.differences],

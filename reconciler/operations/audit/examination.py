@@ -1,10 +1,10 @@
 """Judges whether one status commit follows from its inputs and from the status before it.
 
-Whatever a commit says of itself could be forged. A claim may therefore excuse it from blame, but never lets it pass
-unremarked.
+Whatever a commit says of itself could be forged. A claim may therefore spare it the blame, but only a replay lets it
+pass.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import msgspec
@@ -20,12 +20,17 @@ from reconciler.adapters.status.writing import overview
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.api.versions import known_tag
 from reconciler.model.findings import CannotRun
+from reconciler.model.inputs import Inputs
+from reconciler.model.plan import Plan
 from reconciler.operations.audit.facts import Difference, compare, differences, moved_times, overview_differences
-from reconciler.operations.audit.log import changes, pathspec
+from reconciler.operations.audit.log import changes, cut_points, pathspec
+from reconciler.operations.audit.releases import Release
+from reconciler.operations.audit.replay import Planner, Replay
 from reconciler.operations.audit.sources import Sources
 from reconciler.operations.audit.status_commits import StatusCommit
 from reconciler.operations.audit.strays import stray_fields, stray_files
-from reconciler.operations.audit.trail import Trail
+from reconciler.operations.audit.trail import UNSHALLOW, Trail
+from reconciler.planner import planning
 
 
 class Outcome(StrEnum):
@@ -47,14 +52,26 @@ class Judgement:
 
 _Ruling = tuple[Outcome, list[Difference]]
 _REWORDED = "its wording is not what this version writes"
+_NO_EXCUSE = (
+    "that is no excuse, since the version is unknown or the record had gone on to a later one; "
+    "if the job does run a newer version, upgrade and verify again"
+)
 
 
 def _fault(error: CannotRun) -> _Ruling:
     return Outcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
 
 
+def _assuming_as(model: Status, status: Status) -> Status:
+    """The status with the assumptions of another. They are sentences, of which versions write more or fewer."""
+    return replace(status, fleet=msgspec.structs.replace(status.fleet, assumptions=model.fleet.assumptions))
+
+
 class Examination:
-    def __init__(self, trail: Trail, commit: StatusCommit):
+    """`release` is the earlier one that may have made the commit; `hub_version` is one that the user vouches for."""
+
+    def __init__(self, trail: Trail, commit: StatusCommit, release: Release | None, hub_version: str | None):
+        self.release, self.hub_version = release, hub_version
         self.trail, self.commit, self.repository, self.folder = trail, commit, trail.repository, trail.folder
         self.tree = self.repository.tree(commit.id)
         self.parent = self.repository.tree(commit.parent) if commit.parent else None
@@ -65,9 +82,9 @@ class Examination:
     def judge(self, *, at_cut: bool) -> Judgement | None:
         ruling: _Ruling | None
         try:
-            ruling = self._excuse("a shallow clone has cut off its parent") if at_cut else self._rule()
+            ruling = self._excuse(CannotRun("a shallow clone has cut off its parent")) if at_cut else self._rule()
         except CannotRun as error:
-            ruling = self._excuse(str(error))
+            ruling = self._excuse(error)
         notes = tuple(dict.fromkeys(self.notes))
         return ruling and Judgement(self.commit, ruling[0], tuple(ruling[1]), notes, self.version)
 
@@ -112,13 +129,12 @@ class Examination:
         try:
             outcome, found = self._replay(provenance, status, in_sequence)
         except CannotRun as error:
-            self.notes.append(str(error))
+            self._excuse(error)
             # Whatever the inputs were, they cannot have changed the times that were on record.
             found = list(moved_times(status, parse_status(before, self.folder), self.folder))
             outcome = Outcome.DOES_NOT_FOLLOW if found else Outcome.CANNOT_BE_REPLAYED
         if forged:
             self.notes.append(f"{forged}, as when a squash keeps the message of an earlier commit")
-            outcome = Outcome.CANNOT_BE_REPLAYED if outcome == Outcome.FOLLOWS else outcome
         written = {OVERVIEW: overview(status)}
         added = [*strays, *stray_fields(files, before, self.folder)]
         if outcome != Outcome.DOES_NOT_FOLLOW:
@@ -128,7 +144,8 @@ class Examination:
             self.notes.append(_REWORDED)
         if provenance.tool_version != __version__:
             self.notes.append(f"it claims to be made by version {provenance.tool_version}; this is {__version__}")
-            outcome = Outcome.OTHER_VERSION if outcome == Outcome.DOES_NOT_FOLLOW else outcome
+            if outcome == Outcome.DOES_NOT_FOLLOW and not self.release:
+                self.notes.append(_NO_EXCUSE)
         return outcome, found + added
 
     def _edit(self, files: dict[str, bytes], strays: list[Difference]) -> _Ruling:
@@ -155,34 +172,41 @@ class Examination:
         version = provenance.settings.hub_version
         if version and not known_tag(version):
             return self._blame(PROVENANCE, f"settings.hubVersion is {version}, which is no version of KubeFleet")
-        replay = self.sources.find(provenance, status)
+        replay = self.sources.find(provenance, status, masked_less=self.release is not None)
         if isinstance(replay, list):
             return Outcome.DOES_NOT_FOLLOW, replay
-        if version != replay.committed_settings.hub_version:
-            committed = replay.committed_settings.hub_version or "none"
-            self.notes.append(
-                f"it claims the hub version {version or 'none'}, where the settings in git say {committed}"
-            )
-
         export = self._export(self.commit.id)
         other_export = export != provenance.export_digest
         if other_export and self.commit.trailers and in_sequence and export != self._export(self.commit.parent):
             return self._blame(PROVENANCE, "exportDigest is not that of the export which this commit brings")
-
-        expected, found = replay.after(self.parent)
-        found = differences(status, expected, self.folder) + ([] if other_export else found)
         if other_export:
             self.notes.append("the export in this commit is not the one that it claims to be made from")
+
+        def differing(plan: Planner) -> tuple[Status, list[Difference]]:
+            expected, wrong_export, _ = replay.after_parent(plan)
+            expected = _assuming_as(status, expected) if self.release else expected
+            return expected, differences(status, expected, self.folder) + ([] if other_export else wrong_export)
+
+        plan: Planner = planning.plan
+        expected, found = differing(plan)
+        outcome, excused = Outcome.FOLLOWS, []
+        if found and self.release:
+            plan, outcome, excused = self.release.plan, Outcome.OTHER_VERSION, found
+            expected, found = differing(plan)
         if not found:
+            self._check_hub_version(version, replay, plan, expected)
+            if excused and cut_points(self.repository, self.commit.id):
+                raise CannotRun("this shallow clone hides whether the record had gone on to a later version", UNSHALLOW)
             if status != expected:
                 self.notes.append(_REWORDED)
-            return Outcome.FOLLOWS, []
+            return outcome, excused
         if other_export:
             return Outcome.CANNOT_BE_REPLAYED, found
         if in_sequence:
             return Outcome.DOES_NOT_FOLLOW, found
         # A pass changes nothing in a status that fits its inputs, whatever came before.
-        settled, wrong = replay.after(self.tree)
+        settled, wrong, _ = replay.after_itself(plan)
+        settled = _assuming_as(status, settled) if self.release else settled
         wrong += (*differences(status, settled, self.folder), *moved_times(status, expected, self.folder))
         if wrong:
             return Outcome.DOES_NOT_FOLLOW, wrong
@@ -191,6 +215,22 @@ class Examination:
             "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
         )
         return Outcome.CANNOT_BE_REPLAYED, found
+
+    def _check_hub_version(self, claimed: str | None, replay: Replay, plan: Planner, expected: Status) -> None:
+        """Raises CannotRun if the facts hold only for a hub version that nothing but the commit vouches for."""
+        committed = replay.committed_settings
+        if claimed in (committed.hub_version, self.hub_version or committed.hub_version):
+            return
+        claim = f"it claims the hub version {claimed}, where the settings in git say {committed.hub_version or 'none'}"
+
+        def as_committed(inputs: Inputs) -> Plan:
+            return plan(replace(inputs, settings=committed))
+
+        unflagged = replay.after_parent(as_committed)
+        if differences(expected, _assuming_as(expected, unflagged.status), self.folder):
+            raise CannotRun(f"{claim}, and its facts depend on that", f"if the hub was of {claimed}, add --hub-version")
+        if unflagged.hub_version != claimed:
+            self.notes.append(claim)
 
     def _first_recorded_in(self) -> str:
         """The earlier commit that had this very provenance, if any."""
@@ -228,6 +268,6 @@ class Examination:
     def _blame(self, path: str, text: str) -> _Ruling:
         return Outcome.DOES_NOT_FOLLOW, [Difference(f"{self.folder}/{path}", text)]
 
-    def _excuse(self, reason: str) -> _Ruling:
-        self.notes.append(reason)
+    def _excuse(self, error: CannotRun) -> _Ruling:
+        self.notes.append(f"{error}; fix: {error.hint}" if error.hint else str(error))
         return Outcome.CANNOT_BE_REPLAYED, []

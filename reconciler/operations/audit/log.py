@@ -50,10 +50,15 @@ def pathspec(repository: Repository, path: str, *, exclude: bool = False) -> str
     return f":(literal{',exclude' * exclude}){repository.prefix}{path}"
 
 
-def changes(repository: Repository, tip: str, pathspecs: Sequence[str], *, merges: bool = True) -> list[Change]:
+def changes(
+    repository: Repository, tip: str, pathspecs: Sequence[str], *, merges: bool = True, discarded: bool = False
+) -> list[Change]:
+    """`discarded` adds the branches whose changes a merge threw away."""
     header = "--format=%H%x00%at%x00%ct%x00%an <%ae>%x00%s"
     diffs = "--diff-merges=first-parent" if merges else "--diff-merges=off"
-    fields = iter(log(repository, *_RAW, header, diffs, tip, "--", *pathspecs).split("\0")[:-1])
+    fields = iter(
+        log(repository, *_RAW, header, diffs, *["--full-history"] * discarded, tip, "--", *pathspecs).split("\0")[:-1]
+    )
     found, commit = [], Commit("", "", "", "", "")
     for field in fields:
         if field.startswith((":", "\n:")):

@@ -1,23 +1,28 @@
 """Plans again from the inputs that a commit holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
+from reconciler.adapters.config import load_config
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.adapters.status import manifests_digest, read_status
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status
+from reconciler.api.secrets import mask_object
 from reconciler.model.findings import CannotRun
 from reconciler.model.inputs import Inputs
+from reconciler.model.plan import Plan
 from reconciler.model.settings import Settings
 from reconciler.operations.audit.facts import Difference, compare
+from reconciler.operations.audit.status_commits import StatusCommit
 from reconciler.operations.audit.trail import Trail
-from reconciler.planner import planning
 from reconciler.workspace import Workspace
+
+Planner = Callable[[Inputs], Plan]
 
 
 class _Records:
@@ -49,51 +54,58 @@ class Replayed(NamedTuple):
     status: Status
     # Where the provenance is wrong about the export.
     differences: list[Difference]
+    hub_version: str | None
 
 
 class Replay:
-    def __init__(self, trail: Trail, tree: Tree, source: str, provenance: Provenance):
+    """The inputs of one status commit, with the manifests and settings of `source`."""
+
+    def __init__(self, trail: Trail, commit: StatusCommit, tree: Tree, source: str, provenance: Provenance):
         self._trail, self._tree, self._provenance = trail, tree, provenance
         self._source = trail.repository.tree(source)
         self._file = f"{trail.folder}/{PROVENANCE}"
-        self._inputs = self._open(None, None)
+        self._workspace = self._open(trail.repository.tree(commit.parent) if commit.parent else None)
 
     @property
     def committed_settings(self) -> Settings:
-        return self._inputs.config.settings
+        return load_config(self._source).settings
 
-    def wrong_inputs(self, status: Status) -> list[Difference]:
-        """How the source's manifests and settings differ from those that the status claims."""
-        claimed = self._provenance
-        # A flag can set the hub's version, and nothing else.
-        settings = msgspec.structs.replace(self.committed_settings, hub_version=claimed.settings.hub_version)
+    def wrong_inputs(self, status: Status, *, masked_less: bool = False) -> list[Difference]:
+        """How the source's manifests and settings differ from those that the status claims.
+
+        `masked_less` is for an earlier release, whose digest is another wherever there is something to mask.
+        """
+        claimed, manifests = self._provenance, self._workspace.manifests
+        for finding in manifests.findings:
+            if finding.code == "kustomize-missing":
+                raise CannotRun(finding.message, finding.hint)
+        settings = self._workspace.config.settings
         texts = list(compare(msgspec.to_builtins(claimed.settings), msgspec.to_builtins(settings), "settings"))
-        if manifests_digest(self._inputs.manifests) != claimed.manifests_digest:
-            for finding in self._inputs.manifests.findings:
-                if finding.code == "kustomize-missing":
-                    raise CannotRun(finding.message)
+        if manifests_digest(manifests) != claimed.manifests_digest:
             lacked = any(finding.code == "kustomize-missing" for finding in status.fleet.findings)
             if lacked and any(path.rpartition("/")[2] in KUSTOMIZATION_NAMES for path in self._source.blobs):
                 raise CannotRun("it claims that its pass had no kustomize, and so could not read the manifests")
-            texts.append("manifestsDigest is not that of the manifests in its source commit")
+            if not (masked_less and any(mask_object(found.body) != found.body for found in manifests.documents)):
+                texts.append("manifestsDigest is not that of the manifests in its source commit")
         return [Difference(self._file, text) for text in texts]
 
-    def after(self, earlier: Tree | None) -> Replayed:
-        """The status that these inputs give after the one in another tree."""
-        workspace = self._open(earlier, self._provenance.settings.hub_version)
-        export = workspace.export
-        inputs = Inputs(
-            self._inputs.manifests, export.hub, workspace.config.settings, workspace.prior, findings=export.findings
-        )
-        plan = planning.plan(inputs)
+    def after_parent(self, plan: Planner) -> Replayed:
+        """The status that these inputs give after the parent's."""
+        return self._replay(self._workspace, plan)
+
+    def after_itself(self, plan: Planner) -> Replayed:
+        """The status that a second pass over these inputs gives."""
+        return self._replay(self._open(self._tree), plan)
+
+    def _replay(self, workspace: Workspace, planner: Planner) -> Replayed:
+        plan = planner(workspace.inputs())
         status = next_status(plan, read_status(workspace.records, self._trail.folder))
         taken = (self._provenance.export_taken_at, plan.export.taken_at if plan.export else None)
         claimed, true = msgspec.to_builtins(taken)
         texts = compare(claimed, true, "exportTakenAt")
-        return Replayed(status, [Difference(self._file, text) for text in texts])
+        return Replayed(status, [Difference(self._file, text) for text in texts], plan.settings.hub_version)
 
-    def _open(self, earlier: Tree | None, hub_version: str | None) -> Workspace:
-        records = _Records(self._tree, earlier, self._trail.folder)
-        return Workspace.open(
-            self._trail.repository.root, hub_version=hub_version, source=self._source, records=records
-        )
+    def _open(self, earlier: Tree | None) -> Workspace:
+        """A flag can set the hub's version, and nothing else."""
+        root, records = self._trail.repository.root, _Records(self._tree, earlier, self._trail.folder)
+        return Workspace.open(root, None, self._provenance.settings.hub_version, source=self._source, records=records)

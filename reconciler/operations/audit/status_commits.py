@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from reconciler.adapters.git.repository import GitFailed
 from reconciler.adapters.status import trailers
+from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.model.findings import CannotRun
 from reconciler.operations.audit.log import log, pathspec
 from reconciler.operations.audit.trail import Trail
@@ -33,6 +34,11 @@ def status_commits(trail: Trail, revisions: str) -> list[StatusCommit]:
         raise CannotRun(f"{revisions} is no range of commits here", "write one as for git log, such as A..B") from None
     # Without --full-history git would pass over a branch whose changes a merge threw away.
     changing = set(repository.text("rev-list", "--full-history", "--end-of-options", revisions, "--", where).split())
+    # Another hub may keep its record in another folder of the branch.
+    any_hub = repository.text(
+        "rev-list", "--full-history", "--end-of-options", revisions, "--", f":(glob)**/{PROVENANCE}"
+    )
+    of_other_hubs = set(any_hub.split()) - changing
 
     found = []
     for first in range(0, len(fields), 5):
@@ -49,7 +55,7 @@ def status_commits(trail: Trail, revisions: str) -> list[StatusCommit]:
             parent = _overruled_parent(trail, commit, parents) if commit in changing else None
             if parent is None:
                 continue
-        if claimed or commit in changing:
+        if commit in changing or (claimed and commit not in of_other_hubs):
             found.append(StatusCommit(commit, parent, subject, author, claimed, len(parents) > 1))
     return found
 

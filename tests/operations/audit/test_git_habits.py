@@ -1,4 +1,4 @@
-"""What people do to a repository in good faith must neither fail `verify` nor mislead `history`."""
+"""What people do to a repository in good faith is not blamed by `verify`, and does not mislead `history`."""
 
 import shutil
 
@@ -18,7 +18,9 @@ RUNS = "manifests/runs.yaml"
 def outcomes(repo, *arguments):
     code, document = run_json("verify", "--repo", repo, *arguments)
     found = [each["outcome"] for each in document["commits"]]
-    assert code == ("does-not-follow" in found)
+    assert code == (1 if "does-not-follow" in found else 3 if "cannot-be-replayed" in found else 0)
+    doubted = (f"--accept={each['commit']}" for each in document["commits"] if each["outcome"] != "follows")
+    assert run_json("verify", "--repo", repo, *arguments, *doubted)[0] == 0
     return found
 
 

@@ -11,7 +11,7 @@ from reconciler.adapters.status.trailers import trailers
 from reconciler.api.yaml.writer import dump_yaml
 from tests.support import gitrepos
 from tests.support.cli import run, run_json
-from tests.support.lifecycle import FIRST_RUN, items, named, play, record
+from tests.support.lifecycle import FIRST_RUN, export, items, manifests, named, play, record
 
 PROVENANCE, OVERVIEW = "status/provenance.yaml", "status/README.md"
 
@@ -24,7 +24,7 @@ def verify(repo, *arguments):
 
 def last(repo):
     code, judged = verify(repo, "HEAD^!")
-    assert code == (judged["outcome"] == "does-not-follow")
+    assert code == {"follows": 0, "does-not-follow": 1, "cannot-be-replayed": 3}[judged["outcome"]]
     return judged
 
 
@@ -156,15 +156,20 @@ def test_a_persons_commit_cannot_borrow_our_trailers(doomed):
     assert last(doomed)["outcome"] == "does-not-follow"
 
 
-def test_claiming_another_version_is_shown_with_the_differences(doomed):
+@pytest.mark.parametrize("version", ["9.9.9", "0.1.0", "0.0.9", "mine"])
+def test_claiming_another_version_does_not_excuse_a_false_verdict(doomed, version):
     hide_the_abort(doomed)
-    swap(doomed, PROVENANCE, __version__, "9.9.9")
+    swap(doomed, PROVENANCE, __version__, version)
     amend_carefully(doomed)
     judged = last(doomed)
-    assert judged["outcome"] == "differs-under-another-version"
+    assert (judged["outcome"], judged["toolVersion"]) == ("does-not-follow", version)
     assert FIRST_RUN in files_of(judged)
-    assert "9.9.9" in run("verify", "--repo", doomed).stdout
-    assert run("verify", "--strict", "--repo", doomed).exit_code == 1
+
+
+def test_true_facts_follow_whatever_version_wrote_them(doomed):
+    swap(doomed, PROVENANCE, __version__, "9.9.9")
+    amend_carefully(doomed)
+    assert last(doomed)["outcome"] == "follows"
 
 
 def test_claiming_a_squash_does_not_excuse_a_false_verdict(doomed):
@@ -263,19 +268,88 @@ def test_going_back_to_an_older_status_and_export_does_not_follow(doomed):
 
 def test_a_shallow_clone_says_what_it_cannot_prove(lifecycle, tmp_path):
     code, document = run_json("verify", "--repo", gitrepos.clone(lifecycle(3), tmp_path / "clone", "--depth=3"))
-    assert (code, document["cutShort"]) == (0, True)
+    assert (code, document["cutShort"]) == (3, True)
     assert [each["outcome"] for each in document["commits"]] == ["cannot-be-replayed", "follows"]
 
 
 def test_a_status_branch_without_its_source_cannot_be_replayed(lifecycle, tmp_path):
     clone = gitrepos.clone(lifecycle(10, "status"), tmp_path / "clone", "--single-branch", "--branch=status")
     code, document = run_json("verify", "--repo", clone)
-    assert (code, document["counts"]["cannot-be-replayed"]) == (0, 10)
+    assert (code, document["counts"]["cannot-be-replayed"]) == (3, 10)
 
 
 def test_no_commits_and_no_range(tmp_path):
     repo = gitrepos.init(tmp_path / "repo")
-    assert "no status commits" in run("verify", "--repo", repo).stdout
+    result = run("verify", "--repo", repo)
+    assert (result.exit_code, "--status-branch" in result.stderr) == (3, True)
     assert run("verify", "--strict", "--repo", repo).exit_code == 1
     assert run("verify", "--repo", repo, "nowhere..HEAD").exit_code == 3
     assert "git fetch" in run("verify", "--repo", repo, "--status-branch", "absent").stderr
+
+
+def test_a_forgery_behind_the_cut_does_not_pass(doomed, tmp_path):
+    hide_the_abort(doomed)
+    amend(doomed)
+    gitrepos.git(doomed, "rm", "-r", "--quiet", "status")
+    gitrepos.commit(doomed)
+    play(doomed, [4])
+    clone = gitrepos.clone(doomed, tmp_path / "clone", "--depth=2")
+    result = run("verify", "--repo", clone)
+    assert (result.exit_code, "git fetch --unshallow" in result.stderr) == (3, True)
+    assert run("verify", "--repo", clone, "HEAD^!").exit_code == 0
+
+
+def test_a_range_passes_only_where_the_record_is(lifecycle):
+    repo = lifecycle(3, "status")
+    assert run("verify", "--repo", repo, "main~1..main").exit_code == 3
+    assert run("verify", "--repo", repo, "status..status").exit_code == 3
+    assert run("verify", "--repo", repo, "status~1..status").exit_code == 0
+
+
+def test_a_pull_request_that_leaves_the_record_alone_passes(lifecycle):
+    repo = lifecycle(3)
+    gitrepos.commit(repo, {"notes.txt": "unrelated"})
+    assert run("verify", "--repo", repo, "HEAD~1..").exit_code == 0
+    assert run("verify", "--repo", repo, "--strict", "HEAD~1..").exit_code == 1
+
+
+def test_facts_that_need_another_hub_version_pass_only_if_the_user_names_it(lifecycle):
+    repo = lifecycle(3)
+    record(repo, items(3), hub_version="v0.0.1")
+    judged = last(repo)
+    assert (judged["outcome"], "--hub-version" in judged["notes"][0]) == ("cannot-be-replayed", True)
+    assert run("verify", "--repo", repo, "--hub-version", "v0.0.1").exit_code == 0
+    assert run("verify", "--repo", repo, "--hub-version", "v0.1").exit_code == 3
+
+
+def test_a_source_on_a_side_branch_does_not_pass(lifecycle):
+    repo = lifecycle(3, "status")
+    gitrepos.git(repo, "switch", "--quiet", "--create", "doctored")
+    gitrepos.commit(repo, {"reconciler.yaml": "statusBranch: status\nhubVersion: v0.0.1\n"})
+    assert run("reconcile", "--repo", repo).exit_code == 0
+    gitrepos.git(repo, "switch", "--quiet", "main")
+    code, judged = verify(repo)
+    assert (code, judged["outcome"]) == (3, "cannot-be-replayed")
+
+
+def test_accepting_one_commit_excuses_no_other(doomed):
+    hide_the_abort(doomed)
+    forged = gitrepos.commit(doomed)
+    gitrepos.git(doomed, "revert", "--no-edit", "HEAD")
+    assert verify(doomed, "--accept", "HEAD")[0] == 1
+    code, document = run_json("verify", "--repo", doomed, "--accept", forged[:12])
+    assert (code, [each["commit"] for each in document["commits"] if each["accepted"]]) == (0, [forged])
+
+
+@pytest.mark.parametrize("branch", [None, "status"])
+def test_two_hubs_share_a_branch(tmp_path, branch):
+    repo = gitrepos.init(tmp_path / "repo")
+    config = {"reconciler.yaml": f"statusBranch: {branch}\n"} if branch else {}
+    for step in (1, 2):
+        for hub in ("east", "west"):
+            gitrepos.commit(repo, {f"{hub}/{path}": data for path, data in (manifests(step) | config).items()})
+            (given := tmp_path / "given.json").write_text(export(items(step)))
+            assert run("reconcile", "--repo", repo / hub, "--hub", given).exit_code == 0
+    for hub in ("east", "west"):
+        code, document = run_json("verify", "--repo", repo / hub)
+        assert (code, [each["outcome"] for each in document["commits"]]) == (0, ["follows"] * 2)

@@ -1,0 +1,91 @@
+"""Records that release 0.1.0 wrote open, pass `verify` and go on, and their version excuses no forgery.
+
+Each branch of the bundle is a repository in which that release ran `reconcile` on recordings; NAME-status is its status
+branch. The passwords in it are made up. Never write it anew: declare a difference in operations/audit/releases.py.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from reconciler import __version__
+from tests.operations.audit.test_verify import PROVENANCE, amend_carefully, edit, files_of, swap, verify
+from tests.support import gitrepos
+from tests.support.cli import run, run_json
+from tests.support.lifecycle import SECOND_RUN, export, items, manifests
+
+BUNDLE = Path(__file__).with_name("records-0.1.0.bundle")
+# With the number of status commits in each.
+RECORDS = {
+    "beside": 8,
+    "on-a-branch": 8,
+    "secret": 2,
+    "tracked-secret": 1,
+    "env-password": 2,
+    "abandon": 2,
+    "old-hub": 1,
+    "old-hub-running": 1,
+    "old-hub-named": 1,
+}
+
+
+@pytest.fixture
+def clone(tmp_path):
+    def of(name):
+        gitrepos.git(tmp_path, "clone", "--quiet", "--template=", "--branch", name, BUNDLE, "repo")
+        return tmp_path / "repo"
+
+    return of
+
+
+def go_on(repo, step):
+    gitrepos.commit(repo, manifests(step))
+    (given := repo.with_name("given.json")).write_text(export(items(step)))
+    assert run("reconcile", "--repo", repo, "--hub", given).exit_code == 0
+
+
+def versions(repo):
+    result = run("verify", "--repo", repo)
+    assert result.exit_code == 0, result.output
+    return [commit["toolVersion"] for commit in run_json("verify", "--repo", repo)[1]["commits"]]
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_it_opens_and_verifies_before_and_after_a_pass_of_today(clone, name):
+    repo = clone(name)
+    assert run_json("status", "--repo", repo)[1]["runs"]
+    assert run_json("history", "--repo", repo)[1]["runs"]
+    assert versions(repo) == ["0.1.0"] * RECORDS[name]
+    assert run("reconcile", "--repo", repo).exit_code in (0, 1)
+    assert set(versions(repo)[RECORDS[name] :]) <= {__version__}
+
+
+@pytest.mark.parametrize("name", ["beside", "on-a-branch"])
+def test_a_rollout_goes_on_across_the_upgrade(clone, name):
+    repo = clone(name)
+    go_on(repo, 9)
+    go_on(repo, 10)
+    assert versions(repo) == ["0.1.0"] * 8 + [__version__] * 2
+    assert [told["outcome"] for told in run_json("history", "--repo", repo)[1]["runs"]] == ["succeeded"] * 2
+
+
+FORGERIES = {
+    "verdict": lambda run_: run_.update(verdict="failed"),
+    "stage": lambda run_: run_["stages"][0].update(name="other"),
+    "approval": lambda run_: run_["timeline"].append({"event": "approved", "stage": "prod", "gate": "before"}),
+    "finding": lambda run_: run_.update(findings=[{"code": "placement-deleted", "severity": "note"}]),
+}
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+@pytest.mark.parametrize("upgraded", [False, True], ids=["before", "after"])
+def test_a_forgery_on_either_side_of_the_upgrade_is_named(clone, forgery, upgraded):
+    repo = clone("beside")
+    if upgraded:
+        go_on(repo, 9)
+        swap(repo, PROVENANCE, __version__, "0.1.0")
+    edit(repo, SECOND_RUN, FORGERIES[forgery])
+    amend_carefully(repo)
+    code, judged = verify(repo, "HEAD^!")
+    assert (code, judged["commit"], judged["outcome"]) == (1, gitrepos.head(repo), "does-not-follow")
+    assert SECOND_RUN in files_of(judged)
