@@ -10,8 +10,8 @@ from reconciler.api.meta import Ref
 from reconciler.cli import options, terminal
 from reconciler.cli.views import history_data, history_text
 from reconciler.model.words import nearest
+from reconciler.operations.audit.deployed_snapshots import Holdings, holdings
 from reconciler.operations.audit.history import History, clusters_of, narrowed, read_history, recorded_names
-from reconciler.operations.audit.holdings import Holdings, holdings
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 
 _AGO = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}

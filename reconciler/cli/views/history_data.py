@@ -8,9 +8,9 @@ from typing import Any
 from reconciler.api.meta import Json
 from reconciler.model.escaping import printable
 from reconciler.model.words import timestamp
+from reconciler.operations.audit.deployed_snapshots import Holding, Holdings
 from reconciler.operations.audit.entries import Entry, RunHistory
 from reconciler.operations.audit.history import History
-from reconciler.operations.audit.holdings import Holding, Holdings
 
 FORMAT_VERSION = 1
 

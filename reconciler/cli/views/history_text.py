@@ -5,9 +5,9 @@ from itertools import groupby
 from reconciler.analysis.status.wording import details, duration
 from reconciler.cli.views.console import Page
 from reconciler.model.words import timestamp
+from reconciler.operations.audit.deployed_snapshots import Holding, Holdings
 from reconciler.operations.audit.entries import Entry, RunHistory
 from reconciler.operations.audit.history import History
-from reconciler.operations.audit.holdings import Holding, Holdings
 
 _GOOD = ("succeeded", "approved", "stage-succeeded")
 _BAD = ("failed", "will-", "stuck", "refused", "not-as-reviewed", "gone-from-hub")

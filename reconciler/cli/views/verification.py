@@ -5,7 +5,7 @@ from itertools import groupby
 from reconciler.api.meta import Json
 from reconciler.cli.views.console import Page
 from reconciler.model.words import count
-from reconciler.operations.audit.examination import Judgement, Outcome
+from reconciler.operations.audit.commit_verifier import Judgement, Outcome
 from reconciler.operations.audit.verification import Verification
 
 _MOST_DIFFERENCES = 10

@@ -7,13 +7,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from reconciler.adapters.git.log import Commit
 from reconciler.analysis.status.documents import Event, RunRecord
 from reconciler.analysis.status.timeline import OUTCOMES
 from reconciler.analysis.status.wording import sentence
 from reconciler.api.meta import Ref
-from reconciler.operations.audit.lives import Life
-from reconciler.operations.audit.log import Commit
-from reconciler.operations.audit.proposals import SPEC_FIELDS, Edit
+from reconciler.operations.audit.manifest_commits import SPEC_FIELDS, Edit
+from reconciler.operations.audit.run_instances import Life
 
 # For each event that ends something, the events from which it can date; the last of them counts.
 _BEGINNINGS = {

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from reconciler.adapters.git.log import contents, cut_points, with_contents
 from reconciler.adapters.status.codec import Damaged, decode
 from reconciler.adapters.status.layout import PROVENANCE, RUNS, path_of
 from reconciler.analysis.status.documents import Provenance
@@ -12,9 +13,8 @@ from reconciler.analysis.status.runs import names_in
 from reconciler.api.meta import Ref
 from reconciler.model.words import timestamp
 from reconciler.operations.audit.entries import RunHistory, run_history
-from reconciler.operations.audit.lives import Life, Lives
-from reconciler.operations.audit.log import contents, cut_points, with_contents
-from reconciler.operations.audit.proposals import Edit, edits, edits_of
+from reconciler.operations.audit.manifest_commits import Edit, edits, edits_of
+from reconciler.operations.audit.run_instances import Life, Lives
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 
 APPROVERS = "Who gave an approval is not in the hub's objects, and so not here: only the hub's audit log has it."

@@ -11,6 +11,7 @@ from importlib.resources import files
 
 import msgspec
 
+from reconciler.adapters.git.log import changes, pathspec, with_contents
 from reconciler.adapters.status.codec import decode
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.analysis.status.documents import Provenance
@@ -19,7 +20,6 @@ from reconciler.api.versions import LATEST
 from reconciler.model.findings import CannotRun, Finding
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
-from reconciler.operations.audit.log import changes, pathspec, with_contents
 from reconciler.operations.audit.trail import Trail
 from reconciler.planner import planning
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from reconciler.adapters.git.log import log, pathspec
 from reconciler.adapters.git.repository import GitFailed
 from reconciler.adapters.status import trailers
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.model.findings import CannotRun
-from reconciler.operations.audit.log import log, pathspec
 from reconciler.operations.audit.trail import Trail
 
 _OURS = (trailers.VERSION, trailers.SOURCE, trailers.CHECKSUM)

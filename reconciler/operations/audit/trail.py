@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from reconciler.adapters.config import load_config
 from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.git.log import Change, changes, cut_points, pathspec
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.status.digests import status_digest
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.adapters.status.reading import read_files, read_provenance
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
-from reconciler.operations.audit.log import Change, changes, cut_points, pathspec
 
 UNSHALLOW = "`git fetch --unshallow` (in CI, `fetch-depth: 0`) brings the rest"
 

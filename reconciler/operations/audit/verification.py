@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from reconciler.adapters.git.log import cut_points
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import count
-from reconciler.operations.audit.examination import Examination, Judgement, Outcome
-from reconciler.operations.audit.log import cut_points
+from reconciler.operations.audit.commit_verifier import Examination, Judgement, Outcome
 from reconciler.operations.audit.releases import releases_in_use
 from reconciler.operations.audit.status_commits import status_commits
 from reconciler.operations.audit.trail import UNSHALLOW, Trail

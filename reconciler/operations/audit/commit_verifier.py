@@ -11,6 +11,7 @@ import msgspec
 
 from reconciler import __version__
 from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.git.log import changes, cut_points, pathspec
 from reconciler.adapters.status import trailers
 from reconciler.adapters.status.codec import Damaged, NewerFormat
 from reconciler.adapters.status.digests import status_digest
@@ -23,7 +24,6 @@ from reconciler.model.findings import CannotRun
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
 from reconciler.operations.audit.facts import Difference, compare, differences, moved_times, overview_differences
-from reconciler.operations.audit.log import changes, cut_points, pathspec
 from reconciler.operations.audit.releases import Release
 from reconciler.operations.audit.replay import Planner, Replay
 from reconciler.operations.audit.sources import Sources

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from reconciler.adapters.git.log import Change, Commit
 from reconciler.adapters.status.codec import Damaged, decode, decode_events, split_timeline
 from reconciler.analysis.status.documents import Event, RunRecord
-from reconciler.operations.audit.log import Change, Commit
 
 _COMING_AND_GOING = ("created", "gone-from-hub", "back-on-hub")
 

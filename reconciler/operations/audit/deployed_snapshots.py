@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from reconciler.adapters.git.log import with_contents
 from reconciler.adapters.status.codec import Damaged, decode
 from reconciler.adapters.status.layout import PLACEMENTS, PROVENANCE, is_ours
 from reconciler.adapters.status.reading import read_files
@@ -17,7 +18,6 @@ from reconciler.api.condition_types import AVAILABLE, DIFF_REPORTED
 from reconciler.api.meta import TRUE, Ref
 from reconciler.model.words import timestamp
 from reconciler.operations.audit.history import History, clusters_of, read_history
-from reconciler.operations.audit.log import with_contents
 from reconciler.operations.audit.trail import Trail
 
 _STATES = {

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
+from reconciler.adapters.git.log import Commit, changes, contents, pathspec
 from reconciler.adapters.git.repository import Repository
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
-from reconciler.operations.audit.log import Commit, changes, contents, pathspec
 from reconciler.operations.audit.trail import Trail
 
 SPEC_FIELDS = ("placementName", "resourceSnapshotIndex", "stagedRolloutStrategyName")
