@@ -29,15 +29,20 @@ class GivenExport:
         return export_fingerprint(self._options.hub) if self._options.hub else None
 
     @cached_property
-    def export(self) -> Export:
+    def unmasked(self) -> Export:
+        """For comparisons in memory alone."""
         options = self._options
         if options.hub:
             with options.progress(f"reading {options.hub}"):
-                return masked(read_export_at(options.hub), str(options.hub))
+                return read_export_at(options.hub)
         from reconciler.adapters.hub import fetch_hub
 
         with options.progress("reading the hub"):
-            return Export(mask_hub(fetch_hub(options.kubeconfig, options.context)))
+            return Export(fetch_hub(options.kubeconfig, options.context))
+
+    @cached_property
+    def export(self) -> Export:
+        return masked(self.unmasked, str(self._options.hub))
 
 
 def is_the_committed_export(base: Base, given: Path) -> bool:
