@@ -12,6 +12,7 @@ from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
 from reconciler.api.snapshots import Binding, PlacementChild, PolicySnapshot, ResourceSnapshot
+from reconciler.api.versions import LATEST
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -35,6 +36,28 @@ TYPES: dict[str, type[FleetObject]] = {
 _TABLE_OF_KIND = {kind: _TABLES[type_] for kind, type_ in TYPES.items()}
 
 
+@dataclass(frozen=True)
+class ExportFacts:
+    """What reading an export showed, beyond its objects."""
+
+    # The KubeFleet tags that the hub may run, oldest first. Empty if nobody has looked.
+    versions: tuple[str, ...] = ()
+    # The kinds of which kubectl's output has a List of their own without items.
+    empty_kinds: tuple[str, ...] = ()
+    # The clusters were read in API version v1, which leaves out the namespaces that they report.
+    lacks_namespaces: bool = False
+
+    @property
+    def version(self) -> str | None:
+        """The newest that the hub may run. None if that is only assumed to be the newest of all."""
+        is_open = len(self.versions) != 1 and self.versions[-1:] in ((), (LATEST,))
+        return None if is_open else self.versions[-1]
+
+    @property
+    def version_range(self) -> str:
+        return " to ".join(dict.fromkeys((*self.versions[:1], *self.versions[-1:])))
+
+
 @dataclass
 class Hub:
     """Objects by name, and a placement's snapshots and bindings by that placement, in name order."""
@@ -42,6 +65,7 @@ class Hub:
     taken_at: datetime = EPOCH
     # The kinds that were asked for. None for kubectl's output, where an absent kind and an empty one look alike.
     listed_kinds: frozenset[str] | None = None
+    facts: ExportFacts = ExportFacts()
     clusters: dict[str, MemberCluster] = field(default_factory=dict)
     placements: dict[Ref, Placement] = field(default_factory=dict)
     policy_snapshots: dict[Ref, tuple[PolicySnapshot, ...]] = field(default_factory=dict)
@@ -72,7 +96,7 @@ class Hub:
 
     def copy(self) -> "Hub":
         """A hub whose tables can be changed without touching this one's."""
-        tables: dict[str, Any] = {each.name: dict(getattr(self, each.name)) for each in fields(self)[2:]}
+        tables: dict[str, Any] = {each.name: dict(getattr(self, each.name)) for each in fields(self)[3:]}
         return replace(self, **tables)
 
     def get(self, key: Key) -> FleetObject | None:

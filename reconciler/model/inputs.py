@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import msgspec
+
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding
@@ -25,3 +27,15 @@ class Inputs:
     removed: frozenset[Key] = frozenset()
     # What the adapters found in reading all this, beyond the manifests' own findings.
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def settings_in_force(self) -> Settings:
+        """The settings, with the hub version that the export tells unless they set one."""
+        told = self.hub.facts.version if self.hub else None
+        return msgspec.structs.replace(self.settings, hub_version=self.settings.hub_version or told)
+
+    @property
+    def version_is_contradicted(self) -> bool:
+        """Whether the settings name a hub version that the export rules out."""
+        versions = self.hub.facts.versions if self.hub else ()
+        return bool(versions and self.settings.hub_version) and self.settings.rules.tag not in versions

@@ -141,9 +141,9 @@ class Plan:
     # The hub at rest after the change, with the snapshots that new runs cut.
     projected: Hub
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
-        return self.inputs.settings
+        return self.inputs.settings_in_force
 
     @property
     def export(self) -> Hub | None:

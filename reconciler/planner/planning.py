@@ -19,6 +19,7 @@ from reconciler.model.settings import Settings
 from reconciler.planner.admission import admit, identities
 from reconciler.planner.checks import advice
 from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions
+from reconciler.planner.checks.hub_version import version_findings
 from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.placement.placements import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
@@ -36,7 +37,7 @@ def plan(inputs: Inputs) -> Plan:
     if inputs.hub is None:
         return _without_export(inputs, admission)
     change = Change(admission, gone if admission.complete else frozenset(), inputs.prior.inventory, inputs.base)
-    projection = Projection(inputs.hub, change, inputs.settings)
+    projection = Projection(inputs.hub, change, inputs.settings_in_force)
     judge = RunJudge(projection)
     runs = with_record(judge, inputs.prior.runs)
     return Plan(
@@ -71,7 +72,7 @@ def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
     An object has left git if the prior state or the base branch has it and the manifests do not. While a manifest
     cannot be read, nothing has.
     """
-    manifests, settings, base = inputs.manifests, inputs.settings, inputs.base
+    manifests, settings, base = inputs.manifests, inputs.settings_in_force, inputs.base
     known = {*inputs.removed, *inputs.prior.inventory, *((*base.fleet, *base.workloads) if base else ())}
     gone: frozenset[Key] = frozenset()
     if known and settings.prune and not manifests.unreadable:
@@ -81,7 +82,8 @@ def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
 
 
 def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return apply_severities((*inputs.findings, *admission.findings, *findings), inputs.settings.severities)
+    found = (*inputs.findings, *version_findings(inputs), *admission.findings, *findings)
+    return apply_severities(found, inputs.settings.severities)
 
 
 def _findings(judge: RunJudge, runs: Collection[RunPlan]) -> Iterator[Finding]:

@@ -10,12 +10,14 @@ from msgspec import Raw
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
 from reconciler.api.meta import Condition, FleetObject
+from reconciler.api.placements import Placement
 from reconciler.api.snapshots import Binding, BindingStatus
 
 VERSIONS = ("v1", "v1beta1", "v1alpha1")
 
 _ORDINARY = {(kind, f"{type_.GROUP}/{version}"): type_ for kind, type_ in TYPES.items() for version in VERSIONS}
 _V1_CLUSTER = (MemberCluster.CLUSTER_KIND, f"{MemberCluster.GROUP}/v1")
+_V1_PLACEMENT = (Placement.CLUSTER_KIND, f"{Placement.GROUP}/v1")
 
 # A placement's bindings repeat one another's conditions. Unshared, those would be half of a large hub's memory.
 _condition = lru_cache(maxsize=4096)(msgspec.json.Decoder(Condition).decode)
@@ -28,6 +30,7 @@ class _BindingStatus(BindingStatus, frozen=True):
 class OrdinaryList(NamedTuple):
     objects: list[FleetObject]
     has_v1_clusters: bool
+    has_v1_placements: bool
     # The token for the next page, if this is one of several.
     next_page: str
     resource_version: str
@@ -63,7 +66,7 @@ def decode_ordinary(data: Raw | bytes) -> OrdinaryList | None:
     except msgspec.ValidationError:
         return None
     next_page, version = (str(document.metadata.get(name) or "") for name in ("continue", "resourceVersion"))
-    return OrdinaryList(objects, _V1_CLUSTER in kinds, next_page, version)
+    return OrdinaryList(objects, _V1_CLUSTER in kinds, _V1_PLACEMENT in kinds, next_page, version)
 
 
 def _from_mirror(mirror: Any) -> FleetObject:

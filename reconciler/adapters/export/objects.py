@@ -14,6 +14,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
 from reconciler.api.meta import FleetObject, Ref, group_and_version
 from reconciler.api.overrides import Override, OverrideSnapshot
+from reconciler.api.placements import Placement
 from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
 
@@ -41,7 +42,10 @@ class Contents:
     others_with_secrets: list[str] = field(default_factory=list)
     # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
     has_empty_list: bool = False
+    # Unlike kubectl's List, the API server's own names its kind.
+    empty_kinds: set[str] = field(default_factory=set)
     has_v1_clusters: bool = False
+    has_v1_placements: bool = False
 
     @property
     def is_about_fleet(self) -> bool:
@@ -50,6 +54,7 @@ class Contents:
     def add(self, ordinary: OrdinaryList) -> None:
         self.objects += ordinary.objects
         self.has_v1_clusters |= ordinary.has_v1_clusters
+        self.has_v1_placements |= ordinary.has_v1_placements
 
 
 def read_document(data: bytes | Raw, into: Contents) -> None:
@@ -75,6 +80,8 @@ def read_document(data: bytes | Raw, into: Contents) -> None:
         _read_items([data], document, into)
     elif document.kind.endswith("List"):
         into.has_empty_list |= not document.items
+        if not document.items and (kind := document.kind.removesuffix("List")) in TYPES:
+            into.empty_kinds.add(kind)
         _read_items(document.items or (), document, into)
     elif "List".startswith(document.kind):
         # kubectl sorts keys, so `kind` is the first thing after the last item.
@@ -116,6 +123,7 @@ def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
         read_document(raw, into)
     elif type_ is not None and group == type_.GROUP:
         into.has_v1_clusters |= type_ is MemberCluster and version == "v1"
+        into.has_v1_placements |= type_ is Placement and version == "v1"
         what = f"{kind} {ref}"
         if version not in VERSIONS:
             raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")

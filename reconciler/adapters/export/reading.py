@@ -14,10 +14,11 @@ from reconciler.adapters.export.stable_format import INDEX, PART_KIND, Index
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.api.clusters import MemberCluster
-from reconciler.api.hub import Hub
+from reconciler.api.hub import ExportFacts, Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_content, mask_reports
 from reconciler.api.meta import FleetObject, find
+from reconciler.api.version_signs import possible_versions
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity, any_at_least
 from reconciler.model.words import join_truncated
@@ -82,8 +83,7 @@ def _lacks_namespaces(path: str, contents: Contents) -> Finding | None:
         return None
     return finding(
         "export-lacks-fields",
-        "the export has MemberClusters in API version v1, without their namespaces: "
-        "a ResourcePlacement will seem to pick none of them",
+        "the export has MemberClusters in API version v1, without their namespaces: no ResourcePlacement can be judged",
         f"list them as memberclusters.v1beta1.{MemberCluster.GROUP}, or use `reconciler export`",
         Position(path),
     )
@@ -108,12 +108,9 @@ class _Reader:
         others = sorted(set(visible) - set(named))
         if not named:
             return self.kubectl_files([each for each in others if self._looks_like_output(each, if_huge=True)])
-        for entry in others:
-            if self._looks_like_output(entry, if_huge=False):
-                self._skip(entry, "its name does not end in .json, .yaml or .yml")
-        return self.kubectl_files(named)
+        return self.kubectl_files(named, [each for each in others if self._looks_like_output(each, if_huge=False)])
 
-    def kubectl_files(self, entries: list[Entry]) -> Export:
+    def kubectl_files(self, entries: list[Entry], misnamed: Iterable[Entry] = ()) -> Export:
         for entry in entries:
             with self._reading(entry.path):
                 try:
@@ -123,10 +120,25 @@ class _Reader:
         if entries and not self._has_errors and not any(each.is_about_fleet for each in self._contents.values()):
             self._findings = [unreadable("it holds no KubeFleet objects").finding(entries[0].path)]
         objects = self._distinct()
+        for entry in misnamed:
+            self._skip(entry, "its name does not end in .json, .yaml or .yml", self._has_more(entry, objects))
         if not entries or self._has_errors:
             return self._export(None)
-        self._findings += filter(None, (_lacks_namespaces(*each) for each in self._contents.items()))
-        return self._export(Hub.of(map(mask_reports, objects), newest_time(objects)))
+        lacks = list(filter(None, (_lacks_namespaces(*each) for each in self._contents.items())))
+        self._findings += lacks
+        hub, files = Hub.of(map(mask_reports, objects), newest_time(objects)), self._contents.values()
+        versions = possible_versions(hub, maybe_v1=any(file.has_v1_placements for file in files))
+        empty_kinds = sorted({kind for file in files for kind in file.empty_kinds})
+        hub.facts = ExportFacts(versions, tuple(empty_kinds), bool(lacks))
+        return self._export(hub)
+
+    def _has_more(self, entry: Entry, objects: list[FleetObject]) -> bool:
+        """Whether the file has objects of the fleet that are not among these."""
+        try:
+            keys = {stored.key for stored in read_output(self._read(entry.path)).objects}
+        except ExportFault:
+            return False
+        return bool(keys - {stored.key for stored in objects})
 
     def _read_output(self, entry: Entry) -> Contents:
         data = self._read(entry.path)
@@ -219,9 +231,11 @@ class _Reader:
             hint = "use `reconciler export`, which is far smaller"
             self._findings.append(too_large("there is not enough memory to read it", hint).finding(path))
 
-    def _skip(self, entry: Entry, why: str) -> None:
+    def _skip(self, entry: Entry, why: str, matters: bool = False) -> None:
         message, hint = f"this file is not read as part of the export: {why}", "rename it, or move it elsewhere"
-        self._findings.append(finding("export-file-skipped", message, hint, Position(entry.path)))
+        message += ", and it has objects that the rest lacks" * matters
+        severity = None if matters else Severity.WARNING
+        self._findings.append(finding("export-file-skipped", message, hint, Position(entry.path), severity=severity))
 
     @property
     def _has_errors(self) -> bool:

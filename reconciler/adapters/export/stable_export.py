@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import astuple
 from itertools import groupby
 from typing import Any
 
@@ -42,7 +43,7 @@ def stable_files(hub: Hub) -> dict[str, bytes]:
         for number, chunk in enumerate(_chunks(entries), 1):
             files[f"{stem}.json" if number == 1 else f"{stem}+{number}.json"] = _part(chunk)
     kinds = None if hub.listed_kinds is None else tuple(sorted(hub.listed_kinds))
-    index = Index(FORMAT_VERSION, INDEX_KIND, hub.taken_at, kinds, tuple(sorted(files)))
+    index = Index(FORMAT_VERSION, INDEX_KIND, hub.taken_at, kinds, tuple(sorted(files)), *astuple(hub.facts))
     return {INDEX: msgspec.json.format(_encode(index)) + b"\n", **files}
 
 

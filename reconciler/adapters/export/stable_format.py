@@ -41,6 +41,10 @@ class Index(Header, frozen=True):
     taken_at: Time
     listed_kinds: tuple[str, ...] | None
     files: tuple[str, ...]
+    # The ExportFacts. Exports from before they were recorded have none.
+    hub_versions: tuple[str, ...] = ()
+    empty_kinds: tuple[str, ...] = ()
+    lacks_namespaces: bool = False
 
 
 class BindingGroup(Wire, frozen=True):

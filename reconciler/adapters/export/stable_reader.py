@@ -10,9 +10,11 @@ from reconciler.adapters.export.faults import ExportFault, too_deep, truncated, 
 from reconciler.adapters.export.kubectl_output import as_utf8
 from reconciler.adapters.export.objects import check_depth
 from reconciler.adapters.export.stable_format import FORMAT_VERSION, INDEX_KIND, Header, Index, Part, Unfolder
-from reconciler.api.hub import Hub
+from reconciler.api.hub import ExportFacts, Hub
 from reconciler.api.meta import FleetObject, Ref
 from reconciler.api.snapshots import Binding
+from reconciler.api.version_signs import possible_versions
+from reconciler.api.versions import LATEST, known_tag
 
 File = TypeVar("File", Index, Part)
 
@@ -83,6 +85,10 @@ class HubBuilder:
         )
         by_name = attrgetter("metadata.name")
         hub.bindings = {ref: tuple(sorted(family, key=by_name)) for ref, family in self._bindings.items()}
+        # A tag that this release does not know is newer than those that it does.
+        recorded = tuple(dict.fromkeys(known_tag(tag) or LATEST for tag in index.hub_versions))
+        versions = recorded or possible_versions(hub, maybe_v1=index.listed_kinds is None)
+        hub.facts = ExportFacts(versions, index.empty_kinds, index.lacks_namespaces)
         return hub
 
 

@@ -11,11 +11,12 @@ from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.objects import Contents, check_depth, read_page
 from reconciler.adapters.hub.connection import Answer, Server
 from reconciler.adapters.hub.loose_ends import loose_ends
+from reconciler.adapters.hub.version import served_versions
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.export_command import RESOURCES, Resource
-from reconciler.api.hub import TYPES, Hub
-from reconciler.api.masked_hub import mask_hub
+from reconciler.api.hub import TYPES, ExportFacts, Hub
 from reconciler.api.placements import Placement
+from reconciler.api.version_signs import possible_versions
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import join_truncated
 
@@ -50,7 +51,8 @@ def read_hub(server: Server) -> Hub:
         fresh, seen = ends - seen, ends
         is_last = attempt == ATTEMPTS - 1
         if not fresh or (is_last and reading.is_one_moment):
-            return mask_hub(hub)
+            hub.facts = ExportFacts(possible_versions(hub, served_versions(server)))
+            return hub
         time.sleep(0 if is_last else PAUSE_SECONDS)
     detail = f" ({join_truncated(sorted(fresh), 1)})" if fresh else ""
     raise CannotRun(f"the hub kept changing during {ATTEMPTS} attempts to read it{detail}", "try again in a minute")

@@ -96,7 +96,6 @@ def command(
 
         with terminal.progress("Reading the hub"):
             hub = live.fetch_hub(kubeconfig, context)
-            hub_version = hub_version or live.detect_version(kubeconfig, context)
         config = replace(config, hub_version=config.hub_version or hub_version)
 
     layout = lay_out(repo, config, hub, around.has_status_branch)

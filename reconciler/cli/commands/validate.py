@@ -38,4 +38,5 @@ def command(context: click.Context, /, manifests: str | None, output: str, fail_
 def _validate(workspace: Workspace) -> Validation:
     inputs = workspace.inputs()
     admission = planning.validate(replace(inputs, findings=(*inputs.findings, *secret_findings(workspace.export))))
-    return Validation(inputs.manifests, admission, admission.findings, inputs.settings.hub_version, bool(inputs.hub))
+    version = inputs.settings_in_force.hub_version
+    return Validation(inputs.manifests, admission, admission.findings, version, bool(inputs.hub))

@@ -79,5 +79,7 @@ def _remarks(validation: Validation) -> list[str]:
     if not validation.has_export:
         remarks.append("With no usable export, every object counts as new: the rules on updates are not checked.")
     if not validation.hub_version:
-        remarks.append("Assumed the newest KubeFleet rules; set hubVersion in reconciler.yaml for an older hub.")
+        remarks.append(
+            "Assumed the newest KubeFleet rules; `reconciler export` tells an older hub, and so does hubVersion."
+        )
     return remarks

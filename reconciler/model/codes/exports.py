@@ -20,15 +20,32 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "export-file-skipped",
-        "A file beside the export is not read: it holds no Kubernetes objects, or has an unusual suffix.",
+        "A file beside the export is not read: it holds no Kubernetes objects, or has an unusual suffix. "
+        "A warning, unless it has objects that the export lacks.",
         "Rename or delete it.",
-        Severity.WARNING,
     ),
     Code(
         "export-lacks-fields",
         "The export is in API version v1, which leaves out a field that the scheduler reads.",
         "Ask kubectl for v1beta1, or use `reconciler export`.",
         Severity.WARNING,
+    ),
+    Code(
+        "export-kind-unseen",
+        "kubectl's export does not show that a kind was listed, and the change would do harm if the hub had one.",
+        "Use `reconciler export`, or add the List that the finding names to the export.",
+        Severity.WARNING,
+    ),
+    Code(
+        "hub-version-wrong",
+        "The export rules out the KubeFleet version that is set.",
+        "Remove `hubVersion`, so that the export tells it.",
+        Severity.WARNING,
+    ),
+    Code(
+        "hub-version-matters",
+        "The export allows a version with another answer. A warning, unless a wrong `hubVersion` hides a finding.",
+        "Use `reconciler export`, or correct `hubVersion`.",
     ),
     Code(
         "export-holds-secret",

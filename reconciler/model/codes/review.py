@@ -26,13 +26,13 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "settings-changed",
-        "The change edits a setting that decides what is read or how it is judged, and is judged under its own edit.",
-        "Review the edit of `reconciler.yaml` with care, or merge it on its own.",
+        "The change edits a setting that decides what is read or how it is judged. The stricter side counts.",
+        "Review the edit of `reconciler.yaml` with care: later changes are judged by it.",
         Severity.WARNING,
     ),
     Code(
         "export-edited",
-        "The change edits the export, and both sides are judged against the edited one.",
+        "The change edits the export. It is judged against the base's, or against its own if the base has none.",
         "Commit exports apart from manifests, or pass a fresh one with `--hub`.",
         Severity.WARNING,
     ),

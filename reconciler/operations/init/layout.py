@@ -8,7 +8,7 @@ from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
 from reconciler.api.hub import Hub
-from reconciler.api.versions import TAGS
+from reconciler.api.versions import TAGS, rules_for
 from reconciler.model.settings import Config
 from reconciler.operations.init.rendering import render
 from reconciler.planner.admission import identities
@@ -47,7 +47,7 @@ def lay_out(root: Path, config: Config, hub: Hub | None, has_status_branch: bool
 
     from reconciler.adapters.hub.adopt import adopt
 
-    adopted, skipped = adopt(hub, config.rules)
+    adopted, skipped = adopt(hub, rules_for(config.hub_version or hub.facts.version))
     layout.skipped += skipped
     in_git = identities(present, config.settings)
     for path, data in adopted.items():

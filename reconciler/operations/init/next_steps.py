@@ -8,11 +8,6 @@ from reconciler.operations.init.install_source import is_local
 from reconciler.operations.init.surroundings import Surroundings
 from reconciler.operations.init.workflows import SETUP, record_command
 
-_WHY_NO_VERSION = (
-    " It is the tag of the hub agent's image, which this account may not see or which is no KubeFleet release:"
-    " `kubectl get deployments --namespace fleet-system --output wide`."
-)
-
 
 def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | None) -> Iterator[str]:
     if hub_version and hub_version != own.hub_version:
@@ -22,9 +17,6 @@ def settings_to_copy(own: Config, hub_version: str | None, status_branch: str | 
 
 
 def local_steps(config: Config, around: Surroundings, applied: str, adopting: bool) -> Iterator[str]:
-    if not config.hub_version:
-        step = "Set hubVersion in reconciler.yaml to your hub's KubeFleet tag; until then the newest rules are assumed."
-        yield step + _WHY_NO_VERSION * adopting
     if adopting:
         yield "Run `reconciler plan` to see where the fleet stands."
     else:

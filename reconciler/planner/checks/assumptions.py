@@ -11,7 +11,11 @@ NEWEST_RULES = "The hub follows KubeFleet's newest rules; set hubVersion if it i
 
 
 def assumptions(projection: Projection) -> Iterator[str]:
-    if projection.settings.hub_version is None:
+    facts = projection.export.facts
+    if len(facts.versions) > 1 and projection.settings.hub_version == facts.version:
+        rules = f"KubeFleet's {facts.version or 'newest'} rules"
+        yield f"The hub follows {rules}; set hubVersion if it is older. The export allows {facts.version_range}."
+    elif projection.settings.hub_version is None:
         yield NEWEST_RULES
     if projection.new_clusters:
         names = join_truncated(projection.new_clusters)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import Hub
-from reconciler.api.meta import FleetObject, Ref
+from reconciler.api.meta import FleetObject, Key, Ref
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
@@ -26,6 +26,14 @@ def find_gaps(hub: Hub) -> dict[Ref, dict[str, str]]:
         if hub.listed_kinds is None or kind not in hub.listed_kinds:
             gaps.setdefault(placement, {}).setdefault(kind, evidence)
     return gaps
+
+
+def add_namespace_gaps(gaps: dict[Ref, dict[str, str]], hub: Hub, in_git: Iterable[Key]) -> None:
+    """A namespaced placement can pick only the clusters that report its namespace."""
+    if hub.facts.lacks_namespaces:
+        for key in sorted({*in_git, *map(Placement.key_for, hub.placements)}):
+            if key.kind == Placement.NAMESPACED_KIND:
+                gaps.setdefault(key.ref, {})["namespaces of clusters"] = f"{key} is scheduled by them"
 
 
 class _Evidence:

@@ -15,7 +15,7 @@ from reconciler.planner.overrides.picking import read_group
 from reconciler.planner.projection import snapshots
 from reconciler.planner.projection.clusters import cluster_changes
 from reconciler.planner.projection.evicting import Evicted, apply_evictions
-from reconciler.planner.projection.gaps import EVERY, find_gaps
+from reconciler.planner.projection.gaps import EVERY, add_namespace_gaps, find_gaps
 from reconciler.planner.scheduler import Fleet, Scheduling, cycle_is_triggered, schedule
 from reconciler.planner.selection.content import content_of
 from reconciler.planner.selection.workloads import Workloads
@@ -29,6 +29,8 @@ class Projection:
         self.rules = settings.rules
         self.hub = export.copy()
         self.gaps = find_gaps(export)
+        if self.rules.namespace_affinity:
+            add_namespace_gaps(self.gaps, export, self.admission.fleet)
         self.workloads = Workloads(change, settings)
         self.cluster_changes = cluster_changes(export, change, self.rules)
         self.new_clusters = [name for name, each in self.cluster_changes.items() if each.old is None]

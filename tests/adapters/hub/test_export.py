@@ -18,6 +18,7 @@ from reconciler.adapters.export.stable_export import stable_files
 from reconciler.adapters.hub import listing
 from reconciler.adapters.hub.connection import connect
 from reconciler.api.export_command import RESOURCES, kubectl_get, resources_of
+from reconciler.api.masked_hub import mask_hub
 from reconciler.api.versions import rules_for
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import timestamp
@@ -85,7 +86,7 @@ def test_the_hinted_kubectl_command_gives_the_same_hub(server, tmp_path):
     (tmp_path / "export.json").write_bytes(subprocess.run(arguments, check=True, capture_output=True).stdout)
     printed, fetched = read_export_at(tmp_path / "export.json").hub, live.fetch_hub(server.kubeconfig, None)
     assert {each.key for each in printed.objects()} == {each.key for each in fetched.objects()}
-    assert printed.bindings == fetched.bindings
+    assert printed.bindings == mask_hub(fetched).bindings
 
 
 def test_kubectl_prints_an_empty_list_when_it_is_refused(server, tmp_path):
@@ -299,31 +300,13 @@ def test_a_loose_end_that_stays_is_the_hubs_real_state(server):
     assert (len(hub.placements), hub.policy_snapshots) == (1, {})
 
 
-def test_the_version_is_read_from_the_agents_image(server, tmp_path):
-    labels = {"app.kubernetes.io/name": "hub-agent"}
-    pod = {
-        "metadata": {"labels": labels},
-        "spec": {"containers": [{"name": "a", "image": "example.com/kubefleet/hub-agent:v0.2.2"}]},
-    }
-    path = "/apis/apps/v1/namespaces/default/deployments"
-    agent = {
-        "metadata": {"name": "agent", "labels": labels},
-        "spec": {"selector": {"matchLabels": labels}, "template": pod},
-    }
-    server.admin.post(path, json=agent).raise_for_status()
-    admin = server.write_kubeconfig(tmp_path / "config", {"token": "admin-token"})
-    versions = live.detect_version(admin, None), live.detect_version(server.kubeconfig, None)
-    server.admin.delete(f"{path}/agent")
-    assert versions == ("v0.2.2", None)
-
-
 def test_a_hub_of_april_2025(server, tmp_path):
     case = next(each for each in cases(folders=["recordings-2025"]) if "OverrideSnapshot" in str(each.items()))
     served = resources_of(rules_for(case.hub_version))
     server.load(case.items(), served, {each.kind: "v1alpha1" for each in served if "Override" in each.kind})
     check_recording(server, tmp_path, case)
     assert read_export_at(tmp_path / "hub").hub.override_snapshots
-    assert live.detect_version(server.kubeconfig, None) == "v0.0.1"
+    assert read_export_at(tmp_path / "hub").hub.facts.versions == ("v0.0.1",)
 
 
 def test_a_cluster_that_is_no_hub_is_never_an_empty_hub(server, tmp_path):

@@ -37,8 +37,8 @@ def test_a_new_repository_validates(tmp_path):
     assert run_json("validate", "--repo", repo)[1]["findings"] == []
 
 
-def test_an_unknown_hub_version_is_a_next_step_and_no_guess(tmp_path):
-    assert "Set hubVersion" in init(tmp_path).stdout
+def test_the_hub_version_is_left_to_the_export(tmp_path):
+    assert "hubVersion" not in init(tmp_path).stdout
     assert "hubVersion" not in yaml.safe_load((tmp_path / "reconciler.yaml").read_text())
 
 
