@@ -1,7 +1,7 @@
-"""A hub's objects without Secret values: in content, in hashes over it, and in what conditions quote of it."""
+"""A hub's objects without credentials: in content, in hashes over it, and in what messages and reports quote of it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,101 +9,182 @@ from msgspec.structs import replace
 
 from reconciler.api import names
 from reconciler.api.hub import Hub
-from reconciler.api.meta import TRUE, Condition, FleetObject, Json, to_wire
+from reconciler.api.masked_values import with_revisions
+from reconciler.api.meta import TRUE, Condition, FleetObject, Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
-from reconciler.api.secrets import MASK, holds_mask, is_secret, mask_object
-from reconciler.api.snapshots import Binding, BindingStatus, ResourceSnapshot
+from reconciler.api.secrets import MASK, holds_mask, mask_object
+from reconciler.api.secrets.reports import mask_message, mask_report
+from reconciler.api.secrets.substitutions import mask_substituted
+from reconciler.api.snapshots import Binding, PlacementChild, ResourceSnapshot
 
 Object = TypeVar("Object", bound=FleetObject)
+# The bodies in git that have a credential's variable.
+Templates = Mapping[Key, Json]
 
-# The hub's messages that repeat a patch value, an envelope's entry or a refused field. The first group stays.
-_QUOTING = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (
-        r"(^.*?\binput |^[^:]*: |^).*(?= is missing the closing bracket)",
-        r"(label key )(?![\w./-]* not found on cluster).*(?= not found on cluster)",
-        r"(' is missing in ).*",
-        r"(is malformatted, err: ).*",
-        r"(Invalid value: ).*",
-    )
-]
+_REPORTS = ("failed_placements", "drifted_placements", "diffed_placements")
+# The fields of a status that lead to conditions.
+_NESTED = ("agent_status", "placement_statuses", "stages_status", "deletion_stage_status", "clusters")
+_PLAIN_TABLES = ("clusters", "placements", "strategies", "runs", "approvals", "evictions", "budgets")
 
 
-def mask_message(message: str) -> str:
-    for pattern in _QUOTING:
-        message = pattern.sub(lambda match: match[1] + MASK, message, count=1)
-    return message
+class SnapshotContents:
+    """What a hub's snapshots hold. It tells what a patch or a drift at `/env/0/value` is the value of."""
+
+    def __init__(self, hub: Hub):
+        self._families = hub.resource_snapshots
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], list[Json]]:
+        index: dict[tuple[str, str], list[Json]] = {}
+        for family in self._families.values():
+            for resource in (body for snapshot in family for body in snapshot.spec.selected_resources):
+                data = resource.get("data") if resource.get("kind") in names.ENVELOPE_KINDS else None
+                for body in (resource, *(data.values() if isinstance(data, dict) else ())):
+                    if isinstance(body, dict) and isinstance(metadata := body.get("metadata"), dict):
+                        index.setdefault((str(body.get("kind")), str(metadata.get("name"))), []).append(body)
+                        index.setdefault(("Namespace", str(metadata.get("namespace"))), []).append(body)
+        return index
+
+    def __call__(self, kind: str, name: str) -> Sequence[Json]:
+        return self._index.get((kind, name), ())
 
 
-def mask_reports(each: Object) -> Object:
-    """Masks what a binding reports from its cluster. No answer depends on those values, so no reader gets them."""
-    if not isinstance(each, Binding):
-        return each
-    status = each.status
-    if not (status.failed_placements or status.drifted_placements or status.diffed_placements):
-        for condition in status.conditions:
-            if condition.status != TRUE:
-                break
-        else:
-            return each
-    masked = BindingStatus(
-        tuple(map(_mask_condition, status.conditions)),
-        *(
-            tuple(map(_mask_report, reports))
-            for reports in (status.failed_placements, status.drifted_placements, status.diffed_placements)
-        ),
-    )
-    return each if masked == status else replace(each, status=masked)
-
-
-def _mask_condition(condition: Condition) -> Condition:
-    return replace(condition, message=mask_message(condition.message))
-
-
-def _mask_report(report: Json) -> Json:
-    if not is_secret(report.get("kind")):
-        return report
-    masked = dict(report)
-    if isinstance(condition := report.get("condition"), dict):
-        # A member cluster's API server or webhooks may say anything about the Secret that they refuse.
-        masked["condition"] = {**condition, "message": MASK}
-    for field in ("observedDrifts", "observedDiffs"):
-        if isinstance(report.get(field), list):
-            masked[field] = list(map(_mask_difference, report[field]))
-    return masked
-
-
-def _mask_difference(difference: Any) -> Any:
-    if not isinstance(difference, dict) or str(difference.get("path")).startswith(("/metadata/labels", "/type")):
-        return difference
-    return {key: value if key == "path" or not value else MASK for key, value in difference.items()}
-
-
-def mask_content(each: Object) -> Object:
-    """The object itself if it holds nothing to mask."""
-    if not isinstance(each, ResourceSnapshot | Override | OverrideSnapshot):
-        return each
-    body = to_wire(each)
-    masked = mask_object(body)
-    return each if masked == body else msgspec.convert(masked, type(each))
+_NOTHING = SnapshotContents(Hub())
 
 
 def mask_hub(hub: Hub) -> Hub:
-    masked = hub.copy()
-    masked.overrides = {ref: mask_content(each) for ref, each in hub.overrides.items()}
-    masked.override_snapshots = {ref: mask_content(each) for ref, each in hub.override_snapshots.items()}
-    masked.resource_snapshots = {ref: _mask_family(family) for ref, family in hub.resource_snapshots.items()}
-    masked.bindings = {ref: tuple(map(mask_reports, family)) for ref, family in hub.bindings.items()}
+    """The hub as it may be stored or shown."""
+    workloads = SnapshotContents(hub)
+    return _with_content(mask_statuses(hub), lambda found: mask_content(found, workloads, True))
+
+
+def mask_statuses(hub: Hub) -> Hub:
+    """The hub with its messages and its members' reports masked. No answer depends on those, so no reader gets them."""
+    masked, workloads = hub.copy(), SnapshotContents(hub)
+    for table in _PLAIN_TABLES:
+        setattr(
+            masked, table, {ref: mask_reports(found, workloads, True) for ref, found in getattr(hub, table).items()}
+        )
+    masked.bindings = {
+        ref: tuple([mask_reports(binding, workloads, True) for binding in family])
+        for ref, family in hub.bindings.items()
+    }
     return masked
 
 
-def _mask_family(family: Sequence[ResourceSnapshot]) -> tuple[ResourceSnapshot, ...]:
-    """A master's hash also covers the Secrets in the other parts of its group."""
-    masked = list(map(mask_content, family))
-    indexes = {each.index for each in masked if not each.is_master and holds_mask(each.spec.selected_resources)}
-    return tuple(_without_hash(each) if each.is_master and each.index in indexes else each for each in masked)
+def mask_variables(hub: Hub, templates: Templates) -> Hub:
+    """The hub with a mask wherever git has a variable such as `${DB_PASSWORD}`."""
+    if not templates:
+        return hub
+    masked = _with_content(hub, lambda found: _mask_variables(found, templates))
+    # The snapshots now tell which of a report's values to mask.
+    return mask_statuses(masked)
+
+
+def _mask_variables(found: Object, templates: Templates) -> Object:
+    if not isinstance(found, ResourceSnapshot | Override | OverrideSnapshot):
+        return found
+    body = to_wire(found)
+    if isinstance(found, ResourceSnapshot):
+        resources = [mask_substituted(each, _template_of(each, templates)) for each in found.spec.selected_resources]
+        masked = {**body, "spec": {"selectedResources": resources}} if resources else body
+    elif isinstance(found, OverrideSnapshot):
+        written = templates.get(Override.key_for(found.override), {})
+        masked = mask_substituted(body, {"spec": {"overrideSpec": written.get("spec")}})
+    else:
+        masked = mask_substituted(body, templates.get(found.key))
+    if masked == body:
+        return found
+    # Masking a snapshot again takes the hashes over the new masks.
+    return msgspec.convert(mask_object(masked) if isinstance(found, ResourceSnapshot) else masked, type(found))
+
+
+def _template_of(resource: Json, templates: Templates) -> Json | None:
+    """An applier may give the namespace that the manifest lacks."""
+    if not isinstance(resource.get("metadata"), dict):
+        return None
+    key = key_of(resource)
+    return templates.get(key) or templates.get(key._replace(namespace=""))
+
+
+def _with_content(hub: Hub, mask: Callable[[Any], Any]) -> Hub:
+    masked = hub.copy()
+    for table in (*_PLAIN_TABLES, "overrides"):
+        setattr(masked, table, {ref: mask(found) for ref, found in getattr(hub, table).items()})
+    families: dict[Ref, list[OverrideSnapshot]] = {}
+    for snapshot in hub.override_snapshots.values():
+        families.setdefault(snapshot.override, []).append(snapshot)
+    for clear in families.values():
+        masked.override_snapshots.update({new.ref: new for new in with_revisions(clear, list(map(mask, clear)))})
+    masked.resource_snapshots = {
+        ref: tuple(with_revisions(family, _without_group_hashes(list(map(mask, family)))))
+        for ref, family in hub.resource_snapshots.items()
+    }
+    return masked
+
+
+def mask_content(found: Object, workloads: SnapshotContents = _NOTHING, in_doubt: bool = False) -> Object:
+    """The object itself if it holds nothing to mask. `in_doubt` includes a patch's value whose target is unknown."""
+    if isinstance(found, ResourceSnapshot | Override | OverrideSnapshot):
+        body = to_wire(found)
+        masked = mask_object(body, workloads, in_doubt)
+        return found if masked == body else msgspec.convert(masked, type(found))
+    annotations = found.metadata.annotations
+    if not annotations or isinstance(found, PlacementChild) or (masked := mask_object(annotations)) == annotations:
+        return found
+    return replace(found, metadata=replace(found.metadata, annotations=masked))
+
+
+def _without_group_hashes(family: list[ResourceSnapshot]) -> list[ResourceSnapshot]:
+    """A master's hash also covers the credentials in the other parts of its group."""
+    indexes = {part.index for part in family if not part.is_master and holds_mask(part.spec.selected_resources)}
+    return [_without_hash(part) if part.is_master and part.index in indexes else part for part in family]
 
 
 def _without_hash(master: ResourceSnapshot) -> ResourceSnapshot:
     annotations = {**master.metadata.annotations, names.RESOURCE_HASH: MASK}
     return replace(master, metadata=replace(master.metadata, annotations=annotations))
+
+
+def mask_reports(found: Object, workloads: SnapshotContents = _NOTHING, in_doubt: bool = False) -> Object:
+    """The object itself if its status holds nothing to mask."""
+    if isinstance(found, Binding):
+        # A fleet has a hundred thousand, and nearly all have nothing to report.
+        reported = found.status
+        if not (reported.failed_placements or reported.drifted_placements or reported.diffed_placements):
+            for condition in reported.conditions:
+                if condition.status != TRUE:
+                    break
+            else:
+                return found
+    status = getattr(found, "status", None)
+    masked = status and _mask_part(status, workloads, in_doubt)
+    return found if masked is status else replace(found, status=masked)
+
+
+def _mask_part(part: Any, workloads: SnapshotContents, in_doubt: bool) -> Any:
+    changes = {}
+    for field in _fields(part.__struct_fields__):
+        if not (value := getattr(part, field)):
+            continue
+        if field == "conditions":
+            masked: Any = tuple([each if each.status == TRUE else _mask_condition(each) for each in value])
+        elif field in _REPORTS:
+            masked = tuple(mask_report(report, workloads, in_doubt) for report in value)
+        elif isinstance(value, tuple):
+            masked = tuple([_mask_part(each, workloads, in_doubt) for each in value])
+        else:
+            masked = _mask_part(value, workloads, in_doubt)
+        if masked != value:
+            changes[field] = masked
+    return replace(part, **changes) if changes else part
+
+
+@cache
+def _fields(of_struct: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in of_struct if name in ("conditions", *_REPORTS, *_NESTED))
+
+
+def _mask_condition(condition: Condition) -> Condition:
+    message = mask_message(condition.message)
+    return condition if message == condition.message else replace(condition, message=message)

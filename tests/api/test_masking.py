@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reconciler.api import names
-from reconciler.api.masked_hub import mask_hub, mask_message
+from reconciler.api.masked_hub import mask_hub
 from reconciler.api.meta import Ref
 from reconciler.api.secrets import MASK, equal_but_for_masks, is_masked, mask_object
+from reconciler.api.secrets.reports import mask_message
 from tests.adapters.export.hub_items import APPLICATION, first, hub_of
 
 PIN = "424242"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from reconciler.adapters.export.stable_export import file_name
 from reconciler.api.hub import Hub
-from reconciler.api.masked_hub import mask_content
+from reconciler.api.masked_hub import mask_hub
 from reconciler.api.meta import Json, Ref, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
@@ -23,7 +23,7 @@ _BOOKKEEPING = re.compile(
 
 def adopt(hub: Hub, rules: HubRules | None = None) -> tuple[dict[str, bytes], list[str]]:
     """One file for each object, by its path below the manifests folder, and why each other object was left out."""
-    rules = rules or rules_for(None)
+    hub, rules = mask_hub(hub), rules or rules_for(None)
     files: dict[str, bytes] = {}
     skipped = []
     tables: dict[str, Mapping[Ref, Placement | Strategy | Override]] = {
@@ -33,12 +33,12 @@ def adopt(hub: Hub, rules: HubRules | None = None) -> tuple[dict[str, bytes], li
     }
     for folder, table in tables.items():
         for ref, each in sorted(table.items()):
-            manifest = _manifest(mask_content(each), rules)
+            manifest = _manifest(each, rules)
             path = "/".join((folder, *(file_name(part) for part in ref if part))) + ".yaml"
             if each.deleting:
                 skipped.append(f"{each.key}: it is being deleted")
             elif holds_mask(manifest):
-                skipped.append(f"{each.key}: it may hold a Secret's value, which does not belong in git")
+                skipped.append(f"{each.key}: it may hold a credential, which does not belong in git")
             elif path in files:
                 skipped.append(f"{each.key}: {path} is taken by an object with nearly the same name")
             else:

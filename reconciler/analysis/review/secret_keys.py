@@ -1,41 +1,14 @@
-"""Which Secret values differ, told by their keys alone."""
-
-from base64 import b64encode
-from collections.abc import Iterator
-from typing import Any
+"""Which masked values differ, told by their keys alone."""
 
 from reconciler.api.meta import Json
-from reconciler.api.secrets import MASK, holds_mask, is_masked, is_secret, mask_object
-from reconciler.model.findings import FieldPath
-
-
-def hidden_values(body: Json) -> dict[FieldPath, Any]:
-    """The values that masking would hide, as the hub stores them."""
-    return dict(_hidden(body, mask_object(body), ()))
-
-
-def _hidden(clear: Any, masked: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
-    if isinstance(masked, dict):
-        for name in sorted(masked, key=lambda name: name == "stringData"):
-            found = _hidden(clear[name], masked[name], (*path, name))
-            if name == "stringData" and is_secret(clear.get("kind")):
-                # The API server moves these into `data`, over what is there.
-                found = (((*path, "data", *at[len(path) + 1 :]), _encoded(value)) for at, value in found)
-            yield from found
-    elif isinstance(masked, list):
-        for index, pair in enumerate(zip(clear, masked, strict=True)):
-            yield from _hidden(*pair, (*path, index))
-    elif isinstance(masked, str) and MASK in masked:
-        yield path, clear
-
-
-def _encoded(value: Any) -> Any:
-    return value if is_masked(value) else b64encode(str(value).encode(errors="backslashreplace")).decode()
+from reconciler.api.names import ENVELOPE_KINDS, LAST_APPLIED
+from reconciler.api.secrets import hidden_values, holds_mask, is_secret
 
 
 def changed_secret_keys(old: Json, new: Json) -> tuple[str, ...]:
     """Such as "Secret key password changed". A value that is masked already counts as unchanged."""
     was, now = hidden_values(old), hidden_values(new)
+    in_secret = is_secret(new.get("kind")) or new.get("kind") in ENVELOPE_KINDS
     found = []
     for path in sorted(was.keys() | now.keys(), key=str):
         if path not in was or path not in now:
@@ -44,8 +17,10 @@ def changed_secret_keys(old: Json, new: Json) -> tuple[str, ...]:
             what = "changed"
         else:
             continue
-        # Annotations that copy the values would say the same again.
-        if "metadata" not in path[:-1]:
+        if in_secret and "metadata" not in path[:-1]:
             name = "/".join(str(part) for part in (*(part for part in path[:-1] if part != "data"), path[-1]))
             found.append(f"Secret key {name} {what}")
+        # A copy of the object would say the same again, and a diff shows what comes and goes.
+        elif not in_secret and what == "changed" and path[-1] != LAST_APPLIED:
+            found.append(f"masked value {'/'.join(map(str, path))} changed")
     return tuple(found)

@@ -8,7 +8,7 @@ import msgspec
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json
-from reconciler.api.secrets import is_masked
+from reconciler.api.secrets import MASK, equal_but_for_masks
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import join_truncated
 from reconciler.planner.admission.field_errors import Fault
@@ -63,7 +63,7 @@ def same(live: Any, wanted: Any) -> bool:
         return type(wanted) is list and len(live) == len(wanted) and all(map(same, live, wanted))
     if live == wanted:
         return (kind is bool) == (type(wanted) is bool)
-    return is_masked(live)
+    return kind is str and MASK in live and equal_but_for_masks(live, wanted)
 
 
 def already_holds(live: Any, wanted: Any, schema: Json, replaced: bool = False) -> bool:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from reconciler.api.secrets import is_masked
+from reconciler.api.secrets import MASK, equal_but_for_masks
 from reconciler.planner.selection.field_paths import by_merge_key
 
 
 def overlay(wanted: Any, held: Any) -> Any:
     """A masked value in the hub's copy counts as unchanged."""
-    if is_masked(held) or wanted == held:
+    if wanted == held or (isinstance(held, str) and MASK in held and equal_but_for_masks(wanted, held)):
         return held
     if isinstance(wanted, dict) and isinstance(held, dict):
         merged = dict(held)

@@ -1,0 +1,83 @@
+"""Masks what the hub and its members quote of an object: messages, and the values of drifts and diffs."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from reconciler.api.meta import Json
+from reconciler.api.secrets.comparing import hidden_values
+from reconciler.api.secrets.credentials import Says, says
+from reconciler.api.secrets.marks import MASK, holds_mask, is_secret
+from reconciler.api.secrets.objects import mask_field, mask_object, mask_text
+from reconciler.api.secrets.pointers import Targets, value_at
+
+# The hub's messages that repeat a patch value, an envelope's entry or a refused field. The first group stays.
+_QUOTING = {
+    cue: re.compile(pattern, re.DOTALL)
+    for cue, pattern in {
+        "closing bracket": r"(^.*?\binput |^[^:]*: |^).*(?= is missing the closing bracket)",
+        "not found on cluster": r"(label key )(?![\w./-]* not found on cluster).*(?= not found on cluster)",
+        "is missing in": r"(' is missing in ).*",
+        "malformatted": r"(is malformatted, err: ).*",
+        # A selector's fault quotes a label, and is the cause of a run's failure.
+        "Invalid value": r"\A(?!.*label selector)(.*?Invalid value: ).*",
+    }.items()
+}
+_SHORTEST_QUOTED = 4
+
+
+@lru_cache(4096)
+def mask_message(message: str) -> str:
+    for cue, pattern in _QUOTING.items():
+        if cue in message and (found := pattern.search(message)):
+            message = message[: found.start()] + found[1] + MASK + message[found.end() :]
+    return mask_text(message)
+
+
+def mask_report(report: Json, targets: Targets, in_doubt: bool) -> Json:
+    """An entry of a binding's failed, drifted or diffed placements, masked."""
+    kind, masked = str(report.get("kind")), dict(report)
+    known = targets(kind, str(report.get("name")))
+    if isinstance(condition := report.get("condition"), dict):
+        # A member cluster's API server or webhooks may say anything about the Secret that they refuse.
+        message = MASK if is_secret(kind) else _without_values(str(condition.get("message", "")), known, in_doubt)
+        masked["condition"] = {**condition, "message": message} if message else condition
+    for field in ("observedDrifts", "observedDiffs"):
+        if isinstance(report.get(field), list):
+            masked[field] = [_mask_difference(each, kind, known, in_doubt) for each in report[field]]
+    return masked
+
+
+def _without_values(message: str, known: Sequence[Json], in_doubt: bool) -> str:
+    hidden = (value for body in known for value in hidden_values(body).values())
+    values = {str(part) for value in hidden for part in (value if isinstance(value, tuple) else (value,))}
+    for value in sorted(values, key=lambda value: (-len(value), value)):
+        if len(value) >= _SHORTEST_QUOTED and value not in MASK:
+            message = message.replace(value, MASK)
+    return mask_message(message) if in_doubt else mask_text(message)
+
+
+def _mask_difference(difference: Any, kind: str, known: Sequence[Json], in_doubt: bool) -> Any:
+    if not isinstance(difference, dict):
+        return difference
+    path = str(difference.get("path"))
+    if is_secret(kind):
+        hides_all = not path.startswith(("/metadata/labels", "/type"))
+    else:
+        # The member's value may lack what shows the hub's to be a credential.
+        hides_all = any(holds_mask(value_at(mask_object(body), path)) for body in known)
+
+    def mask(value: Any) -> Any:
+        if hides_all or _is_dump_with_credentials(value):
+            return MASK
+        return mask_field(path, value, kind, known, in_doubt)
+
+    return {key: value if key == "path" or not value else mask(value) for key, value in difference.items()}
+
+
+def _is_dump_with_credentials(value: Any) -> bool:
+    """A mapping or a list is reported as Go prints it, `map[name:PASSWORD value:...]`, which can't be parsed."""
+    if not (isinstance(value, str) and value.startswith(("map[", "["))):
+        return False
+    return any(says(word) is Says.CREDENTIAL for word in re.findall(r"[\w.-]+", value)) or "kind:Secret" in value
