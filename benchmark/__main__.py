@@ -87,6 +87,8 @@ class Bench:
 
     def _committed(self, repo: Path, export: Path, load: float) -> Iterator[Row]:
         _git(repo, "init", "--initial-branch=main")
+        # The export is made from a recording, which a review would find too old.
+        (repo / "reconciler.yaml").write_text("staleAfter: 0s\n")
         _commit(repo)
         reconcile = (*_RECONCILER, "reconcile", "--repo", repo, "--hub", export)
         yield Row("first reconcile --hub: L", self.cost(*reconcile, repeats=1).seconds, load, "s", 2)

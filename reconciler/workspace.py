@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,12 +13,13 @@ import msgspec
 
 from reconciler.adapters.config import load_config
 from reconciler.adapters.export.reading import Export, read_export, read_export_at
-from reconciler.adapters.export.staleness import stale_export
+from reconciler.adapters.export.staleness import age_limit, stale_export
 from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
 from reconciler.adapters.status import read_prior_state
-from reconciler.model.findings import Finding, Severity, any_at_least
+from reconciler.api.hub import Hub
+from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
@@ -64,7 +66,7 @@ class Workspace:
     @cached_property
     def records(self) -> Tree:
         """Where hub/ and status/ are: on the status branch once there is one, else beside the manifests."""
-        if self._repository and self._status_tip:
+        if self._status_tip and self._repository:
             return self._repository.tree(self._status_tip)
         return self._records or self.source
 
@@ -93,12 +95,31 @@ class Workspace:
         return Inputs(self.manifests, export.hub, self.config.settings, self.prior, findings=export.findings)
 
     def current_inputs(self) -> Inputs:
-        """The inputs, with the doubts that this clone and this moment cast on them."""
+        """The inputs, with the hub as the last pass saw it. `doubts` says how far they can be trusted."""
         inputs = self.inputs()
-        return replace(inputs, findings=(*inputs.findings, *self._doubts_about_the_branch(), *self._staleness()))
+        return replace(inputs, hub=self._last_seen, findings=(*inputs.findings, *self._missing_export()))
 
-    def plan(self) -> Plan:
-        return planning.plan(self.current_inputs())
+    def doubts(self, other_side: Config | None = None) -> Iterator[Finding]:
+        """The doubts that this clone and this moment cast on the export.
+
+        A review gives the settings of its other side. The shorter `staleAfter` counts, and some doubts are errors.
+        """
+        hub, in_review = self._last_seen, other_side is not None
+        limit = age_limit(self.config, other_side or self.config)
+        if hub and (stale := stale_export(hub.taken_at, limit, datetime.now(UTC), in_review=in_review)):
+            yield stale
+        if self._hub or not self._reads_status_branch or self._repository is None:
+            return
+        from reconciler.adapters.git.status_branch import newer_export_beside, unfetched
+
+        if self._status_tip:
+            yield from newer_export_beside(self._repository, self.config, self._status_tip, hub)
+        elif hub:
+            yield from unfetched(self._repository, self.config, in_review=in_review)
+
+    def plan(self, *, in_review: bool = False) -> Plan:
+        inputs, doubts = self.current_inputs(), self.doubts(self.config if in_review else None)
+        return planning.plan(replace(inputs, findings=(*inputs.findings, *doubts)))
 
     @property
     def _reads_status_branch(self) -> bool:
@@ -107,8 +128,8 @@ class Workspace:
 
     @cached_property
     def _repository(self) -> "Repository | None":
-        """None unless there is a status branch to look for: git is slow to import."""
-        if not (self._reads_status_branch and work_tree_around(self.root)):
+        """None outside git. Ask only when it is needed: git is slow to import."""
+        if not work_tree_around(self.root):
             return None
         from reconciler.adapters.git.repository import Repository
 
@@ -116,24 +137,21 @@ class Workspace:
 
     @cached_property
     def _status_tip(self) -> str | None:
-        return self._repository.status_tip(self.config) if self._repository else None
+        return self._repository.status_tip(self.config) if self._reads_status_branch and self._repository else None
 
-    def _doubts_about_the_branch(self) -> Iterator[Finding]:
+    @cached_property
+    def _last_seen(self) -> Hub | None:
+        # Only `export` and `reconcile` leave traces, and without git there are none to find.
+        with suppress(CannotRun):
+            if self.export.digest and self._repository:
+                from reconciler.adapters.git.trace_branch import TraceBranch
+
+                return TraceBranch(self._repository, self.config).last_seen(self.export)
+        return self.export.hub
+
+    def _missing_export(self) -> Iterator[Finding]:
         branch, remote = self.config.status_branch, self.config.remote
         reads_beside = self._reads_status_branch and self.records is self.source and not self._hub
         if reads_beside and self.export.hub is None and not any_at_least(self.export.findings, Severity.ERROR):
             fetch = f"git fetch {remote} {branch}:refs/remotes/{remote}/{branch}"
             yield planning.export_missing(self.config.settings, f"if it is on the status branch, `{fetch}`; else ")
-        if self._hub or self._repository is None:
-            return
-        from reconciler.adapters.git.status_branch import newer_export_beside, unfetched
-
-        if self._status_tip:
-            yield from newer_export_beside(self._repository, self.config, self._status_tip, self.export.hub)
-        elif self.export.hub:
-            yield from unfetched(self._repository, self.config)
-
-    def _staleness(self) -> Iterator[Finding]:
-        hub, committed = self.export.hub, self.export.is_stable and self._hub is None
-        if hub and (stale := stale_export(hub, self.config, datetime.now(UTC), committed=committed)):
-            yield stale

@@ -13,6 +13,7 @@ from reconciler.api.meta import Condition, Json
 from reconciler.api.snapshots import Binding, PolicySnapshot
 from reconciler.planner.scheduler import ineligibility
 
+# So that a clone without the traces of later passes has an export that is a day old at most.
 REFRESH_AFTER = timedelta(days=1)
 
 _MINUTES_AGO = re.compile(r"[\d.]+ minutes ago")

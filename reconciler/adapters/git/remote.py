@@ -38,6 +38,23 @@ class Remote:
                 tips[ref.removeprefix(_HEADS)] = value
         return Branches(tips, default)
 
+    def mirror(self, branch: str) -> None:
+        """Makes the remote-tracking ref what the remote has, which may be nothing."""
+        branches = self.branches()
+        if branch in branches.tips:
+            self.fetch(branch, branches, tip_only=self.repository.is_shallow)
+        elif self.repository.resolve(self.tracking(branch)):
+            self.repository.run("update-ref", "-d", self.tracking(branch))
+
+    def delete(self, branch: str) -> bool:
+        """False if the remote does not allow it."""
+        try:
+            with locking_refs(self.repository, self.tracking(branch), "packed-refs"):
+                self._talk("push", "--quiet", "--no-follow-tags", "--", self.name, f":{_HEADS}{branch}")
+        except GitFailed:
+            return False
+        return True
+
     def tracking(self, branch: str) -> str:
         return f"refs/remotes/{self.name}/{branch}"
 

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 from reconciler.adapters.export.reading import read_export
 from reconciler.adapters.export.stable_export import only_drifted
+from reconciler.adapters.export.trace import measures_differ
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.git.repository import Repository
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub
 from reconciler.model.codes import finding
-from reconciler.model.findings import Finding
+from reconciler.model.findings import Finding, Severity
 from reconciler.model.settings import Config
 from reconciler.model.words import timestamp
 
 
-def unfetched(repository: Repository, config: Config) -> Iterator[Finding]:
+def unfetched(repository: Repository, config: Config, *, in_review: bool = False) -> Iterator[Finding]:
     """For a clone without the status branch: a shallow or single-branch one would lack it even if it existed."""
     branch, remote = config.status_branch, config.remote
     fetches = repository.ask("config", "--get-all", f"remote.{remote}.fetch")
@@ -22,7 +23,9 @@ def unfetched(repository: Repository, config: Config) -> Iterator[Finding]:
         yield finding(
             "status-branch-not-fetched",
             f"this clone has only a part of {remote}, without the status branch {branch}, so no record there was read",
-            f"if that branch exists: git fetch {remote} {branch}:refs/remotes/{remote}/{branch}",
+            f"fetch all branches: git fetch {remote} '+refs/heads/*:refs/remotes/{remote}/*'; "
+            f"if {remote} has no such branch yet, `reconciler reconcile --push` starts it",
+            severity=Severity.ERROR if in_review else None,
         )
 
 
@@ -37,7 +40,7 @@ def newer_export_beside(repository: Repository, config: Config, tip: str, record
     if since and max(file.stat().st_ctime for file in files) < int(since.split()[0]):
         return
     hub = read_export(tree, folder).hub
-    if not hub or (recorded and (hub.taken_at <= recorded.taken_at or only_drifted(recorded, mask_hub(hub)))):
+    if not hub or (recorded and (hub.taken_at <= recorded.taken_at or _says_the_same(recorded, mask_hub(hub)))):
         return
     yield finding(
         "export-on-other-branch",
@@ -45,3 +48,7 @@ def newer_export_beside(repository: Repository, config: Config, tip: str, record
         f"the export lives on the branch {config.status_branch}",
         f"use --hub {folder}; `reconciler reconcile --hub {folder}` records it on the branch",
     )
+
+
+def _says_the_same(recorded: Hub, beside: Hub) -> bool:
+    return only_drifted(recorded, beside) and not measures_differ(recorded, beside)

@@ -15,7 +15,7 @@ from reconciler.model.words import count, timestamp
 @options.repo
 @cluster_options
 @options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
-@options.option("--refresh", is_flag=True, help="Write even if only heartbeats and measured values have moved.")
+@options.option("--refresh", is_flag=True, help="Write even if only heartbeats have moved, to renew its time.")
 @options.output("text", "json")
 def command(
     repo: Path, kubeconfig: Path | None, context: str | None, status_branch: str | None, refresh: bool, output: str
@@ -25,24 +25,18 @@ def command(
     It only reads the hub. It replaces the earlier export whole, keeps the folder's other files and commits nothing.
     """
     from reconciler.adapters import hub as live
-    from reconciler.adapters.config import load_config
-    from reconciler.adapters.export.folder import export_folder, replace_export
-    from reconciler.adapters.export.reading import read_export_at
-    from reconciler.adapters.export.stable_export import only_drifted, stable_files
-    from reconciler.adapters.files.dir_tree import DirTree
+    from reconciler.adapters.export.folder import export_folder
+    from reconciler.operations.export import save_export
+    from reconciler.workspace import Workspace
 
-    config = load_config(DirTree(repo))
-    name = config.paths.hub.rstrip("/")
+    workspace = Workspace.open(repo, status_branch=status_branch)
+    name = workspace.config.paths.hub.rstrip("/")
     with terminal.progress("Reading the hub"), export_folder(repo, name) as folder:
         hub = live.fetch_hub(kubeconfig, context)
-        old = read_export_at(folder) if folder.exists() else None
-        kept = old.hub if old and old.is_stable and old.hub and not refresh and only_drifted(old.hub, hub) else None
-        if not kept:
-            replaced = {Path(path).relative_to(folder).as_posix() for path in old.paths} if old else set()
-            replace_export(folder, replaced, stable_files(hub))
+        kept = save_export(workspace, folder, hub, refresh=refresh)
 
     terminal.show(_as_json(kept or hub, name, not kept) if output == "json" else _as_text(kept or hub, name, not kept))
-    if branch := status_branch or config.status_branch:
+    if branch := workspace.config.status_branch:
         terminal.say(
             f"note: once the status branch {branch} exists, commands read the export there and not in {name}/.\n"
             f"  To plan with this copy: reconciler plan --hub {repo / name}\n"
@@ -57,7 +51,7 @@ def _counts(hub: Hub) -> dict[str, int]:
 
 def _as_text(hub: Hub, folder: str, written: bool) -> str:
     if not written:
-        return f"Kept {folder}/: since {timestamp(hub.taken_at)} only heartbeats and measured values can have moved."
+        return f"Kept {folder}/: since {timestamp(hub.taken_at)} only heartbeats have moved."
     counts = ", ".join(count(number, noun) for noun, number in _counts(hub).items())
     return f"Wrote {folder}/: {counts}, as of {timestamp(hub.taken_at)}."
 

@@ -9,12 +9,17 @@ def _warning(name: str, meaning: str, fix: str) -> Code:
 CODES: tuple[Code, ...] = (
     _warning(
         "export-stale",
-        "The export is older than `staleAfter`, so the hub may have moved on.",
-        "Export again, or check the scheduled job.",
+        "No pass has seen the hub within `staleAfter`. In a review it is an error a day later.",
+        "Fetch all branches, export again, or check the scheduled job.",
+    ),
+    _warning(
+        "trace-refused",
+        "A pass could not note that it saw the hub, and commits the export more often instead.",
+        "Let it create and push the branch `reconciler-seen`.",
     ),
     _warning(
         "export-older-than-record",
-        "`reconcile` was given an export of an earlier moment than the committed one, and kept the committed one.",
+        "`reconcile` was given an export of an earlier moment than the recorded one, and kept the recorded one.",
         "Export again.",
     ),
     _warning(
@@ -24,8 +29,8 @@ CODES: tuple[Code, ...] = (
     ),
     _warning(
         "status-branch-not-fetched",
-        "A shallow or single-branch clone lacks the status branch, so its export and status were not read.",
-        "Fetch the branch, if it exists.",
+        "A shallow or single-branch clone lacks the status branch, so the record was not read. It fails a review.",
+        "Fetch all branches.",
     ),
     _warning(
         "uncommitted-manifests",

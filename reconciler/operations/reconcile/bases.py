@@ -9,6 +9,7 @@ from reconciler.adapters.config import load_config
 from reconciler.adapters.git.commit_tree import CommitTree
 from reconciler.adapters.git.remote import Branches, Remote
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.side_branch import SIDE_BRANCHES
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding
 from reconciler.model.settings import Config
@@ -90,7 +91,7 @@ def find_base(repository: Repository, options: Options) -> Base:
 
 def _branch_of_detached(head: str, branches: Branches, status_branch: str | None) -> str | None:
     """The one branch that ends there, or else the main one. A status branch is shared, so the main one comes first."""
-    names = {name for name in branches.tips if name != status_branch}
+    names = {name for name in branches.tips if name not in (status_branch, *SIDE_BRANCHES)}
     main = branches.default if branches.default in names else _only(names) or _only(names & {"main", "master"})
     here = _only({name for name in names if branches.tips[name] == head})
     return (main or here) if status_branch else (here or main)

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 from reconciler.adapters.export.reading import Export, read_export
 from reconciler.adapters.export.stable_export import only_drifted, stable_files
+from reconciler.adapters.export.staleness import can_stand_in
+from reconciler.adapters.export.trace import Trace, measures_differ
 from reconciler.adapters.git.commit_tree import FILE, Blob
 from reconciler.adapters.git.committing import Changes, object_id, tree_id
+from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
 from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
 from reconciler.analysis.status import Provenance, Transition
 from reconciler.api.hub import Hub
@@ -17,6 +20,7 @@ from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.given_export import GivenExport, is_earlier, masked
 from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.outcome import Summary
 from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
@@ -30,20 +34,31 @@ class Draft:
     is_of_committed_export: bool
     # False if a manifest could not be read, which may be this machine's fault and not the commit's.
     is_repeatable: bool
+    # The digest of the committed export if it stays, and the trace of what was seen instead.
+    kept_export: str
+    trace: Trace | None
     changes: Changes
     subject: str = ""
     message: str = ""
     transitions: tuple[Transition, ...] = ()
 
+    @property
+    def summary(self) -> Summary:
+        return Summary.of(self.plan, self.remarks, self.kept_export)
 
-def make_draft(base: Base, given: GivenExport, options: Options) -> Draft:
+
+def make_draft(base: Base, given: GivenExport, traces: TraceBranch, options: Options, *, may_trace: bool) -> Draft:
+    """Without `may_trace`, what a trace would have said goes into the committed export."""
     status_folder, hub_folder = base.folders
     workspace = Workspace.open(
         base.repository.root, None, options.hub_version, source=base.source, records=base.records
     )
     with options.progress("reading the committed export"):
         committed = read_export(base.records, hub_folder)
-    new, remarks = _new_hub(base, committed, given)
+    last_seen = traces.last_seen(committed)
+    new, remarks = _new_hub(base, committed, last_seen, given)
+    if new is None and last_seen is not committed.hub:
+        new = last_seen
     with options.progress("planning"):
         plan = planning.plan(workspace.inputs(Export(new) if new else committed))
     _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
@@ -58,20 +73,38 @@ def make_draft(base: Base, given: GivenExport, options: Options) -> Draft:
             export_digest=_export_digest(base, hub_changes),
             settings=plan.settings,
         )
-        is_news = bool(hub_changes) and not (
-            new and committed.hub and committed.is_stable and only_drifted(committed.hub, new)
-        )
+        is_news = bool(hub_changes) and not (new and _can_stay(base, committed, last_seen, new, may_trace))
         update = write_status(plan, provenance, base.records, status_folder, refresh=is_news or not base.parent)
 
     repeatable = not workspace.manifests.unreadable
+    kept = "" if update.changed and hub_changes else committed.digest
+    trace = None
+    if kept and new and (hub_changes or last_seen is not committed.hub) and _is_traceable(last_seen, new):
+        trace = Trace.of(new, kept)
     if not update.changed:
-        return Draft(plan, remarks, not hub_changes, repeatable, {})
+        return Draft(plan, remarks, not hub_changes, repeatable, kept, trace, {})
     changes = {**hub_changes, **_changes(base, update.files, frozenset(base.records.below(status_folder)))}
     message = _message(update, base.config.commit.skip_ci)
-    return Draft(plan, remarks, True, repeatable, changes, update.subject, message, update.transitions)
+    return Draft(plan, remarks, True, repeatable, kept, trace, changes, update.subject, message, update.transitions)
 
 
-def _new_hub(base: Base, committed: Export, given: GivenExport) -> tuple[Hub | None, tuple[Finding, ...]]:
+def _can_stay(base: Base, committed: Export, last_seen: Hub | None, new: Hub, may_trace: bool) -> bool:
+    """Whether the committed export, with the traces that others will find, gives the same answers as the new one."""
+    old = committed.hub
+    if not (old and last_seen and committed.is_stable and only_drifted(old, new)):
+        return False
+    if not _is_traceable(last_seen, new):
+        return not measures_differ(last_seen, new)
+    return may_trace or (can_stand_in(old, new, base.config) and not measures_differ(last_seen, new))
+
+
+def _is_traceable(last_seen: Hub | None, new: Hub) -> bool:
+    return last_seen is not None and last_seen.taken_at <= new.taken_at and is_believable(new.taken_at)
+
+
+def _new_hub(
+    base: Base, committed: Export, last_seen: Hub | None, given: GivenExport
+) -> tuple[Hub | None, tuple[Finding, ...]]:
     """The hub to copy into the commit, if any."""
     if not given.is_given:
         # A status branch starts with the export that was kept beside the manifests.
@@ -81,8 +114,11 @@ def _new_hub(base: Base, committed: Export, given: GivenExport) -> tuple[Hub | N
         beside = read_export(base.source, folder) if base.parent else committed
         return masked(beside, folder).hub if beside.paths else None, ()
     new = given.export
-    if base.parent and new.hub and committed.hub and is_earlier(new.hub, committed.hub):
-        times = f"{timestamp(new.hub.taken_at)}, before the committed one of {timestamp(committed.hub.taken_at)}"
+    if base.parent and new.hub and committed.hub and last_seen and is_earlier(new.hub, last_seen):
+        if not is_earlier(new.hub, committed.hub) and only_drifted(last_seen, new.hub):
+            # Another pass saw the same hub a little later.
+            return None, ()
+        times = f"{timestamp(new.hub.taken_at)}, before the recorded one of {timestamp(last_seen.taken_at)}"
         message = f"the given export is from {times}, which was used instead"
         hint = f"export again; to go back in time on purpose, commit the deletion of {base.config.paths.hub}/"
         return None, (finding("export-older-than-record", message, hint),)

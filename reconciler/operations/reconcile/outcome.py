@@ -25,20 +25,19 @@ class Summary:
 
     runs: tuple[RunState, ...]
     findings: tuple[Finding, ...]
-    # None without an export.
+    # When the hub was last seen. None without an export.
     export_taken_at: datetime | None
-    # The export is one that we wrote, whose time is renewed only once a day while nothing happens.
-    export_is_ours: bool
+    # The digest of the committed export, if the pass kept it.
+    kept_export: str
 
     @classmethod
-    def of(cls, plan: Plan, remarks: tuple[Finding, ...]) -> "Summary":
+    def of(cls, plan: Plan, remarks: tuple[Finding, ...], kept_export: str) -> "Summary":
         runs = (
             RunState(run.key, run.verdict, run.cause, run.current_stage, tuple(wait.what for wait in run.waits))
             for run in plan.runs.values()
         )
         hub = plan.export
-        is_ours = bool(hub and hub.listed_kinds is not None)
-        return cls(tuple(runs), (*plan.findings, *remarks), hub.taken_at if hub else None, is_ours)
+        return cls(tuple(runs), (*plan.findings, *remarks), hub.taken_at if hub else None, kept_export)
 
     def waiting_for(self, what: str) -> int:
         return sum(run.waits.count(what) for run in self.runs)

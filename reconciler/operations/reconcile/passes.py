@@ -9,14 +9,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reconciler.adapters.export.trace import Trace
 from reconciler.adapters.git import checkout, committing
 from reconciler.adapters.git.locks import one_pass_at_a_time
 from reconciler.adapters.git.remote import PushRefused
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.side_branch import TRACE_BRANCH
+from reconciler.adapters.git.trace_branch import TraceBranch
 from reconciler.adapters.notify.outbox import Outbox
 from reconciler.adapters.notify.webhook import without_history
 from reconciler.analysis.status import Transition
-from reconciler.model.codes import apply_severities
+from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import CannotRun, Finding
 from reconciler.operations.reconcile.bases import Base, find_base
 from reconciler.operations.reconcile.given_export import GivenExport, is_the_committed_export
@@ -58,20 +61,24 @@ def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
 def _attempt(repository: Repository, options: Options, given: GivenExport) -> Outcome:
     with options.progress("fetching") if options.push else nullcontext():
         base = find_base(repository, options)
+        traces = TraceBranch(repository, base.config, base.remote)
     if options.hub and is_the_committed_export(base, options.hub):
         # A masked copy would replace the file, and the same command would then fail.
         options = replace(options, hub=None)
         given = GivenExport(options)
     landing = Landing(base)
     landing.check(options)
-    summary, draft = _recall(base, given), None
+    summary, draft = _recall(base, given, traces), None
     if summary is None:
-        # Importing the planner takes longer than the rest of a pass with nothing new.
-        from reconciler.operations.reconcile.drafts import make_draft
-
-        draft = make_draft(base, given, options)
-        summary = Summary.of(draft.plan, draft.remarks)
-    findings = [*base.findings, *warnings(base, summary, given.is_given, datetime.now(UTC))]
+        draft = _draft(base, given, traces, options, may_trace=True)
+        summary = draft.summary
+    # A trace that is only in this clone, as `export` leaves it, is pushed too.
+    trace = draft.trace if draft else traces.newest(summary.kept_export)
+    refusals = _leave(trace, traces, base) if trace and not options.dry_run else []
+    if refusals:
+        draft = _draft(base, given, traces, options, may_trace=False)
+        summary = draft.summary
+    findings = [*base.findings, *refusals, *warnings(base, summary, given.is_given, datetime.now(UTC))]
 
     commit, pushed = None, False
     if not options.dry_run:
@@ -87,8 +94,8 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         except checkout.Overtaken:
             outbox.withdraw(commit)
             raise
-        if draft:
-            _remember(base, given, draft, summary, tip)
+        if draft and not refusals:
+            _remember(base, given, traces, draft, tip)
         findings += outbox.deliver(tip)
         if commit:
             committing.tidy(repository)
@@ -99,6 +106,22 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         files = tuple(sorted(draft.changes))
         outcome = replace(outcome, subject=draft.subject, transitions=draft.transitions, files=files, plan=draft.plan)
     return replace(outcome, pushed=pushed, dry_run=options.dry_run)
+
+
+def _draft(base: Base, given: GivenExport, traces: TraceBranch, options: Options, *, may_trace: bool) -> "Draft":
+    # Importing the planner takes longer than the rest of a pass with nothing new.
+    from reconciler.operations.reconcile.drafts import make_draft
+
+    return make_draft(base, given, traces, options, may_trace=may_trace)
+
+
+def _leave(trace: Trace, traces: TraceBranch, base: Base) -> list[Finding]:
+    try:
+        traces.leave(trace, base.branch)
+    except CannotRun as error:
+        message = f"this pass could leave no trace, so the export is renewed by commits: {' '.join(str(error).split())}"
+        return [finding("trace-refused", message, f"let this identity create and push the branch {TRACE_BRANCH}")]
+    return []
 
 
 def _news(base: Base, draft: "Draft") -> Iterable[Transition]:
@@ -124,14 +147,16 @@ def _publish(base: Base, landing: Landing, tip: str, options: Options, findings:
     return tip != base.remote_tip
 
 
-def _recall(base: Base, given: GivenExport) -> Summary | None:
+def _recall(base: Base, given: GivenExport, traces: TraceBranch) -> Summary | None:
     if base.parent is None or given.fingerprint is None:
         return None
-    return Memory(base.repository, base.config, base.source.id, base.parent).recall(given.fingerprint)
+    memory = Memory(base.repository, base.config, base.source.id, base.parent, traces.fingerprint)
+    return memory.recall(given.fingerprint)
 
 
-def _remember(base: Base, given: GivenExport, draft: "Draft", summary: Summary, tip: str) -> None:
+def _remember(base: Base, given: GivenExport, traces: TraceBranch, draft: "Draft", tip: str) -> None:
     if draft.is_repeatable:
         exports = [given.fingerprint, COMMITTED if draft.is_of_committed_export and not draft.remarks else None]
         source = base.source.id if base.config.status_branch else tip
-        Memory(base.repository, base.config, source, tip).keep([each for each in exports if each], summary)
+        memory = Memory(base.repository, base.config, source, tip, traces.fingerprint)
+        memory.keep([each for each in exports if each], draft.summary)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from reconciler.adapters.config import CONFIG_FILE
-from reconciler.adapters.export.staleness import stale_export
+from reconciler.adapters.export.staleness import age_limit, stale_export
 from reconciler.adapters.git.checkout import uncommitted
 from reconciler.adapters.git.status_branch import unfetched
-from reconciler.api.hub import Hub
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.words import join_truncated
@@ -27,10 +26,8 @@ def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime)
         yield finding("export-on-other-branch", message, f"use --hub {hub_folder}, or delete it")
     if base.parent is None and base.remote is None:
         yield from unfetched(base.repository, base.config)
-    if summary.export_taken_at:
-        committed = summary.export_is_ours and not export_is_given
-        if stale := stale_export(Hub(summary.export_taken_at), base.config, now, committed=committed):
-            yield stale
+    if summary.export_taken_at and (stale := stale_export(summary.export_taken_at, age_limit(base.config), now)):
+        yield stale
 
 
 def _has_unread_export(base: Base) -> bool:

@@ -36,6 +36,7 @@ def review_merge(repo: Path, ref: str, hub: Path | None = None, **where: Any) ->
         found = [
             *remarks.conflict_findings(merge, name, local),
             *remarks.lagging_base(repository, name, commit, local.remote),
+            *merged.doubts(base.config),
         ]
         if source is merge.merged:
             found += remarks.edit_findings(merge, merged.config, settings, hub is None and merged.records is source)

@@ -3,7 +3,16 @@
 from tests.support import gitrepos
 from tests.support.recordings import Case
 
-CASE = Case("lifecycle/09-second-awaiting-approval")
+
+class AgelessCase(Case):
+    """A review would fail on an export as old as the recording."""
+
+    @property
+    def files(self):
+        return {**super().files, "reconciler.yaml": "staleAfter: 0s\n"}
+
+
+CASE = AgelessCase("lifecycle/09-second-awaiting-approval")
 CLUSTER_FILE = "manifests/clusters/canary-us.yaml"
 
 

@@ -6,19 +6,15 @@ import re
 import signal
 import time
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from reconciler.adapters.export.staleness import stale_export
 from reconciler.adapters.notify.webhook import announcement
 from reconciler.analysis.status import Transition
-from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.cli.daemon.monitor import Monitor
-from reconciler.model.settings import Config
 from tests.operations.reconcile.support import (
     as_export,
     codes,
@@ -179,20 +175,6 @@ def test_a_commit_that_never_landed_is_not_announced(tmp_path, server):
 def test_a_message_from_the_hub_cannot_mention_or_link():
     text = announcement([Transition(Key("", "Run", "", "a"), "failed", "` <!channel>\n@all")], "0" * 40)
     assert text.splitlines()[0] == r"Failed: `a: ' &lt;!channel&gt;\n@all`"
-
-
-@pytest.mark.parametrize(
-    ("age", "committed", "stale"),
-    [
-        (timedelta(minutes=30), False, False),
-        (timedelta(minutes=31), False, True),
-        (timedelta(hours=24), True, False),
-        (timedelta(hours=25), True, True),
-    ],
-)
-def test_an_export_is_stale_past_the_limit(age, committed, stale):
-    now = datetime(2026, 1, 2, tzinfo=UTC)
-    assert bool(stale_export(Hub(now - age), Config(), now, committed=committed)) == stale
 
 
 def test_staleness_is_reported_and_never_committed(tmp_path):

@@ -137,6 +137,7 @@ def test_status_that_the_change_writes_is_not_believed(settled):
 
 def test_a_folder_of_a_larger_repository(tmp_path):
     folder = Case("lifecycle/04-prod-unavailable").write(tmp_path / "fl\u00e9et [x]")
+    gitrepos.write(folder, {"reconciler.yaml": "staleAfter: 0s\n"})
     gitrepos.init(tmp_path)
     gitrepos.write(folder, RELABEL)
     exit_code, plan = run_json("plan", "--repo", folder, "--base", "HEAD")

@@ -1,0 +1,54 @@
+"""Puts a hub into the work tree's export folder, unless the export there can stay."""
+
+from contextlib import closing
+from pathlib import Path
+
+from reconciler.adapters.export.folder import replace_export
+from reconciler.adapters.export.reading import Export, read_export_at
+from reconciler.adapters.export.stable_export import only_drifted, stable_files
+from reconciler.adapters.export.staleness import can_stand_in
+from reconciler.adapters.export.trace import Trace, measures_differ
+from reconciler.adapters.git.locks import one_pass_at_a_time
+from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
+from reconciler.api.hub import Hub
+from reconciler.api.masked_hub import mask_hub
+from reconciler.model.findings import CannotRun
+from reconciler.workspace import Workspace
+
+
+def save_export(workspace: Workspace, folder: Path, hub: Hub, *, refresh: bool) -> Hub | None:
+    """The hub of the export that stays, or None if it was replaced.
+
+    New measured values are written, since whoever commits the folder shares no trace.
+    """
+    hub = mask_hub(hub)
+    old = read_export_at(folder) if folder.exists() else Export(None)
+    kept = old.hub if old.hub and not refresh and _is_of(old, hub) and not measures_differ(old.hub, hub) else None
+    is_traced = False
+    if workspace.records is not workspace.source:
+        # Commands read the status branch's export, so that is the one to vouch for.
+        if _is_of(workspace.export, hub):
+            _leave_trace(workspace, workspace.export, hub, workspace.config.status_branch)
+    elif kept:
+        is_traced = _leave_trace(workspace, old, hub, None)
+    if kept and (is_traced or can_stand_in(kept, hub, workspace.config)):
+        return kept
+    replace_export(folder, {Path(path).relative_to(folder).as_posix() for path in old.paths}, stable_files(hub))
+    return None
+
+
+def _is_of(export: Export, hub: Hub) -> bool:
+    return export.is_stable and export.hub is not None and only_drifted(export.hub, hub)
+
+
+def _leave_trace(workspace: Workspace, export: Export, hub: Hub, branch: str | None) -> bool:
+    """False if there is no place for one, as outside git."""
+    if not is_believable(hub.taken_at):
+        return False
+    try:
+        with closing(Repository.open(workspace.root)) as repository, one_pass_at_a_time(repository):
+            TraceBranch(repository, workspace.config).leave(Trace.of(hub, export.digest), branch or repository.branch)
+    except (CannotRun, OSError):
+        return False
+    return True
