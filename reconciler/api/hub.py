@@ -106,6 +106,10 @@ class Hub:
             return None
         return self._table(key.kind).get(_slot(key))
 
+    def latest_policy_snapshots(self, placement: Ref) -> list[PolicySnapshot]:
+        """The placement's policy snapshots that are marked latest: one, unless the hub is between two marks."""
+        return [snapshot for snapshot in self.policy_snapshots.get(placement, ()) if snapshot.is_latest]
+
     def put(self, each: FleetObject) -> None:
         self._table(each.CLUSTER_KIND)[_slot(each.key)] = each
 

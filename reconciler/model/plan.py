@@ -51,6 +51,12 @@ class RunPlan:
     on_hub: bool
     # It has ended on the hub, by succeeding, failing or failing to initialize, now or in the earlier status.
     finished: bool
+    # It is being deleted, or git has removed it.
+    leaving: bool = False
+    # Nobody counts on it to ship, so its abort stops no merge.
+    given_up: bool = False
+    # The state that it has on the hub, if git now starts or resumes it.
+    started_from: str | None = None
     waits: tuple[Wait, ...] = ()
     # How it differs from the plan recorded before (`plan-changed`), and from what git asked for (`not-as-reviewed`).
     plan_changes: tuple[str, ...] = ()

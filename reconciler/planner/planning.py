@@ -21,12 +21,12 @@ from reconciler.planner.checks import advice
 from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions
 from reconciler.planner.checks.hub_version import version_findings
 from reconciler.planner.checks.placements import placement_findings
-from reconciler.planner.placement.placements import plan_placement
+from reconciler.planner.placement import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun.earlier_record import record_findings, with_record
 from reconciler.planner.updaterun.failures import failure_findings
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.runs import RunJudge, reconcile_runs
 
 NO_EXPORT = "export-missing"
 
@@ -37,14 +37,14 @@ def plan(inputs: Inputs) -> Plan:
     if inputs.hub is None:
         return _without_export(inputs, admission)
     change = Change(admission, gone if admission.complete else frozenset(), inputs.prior.inventory, inputs.base)
-    projection = Projection(inputs.hub, change, inputs.settings_in_force)
-    judge = RunJudge(projection)
-    runs = with_record(judge, inputs.prior.runs)
+    judge = reconcile_runs(Projection(inputs.hub, change, inputs.settings_in_force))
+    projection = judge.projection
+    plans = with_record(judge, inputs.prior.runs)
     return Plan(
-        runs=runs,
+        runs=plans,
         placements={ref: plan_placement(each, projection) for ref, each in sorted(projection.hub.placements.items())},
         evictions=dict(sorted(projection.hub.evictions.items())),
-        findings=_finish(inputs, admission, _findings(judge, runs.values())),
+        findings=_finish(inputs, admission, _findings(judge, plans.values())),
         assumptions=tuple(assumptions(projection)),
         removed=tuple(sorted(projection.change.removed)),
         inventory=next_inventory(projection),
@@ -86,14 +86,14 @@ def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -
     return apply_severities(found, inputs.settings.severities)
 
 
-def _findings(judge: RunJudge, runs: Collection[RunPlan]) -> Iterator[Finding]:
+def _findings(judge: RunJudge, plans: Collection[RunPlan]) -> Iterator[Finding]:
     yield from judge.findings
-    yield from failure_findings(judge)
-    unfinished = {each.key: Placement.key_for(each.run.placement) for each in runs if not each.finished}
+    yield from failure_findings(judge.plans.values(), judge.admission)
+    unfinished = {each.key: Placement.key_for(each.run.placement) for each in plans if not each.finished}
     explained = {(each.code, unfinished[each.object]) for each in judge.findings if each.object in unfinished}
     yield from placement_findings(judge.projection, explained)
     yield from advice(judge)
-    for run in runs:
+    for run in plans:
         yield from record_findings(run, judge)
 
 

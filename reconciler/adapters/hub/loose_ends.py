@@ -39,7 +39,7 @@ def _active_clusters(hub: Hub, placement: Ref) -> set[str]:
 
 
 def _of_placement(hub: Hub, placement: Placement) -> Iterator[str]:
-    policies = [each for each in hub.policy_snapshots.get(placement.ref, ()) if each.is_latest]
+    policies = hub.latest_policy_snapshots(placement.ref)
     active = _active_clusters(hub, placement.ref)
     if len(policies) != 1:
         yield f"has {len(policies)} latest policy snapshots"
@@ -67,7 +67,7 @@ def _of_placement(hub: Hub, placement: Placement) -> Iterator[str]:
 
 def _of_run(hub: Hub, run: Run) -> Iterator[str]:
     status = run.status
-    latest = [each.index for each in hub.policy_snapshots.get(run.placement, ()) if each.is_latest]
+    latest = [snapshot.index for snapshot in hub.latest_policy_snapshots(run.placement)]
     if run.placement not in hub.placements:
         yield "has no placement"
     elif latest != [status.policy_snapshot_index_used]:

@@ -35,7 +35,7 @@ def choice_of(plan: Plan, placement: Ref, cluster: str) -> Choice:
     hub = plan.projected
     if placement not in hub.placements:
         return Choice(False, f"there is no placement {placement}")
-    snapshot = next((each for each in hub.policy_snapshots.get(placement, ()) if each.is_latest), None)
+    snapshot = next(iter(hub.latest_policy_snapshots(placement)), None)
     if snapshot is None:
         return Choice(False, f"placement {placement} has no policy snapshot, so the scheduler does not see it")
     fleet, policy = Fleet(hub.clusters, hub.taken_at, plan.settings.rules), snapshot.policy

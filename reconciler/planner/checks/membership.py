@@ -26,7 +26,7 @@ def membership_findings(judge: RunJudge) -> Iterator[Finding]:
 
 def _latecomers(judge: RunJudge) -> Iterator[Finding]:
     projection, hub = judge.projection, judge.hub
-    plans = [each for each in judge.live() if not judge.is_given_up(each.run)]
+    plans = [each for each in judge.live() if not each.given_up]
     absent = projection.fleet.staying.intersection(projection.fleet.ineligible) if plans else ()
     if not absent:
         return
@@ -54,7 +54,7 @@ def _leavers(judge: RunJudge) -> Iterator[Finding]:
     leaving = fleet.names - fleet.staying
     for plan in judge.live() if leaving else ():
         names = sorted(leaving.intersection(judge.projection.clusters_of(plan.run.placement)))
-        if names and not judge.is_given_up(plan.run):
+        if names and not plan.given_up:
             message = f"run {plan.run.ref} aborts as soon as {join_truncated(names)}, now being deleted, is gone"
             hint = "wait until the cluster is gone, then start a new run"
             yield finding("leave-will-abort", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
@@ -62,24 +62,24 @@ def _leavers(judge: RunJudge) -> Iterator[Finding]:
 
 def _returners(judge: RunJudge) -> Iterator[Finding]:
     for ref, evicted in judge.projection.evicted.items():
-        runs = [each for each in judge.live() if each.run.placement == ref]
+        plans = [each for each in judge.live() if each.run.placement == ref]
         for cluster, eviction in evicted.items():
             if cluster in judge.projection.clusters_of(ref):
-                yield from _returner(cluster, eviction, judge.hub.placements[ref], runs, judge)
+                yield from _returner(cluster, eviction, judge.hub.placements[ref], plans, judge)
 
 
 def _returner(
-    cluster: str, eviction: Key, placement: Placement, runs: list[RunPlan], judge: RunJudge
+    cluster: str, eviction: Key, placement: Placement, plans: list[RunPlan], judge: RunJudge
 ) -> Iterator[Finding]:
     at = judge.admission.at(eviction, "spec", "clusterName")
-    turns = (each for run in runs for each in run.status.staged_clusters())
+    turns = (each for run in plans for each in run.status.staged_clusters())
     message = f"{placement.key} picks {cluster} again at once"
     if placement.is_external and all(each.succeeded for each in turns if each.cluster_name == cluster):
         message += ", and it stays empty until a new run reaches it"
     yield finding("evicted-cluster-returns", message, "to keep the cluster out, taint it first", at, eviction)
     # Only PickN counts its bindings; otherwise the run fails only if it starts this very cluster.
     severity = Severity.ERROR if placement.policy.type == PICK_N else Severity.WARNING
-    for plan in runs:
+    for plan in plans:
         if plan.verdict == Verdict.HOLDS and plan.run.state(judge.rules) == RUN:
             message = f"run {plan.run.ref} may abort, if it looks in the moment when {cluster} has two bindings"
             yield finding("eviction-races-run", message, "evict when the run has finished", at, plan.key, severity)

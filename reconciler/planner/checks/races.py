@@ -76,7 +76,7 @@ def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> It
     if is_cut_by_placement and not any(each.index == index for each in export.resource_snapshots.get(ref, ())):
         yield f"the next resource snapshot of {placement}"
 
-    labels = judge.blame.labels_of(plan.run, plan.status)
+    labels = judge.blame.labels_of(plan)
     if projection.changed_overrides or projection.cluster_changes:
         resources = resources_of(plan, judge)
         reaching = (*old_picker.candidates(ref.name, resources), *judge.picker.candidates(ref.name, resources))

@@ -31,7 +31,7 @@ def shipping_findings(judge: RunJudge) -> Iterator[Finding]:
         by_placement.setdefault(plan.run.placement, []).append(plan)
         if not plan.run.spec.resource_snapshot_index:
             yield from _old_content(plan, judge)
-        elif plan.verdict == Verdict.READY or judge.set_going_from(plan.run):
+        elif plan.verdict == Verdict.READY or plan.started_from:
             yield from _rollback(plan, judge)
     for plans in by_placement.values():
         yield from _conflicts(plans, judge)
@@ -45,11 +45,11 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
     content, newest = projection.contents[run.placement], projection.exported_master(run.placement)
     index, at = plan.snapshot_index, judge.admission.at(plan.key, "spec")
     release = f"`reconciler release {run.placement}` writes the steps that ship the new content"
-    if judge.is_given_up(run):
+    if plan.given_up:
         return
     if plan.verdict == Verdict.HOLDS:
         # Workloads that were merged while a run was stopped are for the next run.
-        was = judge.set_going_from(run)
+        was = plan.started_from
         if was and newest and (newest.index != index or (was == INITIALIZE and content.changed)):
             verb = "starting" if was == INITIALIZE else "resuming"
             message = f"{verb} run {run.ref} ships snapshot {index}, which is older than the placement's content"
@@ -120,7 +120,7 @@ def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Ite
     order = "in no set order" if judge.rules.pruning_is_unordered else "from the oldest"
     lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned {order}"
     hint, at = "raise revisionHistoryLimit", judge.admission.at(placement.key, "spec", "revisionHistoryLimit")
-    users = [each for each in plans if each.snapshot_index in indexes and not judge.is_given_up(each.run)]
+    users = [each for each in plans if each.snapshot_index in indexes and not each.given_up]
     for plan in users:
         message = f"{lead}: snapshot {plan.snapshot_index}, which run {plan.run.ref} needs, may go"
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)

@@ -13,7 +13,7 @@ from reconciler.planner.updaterun.runs import RunJudge
 
 def state_findings(judge: RunJudge) -> Iterator[Finding]:
     for plan in judge.live():
-        if not judge.is_given_up(plan.run):
+        if not plan.given_up:
             yield from _state(plan, judge)
     for ref, run in judge.projection.export.runs.items():
         plan = judge.plans[ref]

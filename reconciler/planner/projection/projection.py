@@ -1,5 +1,8 @@
 """The hub at rest after a change: clusters first, then placements and overrides, then evictions."""
 
+from copy import copy
+from dataclasses import replace
+
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Key, Ref
@@ -79,7 +82,14 @@ class Projection:
         except HubFault:
             return ()
 
-    def cut(self, placement: Placement) -> None:
+    def with_new_snapshot(self, placement: Placement) -> "Projection":
+        """A copy in which the placement's content is its newest resource snapshot."""
+        later = copy(self)
+        later.hub = replace(self.hub, resource_snapshots=dict(self.hub.resource_snapshots))
+        later._cut(placement)
+        return later
+
+    def _cut(self, placement: Placement) -> None:
         ref = placement.ref
         family = self.export.resource_snapshots.get(ref, ())
         self.hub.resource_snapshots[ref] = snapshots.cut_resource_snapshot(
@@ -161,7 +171,7 @@ class Projection:
             self._schedule(ref)
         left_to_runs = placement.is_external and self.rules.runs_cut_resource_snapshots
         if not left_to_runs and (newest is None or content.changed):
-            self.cut(placement)
+            self._cut(placement)
 
     def _schedule(self, ref: Ref) -> None:
         snapshot, bindings = self.policy_snapshot(ref), self.hub.bindings.get(ref, ())

@@ -6,9 +6,10 @@ from typing import Any
 from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key, to_wire
 from reconciler.api.placements import Placement
-from reconciler.api.runs import Run, RunStatus
+from reconciler.api.runs import Run
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, HubFault, Position, Severity
+from reconciler.model.plan import RunPlan
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun.faults import ClusterFault
@@ -48,19 +49,21 @@ class Blame:
             return self._admission.at(key, "metadata", "labels", relabelled[0])
         return self.edit_in(key, "spec") if change.new and change.new.spec != change.old.spec else None
 
-    def labels_of(self, run: Run, status: RunStatus) -> set[str]:
+    def labels_of(self, plan: RunPlan) -> set[str]:
         """The cluster labels on which the run depends."""
-        strategy, placement = status.staged_update_strategy_snapshot, self._projection.hub.placements.get(run.placement)
+        strategy = plan.status.staged_update_strategy_snapshot
+        placement = self._projection.hub.placements.get(plan.run.placement)
         return (labels_read(strategy) if strategy else set()) | (placement.policy.label_keys() if placement else set())
 
     def run_findings(
-        self, run: Run, status: RunStatus, faults: list[HubFault], lead: str, severity: Severity | None
+        self, plan: RunPlan, faults: list[HubFault], outcome: str, severity: Severity | None = None
     ) -> Iterator[Finding]:
         """The findings for a run's faults.
 
         A cluster that this change touches gets one on its own line; the others are told of together.
         """
-        labels = self.labels_of(run, status)
+        run, labels = plan.run, self.labels_of(plan)
+        lead = f"run {run.ref} {outcome}: "
         untouched: list[ClusterFault] = []
         touched_codes: set[str] = set()
         for fault in faults:

@@ -38,7 +38,7 @@ def _compared(plan: RunPlan, record: RecordedRun | None, judge: RunJudge) -> Run
             plan, plan_changes=changes or record.plan_changes, unreviewed=record.unreviewed, finished=finished
         )
     # Starting a run is reviewed like adding one, and git may have moved on since it initialized.
-    starts = plan.verdict == Verdict.HOLDS and judge.set_going_from(plan.run) == INITIALIZE
+    starts = plan.verdict == Verdict.HOLDS and plan.started_from == INITIALIZE
     if record and record.verdict in _INITIALIZED and not starts:
         return replace(plan, unreviewed=record.unreviewed)
     if plan.verdict == Verdict.HOLDS and plan.in_git:
@@ -85,7 +85,7 @@ def record_findings(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
             f"the plan of run {name} has changed since it was recorded: {join_truncated(plan.plan_changes, 6, '; ')}"
         )
         yield about_run("plan-changed", message, "review the new plan before the run reaches the hub")
-    if plan.unreviewed and not plan.finished and not judge.is_given_up(plan.run):
+    if plan.unreviewed and not plan.finished and not plan.given_up:
         message = f"run {name} on the hub is not what git asks for: {join_truncated(plan.unreviewed, 6, '; ')}"
         yield about_run(
             "not-as-reviewed", message, "a run keeps what it was initialized with: add a new one for the rest"

@@ -82,7 +82,7 @@ def _fault(placement: Placement, code: str, message: str, hint: str, path: Field
 
 
 def _latest_policy_snapshot(hub: Hub, placement: Placement) -> PolicySnapshot:
-    latest = [snapshot for snapshot in hub.policy_snapshots.get(placement.ref, ()) if snapshot.is_latest]
+    latest = hub.latest_policy_snapshots(placement.ref)
     if not latest:
         message = f"{placement.key} has no policy snapshot"
         hint = "the hub makes one once the placement's resource selectors are valid"

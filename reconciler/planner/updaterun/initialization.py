@@ -42,12 +42,14 @@ def cuts_at_once(newest: ResourceSnapshot, settings: Settings) -> bool:
 
 def initialize(
     run: Run, scheduled: ScheduledPlacement, projection: Projection, picker: OverridePicker
-) -> Initialization:
-    """What the hub's `initialize` makes of a new run. One without an index may cut a resource snapshot."""
+) -> tuple[Initialization, Projection]:
+    """What the hub's `initialize` makes of a new run, and the projection with the snapshot that it cuts, if any."""
     result = plan_stages(run, scheduled, projection)
     if scheduled.placement:
+        if not result.faults and _cuts_snapshot(run, projection):
+            projection = projection.with_new_snapshot(scheduled.placement)
         try:
-            master = _resource_snapshot(run, scheduled.placement, projection, may_cut=not result.faults)
+            master = _resource_snapshot(run, scheduled.placement, projection)
             if master and not result.faults:
                 result.status = with_overrides(run, result.status, master, projection, picker)
                 if projection.rules.snapshot_index_is_optional and _index_is_known(run, master, projection):
@@ -55,7 +57,7 @@ def initialize(
         except HubFault as fault:
             result.faults.append(fault)
     if not result.faults and (unstorable := list(_unstorable_waits(run, result.status))):
-        return Initialization(RunStatus(), unstorable, retries=True)
+        return Initialization(RunStatus(), unstorable, retries=True), projection
     if not result.faults:
         done = Condition(INITIALIZED, TRUE, "UpdateRunInitializedSuccessfully", f"{run.name} will initialize", 1)
         result.status = replace(result.status, conditions=(done,))
@@ -64,7 +66,7 @@ def initialize(
     else:
         failed = Condition(INITIALIZED, FALSE, "UpdateRunInitializedFailed", f"{run.name} cannot initialize", 1)
         result.status = replace(result.status, conditions=(failed,), deletion_stage_status=None)
-    return result
+    return result, projection
 
 
 def plan_stages(run: Run, scheduled: ScheduledPlacement, projection: Projection) -> Initialization:
@@ -123,19 +125,24 @@ def _stage_status(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubR
     )
 
 
-def _resource_snapshot(
-    run: Run, placement: Placement, projection: Projection, may_cut: bool
-) -> ResourceSnapshot | None:
+def _cuts_snapshot(run: Run, projection: Projection) -> bool:
+    """Whether the run, having no index, makes the hub snapshot its placement's content."""
+    ref, rules = run.placement, projection.rules
+    if run.spec.resource_snapshot_index or not rules.snapshot_index_is_optional or projection.was_cut(ref):
+        return False
+    if ref in projection.invalid_selections and rules.runs_cut_resource_snapshots:
+        return False
+    newest = projection.exported_master(ref)
+    return newest is None or (bool(projection.contents[ref].changed) and cuts_at_once(newest, projection.settings))
+
+
+def _resource_snapshot(run: Run, placement: Placement, projection: Projection) -> ResourceSnapshot | None:
     """The master snapshot that the run ships, as in `getResourceSnapshotObjs`. Raises HubFault."""
     ref, index = placement.ref, run.spec.resource_snapshot_index or ""
     if index or not projection.rules.snapshot_index_is_optional:
         return _resource_snapshot_by_index(index, placement, projection)
     if ref in projection.invalid_selections and projection.rules.runs_cut_resource_snapshots:
         raise projection.invalid_selections[ref]
-    newest = projection.exported_master(ref)
-    is_due = newest is None or (projection.contents[ref].changed and cuts_at_once(newest, projection.settings))
-    if may_cut and is_due and not projection.was_cut(ref):
-        projection.cut(placement)
     return snapshots.newest_master(projection.hub.resource_snapshots.get(ref, ()))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from reconciler.model.codes import CODES
 from reconciler.model.findings import Severity
-from reconciler.planner.updaterun.hub_messages import cause_in
+from reconciler.planner.updaterun.failures import cause_in
 from tests.support.recordings import cases
 from tests.support.scenario import Scenario, codes, condition, only, outcome, recorded, ref
 
