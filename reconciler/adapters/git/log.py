@@ -1,16 +1,17 @@
 """Commits and file versions in bulk: one git process for a whole history, never one for each commit."""
 
-import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.repository import GitFailed, Repository
 from reconciler.model.findings import CannotRun
 
 # Each of these undoes a setting that a user may have, and that would change the output.
 _PLAIN_LOG = ("--no-follow", "--no-show-signature", "--no-notes", "--no-color", "--root", "--encoding=UTF-8")
-_RAW = ("--raw", "--no-renames", "--no-abbrev", "--no-relative", "-z")
+_RAW = ("--raw", "--no-renames", "--no-abbrev", "--no-relative")
+_OLDEST_FIRST = ("--topo-order", "--reverse")
+_COMMIT = "--format=%H%x00%at%x00%ct%x00%an <%ae>%x00%s"
 _BLOBS_AT_ONCE = 2000
 
 
@@ -31,7 +32,7 @@ class Commit(NamedTuple):
         return _moment(self.committed)
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     commit: Commit
     # From the folder that the user named. A blob is empty where the file does not exist.
     path: str
@@ -39,68 +40,110 @@ class Change(NamedTuple):
     blob: str
 
 
-def log(repository: Repository, *arguments: str) -> str:
-    """Oldest first, parents before their children."""
-    # Into a pipe, git would otherwise write each commit on its own.
-    output = repository.run("log", *_PLAIN_LOG, "--topo-order", "--reverse", *arguments, env={"GIT_FLUSH": "0"})
-    return output.decode(errors="replace")
+class Header(NamedTuple):
+    """What a commit says beside its files."""
+
+    commit: Commit
+    parents: list[str]
+    # Each as `Name: value`.
+    trailers: list[str]
 
 
-def pathspec(repository: Repository, path: str, *, exclude: bool = False) -> str:
-    return f":(literal{',exclude' * exclude}){repository.prefix}{path}"
+class Log:
+    """A repository's history. Paths are from the folder that the user named."""
+
+    def __init__(self, repository: Repository):
+        self._repository = repository
+
+    def headers(self, revisions: str) -> list[Header]:
+        """The commits of a range, oldest first."""
+        try:
+            fields = self._log(f"{_COMMIT}%x00%P%x00%(trailers:only,unfold)", "--end-of-options", revisions, "--")
+        except GitFailed:
+            hint = "write one as for git log, such as A..B"
+            raise CannotRun(f"{revisions} is no range of commits here", hint) from None
+        return [Header(_commit(id_, fields), next(fields).split(), next(fields).splitlines()) for id_ in fields]
+
+    def changes(
+        self, tip: str, path: str, *, excluding: Sequence[str] = (), merges: bool = True, discarded: bool = False
+    ) -> list[FileChange]:
+        """The changes to a file or folder, oldest first. `discarded` adds those that a merge threw away."""
+        options = [f"--diff-merges={'first-parent' if merges else 'off'}", *["--full-history"] * discarded]
+        where = [self._pathspec(path), *(self._pathspec(other, "literal,exclude") for other in excluding)]
+        fields = self._log(_COMMIT, *_RAW, *options, tip, "--", *where)
+        found, commit = [], Commit("", "", "", "", "")
+        for field in fields:
+            if field.startswith((":", "\n:")):
+                old_mode, mode, old_blob, blob, _ = field.lstrip("\n:").split(" ")
+                file = next(fields)[len(self._repository.prefix) :]
+                # Links and submodules hold no file's content.
+                old_blob, blob = old_blob * old_mode.startswith("100"), blob * mode.startswith("100")
+                found.append(FileChange(commit, file, old_blob, blob))
+            else:
+                commit = _commit(field, fields)
+        return found
+
+    def changing(self, path: str, *revisions: str, discarded: bool = False) -> list[str]:
+        """The ids of the commits that change a file or folder, newest first."""
+        return self._rev_list(["--full-history"] * discarded, revisions, self._pathspec(path))
+
+    def changing_any(self, name: str, *revisions: str) -> list[str]:
+        """The ids of the commits that change a file of that name, anywhere in the repository."""
+        return self._rev_list(["--full-history"], revisions, f":(glob)**/{name}")
+
+    def newest(self, revisions: str, path: str | None = None) -> str | None:
+        """The id of the newest commit of a range, or of the newest that changes a path."""
+        return next(iter(self._rev_list(["-1"], [revisions], *[self._pathspec(path)] if path else ())), None)
+
+    def merge_base(self, commits: Sequence[str]) -> str | None:
+        return self._repository.ask("merge-base", "--octopus", *commits)
+
+    def cut_points(self, *revisions: str) -> frozenset[str]:
+        """The commits whose parents a shallow clone has left out."""
+        roots = self._rev_list(["--max-parents=0"], revisions) if self._repository.is_shallow else []
+        bodies = zip(roots, self.contents(roots), strict=True)
+        return frozenset(root for root, body in bodies if body and b"\nparent " in body.partition(b"\n\n")[0])
+
+    def object_id(self, commit: str | None, path: str) -> str:
+        """Git's id of a file or folder in a commit. Empty if there is none."""
+        place = f"{commit}:{self._repository.prefix}{path}"
+        return (commit and self._repository.ask("rev-parse", "--verify", "--quiet", place)) or ""
+
+    def contents(self, ids: Sequence[str]) -> Iterator[bytes | None]:
+        """The content of each object. None for one that does not exist."""
+        for first in range(0, len(ids), _BLOBS_AT_ONCE):
+            batch = ids[first : first + _BLOBS_AT_ONCE]
+            output = self._repository.run("cat-file", "--buffer", "--batch", stdin="\n".join(batch).encode() + b"\n")
+            position = 0
+            for _ in batch:
+                start = output.index(b"\n", position) + 1
+                size = output[position : start - 1].rpartition(b" ")[2]
+                position = start + int(size) + 1 if size.isdigit() else start
+                yield output[start : position - 1] if size.isdigit() else None
+
+    def with_contents(self, changes: Sequence[FileChange]) -> Iterator[tuple[FileChange, bytes | None]]:
+        """Each change with the file as it leaves it. None for a deletion."""
+        blobs = self.contents([change.blob for change in changes if change.blob])
+        for change in changes:
+            data = next(blobs) if change.blob else None
+            if change.blob and data is None:
+                raise CannotRun(f"git cannot read {change.path} in commit {change.commit.id}", "run git fsck")
+            yield change, data
+
+    def _log(self, *arguments: str) -> Iterator[str]:
+        # Into a pipe, git would otherwise write each commit on its own.
+        output = self._repository.run("log", *_PLAIN_LOG, *_OLDEST_FIRST, "-z", *arguments, env={"GIT_FLUSH": "0"})
+        return iter(output.decode(errors="replace").split("\0")[:-1])
+
+    def _rev_list(self, options: Sequence[str], revisions: Sequence[str], *pathspecs: str) -> list[str]:
+        return self._repository.text("rev-list", *options, "--end-of-options", *revisions, "--", *pathspecs).split()
+
+    def _pathspec(self, path: str, magic: str = "literal") -> str:
+        return f":({magic}){self._repository.prefix}{path}"
 
 
-def changes(
-    repository: Repository, tip: str, pathspecs: Sequence[str], *, merges: bool = True, discarded: bool = False
-) -> list[Change]:
-    """`discarded` adds the branches whose changes a merge threw away."""
-    header = "--format=%H%x00%at%x00%ct%x00%an <%ae>%x00%s"
-    diffs = "--diff-merges=first-parent" if merges else "--diff-merges=off"
-    fields = iter(
-        log(repository, *_RAW, header, diffs, *["--full-history"] * discarded, tip, "--", *pathspecs).split("\0")[:-1]
-    )
-    found, commit = [], Commit("", "", "", "", "")
-    for field in fields:
-        if field.startswith((":", "\n:")):
-            old_mode, mode, old_blob, blob, _ = field.lstrip("\n:").split(" ")
-            path = next(fields)[len(repository.prefix) :]
-            # Links and submodules hold no file's content.
-            found.append(Change(commit, path, old_blob * old_mode.startswith("100"), blob * mode.startswith("100")))
-        else:
-            commit = Commit(field, next(fields), next(fields), next(fields), next(fields))
-    return found
-
-
-def contents(repository: Repository, names: Sequence[str]) -> Iterator[bytes | None]:
-    """Each blob, named by its id or as `COMMIT:PATH`. None for one that does not exist."""
-    for first in range(0, len(names), _BLOBS_AT_ONCE):
-        batch = names[first : first + _BLOBS_AT_ONCE]
-        output = repository.run("cat-file", "--buffer", "--batch", stdin=os.fsencode("\n".join(batch) + "\n"))
-        position = 0
-        for _ in batch:
-            start = output.index(b"\n", position) + 1
-            size = output[position : start - 1].rpartition(b" ")[2]
-            position = start + int(size) + 1 if size.isdigit() else start
-            yield output[start : position - 1] if size.isdigit() else None
-
-
-def with_contents(repository: Repository, found: Sequence[Change]) -> Iterator[tuple[Change, bytes | None]]:
-    """Each change with the file as it leaves it. None for a deletion."""
-    blobs = contents(repository, [change.blob for change in found if change.blob])
-    for change in found:
-        data = next(blobs) if change.blob else None
-        if change.blob and data is None:
-            raise CannotRun(f"git cannot read {change.path} in commit {change.commit.id}", "run git fsck")
-        yield change, data
-
-
-def cut_points(repository: Repository, *revisions: str) -> frozenset[str]:
-    """The commits whose parents a shallow clone has left out."""
-    if not repository.is_shallow:
-        return frozenset()
-    roots = repository.text("rev-list", "--max-parents=0", "--end-of-options", *revisions, "--").split()
-    bodies = zip(roots, contents(repository, roots), strict=True)
-    return frozenset(root for root, body in bodies if body and b"\nparent " in body.partition(b"\n\n")[0])
+def _commit(id_: str, fields: Iterator[str]) -> Commit:
+    return Commit(id_, next(fields), next(fields), next(fields), next(fields))
 
 
 def _moment(seconds: str) -> datetime:

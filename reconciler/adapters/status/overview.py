@@ -1,8 +1,10 @@
 """status/README.md: the page that a forge shows for the status folder."""
 
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
+from itertools import pairwise
 from urllib.parse import quote
 
 from jinja2 import Template
@@ -42,6 +44,19 @@ def to_overview(status: Status) -> str:
         state=_state,
         size=lambda placement: sum(len(group.names) for group in placement.clusters if group.reason != NOT_SELECTED),
     )
+
+
+def overview_facts(data: bytes) -> Iterator[str]:
+    """The parts of a committed page that state facts. Any version or person may have worded the rest."""
+    lines = data.decode(errors="replace").splitlines()
+    for line, following in pairwise([*lines, ""]):
+        if line.startswith("- **"):
+            yield line.partition(": ")[0]
+        elif line.startswith(("Runs: ", "Placements: ")):
+            yield line
+        elif line.startswith("|") and not (line.startswith("|-") or following.startswith("|-")):
+            # Of the tables, only that of runs under way has a seventh cell, which is a sentence.
+            yield " | ".join(line.split(" | ")[:6])
 
 
 def _ended_at(run: RunRecord) -> datetime | None:

@@ -1,6 +1,7 @@
 """The trailers of a status commit: an index into its files, which hold every fact."""
 
 import hashlib
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -15,6 +16,15 @@ def trailers(provenance: Provenance) -> dict[str, str]:
     claims = (provenance.tool_version, source, provenance.manifests_digest, provenance.export_digest)
     checksum = hashlib.sha256("\n".join(claims).encode()).hexdigest()[:16]
     return {VERSION: provenance.tool_version, **({SOURCE: source} if source else {}), CHECKSUM: checksum}
+
+
+def parse(lines: Iterable[str]) -> dict[str, str]:
+    """Ours among a commit's trailers. The values of a repeated one are joined."""
+    found: dict[str, str] = {}
+    for name, _, value in (line.partition(": ") for line in lines):
+        if name.title() in (VERSION, SOURCE, CHECKSUM):
+            found[name.title()] = f"{found.get(name.title(), '')} {value}".strip()
+    return found
 
 
 def contradiction(claimed: dict[str, str], provenance: Provenance) -> str | None:

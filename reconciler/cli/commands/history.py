@@ -10,7 +10,7 @@ from reconciler.api.meta import Ref
 from reconciler.cli import options, terminal
 from reconciler.cli.views import history_data, history_text
 from reconciler.model.words import nearest
-from reconciler.operations.audit.deployed_snapshots import Holdings, holdings
+from reconciler.operations.audit.deployed_snapshots import ClusterState, cluster_state
 from reconciler.operations.audit.history import History, clusters_of, narrowed, read_history, recorded_names
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 
@@ -57,13 +57,16 @@ def command(
         raise click.UsageError("--at needs --cluster, and goes with neither RUN, --since nor --output html")
     trail = Trail.open(repo, status_branch)
     with closing(trail.repository), terminal.progress("Reading the history"):
-        found = holdings(trail, cluster, at) if at and cluster else _of_run(trail, run) if run else read_history(trail)
-    if isinstance(found, Holdings):
-        terminal.show(_holdings_view(found, output))
+        found: ClusterState | History
+        if at and cluster:
+            found = cluster_state(trail, cluster, at)
+        else:
+            found = _of_run(trail, run) if run else read_history(trail)
+    if isinstance(found, ClusterState):
+        terminal.show(_state_view(found, output))
         notes = found.notes
     else:
-        if cluster and not any(cluster in clusters_of(each) for each in found.runs):
-            known = sorted({name for each in found.runs for name in clusters_of(each)})
+        if cluster and cluster not in (known := sorted(set().union(*map(clusters_of, found.runs)))):
             terminal.say(f"{run or 'no run on record'} has{' no' * bool(run)} cluster {cluster}{_near(cluster, known)}")
         shown = narrowed(found, cluster, since)
         terminal.show(_history_view(shown, found, cluster, output))
@@ -75,10 +78,10 @@ def command(
 def _of_run(trail: Trail, text: str) -> History:
     namespace, _, name = text.rpartition("/")
     history = read_history(trail, Ref(namespace, name))
-    if history.runs or any("damaged" in note for note in history.notes):
+    if history.runs or history.faults:
         return history
     names = recorded_names(trail)
-    namesakes = [each for each in names if each.endswith(f"/{text}")]
+    namesakes = [known for known in names if known.endswith(f"/{text}")]
     if len(namesakes) == 1 and not namespace:
         return _of_run(trail, namesakes[0])
     if namesakes:
@@ -106,11 +109,11 @@ def _history_view(shown: History, whole: History, cluster: str | None, output: s
     return page.text()
 
 
-def _holdings_view(found: Holdings, output: str) -> str:
+def _state_view(found: ClusterState, output: str) -> str:
     if output == "json":
-        return json.dumps(history_data.holdings_document(found), indent=2)
+        return json.dumps(history_data.state_document(found), indent=2)
     if output == "csv":
-        return history_data.holdings_csv(found)
+        return history_data.state_csv(found)
     page = terminal.page()
-    history_text.print_holdings(page, found)
+    history_text.print_state(page, found)
     return page.text()

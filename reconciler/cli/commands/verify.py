@@ -6,7 +6,7 @@ import click
 
 from reconciler.cli import options, terminal
 from reconciler.cli.views.verification import print_verification, verification_document
-from reconciler.operations.audit.commit_verifier import Outcome
+from reconciler.operations.audit.commit_verifier import VerifyOutcome
 from reconciler.operations.audit.trail import Trail
 from reconciler.operations.audit.verification import verify
 
@@ -35,15 +35,17 @@ def command(
     """
     trail = Trail.open(repo, status_branch)
     with closing(trail.repository), terminal.progress("Replaying the status commits"):
-        result = verify(trail, revisions, hub_version, accept)
+        verification = verify(trail, revisions, hub_version, accept)
     if output == "json":
-        terminal.show(json.dumps(verification_document(result), indent=2))
+        terminal.show(json.dumps(verification_document(verification), indent=2))
     else:
         page = terminal.page()
-        print_verification(page, result)
+        print_verification(page, verification)
         terminal.show(page.text())
-    unproved = not result.judgements or result.unaccepted(Outcome.OTHER_VERSION, Outcome.CANNOT_BE_REPLAYED)
-    if result.unaccepted(Outcome.DOES_NOT_FOLLOW) or (strict and unproved):
+    unproved = not verification.results or verification.unaccepted(
+        VerifyOutcome.OTHER_VERSION, VerifyOutcome.CANNOT_BE_REPLAYED
+    )
+    if verification.unaccepted(VerifyOutcome.DOES_NOT_FOLLOW) or (strict and unproved):
         click.get_current_context().exit(terminal.FINDINGS)
-    if result.shortfall:
-        raise result.shortfall
+    if verification.shortfall:
+        raise verification.shortfall

@@ -8,7 +8,7 @@ from typing import Any
 from reconciler.api.meta import Json
 from reconciler.model.escaping import printable
 from reconciler.model.words import timestamp
-from reconciler.operations.audit.deployed_snapshots import Holding, Holdings
+from reconciler.operations.audit.deployed_snapshots import ClusterState, DeployedSnapshot
 from reconciler.operations.audit.entries import Entry, RunHistory
 from reconciler.operations.audit.history import History
 
@@ -19,7 +19,7 @@ _EVENT_COLUMNS = (
     *("at", "clock", "event", "text", "stage", "gate", "cluster", "overrides", "seconds"),
     *("request", "cause", "reason", "message", "changes", "author", "commit"),
 )
-_HOLDING_COLUMNS = (
+_SNAPSHOT_COLUMNS = (
     *("cluster", "at", "namespace", "placement", "resourceSnapshot", "state", "since", "run", "overrides"),
     *("previous", "doubt", "commit"),
 )
@@ -30,14 +30,14 @@ def history_document(history: History) -> Json:
     return {"formatVersion": FORMAT_VERSION, "cutShort": history.cut_short, "notes": list(history.notes), "runs": runs}
 
 
-def holdings_document(found: Holdings) -> Json:
+def state_document(found: ClusterState) -> Json:
     return {
         "formatVersion": FORMAT_VERSION,
         "cutShort": found.cut_short,
         "notes": list(found.notes),
         "cluster": found.cluster,
         "at": timestamp(found.at),
-        "placements": [_holding(each) for each in found.holdings],
+        "placements": list(map(_deployed, found.snapshots)),
     }
 
 
@@ -50,9 +50,11 @@ def history_csv(history: History) -> str:
     return _csv((*_RUN_COLUMNS, *_EVENT_COLUMNS), rows)
 
 
-def holdings_csv(found: Holdings) -> str:
-    rows = ({"cluster": found.cluster, "at": timestamp(found.at), **_holding(each)} for each in found.holdings)
-    return _csv(_HOLDING_COLUMNS, rows)
+def state_csv(found: ClusterState) -> str:
+    rows = (
+        {"cluster": found.cluster, "at": timestamp(found.at), **_deployed(deployed)} for deployed in found.snapshots
+    )
+    return _csv(_SNAPSHOT_COLUMNS, rows)
 
 
 def _run(run: RunHistory) -> Json:
@@ -81,13 +83,13 @@ def _entry(entry: Entry) -> Json:
     }
 
 
-def _holding(holding: Holding) -> Json:
+def _deployed(deployed: DeployedSnapshot) -> Json:
     return {
-        **_present(namespace=holding.placement.namespace, placement=holding.placement.name),
-        "resourceSnapshot": holding.snapshot or None,
-        **_present(state=holding.state, since=holding.since and timestamp(holding.since), run=holding.run),
-        **_present(overrides=list(holding.overrides), previous=holding.previous, doubt=holding.doubt),
-        "commit": holding.commit,
+        **_present(namespace=deployed.placement.namespace, placement=deployed.placement.name),
+        "resourceSnapshot": deployed.snapshot or None,
+        **_present(state=deployed.state, since=deployed.since and timestamp(deployed.since), run=deployed.run),
+        **_present(overrides=list(deployed.overrides), previous=deployed.previous, doubt=deployed.doubt),
+        "commit": deployed.commit,
     }
 
 

@@ -9,14 +9,14 @@ from reconciler.operations.audit.history import History
 
 
 def history_html(history: History, whole: History, cluster: str | None) -> str:
-    """The pictures are drawn from the whole history, since one that began before `--since` would have holes."""
+    """The page. Its pictures are of the whole history, since one that began before `--since` would have holes."""
     jinja = environment(html=True)
     jinja.finalize = lambda value: printable(value) if type(value) is str else value
     uncut = {id(run.record): run for run in whole.runs}
     return jinja.get_template("history.html.j2").render(
         runs=[(run, picture(uncut[id(run.record)], cluster)) for run in reversed(history.runs)],
         notes=history.notes,
-        cut_short=history.cut_short,
+        warnings=history.warnings,
         cluster=cluster,
         outcome=outcome,
         identity=identity,

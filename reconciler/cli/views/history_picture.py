@@ -59,7 +59,7 @@ class Picture:
 
     def ticks(self) -> Iterator[tuple[float, str]]:
         whole_days = (self._seconds // (_DAY * _MOST_TICKS) + 1) * _DAY
-        step = next((each for each in _TICK_SECONDS if self._seconds / each <= _MOST_TICKS), whole_days)
+        step = next((tick for tick in _TICK_SECONDS if self._seconds / tick <= _MOST_TICKS), whole_days)
         form = "%H:%M:%S" if step < 60 else "%H:%M" if self._seconds < _DAY else "%m-%d %H:%M"
         first = math.ceil(int(self.start.timestamp()) / step) * step
         for second in range(first, int(self.end.timestamp()) + 1, step):
@@ -72,7 +72,7 @@ class Picture:
 
 
 def picture(run: RunHistory, cluster: str | None) -> Picture | None:
-    """None if the run never began. With a cluster, the other clusters have no rows."""
+    """The picture of a run, or None if it never began. With a cluster, the other clusters have no rows."""
     rows = dict(_planned_rows(run))
     bands: list[Row] = []
     entries = [entry for entry in run.entries if entry.clock == "hub"]

@@ -5,7 +5,7 @@ from itertools import groupby
 from reconciler.analysis.status.wording import details, duration
 from reconciler.cli.views.console import Page
 from reconciler.model.words import timestamp
-from reconciler.operations.audit.deployed_snapshots import Holding, Holdings
+from reconciler.operations.audit.deployed_snapshots import ClusterState, DeployedSnapshot
 from reconciler.operations.audit.entries import Entry, RunHistory
 from reconciler.operations.audit.history import History
 
@@ -75,22 +75,26 @@ def _style(event: str) -> str:
     return "green" if event in _GOOD else "red" if any(word in event for word in _BAD) else ""
 
 
-def print_holdings(page: Page, found: Holdings) -> None:
+def print_state(page: Page, found: ClusterState) -> None:
     page.line((f"{found.cluster} at {timestamp(found.at)}", "bold"))
-    for holding in found.holdings:
-        page.line(f"  {holding.placement}: ", (holding.snapshot or "no snapshot", "bold"), f", {_how(holding)}")
-        if holding.doubt:
-            page.line("    ", (holding.doubt, "yellow"))
-    if not found.holdings:
+    for deployed in found.snapshots:
+        page.line(f"  {deployed.placement}: ", (deployed.snapshot or "no snapshot", "bold"), f", {_how(deployed)}")
+        if deployed.doubt:
+            page.line("    ", (deployed.doubt, "yellow"))
+    if not found.snapshots:
         page.line("  Nothing is on record as placed there at that time.")
     for note in found.notes:
         page.line((note, "dim"))
 
 
-def _how(holding: Holding) -> str:
-    if holding.since is None:
+def _how(deployed: DeployedSnapshot) -> str:
+    if deployed.since is None:
         return "as far as the record shows"
-    since = timestamp(holding.since)
-    text = f"{holding.state} since {since}, by run {holding.run}" if holding.run else f"seen {holding.state} at {since}"
-    text += f", with overrides {', '.join(holding.overrides)}" if holding.overrides else ""
-    return text + (f"; before that {holding.previous}" if holding.previous else "")
+    since = timestamp(deployed.since)
+    text = (
+        f"{deployed.state} since {since}, by run {deployed.run}"
+        if deployed.run
+        else f"seen {deployed.state} at {since}"
+    )
+    text += f", with overrides {', '.join(deployed.overrides)}" if deployed.overrides else ""
+    return text + (f"; before that {deployed.previous}" if deployed.previous else "")

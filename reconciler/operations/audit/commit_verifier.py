@@ -11,7 +11,6 @@ import msgspec
 
 from reconciler import __version__
 from reconciler.adapters.git.commit_tree import CommitTree
-from reconciler.adapters.git.log import changes, cut_points, pathspec
 from reconciler.adapters.status import trailers
 from reconciler.adapters.status.codec import Damaged, NewerFormat
 from reconciler.adapters.status.digests import status_digest
@@ -23,17 +22,24 @@ from reconciler.api.versions import known_tag
 from reconciler.model.findings import CannotRun
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
-from reconciler.operations.audit.facts import Difference, compare, differences, moved_times, overview_differences
+from reconciler.operations.audit.facts import (
+    Difference,
+    compare,
+    differences,
+    moved_times,
+    overview_differences,
+    unexpected_fields,
+    unexpected_files,
+)
 from reconciler.operations.audit.releases import Release
 from reconciler.operations.audit.replay import Planner, Replay
 from reconciler.operations.audit.sources import Sources
 from reconciler.operations.audit.status_commits import StatusCommit
-from reconciler.operations.audit.strays import stray_fields, stray_files
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 from reconciler.planner import planning
 
 
-class Outcome(StrEnum):
+class VerifyOutcome(StrEnum):
     FOLLOWS = "follows"
     DOES_NOT_FOLLOW = "does-not-follow"
     OTHER_VERSION = "differs-under-another-version"
@@ -41,16 +47,18 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Judgement:
+class VerifyResult:
+    """What `verify` found of one commit."""
+
     commit: StatusCommit
-    outcome: Outcome
+    outcome: VerifyOutcome
     differences: tuple[Difference, ...]
     # Why it has this outcome, and the claims that had to be taken on trust.
     notes: tuple[str, ...]
     tool_version: str | None
 
 
-_Ruling = tuple[Outcome, list[Difference]]
+_Ruling = tuple[VerifyOutcome, list[Difference]]
 _REWORDED = "its wording is not what this version writes"
 _NO_EXCUSE = (
     "that is no excuse, since the version is unknown or the record had gone on to a later one; "
@@ -59,7 +67,7 @@ _NO_EXCUSE = (
 
 
 def _fault(error: CannotRun) -> _Ruling:
-    return Outcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
+    return VerifyOutcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
 
 
 def _assuming_as(model: Status, status: Status) -> Status:
@@ -67,8 +75,8 @@ def _assuming_as(model: Status, status: Status) -> Status:
     return replace(status, fleet=msgspec.structs.replace(status.fleet, assumptions=model.fleet.assumptions))
 
 
-class Examination:
-    """`release` is the earlier one that may have made the commit; `hub_version` is one that the user vouches for."""
+class CommitVerifier:
+    """Verifies one commit. `release` is the earlier one that may have made it; the user vouches for `hub_version`."""
 
     def __init__(self, trail: Trail, commit: StatusCommit, release: Release | None, hub_version: str | None):
         self.release, self.hub_version = release, hub_version
@@ -79,14 +87,16 @@ class Examination:
         self.sources = Sources(trail, commit, self.tree, self.notes)
         self.version: str | None = None
 
-    def judge(self, *, at_cut: bool) -> Judgement | None:
+    def verify(self, *, at_cut: bool) -> VerifyResult | None:
         ruling: _Ruling | None
         try:
-            ruling = self._excuse(CannotRun("a shallow clone has cut off its parent")) if at_cut else self._rule()
+            if at_cut:
+                raise CannotRun("a shallow clone has cut off its parent")
+            ruling = self._rule()
         except CannotRun as error:
-            ruling = self._excuse(error)
+            ruling = self._cannot_replay(error)
         notes = tuple(dict.fromkeys(self.notes))
-        return ruling and Judgement(self.commit, ruling[0], tuple(ruling[1]), notes, self.version)
+        return ruling and VerifyResult(self.commit, ruling[0], tuple(ruling[1]), notes, self.version)
 
     def _rule(self) -> _Ruling | None:
         before, files = self._files(self.parent), self._files(self.tree)
@@ -94,14 +104,14 @@ class Examination:
             return None
         if PROVENANCE not in files:
             text = "the status is deleted" if before and not files else "no pass of reconciler made this status"
-            return self._blame(PROVENANCE, f"the file is missing: {text}")
+            return self._does_not_follow(f"the file is missing: {text}")
         # What was in the folder before the first pass is the user's.
-        strays = list(stray_files(self.tree, self.parent, self.folder)) if PROVENANCE in before else []
-        if files == before and not strays:
+        unexpected = list(unexpected_files(self.tree, self.parent, self.folder)) if PROVENANCE in before else []
+        if files == before and not unexpected:
             text = "it has reconciler's trailers, but records no status"
-            return self._blame(PROVENANCE, text) if self.commit.trailers else None
+            return self._does_not_follow(text) if self.commit.trailers else None
         if files[PROVENANCE] == before.get(PROVENANCE):
-            return self._edit(files, strays)
+            return self._edit(files, unexpected)
         try:
             provenance = self._provenance(files)
             self.version = provenance.tool_version
@@ -115,70 +125,69 @@ class Examination:
         in_sequence = provenance.follows == status_digest(before)
         earlier = self._provenance_if_readable(before)
         if in_sequence and forged:
-            return self._blame(PROVENANCE, forged)
+            return self._does_not_follow(forged)
         if not in_sequence:
             # Two passes on one status conflict, and a merge or a rebase then keeps one of them.
             won_a_conflict = self.commit.is_merge or (self.commit.trailers and not forged)
             if earlier and earlier.follows == provenance.follows and not won_a_conflict:
-                return self._edit(files, strays)
+                return self._edit(files, unexpected)
             if older := self._first_recorded_in():
                 text = f"it goes back to the status of commit {older[:12]}, and drops what came since"
-                return self._blame(PROVENANCE, text)
+                return self._does_not_follow(text)
 
         self.sources.remark_if_older(provenance, earlier)
         try:
             outcome, found = self._replay(provenance, status, in_sequence)
         except CannotRun as error:
-            self._excuse(error)
+            self._cannot_replay(error)
             # Whatever the inputs were, they cannot have changed the times that were on record.
             found = list(moved_times(status, parse_status(before, self.folder), self.folder))
-            outcome = Outcome.DOES_NOT_FOLLOW if found else Outcome.CANNOT_BE_REPLAYED
+            outcome = VerifyOutcome.DOES_NOT_FOLLOW if found else VerifyOutcome.CANNOT_BE_REPLAYED
         if forged:
             self.notes.append(f"{forged}, as when a squash keeps the message of an earlier commit")
         written = {OVERVIEW: overview(status)}
-        added = [*strays, *stray_fields(files, before, self.folder)]
-        if outcome != Outcome.DOES_NOT_FOLLOW:
+        added = [*unexpected, *unexpected_fields(files, before, self.folder)]
+        if outcome != VerifyOutcome.DOES_NOT_FOLLOW:
             added += overview_differences(files, written, self.folder)
-            outcome, found = (Outcome.DOES_NOT_FOLLOW, []) if added else (outcome, found)
-        if outcome == Outcome.FOLLOWS and files.get(OVERVIEW) != written[OVERVIEW]:
+            outcome, found = (VerifyOutcome.DOES_NOT_FOLLOW, []) if added else (outcome, found)
+        if outcome == VerifyOutcome.FOLLOWS and files.get(OVERVIEW) != written[OVERVIEW]:
             self.notes.append(_REWORDED)
         if provenance.tool_version != __version__:
             self.notes.append(f"it claims to be made by version {provenance.tool_version}; this is {__version__}")
-            if outcome == Outcome.DOES_NOT_FOLLOW and not self.release:
+            if outcome == VerifyOutcome.DOES_NOT_FOLLOW and not self.release:
                 self.notes.append(_NO_EXCUSE)
         return outcome, found + added
 
-    def _edit(self, files: dict[str, bytes], strays: list[Difference]) -> _Ruling:
-        """No pass made this commit, under any version. It may only reword or restore what the last pass wrote."""
-        where = pathspec(self.repository, f"{self.folder}/{PROVENANCE}")
-        origin = self.repository.text("rev-list", "-1", self.commit.parent or self.commit.id, "--", where)
+    def _edit(self, files: dict[str, bytes], unexpected: list[Difference]) -> _Ruling:
+        """The ruling on a commit that no pass made. It may only reword or restore what the last pass wrote."""
+        origin = self.trail.log.newest(self.commit.parent or self.commit.id, self.trail.provenance_path) or ""
         written = self._files(self.repository.tree(origin))
         self.notes.append(f"no pass of reconciler made it: it edits the status of commit {origin[:12]}")
         try:
             found = differences(parse_status(files, self.folder), parse_status(written, self.folder), self.folder)
-            found += (*strays, *stray_fields(files, written, self.folder))
+            found += (*unexpected, *unexpected_fields(files, written, self.folder))
             claims = [msgspec.to_builtins(self._provenance(side)) for side in (files, written)]
         except CannotRun as error:
             return _fault(error)
-        found += (Difference(f"{self.folder}/{PROVENANCE}", text) for text in compare(claims[0], claims[1]))
+        found += (Difference(self.trail.provenance_path, text) for text in compare(claims[0], claims[1]))
         found += overview_differences(files, written, self.folder)
         if self.commit.trailers:
             found.append(Difference("", "it has reconciler's trailers, but is an edit"))
         if not found:
             self.notes.append("it restores that status" if files == written else "it changes wording only")
-        return Outcome.DOES_NOT_FOLLOW if found else Outcome.FOLLOWS, found
+        return VerifyOutcome.DOES_NOT_FOLLOW if found else VerifyOutcome.FOLLOWS, found
 
     def _replay(self, provenance: Provenance, status: Status, in_sequence: bool) -> _Ruling:
         version = provenance.settings.hub_version
         if version and not known_tag(version):
-            return self._blame(PROVENANCE, f"settings.hubVersion is {version}, which is no version of KubeFleet")
+            return self._does_not_follow(f"settings.hubVersion is {version}, which is no version of KubeFleet")
         replay = self.sources.find(provenance, status, masked_less=self.release is not None)
         if isinstance(replay, list):
-            return Outcome.DOES_NOT_FOLLOW, replay
+            return VerifyOutcome.DOES_NOT_FOLLOW, replay
         export = self._export(self.commit.id)
         other_export = export != provenance.export_digest
         if other_export and self.commit.trailers and in_sequence and export != self._export(self.commit.parent):
-            return self._blame(PROVENANCE, "exportDigest is not that of the export which this commit brings")
+            return self._does_not_follow("exportDigest is not that of the export which this commit brings")
         if other_export:
             self.notes.append("the export in this commit is not the one that it claims to be made from")
 
@@ -189,32 +198,32 @@ class Examination:
 
         plan: Planner = planning.plan
         expected, found = differing(plan)
-        outcome, excused = Outcome.FOLLOWS, []
+        outcome, excused = VerifyOutcome.FOLLOWS, []
         if found and self.release:
-            plan, outcome, excused = self.release.plan, Outcome.OTHER_VERSION, found
+            plan, outcome, excused = self.release.plan, VerifyOutcome.OTHER_VERSION, found
             expected, found = differing(plan)
         if not found:
             self._check_hub_version(version, replay, plan, expected)
-            if excused and cut_points(self.repository, self.commit.id):
+            if excused and self.trail.log.cut_points(self.commit.id):
                 raise CannotRun("this shallow clone hides whether the record had gone on to a later version", UNSHALLOW)
             if status != expected:
                 self.notes.append(_REWORDED)
             return outcome, excused
         if other_export:
-            return Outcome.CANNOT_BE_REPLAYED, found
+            return VerifyOutcome.CANNOT_BE_REPLAYED, found
         if in_sequence:
-            return Outcome.DOES_NOT_FOLLOW, found
+            return VerifyOutcome.DOES_NOT_FOLLOW, found
         # A pass changes nothing in a status that fits its inputs, whatever came before.
         settled, wrong, _ = replay.after_itself(plan)
         settled = _assuming_as(status, settled) if self.release else settled
         wrong += (*differences(status, settled, self.folder), *moved_times(status, expected, self.folder))
         if wrong:
-            return Outcome.DOES_NOT_FOLLOW, wrong
+            return VerifyOutcome.DOES_NOT_FOLLOW, wrong
         self.notes.append(
             "it claims to follow another status than its parent's, as after a squash or a conflict; "
             "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
         )
-        return Outcome.CANNOT_BE_REPLAYED, found
+        return VerifyOutcome.CANNOT_BE_REPLAYED, found
 
     def _check_hub_version(self, claimed: str | None, replay: Replay, plan: Planner, expected: Status) -> None:
         """Raises CannotRun if the facts hold only for a hub version that nothing but the commit vouches for."""
@@ -236,9 +245,8 @@ class Examination:
         """The earlier commit that had this very provenance, if any."""
         if self.commit.parent is None:
             return ""
-        path = f"{self.folder}/{PROVENANCE}"
-        found = changes(self.repository, self.commit.parent, [pathspec(self.repository, path)])
-        blob = self.tree.blobs.get(path)
+        found = self.trail.log.changes(self.commit.parent, self.trail.provenance_path)
+        blob = self.tree.blobs.get(self.trail.provenance_path)
         return next((change.commit.id for change in found if blob and change.blob == blob.id), "")
 
     def _provenance_if_readable(self, files: dict[str, bytes]) -> Provenance | None:
@@ -250,11 +258,11 @@ class Examination:
     def _provenance(self, files: dict[str, bytes]) -> Provenance:
         provenance = parse_provenance(files, self.folder)
         if provenance is None:
-            raise Damaged(f"{self.folder}/{PROVENANCE}", "it is missing")
+            raise Damaged(self.trail.provenance_path, "it is missing")
         return provenance
 
     def _files(self, tree: CommitTree | None) -> dict[str, bytes]:
-        """Ours, with no link followed: its target could be edited without a status commit."""
+        """The status files, with no link followed: its target could be edited without a status commit."""
         if tree is None:
             return {}
         names = {path: path.removeprefix(self.folder + "/") for path in tree.below(self.folder)}
@@ -262,12 +270,11 @@ class Examination:
         return {names[path]: data for path, data in zip(paths, tree.read_many(paths), strict=True)}
 
     def _export(self, commit: str | None) -> str:
-        path = f"{commit}:{self.repository.prefix}{self.trail.config.paths.hub}"
-        return (commit and self.repository.ask("rev-parse", "--verify", "--quiet", path)) or ""
+        return self.trail.log.object_id(commit, self.trail.config.paths.hub)
 
-    def _blame(self, path: str, text: str) -> _Ruling:
-        return Outcome.DOES_NOT_FOLLOW, [Difference(f"{self.folder}/{path}", text)]
+    def _does_not_follow(self, text: str) -> _Ruling:
+        return VerifyOutcome.DOES_NOT_FOLLOW, [Difference(self.trail.provenance_path, text)]
 
-    def _excuse(self, error: CannotRun) -> _Ruling:
+    def _cannot_replay(self, error: CannotRun) -> _Ruling:
         self.notes.append(f"{error}; fix: {error.hint}" if error.hint else str(error))
-        return Outcome.CANNOT_BE_REPLAYED, []
+        return VerifyOutcome.CANNOT_BE_REPLAYED, []

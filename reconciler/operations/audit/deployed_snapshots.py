@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from reconciler.adapters.git.log import with_contents
-from reconciler.adapters.status.codec import Damaged, decode
+from reconciler.adapters.status.codec import decode
 from reconciler.adapters.status.layout import PLACEMENTS, PROVENANCE, is_ours
 from reconciler.adapters.status.reading import read_files
-from reconciler.analysis.status.documents import PlacedGroup, PlacementRecord, Provenance
+from reconciler.analysis.status.documents import PlacedGroup, PlacementRecord
 from reconciler.api.condition_types import AVAILABLE, DIFF_REPORTED
 from reconciler.api.meta import TRUE, Ref
 from reconciler.model.words import timestamp
@@ -30,7 +29,9 @@ _STATES = {
 
 
 @dataclass(frozen=True)
-class Holding:
+class DeployedSnapshot:
+    """What a cluster had of one placement."""
+
     placement: Ref
     # Empty if the cluster had none, or if it is not known.
     snapshot: str
@@ -47,10 +48,12 @@ class Holding:
 
 
 @dataclass(frozen=True)
-class Holdings:
+class ClusterState:
+    """What a cluster had at some time."""
+
     cluster: str
     at: datetime
-    holdings: tuple[Holding, ...]
+    snapshots: tuple[DeployedSnapshot, ...]
     cut_short: bool
     notes: tuple[str, ...]
 
@@ -60,27 +63,31 @@ class _Pass(NamedTuple):
     at: datetime
 
 
-def holdings(trail: Trail, cluster: str, at: datetime) -> Holdings:
+def cluster_state(trail: Trail, cluster: str, at: datetime) -> ClusterState:
     history = read_history(trail, proposals=False)
-    steps: dict[Ref, list[Holding]] = {}
-    for step in sorted(_steps(history, cluster), key=lambda each: each.since or at):
+    steps: dict[Ref, list[DeployedSnapshot]] = {}
+    for step in sorted(_steps(history, cluster), key=lambda step: step.since or at):
         steps.setdefault(step.placement, []).append(step)
-    passes = list(_passes(trail))
-    before = next((each for each in reversed(passes) if each.at <= at), None)
-    after = next((each for each in passes if each.at > at), None)
-    seen, seen_next = (_seen(trail, each, cluster) if each else {} for each in (before, after))
+    passes = [
+        _Pass(commit, taken)
+        for commit, made in trail.passes(trail.changes(PROVENANCE))
+        if (taken := made.export_taken_at)
+    ]
+    before = next((pass_ for pass_ in reversed(passes) if pass_.at <= at), None)
+    after = next((pass_ for pass_ in passes if pass_.at > at), None)
+    seen, seen_next = (_seen(trail, pass_, cluster) if pass_ else {} for pass_ in (before, after))
 
     found = []
     for placement in sorted({*steps, *seen, *seen_next}):
         past = [step for step in steps.get(placement, ()) if step.since and step.since <= at]
-        holding = _latest(past, seen.get(placement), before)
+        deployed = _latest(past, seen.get(placement), before)
         coming = steps.get(placement, [])[len(past) :]
         if after and not any(step.since and step.since <= after.at for step in coming):
-            holding = _with_doubt(holding, seen_next.get(placement), after)
-        if holding:
-            found.append(holding)
+            deployed = _with_doubt(deployed, seen_next.get(placement), after)
+        if deployed:
+            found.append(deployed)
 
-    notes = list(history.notes)
+    notes = list(history.warnings)
     if passes and before is None:
         notes.append(f"The record begins at {timestamp(passes[0].at)}. Before that, only runs it found are known.")
     if before and after is None:
@@ -89,10 +96,10 @@ def holdings(trail: Trail, cluster: str, at: datetime) -> Holdings:
         )
     if not (seen or seen_next or any(cluster in clusters_of(run) for run in history.runs)):
         notes.append(f"No run, and no placement of that time, names the cluster {cluster}. Check its spelling.")
-    return Holdings(cluster, at, tuple(found), history.cut_short, tuple(notes))
+    return ClusterState(cluster, at, tuple(found), history.cut_short, tuple(notes))
 
 
-def _steps(history: History, cluster: str) -> Iterator[Holding]:
+def _steps(history: History, cluster: str) -> Iterator[DeployedSnapshot]:
     for run in history.runs:
         record = run.record
         index = record.resource_snapshot_index
@@ -101,7 +108,7 @@ def _steps(history: History, cluster: str) -> Iterator[Holding]:
             if entry.cluster == cluster and entry.clock == "hub" and (state := _STATES.get(entry.event.event)):
                 overrides = entry.event.overrides or overrides
                 shipping = not state.startswith("empt")
-                yield Holding(
+                yield DeployedSnapshot(
                     Ref(record.namespace, record.placement),
                     f"{record.placement}-{index}-snapshot" if shipping and index else "",
                     "compared-only" if shipping and run.report_diff else state,
@@ -112,16 +119,7 @@ def _steps(history: History, cluster: str) -> Iterator[Holding]:
                 )
 
 
-def _passes(trail: Trail) -> Iterator[_Pass]:
-    for change, data in with_contents(trail.repository, trail.changes(PROVENANCE)):
-        try:
-            if data and (taken_at := decode(data, Provenance, change.path).export_taken_at):
-                yield _Pass(change.commit.id, taken_at)
-        except Damaged:
-            continue
-
-
-def _seen(trail: Trail, pass_: _Pass, cluster: str) -> dict[Ref, Holding]:
+def _seen(trail: Trail, pass_: _Pass, cluster: str) -> dict[Ref, DeployedSnapshot]:
     files = read_files(trail.repository.tree(pass_.commit), trail.folder, PLACEMENTS)
     records = (
         decode(data, PlacementRecord, f"{pass_.commit[:12]}:{trail.folder}/{path}")
@@ -129,7 +127,9 @@ def _seen(trail: Trail, pass_: _Pass, cluster: str) -> dict[Ref, Holding]:
         if is_ours(path) and cluster.encode(errors="replace") in data
     )
     return {
-        record.ref: Holding(record.ref, g.resource_snapshot, _state(g), pass_.at, pass_.commit, overrides=g.overrides)
+        record.ref: DeployedSnapshot(
+            record.ref, g.resource_snapshot, _state(g), pass_.at, pass_.commit, overrides=g.overrides
+        )
         for record in records
         for g in record.clusters
         if g.resource_snapshot and cluster in g.names
@@ -142,27 +142,31 @@ def _state(group: PlacedGroup) -> str:
     return "updated" if (group.condition, group.status) == (AVAILABLE, TRUE) else "bound"
 
 
-def _latest(past: list[Holding], seen: Holding | None, before: _Pass | None) -> Holding | None:
+def _latest(
+    past: list[DeployedSnapshot], seen: DeployedSnapshot | None, before: _Pass | None
+) -> DeployedSnapshot | None:
     if not past:
         return seen
     step = past[-1]
     if before and step.since and step.since < before.at and step.snapshot != (seen.snapshot if seen else ""):
-        return seen or Holding(step.placement, "", "emptied", before.at, before.commit)
+        return seen or DeployedSnapshot(step.placement, "", "emptied", before.at, before.commit)
     if step.state in ("updated", "emptied", "compared-only"):
         return step
     # A run that failed or was deleted says no more of a cluster that it had started.
     if seen and seen.state == "updated" and step.snapshot and before and step.since and step.since < before.at:
         return seen
-    settled = (each.snapshot for each in reversed(past) if each.state in ("updated", "emptied"))
+    settled = (earlier.snapshot for earlier in reversed(past) if earlier.state in ("updated", "emptied"))
     return replace(step, previous=next(settled, seen.snapshot if seen and seen.snapshot != step.snapshot else ""))
 
 
-def _with_doubt(holding: Holding | None, following: Holding | None, after: _Pass) -> Holding | None:
-    """The next pass saw something else, and no run says when it changed."""
+def _with_doubt(
+    deployed: DeployedSnapshot | None, following: DeployedSnapshot | None, after: _Pass
+) -> DeployedSnapshot | None:
+    """The snapshot with a doubt if the next pass saw something else, since no run says when it changed."""
     then = following.snapshot if following else ""
-    if then == (holding.snapshot if holding else ""):
-        return holding
+    if then == (deployed.snapshot if deployed else ""):
+        return deployed
     doubt = f"by {timestamp(after.at)} it had {then or 'nothing'}; when that changed is not on record"
-    if holding:
-        return replace(holding, doubt=doubt)
-    return following and Holding(following.placement, "", "unknown", None, after.commit, doubt=doubt)
+    if deployed:
+        return replace(deployed, doubt=doubt)
+    return following and DeployedSnapshot(following.placement, "", "unknown", None, after.commit, doubt=doubt)

@@ -12,8 +12,8 @@ from reconciler.analysis.status.documents import Event, RunRecord
 from reconciler.analysis.status.timeline import OUTCOMES
 from reconciler.analysis.status.wording import sentence
 from reconciler.api.meta import Ref
-from reconciler.operations.audit.manifest_commits import SPEC_FIELDS, Edit
-from reconciler.operations.audit.run_instances import Life
+from reconciler.operations.audit.manifest_commits import SPEC_FIELDS, ManifestCommit
+from reconciler.operations.audit.run_instances import RunInstance
 
 # For each event that ends something, the events from which it can date; the last of them counts.
 _BEGINNINGS = {
@@ -31,6 +31,8 @@ _BEGINNINGS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """One thing that happened to a run."""
+
     at: datetime
     # Whose time it is: the hub's, or the date of the commit, which its maker can set.
     clock: Literal["hub", "git"]
@@ -54,6 +56,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class RunHistory:
+    """All that happened to one run."""
+
     record: RunRecord
     uid: str
     # Gone from git and the hub, or its name has passed to another run.
@@ -73,8 +77,8 @@ class RunHistory:
         return self.ending.event.event if self.ending else "unfinished"
 
 
-def run_history(life: Life, edits: Iterable[Edit], *, superseded: bool) -> RunHistory:
-    recorded = list(_entries(life.events))
+def run_history(instance: RunInstance, edits: Iterable[ManifestCommit], *, superseded: bool) -> RunHistory:
+    recorded = list(_entries(instance.events))
     proposal, place = None, 0
     for number, edit in enumerate(edits):
         entry = _edit_entry(edit, is_first=number == 0)
@@ -85,13 +89,13 @@ def run_history(life: Life, edits: Iterable[Edit], *, superseded: bool) -> RunHi
             place = next((at for at in range(place, len(recorded)) if recorded[at].at >= entry.at), len(recorded)) + 1
             recorded.insert(place - 1, entry)
     return RunHistory(
-        life.record,
-        life.uid,
-        life.removed or superseded,
+        instance.record,
+        instance.uid,
+        instance.removed or superseded,
         (proposal, *recorded) if proposal else tuple(recorded),
         proposal,
         next((entry for entry in recorded if entry.event.event in OUTCOMES), None),
-        any(event.report_diff for event, _ in life.events),
+        any(event.report_diff for event, _ in instance.events),
     )
 
 
@@ -115,7 +119,7 @@ def _entries(events: list[tuple[Event, Commit]]) -> Iterator[Entry]:
                 last.pop(("stopping", "", ""), None)
 
 
-def _edit_entry(edit: Edit, *, is_first: bool) -> Entry:
+def _edit_entry(edit: ManifestCommit, *, is_first: bool) -> Entry:
     commit, before, after = edit
     if after is None:
         name, text = "manifest-removed", "manifest removed"

@@ -3,20 +3,29 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
 
-from reconciler.adapters.status.layout import INVENTORY, OVERVIEW, RUNS, path_of
+from reconciler.adapters.git.commit_tree import LINK, SUBMODULE, CommitTree
+from reconciler.adapters.status.codec import InventoryFile, unknown_fields
+from reconciler.adapters.status.layout import FLEET, INVENTORY, OVERVIEW, PLACEMENTS, PROVENANCE, RUNS, is_ours, path_of
+from reconciler.adapters.status.overview import overview_facts
 from reconciler.adapters.status.writing import documents
-from reconciler.analysis.status.documents import RunRecord, Status
+from reconciler.analysis.status.documents import Document, FleetRecord, PlacementRecord, Provenance, RunRecord, Status
 from reconciler.model.words import join_truncated, timestamp
 
 _LONGEST_VALUE = 160
 # Lists of our own sentences. How many there are is a fact.
 _SENTENCES = ("planChanges", "notAsReviewed", "changes", "assumptions")
 _REPEATABLE = ("stopping", "stopped", "resumed", "stuck", "recovered", "approval-refused")
+_TYPES: dict[str, type[Document]] = {
+    RUNS: RunRecord,
+    PLACEMENTS: PlacementRecord,
+    FLEET: FleetRecord,
+    PROVENANCE: Provenance,
+    INVENTORY: InventoryFile,
+}
 
 
 class Difference(NamedTuple):
@@ -44,7 +53,7 @@ def differences(found: Status, expected: Status, folder: str) -> list[Difference
 
 
 def moved_times(found: Status, expected: Status, folder: str) -> Iterator[Difference]:
-    """The hub's time for a step never changes, however many passes came between."""
+    """The steps whose time differs. The hub's time for one never changes, however many passes came between."""
     for ref, run in found.runs.items():
         twin = expected.runs.get(ref)
         if twin and twin.timeline_uid == run.timeline_uid:
@@ -63,34 +72,48 @@ def _steps(run: RunRecord) -> Iterator[tuple[tuple[str, ...], str]]:
             )
 
 
+def unexpected_files(tree: CommitTree, parent: CommitTree | None, folder: str) -> Iterator[Difference]:
+    """Links, and new files that look like records. A CODEOWNERS or a note is no record."""
+    for path in tree.below(folder):
+        name = path.removeprefix(folder + "/")
+        if parent and parent.blobs.get(path) == tree.blobs[path]:
+            continue
+        if tree.blobs[path].mode in (LINK, SUBMODULE):
+            yield Difference(path, "it is a link or a submodule, where reconciler writes only files")
+        elif _looks_like_a_record(name) and not is_ours(name):
+            yield Difference(path, "nothing accounts for this file")
+
+
+def _looks_like_a_record(name: str) -> bool:
+    hidden = name.rpartition("/")[2].startswith(".")
+    return not hidden and (name.startswith((RUNS, PLACEMENTS)) or name.lower().endswith((".yaml", ".yml", ".json")))
+
+
+def unexpected_fields(files: Mapping[str, bytes], before: Mapping[str, bytes], folder: str) -> Iterator[Difference]:
+    """New fields that the format lacks. Readers skip them, so an `approvedBy` would otherwise pass."""
+    for path, data in files.items():
+        type_ = next((known for start, known in _TYPES.items() if path.startswith(start)), None)
+        if type_ and data != before.get(path):
+            for field in unknown_fields(data, type_, f"{folder}/{path}"):
+                yield Difference(f"{folder}/{path}", f"nothing accounts for the field {field}")
+
+
 def overview_differences(found: Mapping[str, bytes], expected: Mapping[str, bytes], folder: str) -> list[Difference]:
     """The overview's facts are its counts, its tables, and the findings that it lists."""
-    ours, theirs = (Counter(_overview_facts(side.get(OVERVIEW, b""))) for side in (found, expected))
+    ours, theirs = (Counter(overview_facts(side.get(OVERVIEW, b""))) for side in (found, expected))
     texts = [f"has {_shown(line)}" for line in ours - theirs] + [f"lacks {_shown(line)}" for line in theirs - ours]
     return [Difference(f"{folder}/{OVERVIEW}", text) for text in texts]
-
-
-def _overview_facts(data: bytes) -> Iterator[str]:
-    lines = data.decode(errors="replace").splitlines()
-    for line, following in pairwise([*lines, ""]):
-        if line.startswith("- **"):
-            yield line.partition(": ")[0]
-        elif line.startswith(("Runs: ", "Placements: ")):
-            yield line
-        elif line.startswith("|") and not (line.startswith("|-") or following.startswith("|-")):
-            # Of the tables, only that of runs under way has a seventh cell, which is a sentence.
-            yield " | ".join(line.split(" | ")[:6])
 
 
 def _facts(value: Any, name: str = "") -> Any:
     if name in _SENTENCES:
         return f"{len(value)} in number"
     if name == "findings":
-        parts = ((each.get(field) for field in ("severity", "code", "object", "file")) for each in value)
+        parts = ((finding.get(field) for field in ("severity", "code", "object", "file")) for finding in value)
         return sorted(" ".join(filter(None, identity)) for identity in parts)
     if isinstance(value, dict):
-        return {key: _facts(each, key) for key, each in value.items() if (name, key) != ("waitingFor", "text")}
-    return [_facts(each, name) for each in value] if isinstance(value, list | tuple) else value
+        return {key: _facts(part, key) for key, part in value.items() if (name, key) != ("waitingFor", "text")}
+    return [_facts(item, name) for item in value] if isinstance(value, list | tuple) else value
 
 
 def compare(found: Any, expected: Any, path: str = "") -> Iterator[str]:
@@ -106,8 +129,8 @@ def compare(found: Any, expected: Any, path: str = "") -> Iterator[str]:
             yield from compare(*pair, f"{path}[{position}]")
     else:
         ours, theirs = (Counter(map(json.dumps, side or ())) for side in (found, expected))
-        texts = [f"{path} has {_shown(json.loads(each))}, which nothing accounts for" for each in ours - theirs]
-        texts += [f"{path} lacks {_shown(json.loads(each))}" for each in theirs - ours]
+        texts = [f"{path} has {_shown(json.loads(item))}, which nothing accounts for" for item in ours - theirs]
+        texts += [f"{path} lacks {_shown(json.loads(item))}" for item in theirs - ours]
         yield from texts or [f"{path} is {_shown(found)}, but should be {_shown(expected)}"]
 
 

@@ -5,58 +5,67 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from reconciler.adapters.git.log import contents, cut_points, with_contents
 from reconciler.adapters.status.codec import Damaged, decode
-from reconciler.adapters.status.layout import PROVENANCE, RUNS, path_of
+from reconciler.adapters.status.layout import RUNS, path_of
 from reconciler.analysis.status.documents import Provenance
 from reconciler.analysis.status.runs import names_in
 from reconciler.api.meta import Ref
 from reconciler.model.words import timestamp
-from reconciler.operations.audit.entries import RunHistory, run_history
-from reconciler.operations.audit.manifest_commits import Edit, edits, edits_of
-from reconciler.operations.audit.run_instances import Life, Lives
+from reconciler.operations.audit.entries import Entry, RunHistory, run_history
+from reconciler.operations.audit.manifest_commits import ManifestCommit, commits_of, manifest_commits
+from reconciler.operations.audit.run_instances import RunInstance, RunInstances
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 
-APPROVERS = "Who gave an approval is not in the hub's objects, and so not here: only the hub's audit log has it."
+_APPROVERS = "Who gave an approval is not in the hub's objects, and so not here: only the hub's audit log has it."
+_SHALLOW = (
+    "This clone is shallow, so the history is cut short: runs deleted before the cut are missing, "
+    f"as is who proposed the older ones, and their events are put down to the oldest commit. {UNSHALLOW}."
+)
 
 
 @dataclass(frozen=True)
 class History:
-    # Oldest first.
+    """The runs on record, oldest first."""
+
     runs: tuple[RunHistory, ...]
     # True if a shallow clone hides older commits.
     cut_short: bool
-    notes: tuple[str, ...]
+    # The damaged files and rewritten timelines that were met.
+    faults: tuple[str, ...]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.faults + (_SHALLOW,) * self.cut_short
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        approved = any(entry.event.event == "approved" for run in self.runs for entry in run.entries)
+        return self.warnings + (_APPROVERS,) * approved
 
 
 def read_history(trail: Trail, run: Ref | None = None, *, proposals: bool = True) -> History:
-    repository, source = trail.repository, _source_of(trail, trail.tip)
-    cuts = cut_points(repository, *trail.tips, source)
-    lives = Lives(trail.move.first if trail.move and not trail.move.carried_over else None)
+    source = _source_of(trail, trail.tip)
+    cuts = trail.log.cut_points(*trail.tips, source)
+    instances = RunInstances(trail.move.first if trail.move and not trail.move.carried_over else None)
     # Both walks are mostly git's work, so they can overlap.
     with ThreadPoolExecutor(1) as pool:
-        edited = pool.submit(edits, trail, source, run.name if run else "") if proposals else pool.submit(dict)
-        found = [each for each in trail.changes(path_of(RUNS, run) if run else RUNS) if each.path.endswith(".yaml")]
-        for change, data in with_contents(repository, found):
-            lives.add(change, data)
-        all_edits = edited.result()
+        edited = pool.submit(manifest_commits, trail, source, run.name if run else "") if proposals else None
+        changes = trail.changes(path_of(RUNS, run) if run else RUNS)
+        for change, data in trail.log.with_contents([change for change in changes if change.path.endswith(".yaml")]):
+            instances.add(change, data)
+        all_edits = edited.result() if edited else {}
 
-    by_name: dict[Ref, list[Life]] = {}
-    for life in lives.all():
-        by_name.setdefault(life.record.ref, []).append(life)
+    by_name: dict[Ref, list[RunInstance]] = {}
+    for instance in instances.all():
+        by_name.setdefault(instance.record.ref, []).append(instance)
     runs = [
-        run_history(life, [edit for edit in own if edit.commit.id not in cuts], superseded=life is not namesakes[-1])
-        for ref, namesakes in by_name.items()
-        for life, own in _share_edits(trail, namesakes, edits_of(ref, all_edits))
-    ]
-    runs.sort(key=_beginning)
-    notes = list(dict.fromkeys(lives.notes))
-    if cuts:
-        notes.append(
-            "This clone is shallow, so the history is cut short: runs deleted before the cut are missing, "
-            f"as is who proposed the older ones, and their events are put down to the oldest commit. {UNSHALLOW}."
+        run_history(
+            instance, [edit for edit in own if edit.commit.id not in cuts], superseded=instance is not namesakes[-1]
         )
-    return History(tuple(runs), bool(cuts), tuple(notes))
+        for ref, namesakes in by_name.items()
+        for instance, own in _share_edits(trail, namesakes, commits_of(ref, all_edits))
+    ]
+    return History(tuple(sorted(runs, key=_beginning)), bool(cuts), tuple(dict.fromkeys(instances.faults)))
 
 
 def recorded_names(trail: Trail) -> list[str]:
@@ -66,24 +75,22 @@ def recorded_names(trail: Trail) -> list[str]:
 
 
 def narrowed(history: History, cluster: str | None, since: datetime | None) -> History:
+    """The history with only what concerns a cluster, and what happened from some time on."""
     runs = []
     for run in history.runs:
-        entries = run.entries
-        if cluster:
-            if cluster not in clusters_of(run):
-                continue
-            stages = {stage.name for stage in run.record.stages or () if cluster in names_in(stage.clusters)}
-            # The gates of other stages stay: they are why the cluster waited.
-            entries = tuple(
-                each
-                for each in entries
-                if each.cluster == cluster
-                or not (each.cluster or (each.event.event.startswith("stage-") and each.event.stage not in stages))
-            )
-        if entries := tuple(each for each in entries if since is None or each.at >= since):
-            runs.append(replace(run, entries=entries))
-    approved = any(entry.event.event == "approved" for run in runs for entry in run.entries)
-    return replace(history, runs=tuple(runs), notes=history.notes + (APPROVERS,) * approved)
+        entries = _concerning(run, cluster) if cluster else run.entries
+        if kept := tuple(entry for entry in entries if since is None or entry.at >= since):
+            runs.append(replace(run, entries=kept))
+    return replace(history, runs=tuple(runs))
+
+
+def _concerning(run: RunHistory, cluster: str) -> Iterator[Entry]:
+    """A run's entries without other clusters and stages. Their gates stay: they are why the cluster waited."""
+    stages = {stage.name for stage in run.record.stages or () if cluster in names_in(stage.clusters)}
+    for entry in run.entries if cluster in clusters_of(run) else ():
+        of_other_stage = entry.event.event.startswith("stage-") and entry.event.stage not in stages
+        if entry.cluster in (cluster, "") and not of_other_stage:
+            yield entry
 
 
 def clusters_of(run: RunHistory) -> set[str]:
@@ -100,31 +107,32 @@ def _source_of(trail: Trail, commit: str) -> str:
     """The commit that holds the manifests from which a commit's status was made."""
     if not trail.config.status_branch:
         return commit
-    repository, path = trail.repository, f"{trail.folder}/{PROVENANCE}"
-    (data,) = contents(repository, [f"{commit}:{repository.prefix}{path}"])
+    repository, path = trail.repository, trail.provenance_path
     try:
         # A status from before the move to a branch names no source.
-        named = (decode(data, Provenance, path).source_commit or commit) if data else None
-    except Damaged:
+        named = decode(repository.tree(commit).read(path), Provenance, path).source_commit or commit
+    except (Damaged, FileNotFoundError):
         named = None
     return (named and repository.resolve(named)) or repository.resolve("HEAD") or commit
 
 
-def _share_edits(trail: Trail, lives: list[Life], all_edits: list[Edit]) -> Iterator[tuple[Life, list[Edit]]]:
+def _share_edits(
+    trail: Trail, instances: list[RunInstance], all_edits: list[ManifestCommit]
+) -> Iterator[tuple[RunInstance, list[ManifestCommit]]]:
     """Gives each run of one name the commit that proposed it, and the edits from there to the next run."""
     added = [position for position, edit in enumerate(all_edits) if edit.before is None]
-    if len(lives) == 1 and len(added) <= 1:
-        yield lives[0], all_edits
+    if len(instances) == 1 and len(added) <= 1:
+        yield instances[0], all_edits
         return
     # How many of the edits had been made when each run was first recorded.
-    made = [_edits_before(trail, life, all_edits) for life in lives]
+    made = [_edits_before(trail, instance, all_edits) for instance in instances]
     proposals: list[int | None] = []
-    for life, count, known in zip(lives, made, [None, *made], strict=False):
+    for instance, count, known in zip(instances, made, [None, *made], strict=False):
         if count and all_edits[count - 1].after is not None:
             # The hub lets no spec change but its state, so a name with another spec is another proposal.
-            changed = [] if known is None else [each for each in range(known, count) if all_edits[each].changes_spec]
+            changed = [] if known is None else [at for at in range(known, count) if all_edits[at].changes_spec]
             proposals.append(max((*(position for position in added if position < count), *changed), default=None))
-        elif any(event.event == "added-to-git" for event, _ in life.events):
+        elif any(event.event == "added-to-git" for event, _ in instance.events):
             proposals.append(min((position for position in added if position >= count), default=None))
         else:
             proposals.append(None)
@@ -133,15 +141,15 @@ def _share_edits(trail: Trail, lives: list[Life], all_edits: list[Edit]) -> Iter
         first if first is not None and first >= known else count
         for first, count, known in zip(proposals, made, [0, *made], strict=False)
     ]
-    for life, first, start, end in zip(lives, proposals, starts, [*starts[1:], len(all_edits)], strict=True):
+    for instance, first, start, end in zip(instances, proposals, starts, [*starts[1:], len(all_edits)], strict=True):
         yield (
-            life,
+            instance,
             [] if first is None else [all_edits[first]._replace(before=None), *all_edits[max(start, first + 1) : end]],
         )
 
 
-def _edits_before(trail: Trail, life: Life, all_edits: list[Edit]) -> int:
-    source = _source_of(trail, life.first_commit.id) if all_edits else ""
+def _edits_before(trail: Trail, instance: RunInstance, all_edits: list[ManifestCommit]) -> int:
+    source = _source_of(trail, instance.first_commit.id) if all_edits else ""
     for count in range(len(all_edits), 0, -1):
         if trail.repository.is_ancestor(all_edits[count - 1].commit.id, source):
             return count

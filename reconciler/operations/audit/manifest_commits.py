@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
-from reconciler.adapters.git.log import Commit, changes, contents, pathspec
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.log import Commit, FileChange, Log
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
 from reconciler.operations.audit.trail import Trail
 
 SPEC_FIELDS = ("placementName", "resourceSnapshotIndex", "stagedRolloutStrategyName")
 # A run as it is written: its kind, namespace and name.
-Written = tuple[str, str, str]
+RunKey = tuple[str, str, str]
 
 
 class Spec(NamedTuple):
@@ -23,10 +22,12 @@ class Spec(NamedTuple):
     rest: tuple[str, ...]
 
 
-_Runs = dict[Written, Spec]
+_Runs = dict[RunKey, Spec]
 
 
-class Edit(NamedTuple):
+class ManifestCommit(NamedTuple):
+    """A commit that adds, changes or removes a run's manifest."""
+
     commit: Commit
     # None where the manifests do not have the run.
     before: Spec | None
@@ -37,46 +38,44 @@ class Edit(NamedTuple):
         return self.before is not None and self.after is not None and self.before.rest != self.after.rest
 
 
-def edits(trail: Trail, tip: str, name: str = "") -> dict[Written, list[Edit]]:
-    """For the runs of one name, or for all. A move from one file to another is no edit."""
-    repository, paths = trail.repository, trail.config.paths
-    folder = pathspec(repository, paths.manifests)
-    files = repository.text("ls-tree", "-r", "-z", "--name-only", tip, folder).split("\0")[:-1]
-    found = _edits_in(repository, tip, [folder], name) if files else {}
+def manifest_commits(trail: Trail, tip: str, name: str = "") -> dict[RunKey, list[ManifestCommit]]:
+    """The commits of the runs of one name, or of all. A move from one file to another is no change."""
+    log, paths = trail.log, trail.config.paths
+    files = trail.repository.tree(tip).below(paths.manifests)
+    found = _commits_in(log, log.changes(tip, paths.manifests, merges=False), name) if files else {}
     # A kustomization can take its runs from a base anywhere in the tree.
     if not files or any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files):
-        others = (pathspec(repository, path, exclude=True) for path in (paths.hub, paths.status))
-        found = _edits_in(repository, tip, [pathspec(repository, "."), *others], name) | found
+        everywhere = log.changes(tip, ".", excluding=(paths.hub, paths.status), merges=False)
+        found = _commits_in(log, everywhere, name) | found
     return found
 
 
-def _edits_in(repository: Repository, tip: str, where: list[str], name: str) -> dict[Written, list[Edit]]:
-    found = changes(repository, tip, where, merges=False)
+def _commits_in(log: Log, found: list[FileChange], name: str) -> dict[RunKey, list[ManifestCommit]]:
     found = [change for change in found if change.path.lower().endswith((".yaml", ".yml", ".json"))]
     blobs = list(dict.fromkeys(blob for change in found for blob in (change.old_blob, change.blob) if blob))
     reader = _Reader(name)
-    runs = {blob: reader.runs(data or b"") for blob, data in zip(blobs, contents(repository, blobs), strict=True)}
+    runs = {blob: reader.runs(data or b"") for blob, data in zip(blobs, log.contents(blobs), strict=True)}
 
-    result: dict[Written, list[Edit]] = {}
+    result: dict[RunKey, list[ManifestCommit]] = {}
     for commit, files in groupby(found, lambda change: change.commit):
         before: _Runs = {}
         after: _Runs = {}
         for change in files:
             before |= runs.get(change.old_blob, {})
             after |= runs.get(change.blob, {})
-        for written in {written for written, _ in before.items() ^ after.items()}:
-            result.setdefault(written, []).append(Edit(commit, before.get(written), after.get(written)))
+        for key in {key for key, _ in before.items() ^ after.items()}:
+            result.setdefault(key, []).append(ManifestCommit(commit, before.get(key), after.get(key)))
     return result
 
 
-def edits_of(ref: Ref, all_edits: dict[Written, list[Edit]]) -> list[Edit]:
-    """A namespaced run may be written without its namespace, which the applier or kustomize then gives it."""
+def commits_of(ref: Ref, by_run: dict[RunKey, list[ManifestCommit]]) -> list[ManifestCommit]:
+    """The commits of one run. It may be written without the namespace that the applier or kustomize gives it."""
     kind = Run.key_for(ref).kind
-    return all_edits.get((kind, *ref)) or all_edits.get((kind, "", ref.name), [])
+    return by_run.get((kind, *ref)) or by_run.get((kind, "", ref.name), [])
 
 
 class _Reader:
-    """A file of runs changes with every release, so only the documents that matter are parsed, and each once."""
+    """Finds the runs in a file. One changes with every release, so only the documents that matter are parsed, once."""
 
     def __init__(self, name: str):
         self._name = name.encode(errors="replace")
@@ -95,7 +94,7 @@ class _Reader:
         return found
 
 
-def _parse(data: bytes) -> Iterator[tuple[Written, Spec]]:
+def _parse(data: bytes) -> Iterator[tuple[RunKey, Spec]]:
     for manifest in read_objects(data, "", expected=True).documents:
         kind, metadata, spec = (manifest.body.get(field) for field in ("kind", "metadata", "spec"))
         if kind in (Run.CLUSTER_KIND, Run.NAMESPACED_KIND) and isinstance(metadata, dict) and isinstance(spec, dict):

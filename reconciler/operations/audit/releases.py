@@ -4,20 +4,18 @@ A forger may claim an earlier release too. So a difference is declared as what t
 left unchecked only where that cannot be worked out.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
 import msgspec
 
-from reconciler.adapters.git.log import changes, pathspec, with_contents
-from reconciler.adapters.status.codec import decode
-from reconciler.adapters.status.layout import PROVENANCE
-from reconciler.analysis.status.documents import Provenance
+from reconciler.adapters.status.codec import NewerFormat
 from reconciler.api.placements import Placement
 from reconciler.api.versions import LATEST
-from reconciler.model.findings import CannotRun, Finding
+from reconciler.model.findings import Finding
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
 from reconciler.operations.audit.trail import Trail
@@ -58,23 +56,13 @@ RELEASES = (Release("0.1.0", _plan_0_1_0),)
 def releases_in_use(trail: Trail, tip: str) -> dict[str, Release]:
     """The earlier release that made each commit, up to the first by any other version. A record never goes back."""
     versions = [release.version for release in RELEASES]
+    stretches = (trail.log.changes(end, trail.provenance_path, discarded=True) for end in (*trail.tips[:-1], tip))
     found, oldest = {}, 0
-    for commit, version in _claimed_versions(trail, tip):
-        if version not in versions:
-            break
-        oldest = max(oldest, versions.index(version))
-        if version == versions[oldest]:
-            found[commit] = RELEASES[oldest]
+    with suppress(NewerFormat):
+        for commit, provenance in trail.passes([change for changes in stretches for change in changes]):
+            if provenance.tool_version not in versions:
+                break
+            oldest = max(oldest, versions.index(provenance.tool_version))
+            if provenance.tool_version == versions[oldest]:
+                found[commit] = RELEASES[oldest]
     return found
-
-
-def _claimed_versions(trail: Trail, tip: str) -> Iterator[tuple[str, str]]:
-    repository = trail.repository
-    where = [pathspec(repository, f"{trail.folder}/{PROVENANCE}")]
-    for end in (*trail.tips[:-1], tip):
-        for change, data in with_contents(repository, changes(repository, end, where, discarded=True)):
-            try:
-                if data:
-                    yield change.commit.id, decode(data, Provenance, change.path).tool_version
-            except CannotRun:
-                continue

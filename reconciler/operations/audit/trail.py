@@ -1,5 +1,7 @@
 """Where a repository keeps its record."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +11,13 @@ from msgspec.structs import replace
 
 from reconciler.adapters.config import load_config
 from reconciler.adapters.files.dir_tree import DirTree
-from reconciler.adapters.git.log import Change, changes, cut_points, pathspec
+from reconciler.adapters.git.log import FileChange, Log
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.status.codec import Damaged, decode
 from reconciler.adapters.status.digests import status_digest
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.adapters.status.reading import read_files, read_provenance
+from reconciler.analysis.status.documents import Provenance
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
 
@@ -32,6 +36,8 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Trail:
+    """A repository's audit trail: the history of its status folder."""
+
     repository: Repository
     config: Config
     # The newest commit of the branch that holds the status folder.
@@ -42,8 +48,16 @@ class Trail:
         return self.config.paths.status
 
     @property
+    def provenance_path(self) -> str:
+        return f"{self.folder}/{PROVENANCE}"
+
+    @property
+    def log(self) -> Log:
+        return Log(self.repository)
+
+    @property
     def tips(self) -> tuple[str, ...]:
-        """Where each stretch of the record ends, oldest first."""
+        """The commits at which each stretch of the record ends, oldest first."""
         return (self.move.last, self.tip) if self.move else (self.tip,)
 
     @cached_property
@@ -52,12 +66,9 @@ class Trail:
         head = repository.resolve("HEAD") if self.config.status_branch else None
         if head is None:
             return None
-        beside = repository.text("rev-list", head, f"^{self.tip}", "--", pathspec(repository, self.folder)).split()
-        if not beside:
-            return None
-        passes = repository.text("rev-list", self.tip, "--", pathspec(repository, f"{self.folder}/{PROVENANCE}"))
-        first = passes.rpartition("\n")[2]
-        if not first or cut_points(repository, first) or repository.is_ancestor(first, head):
+        beside = self.log.changing(self.folder, head, f"^{self.tip}")
+        passes = self.log.changing(self.provenance_path, self.tip) if beside else []
+        if not passes or self.log.cut_points(first := passes[-1]) or repository.is_ancestor(first, head):
             return None
         try:
             begun = read_provenance(repository.tree(first), self.folder)
@@ -70,19 +81,24 @@ class Trail:
             pass
         return None
 
-    def changes(self, path: str) -> list[Change]:
-        """To a file or folder in the status folder, oldest first."""
-        repository = self.repository
-        where = [pathspec(repository, f"{self.folder}/{path}")]
-        found = changes(repository, self.tip, where)
+    def changes(self, path: str) -> list[FileChange]:
+        """The changes to a file or folder in the status folder, oldest first."""
+        log, where = self.log, f"{self.folder}/{path}"
+        found = log.changes(self.tip, where)
         if self.move is None:
             return found
-        earlier = changes(repository, self.move.last, where)
-        first = changes(repository, self.move.first, [pathspec(repository, self.folder)])
-        kept = {each.path for each in first}
-        last = {each.path: each.blob for each in earlier}
-        left_behind = [Change(first[0].commit, at, blob, "") for at, blob in last.items() if blob and at not in kept]
-        return earlier + left_behind + found
+        earlier, first = log.changes(self.move.last, where), log.changes(self.move.first, self.folder)
+        kept = {change.path for change in first}
+        last = {change.path: change.blob for change in earlier}
+        lost = [FileChange(first[0].commit, file, blob, "") for file, blob in last.items() if blob and file not in kept]
+        return earlier + lost + found
+
+    def passes(self, changes: list[FileChange]) -> Iterator[tuple[str, Provenance]]:
+        """The commit and the content of each change to the provenance that can be read."""
+        for change, data in self.log.with_contents(changes):
+            with suppress(Damaged):
+                if data:
+                    yield change.commit.id, decode(data, Provenance, change.path)
 
     @classmethod
     def open(cls, repo: Path, status_branch: str | None) -> "Trail":
