@@ -36,12 +36,11 @@ def required_matches(terms: tuple[ClusterTerm, ...], fleet: Fleet) -> frozenset[
     for index, term in enumerate(terms):
         if len(wanted) == len(fleet.names):
             break
-        _check_selector(term.label_selector, (*REQUIRED_TERMS, index))
+        path = (*REQUIRED_TERMS, index)
+        _check_selector(term.label_selector, path)
         left = fleet.matching(term.label_selector) - wanted
         for position, expression in enumerate(term.property_expressions):
-            left = _meeting(
-                expression, left, fleet, (*REQUIRED_TERMS, index, "propertySelector", "matchExpressions", position)
-            )
+            left = _meeting(expression, left, fleet, (*path, "propertySelector", "matchExpressions", position))
         wanted |= left
     return wanted
 
@@ -70,12 +69,10 @@ def term_scores(policy: Policy, candidates: frozenset[str], fleet: Fleet) -> lis
         if scored:
             _check_selector(term.label_selector, path)
         scored &= fleet.matching(term.label_selector)
-        if term.property_sorter is None:
-            scores.append(dict.fromkeys(scored, preferred.weight))
+        if sorter := term.property_sorter:
+            scores.append(_interpolated(sorter, preferred.weight, scored, fleet, (*path, "propertySorter")))
         else:
-            scores.append(
-                _interpolated(term.property_sorter, preferred.weight, scored, fleet, (*path, "propertySorter"))
-            )
+            scores.append(dict.fromkeys(scored, preferred.weight))
     return scores
 
 

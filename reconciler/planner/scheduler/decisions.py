@@ -37,12 +37,13 @@ def filtered(cluster: str, why: str) -> Decision:
     return Decision(cluster, False, FILTERED + why)
 
 
-def named_but_ineligible(cluster: str, why: str) -> Decision:
-    return Decision(cluster, False, f'Cluster "{cluster}" is not eligible for resource placement yet: {why}')
-
-
-def named_but_missing(cluster: str) -> Decision:
-    return Decision(cluster, False, f'Specified cluster "{cluster}" is not found')
+def refusal_of_named(cluster: str, fleet: Fleet) -> Decision | None:
+    """The decision against a cluster that PickFixed names, if it is unknown or not eligible."""
+    if cluster not in fleet.names:
+        return Decision(cluster, False, f'Specified cluster "{cluster}" is not found')
+    why = fleet.ineligible.get(cluster)
+    reason = f'Cluster "{cluster}" is not eligible for resource placement yet: {why}'
+    return Decision(cluster, False, reason) if why else None
 
 
 def held_by(binding: Binding) -> Decision:
@@ -111,29 +112,19 @@ def current_decisions(snapshot: PolicySnapshot, bindings: Iterable[Binding], fle
     """
     held = {binding.spec.target_cluster: held_by(binding) for binding in bindings if binding.is_selected}
     try:
-        others = (
-            _for_pick_fixed(snapshot, fleet)
-            if snapshot.policy.type == PICK_FIXED
-            else _by_plugins(snapshot, held, fleet)
-        )
+        others = _by_name(snapshot, fleet) if snapshot.policy.type == PICK_FIXED else _by_rank(snapshot, held, fleet)
     except HubFault as fault:
         others = {name: Decision(name, False, f"scheduling aborts: {fault.message}") for name in fleet.clusters}
     return dict(sorted((others | held).items()))
 
 
-def _for_pick_fixed(snapshot: PolicySnapshot, fleet: Fleet) -> dict[str, Decision]:
-    found = {name: Decision(name, False, "the policy's clusterNames do not list it") for name in fleet.clusters}
-    for name in snapshot.policy.cluster_names or ():
-        if name not in fleet.names:
-            found[name] = named_but_missing(name)
-        elif name in fleet.ineligible:
-            found[name] = named_but_ineligible(name, fleet.ineligible[name])
-        else:
-            found[name] = _waiting(name)
-    return found
+def _by_name(snapshot: PolicySnapshot, fleet: Fleet) -> dict[str, Decision]:
+    unnamed = {name: Decision(name, False, "the policy's clusterNames do not list it") for name in fleet.clusters}
+    named = snapshot.policy.cluster_names or ()
+    return unnamed | {name: refusal_of_named(name, fleet) or _waiting(name) for name in named}
 
 
-def _by_plugins(snapshot: PolicySnapshot, held: dict[str, Decision], fleet: Fleet) -> dict[str, Decision]:
+def _by_rank(snapshot: PolicySnapshot, held: dict[str, Decision], fleet: Fleet) -> dict[str, Decision]:
     result = run_filters(snapshot, fleet)
     found = {
         name: filtered(name, why) if (why := result.refusal(name)) else _waiting(name)

@@ -57,15 +57,16 @@ class _Cycles:
         return self._finish(bound + kept, self._refused(filtered, {}), wanted=0)
 
     def pick_fixed(self) -> PolicySnapshot:
-        named, unusable = self.snapshot.policy.cluster_names, self.fleet.ineligible
+        named = self.snapshot.policy.cluster_names
         if not named:
             return self.snapshot
-        valid = [decisions.picked(name, None) for name in named if name in self.fleet.names and name not in unusable]
-        ineligible = [decisions.named_but_ineligible(name, unusable[name]) for name in named if name in unusable]
-        missing = [decisions.named_but_missing(name) for name in named if name not in self.fleet.names]
+        refusals = [(name, decisions.refusal_of_named(name, self.fleet)) for name in named]
+        valid = [decisions.picked(name, None) for name, refusal in refusals if refusal is None]
+        # The hub lists the clusters that are not eligible before those that it does not know.
+        refusals.sort(key=lambda entry: entry[0] not in self.fleet.names)
         held = self.bindings.held()
         self.bindings.bind([decision for decision in valid if decision.cluster_name not in held], one_each=True)
-        listed = (*valid, *ineligible, *missing)
+        listed = (*valid, *(refusal for _, refusal in refusals if refusal))
         return decisions.with_status(self.snapshot, listed, len(valid), len(valid) == len(named), self.fleet.now)
 
     def pick_n(self) -> PolicySnapshot:
@@ -99,10 +100,8 @@ class _Cycles:
         return self._finish(bound + kept, chain(outscored, self._refused(filtered, unbalanced)), wanted)
 
     def _filter(self) -> FilterResult:
-        policy = self.snapshot.policy
-        self.properties_read |= {
-            expression.name for term in policy.required_terms for expression in term.property_expressions
-        }
+        terms = self.snapshot.policy.required_terms
+        self.properties_read |= {expression.name for term in terms for expression in term.property_expressions}
         return run_filters(self.snapshot, self.fleet)
 
     def _kept(self) -> list[Binding]:

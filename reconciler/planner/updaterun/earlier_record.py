@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE
@@ -72,21 +73,16 @@ def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
 
 
 def record_findings(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
-    name = plan.run.ref
-
-    def about_run(code: str, message: str, hint: str) -> Finding:
-        return finding(code, message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
-
+    name, at = plan.run.ref, partial(judge.admission.at, plan.key, "metadata", "name")
     if plan.finished and not plan.on_hub:
         message = f"run {name} has finished and is gone from the hub: the applier will create it, and it will run again"
-        yield about_run("run-recreated", message, "remove it from git; to roll out again, give it a new name")
+        hint = "remove it from git; to roll out again, give it a new name"
+        yield finding("run-recreated", message, hint, at(), plan.key)
     elif plan.plan_changes and not plan.finished:
-        message = (
-            f"the plan of run {name} has changed since it was recorded: {join_truncated(plan.plan_changes, 6, '; ')}"
-        )
-        yield about_run("plan-changed", message, "review the new plan before the run reaches the hub")
+        changes = join_truncated(plan.plan_changes, 6, "; ")
+        message = f"the plan of run {name} has changed since it was recorded: {changes}"
+        yield finding("plan-changed", message, "review the new plan before the run reaches the hub", at(), plan.key)
     if plan.unreviewed and not plan.finished and not plan.given_up:
         message = f"run {name} on the hub is not what git asks for: {join_truncated(plan.unreviewed, 6, '; ')}"
-        yield about_run(
-            "not-as-reviewed", message, "a run keeps what it was initialized with: add a new one for the rest"
-        )
+        hint = "a run keeps what it was initialized with: add a new one for the rest"
+        yield finding("not-as-reviewed", message, hint, at(), plan.key)

@@ -105,10 +105,8 @@ def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, bi
     overrides = (cluster.cluster_resource_override_snapshots, cluster.resource_override_snapshots)
     if (spec.cluster_resource_override_snapshots, spec.resource_override_snapshots) != overrides:
         return "has other overrides than the run's"
-    ours, its = (
-        strategy.as_stored() if strategy else None for strategy in (status.applied_strategy, spec.apply_strategy)
-    )
-    if ours != its:
+    ours, its = status.applied_strategy, spec.apply_strategy
+    if (ours and ours.as_stored()) != (its and its.as_stored()):
         return "has another apply strategy than the run's"
     if spec.state != BOUND or not binding.reports(ROLLOUT_STARTED):
         return "has changed since the run started it"

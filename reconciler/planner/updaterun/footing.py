@@ -46,20 +46,15 @@ class ScheduledPlacement:
 def scheduled_placement(hub: Hub, ref: Ref, rules: HubRules) -> ScheduledPlacement:
     """What `validatePlacement`, `determinePolicySnapshot` and `collectScheduledClusters` find."""
     placement = hub.placements.get(ref)
-    scheduled = ScheduledPlacement(placement)
     if placement is None:
         hint = "correct placementName, or add the placement in an earlier commit; both must be of one scope"
-        missing = f"{Placement.key_for(ref)} does not exist"
-        scheduled.placement_faults.append(
-            HubFault("placement-not-found", missing, hint, path=("spec", "placementName"))
-        )
-        return scheduled
+        missing, path = f"{Placement.key_for(ref)} does not exist", ("spec", "placementName")
+        return ScheduledPlacement(placement_faults=[HubFault("placement-not-found", missing, hint, path=path)])
+    scheduled = ScheduledPlacement(placement)
     if not placement.is_external:
         message = f"{placement.key} rolls out by itself, without stages"
-        hint = "set its spec.strategy.type to External"
-        scheduled.placement_faults.append(
-            _fault(placement, "placement-not-external", message, hint, ("spec", "strategy"))
-        )
+        hint, path = "set its spec.strategy.type to External", ("spec", "strategy")
+        scheduled.placement_faults.append(_fault(placement, "placement-not-external", message, hint, path))
     strategy = placement.apply_strategy
     if rules.apply_strategy_is_defaulted:
         scheduled.apply_strategy = (strategy or ApplyStrategy()).defaulted()
@@ -140,16 +135,14 @@ def _collect_bindings(
 ) -> None:
     faults = scheduled.binding_faults
     for binding in bindings:
-        leaves = binding.spec.state == UNSCHEDULED
+        cluster, leaves = binding.spec.target_cluster, binding.spec.state == UNSCHEDULED
         is_latest = binding.spec.scheduling_policy_snapshot_name == policy.name
         (scheduled.leaving if leaves else scheduled.selected).append(binding)
         if not leaves and not is_latest:
-            message = (
-                f"the binding of {binding.spec.target_cluster} still belongs to an older policy of {placement.key}"
-            )
+            message = f"the binding of {cluster} still belongs to an older policy of {placement.key}"
             faults.append(_fault(placement, STALE_BINDING, message, "wait for the scheduler, and export again"))
         elif leaves and is_latest and not rules.unscheduled_latest_binding_is_deleted:
-            message = f"{binding.spec.target_cluster} has left {placement.key} under its latest policy"
+            message = f"{cluster} has left {placement.key} under its latest policy"
             faults.append(
                 _fault(placement, "binding-state-invalid", message, f"{_DAMAGED}: hub {rules.tag} needs that")
             )

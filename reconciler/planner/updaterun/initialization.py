@@ -85,9 +85,8 @@ def plan_stages(run: Run, scheduled: ScheduledPlacement, projection: Projection)
         fault = HubFault("strategy-not-found", message, hint, path=("spec", "stagedRolloutStrategyName"))
         return Initialization(status, [*faults, fault])
     spec = frozen_copy(strategy.spec, rules)
-    staging = stage_clusters(
-        spec, strategy.key, scheduled.clusters if scheduled.has_clusters else (), hub.clusters, rules
-    )
+    clusters = scheduled.clusters if scheduled.has_clusters else ()
+    staging = stage_clusters(spec, strategy.key, clusters, hub.clusters, rules)
     leaving = sorted(binding.spec.target_cluster for binding in scheduled.leaving)
     status = replace(
         status,
