@@ -15,18 +15,22 @@ An error makes a command exit 1. `severities` in [`reconciler.yaml`](configurati
 
 ```yaml
 severities:
-  empty-stage-skips-gate: error
+  override-matches-nothing: error
 ```
 
 A fault of a run that has already failed is a warning, and one of a run that git stops or deletes is a note. The setting
-never raises those.
+never raises those. A code marked * is an error in the review of a change that brings such harm, until the change
+[allows it](review.md#meant-harm).
 """
 
 
 def findings_page():
     parts = [INTRODUCTION]
     for title, codes in SECTIONS.items():
-        rows = (f"| `{each.name}` | {each.severity} | {each.meaning} | {each.fix} |\n" for each in codes)
+        rows = (
+            f"| `{each.name}` | {each.severity}{'*' * each.irreversible} | {each.meaning} | {each.fix} |\n"
+            for each in codes
+        )
         parts.append(f"## {title}\n\n| Code | Severity | Meaning | Fix |\n|---|---|---|---|\n{''.join(rows)}")
     return "\n".join(parts)
 

@@ -109,10 +109,9 @@ class Placement(FleetObject, frozen=True):
         return self.spec.status_reporting_scope == "NamespaceAccessible"
 
     @property
-    def abandons_resources(self) -> bool:
-        """Whether deleting it leaves on the clusters what it has placed."""
-        deletion = self.spec.strategy.delete_strategy if self.spec.strategy else None
-        return (deletion or {}).get("propagationPolicy") == "Abandon"
+    def has_applied_nothing(self) -> bool:
+        """Whether it has always only reported differences. What it applied before a switch stays its own."""
+        return self.reports_diff and self.metadata.generation <= 1
 
     @property
     def history_limit(self) -> int:

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,17 @@ import click
 
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
+from reconciler.model.harm import Allowance
 from reconciler.operations.review.work_tree import review_work_tree
 
 OUTPUTS = ("text", "json", "markdown", "sarif", "github", "gitlab", "junit")
+
+
+def _allowances(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> list[Allowance]:
+    allowances = [Allowance.parse(part) for value in values for part in value.split(",") if part.strip()]
+    if not all(each.code and each.name for each in allowances):
+        raise click.BadParameter("write a finding code, a colon and a name, as in placement-deleted:shop")
+    return allowances
 
 
 def planning_options(command: options.Command) -> options.Command:
@@ -20,6 +29,13 @@ def planning_options(command: options.Command) -> options.Command:
     for add in (
         options.option("--detailed-exitcode", is_flag=True, help="Exit 4 instead of 0 if there are changes."),
         options.fail_on("error"),
+        options.option(
+            "--allow",
+            multiple=True,
+            metavar="CODE:NAME",
+            callback=_allowances,
+            help="With --base: this harm is meant, as a Fleet-Allow trailer would say. Repeatable.",
+        ),
         options.option("--manifests", type=click.Choice(["-"]), metavar="-", help="Read the manifests from stdin."),
         options.option("--base", metavar="REF", help="Show only what merging into this branch or commit does."),
         options.inputs,
@@ -28,7 +44,9 @@ def planning_options(command: options.Command) -> options.Command:
     return command
 
 
-def make_report(repo: Path, base: str | None = None, manifests: str | None = None, **where: Any) -> Report:
+def make_report(
+    repo: Path, base: str | None = None, manifests: str | None = None, allow: Sequence[Allowance] = (), **where: Any
+) -> Report:
     if base and manifests:
         raise click.UsageError("--base needs the manifests of both sides, and --manifests - gives only one")
     piped = terminal.piped() if manifests else None
@@ -36,7 +54,7 @@ def make_report(repo: Path, base: str | None = None, manifests: str | None = Non
         if base:
             from reconciler.operations.review.merge import review_merge
 
-            return review_merge(repo, base, **where)
+            return review_merge(repo, base, allow=allow, **where)
         return review_work_tree(repo, piped, **where)
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from reconciler.api.meta import Key
+from reconciler.model.harm import Allowance, Harm
 
 FieldPath = tuple[str | int, ...]
 
@@ -41,6 +42,13 @@ class Finding:
     at: Position | None = None
     # The object that suffers, which need not be the one at `at`: a relabel aborts a run.
     object: Key | None = None
+    # What it does that cannot be undone.
+    harms: frozenset[Harm] = frozenset()
+
+    @property
+    def allowance(self) -> Allowance | None:
+        """What a change must say to mean its harm. None if it has none."""
+        return Allowance(self.code, str(self.object.ref)) if self.harms and self.object else None
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -9,7 +9,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.snapshots import UNSCHEDULED
 from reconciler.model.outline import Verdict, differences
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
-from reconciler.model.words import count, join_truncated
+from reconciler.model.words import join_truncated
 
 FAULTY = (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE, Verdict.RETRYING, Verdict.UNKNOWN)
 _GRAVEST_FIRST = ("aborted", "broken", "added", "deleted", "repaired", "changed")
@@ -119,9 +119,5 @@ def unapplied_losses(plan: Plan) -> Iterator[PlacementChange]:
 
 
 def _deletion(placement: Placement, hub: Hub, picked: tuple[str, ...]) -> PlacementChange:
-    holding = tuple(sorted(filled(hub, placement.ref)))
-    strategy = placement.spec.strategy
-    if strategy and (strategy.delete_strategy or {}).get("propagationPolicy") == "Abandon":
-        details = (f"its resources stay on {count(len(holding), 'cluster')}, unmanaged",)
-        return PlacementChange("deleted", placement.key, lost=picked, details=details)
+    holding = () if placement.has_applied_nothing else tuple(sorted(filled(hub, placement.ref)))
     return PlacementChange("deleted", placement.key, lost=picked, emptied=holding)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding, Position, Severity, any_at_least
+from reconciler.model.harm import Allowance
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 
@@ -135,6 +136,15 @@ class Compared:
 
 
 @dataclass(frozen=True)
+class Allowed:
+    """Harm that the change brings, and says that it means."""
+
+    allowance: Allowance
+    # The finding's.
+    message: str
+
+
+@dataclass(frozen=True)
 class Report:
     # With a base: the plan of what merging makes.
     plan: Plan
@@ -152,6 +162,7 @@ class Report:
     shipments: tuple[Shipment, ...] = ()
     # With a base: merging changes something. Without: git asks for something that the hub or a cluster lacks.
     has_changes: bool = False
+    allowed: tuple[Allowed, ...] = ()
     # The manifest repository's folder in the git repository, ending in `/`. Positions are relative to it.
     prefix: str = ""
     # The repository's own templates, by file name.

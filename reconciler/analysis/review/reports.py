@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from reconciler.analysis.review.allowing import Allowances, grade_harm
 from reconciler.analysis.review.blame import blame
 from reconciler.analysis.review.changes import placement_changes, run_changes, unapplied_losses
 from reconciler.analysis.review.deliveries import changed_by_merging, unreleased
@@ -36,6 +37,7 @@ def report_on_merge(
     edited_files: Collection[str] = (),
     settings: tuple[str, ...] = (),
     remarks: Iterable[Finding] = (),
+    allowances: Allowances | None = None,
 ) -> Report:
     objects = object_changes(before, after)
     edits = {each.key: each for each in objects}
@@ -43,14 +45,15 @@ def report_on_merge(
         run_changes(before, after, edits), tuple(placement_changes(before, after, edits)), objects, settings
     )
     own, inherited, resolved = blame(before, after, changes, edited_files)
+    harm = grade_harm(before, after, allowances or Allowances())
+    own, inherited = (tuple(each for each in found if each not in harm.new) for found in (own, inherited))
     shipments = changed_by_merging(before, after, changes) if changes else ()
     remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
     # By the base's settings, or a change could play down the very remark that it edits them.
-    findings = in_order((*own, *apply_severities(remarks, before.settings.severities)))
+    findings = in_order((*own, *harm.findings, *apply_severities(remarks, before.settings.severities)))
     changes = replace(changes, resolved=resolved)
-    return _with_verdict(
-        Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
-    )
+    report = Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
+    return _with_verdict(replace(report, allowed=harm.allowed))
 
 
 def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:

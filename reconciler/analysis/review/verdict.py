@@ -20,7 +20,10 @@ _LONGEST_MESSAGE = 120
 _CAVEATS = {
     "export-stale": "the export is stale",
     "chart-not-rendered": "what a Helm chart makes was not checked",
-    "export-edited": "this change edits the export that it is judged by",
+    "export-edited": "this change edits the export",
+    "export-kind-unseen": "the export may lack objects that matter",
+    "hub-version-matters": "the answer depends on the hub's version",
+    "hub-version-wrong": "hubVersion is not the hub's",
     "settings-changed": "this change edits reconciler.yaml",
 }
 
@@ -34,7 +37,7 @@ def verdict_of(report: Report) -> str:
     runs = (
         list(staying_runs(plan).values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
     )
-    faults = [*_faults(report, runs, errors)]
+    faults = [*_faults(report, runs, [each for each in errors if not each.harms])]
     effects = [*effects_of(report, runs, bool(errors))]
     clauses = [*faults, *effects][:_MOST_CLAUSES] or [_quiet(report)]
     if len(faults) + len(effects) > len(clauses):
@@ -45,6 +48,10 @@ def verdict_of(report: Report) -> str:
         if clause.startswith("Merging "):
             subject = subjects.pop() if subjects else "it"
             clauses[index] = (subject.lower() if index else subject) + clause.removeprefix("Merging")
+    if allowed := sorted({str(each.allowance) for each in report.allowed}):
+        clauses.insert(0, f"Allowed: {join_truncated(allowed, 3)}")
+    if barred := sorted({str(each.allowance) for each in errors if each.allowance}):
+        clauses.append(f"cannot be undone: {join_truncated(barred, 3)}")
     return "; ".join([*clauses, *_caveats(report)]) + _tally(report.findings)
 
 

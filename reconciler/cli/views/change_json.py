@@ -1,6 +1,6 @@
 """A report as JSON: the plan's own document, and what a review adds to it."""
 
-from reconciler.analysis.review.report import Changes, DiffGroup, Report, Shipment
+from reconciler.analysis.review.report import Allowed, Changes, DiffGroup, Report, Shipment
 from reconciler.api.meta import Json
 from reconciler.cli.views.findings import finding_json
 from reconciler.cli.views.plan_json import identity, plan_document
@@ -21,11 +21,17 @@ def report_document(report: Report) -> Json:
                 "head": report.compared.head_commit,
                 "uncommitted": list(report.compared.uncommitted),
             },
+            "allowed": [allowed_json(each) for each in report.allowed],
             "changes": _changes(report.changes),
             "inheritedFindings": [finding_json(each) for each in report.inherited],
             "resolvedFindings": [finding_json(each) for each in report.changes.resolved],
         }
     return document
+
+
+def allowed_json(allowed: Allowed) -> Json:
+    code, name, commit = allowed.allowance
+    return {"code": code, "name": name, "message": allowed.message, **({"commit": commit} if commit else {})}
 
 
 def _changes(changes: Changes) -> Json:

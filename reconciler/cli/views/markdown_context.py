@@ -11,6 +11,7 @@ from reconciler.analysis.review.stages import is_skipped, pace_of
 from reconciler.api.meta import Json
 from reconciler.api.scalars import parse_duration
 from reconciler.api.versions import HubRules
+from reconciler.cli.views.change_json import allowed_json
 from reconciler.cli.views.change_words import change_lines, group_title, runs_to_show, shipment_summary
 from reconciler.model.escaping import mermaid
 from reconciler.model.findings import Finding, Position
@@ -25,7 +26,7 @@ Item = TypeVar("Item")
 _PICTURE_CHARACTERS = 2000
 
 
-class Allowance(NamedTuple):
+class Budget(NamedTuple):
     """The most to show of each list."""
 
     findings: int
@@ -38,7 +39,7 @@ class Allowance(NamedTuple):
     characters: int
 
     @classmethod
-    def shrinking(cls, limit: int) -> Iterator["Allowance"]:
+    def shrinking(cls, limit: int) -> Iterator["Budget"]:
         """From more than the limit can hold down to nothing. Findings are the last to go."""
         room = limit
         while room:
@@ -48,14 +49,18 @@ class Allowance(NamedTuple):
         yield cls(0, 0, 0, 0, 0, 1, 100)
 
 
-def context_for(report: Report, allowance: Allowance, links: Links | None) -> Json:
-    cutter = _Cutter(allowance, links)
+def context_for(report: Report, budget: Budget, links: Links | None) -> Json:
+    cutter = _Cutter(budget, links)
     plan, changes, compared = report.plan, report.changes, report.compared
-    lines = change_lines(changes, allowance.names) if changes else []
+    lines = change_lines(changes, budget.names) if changes else []
     return {
         "verdict": report.verdict,
         "outcome": report.outcome,
-        "findings": cutter.findings(report.findings, allowance.findings),
+        "allowed": [
+            {"commit": None, **allowed_json(each), "message": cutter.text(each.message)}
+            for each in cutter.first(report.allowed, budget.findings, "allowance")
+        ],
+        "findings": cutter.findings(report.findings, budget.findings),
         "changes": [
             {
                 "what": each.what,
@@ -63,17 +68,17 @@ def context_for(report: Report, allowance: Allowance, links: Links | None) -> Js
                 "subject": cutter.text(each.subject),
                 "details": cutter.details(each.details),
             }
-            for each in cutter.first(lines, allowance.changes, "change")
+            for each in cutter.first(lines, budget.changes, "change")
         ],
         "runs": [
-            cutter.run(each, plan.settings.rules) for each in cutter.first(runs_to_show(report), allowance.runs, "run")
+            cutter.run(each, plan.settings.rules) for each in cutter.first(runs_to_show(report), budget.runs, "run")
         ],
-        "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, allowance.changes, "shipment")],
-        "inherited": cutter.findings(report.inherited, allowance.inherited, "inherited "),
+        "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, budget.changes, "shipment")],
+        "inherited": cutter.findings(report.inherited, budget.inherited, "inherited "),
         "inherited_count": len(report.inherited),
-        "resolved": cutter.findings(changes.resolved if changes else (), allowance.inherited, "resolved "),
+        "resolved": cutter.findings(changes.resolved if changes else (), budget.inherited, "resolved "),
         "resolved_count": len(changes.resolved) if changes else 0,
-        "assumptions": [cutter.text(each) for each in cutter.first(plan.assumptions, allowance.names, "assumption")],
+        "assumptions": [cutter.text(each) for each in cutter.first(plan.assumptions, budget.names, "assumption")],
         "export_time": f"{plan.export.taken_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if plan.export else None,
         "base": compared
         and {
@@ -89,22 +94,29 @@ def context_for(report: Report, allowance: Allowance, links: Links | None) -> Js
 class _Cutter:
     """Keeps count of what it leaves out."""
 
-    def __init__(self, allowance: Allowance, links: Links | None):
-        self.allowance, self.links = allowance, links
+    def __init__(self, budget: Budget, links: Links | None):
+        self.budget, self.links = budget, links
         self.left_out: Counter[str] = Counter()
-        self.diff_room, self.picture_room = allowance.diff_lines, _PICTURE_CHARACTERS
+        self.diff_room, self.picture_room = budget.diff_lines, _PICTURE_CHARACTERS
 
     def first(self, items: Sequence[Item], most: int, noun: str) -> Sequence[Item]:
         self.left_out[noun] += len(items[most:])
         return items[:most]
 
     def text(self, text: str) -> str:
-        return text if len(text) <= self.allowance.characters else text[: self.allowance.characters] + "\u2026"
+        return text if len(text) <= self.budget.characters else text[: self.budget.characters] + "\u2026"
 
     def details(self, details: Sequence[str]) -> list[str]:
-        rest = len(details) - self.allowance.names
-        shown = [self.text(each) for each in details[: self.allowance.names]]
+        rest = len(details) - self.budget.names
+        shown = [self.text(each) for each in details[: self.budget.names]]
         return [*shown, f"and {rest:,} more"] if rest > 0 else shown
+
+    def hint(self, finding: Finding) -> str:
+        """The line that allows harm is there to be copied, so it is set as code and never cut."""
+        trailer = finding.allowance.trailer if finding.allowance else ""
+        if trailer and finding.hint.endswith(trailer):
+            return f"{self.text(finding.hint.removesuffix(trailer).rstrip())} `{trailer}`"
+        return self.text(finding.hint)
 
     def findings(self, findings: Sequence[Finding], most: int, adjective: str = "") -> list[Json]:
         self.left_out.update(f"{adjective}{each.severity}" for each in findings[most:])
@@ -113,7 +125,7 @@ class _Cutter:
                 "severity": str(each.severity),
                 "code": each.code,
                 "message": self.text(each.message),
-                "hint": self.text(each.hint),
+                "hint": self.hint(each),
                 "place": self.text(str(each.at._replace(column=0))) if each.at else None,
                 "url": self.links(each.at) if self.links and each.at else None,
             }
@@ -141,7 +153,7 @@ class _Cutter:
             "stages": stages,
             "size": sum(stage["size"] for stage in stages),
             "done": len(done),
-            "emptied": join_truncated(outline.emptied, self.allowance.names) if outline else "",
+            "emptied": join_truncated(outline.emptied, self.budget.names) if outline else "",
             "approvals": pace.approvals if pace else 0,
             "least_wait": duration(pace.waiting) if pace and pace.waiting else None,
             "picture": picture,
@@ -152,7 +164,7 @@ class _Cutter:
             "name": stage.name,
             "done": len(done.intersection(stage.clusters)),
             "size": len(stage.clusters),
-            "clusters": join_truncated(stage.clusters, min(self.allowance.names, 6)),
+            "clusters": join_truncated(stage.clusters, min(self.budget.names, 6)),
             "concurrency": stage.concurrency,
             "before": [_gate(each) for each in stage.before],
             "after": [_gate(each) for each in stage.after],
@@ -187,7 +199,7 @@ class _Cutter:
             if 0 < len(shown) < len(whole):
                 lines.append(f"  \u2026 {count(len(whole) - len(shown), 'more line')}")
         self.diff_room -= len(lines) + 5
-        return {"title": group_title(group, self.allowance.names), "unknown": self.text(group.unknown), "diff": lines}
+        return {"title": group_title(group, self.budget.names), "unknown": self.text(group.unknown), "diff": lines}
 
 
 def _gate(gate: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from reconciler.api.meta import Key
-from reconciler.model.codes import admission, advice, exports, hub, loading, operations, rendering, review
+from reconciler.model.codes import admission, advice, exports, harm, hub, loading, operations, rendering, review
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Finding, Position, Severity, in_order
+from reconciler.model.harm import Harm
 
 SECTIONS = {
     "Reading manifests": loading.CODES,
@@ -15,6 +16,7 @@ SECTIONS = {
     "Runs, placements and evictions that fail": hub.CODES,
     "Overrides that fail": rendering.CODES,
     "What the hub accepts and people regret": advice.CODES,
+    "Harm that cannot be undone": harm.CODES,
     "Reviews": review.CODES,
     "Reconciling": operations.CODES,
 }
@@ -28,9 +30,14 @@ def finding(
     at: Position | None = None,
     about: Key | None = None,
     severity: Severity | None = None,
+    harms: Iterable[Harm] = (),
 ) -> Finding:
-    """A finding at its code's usual severity, unless the case is milder."""
-    return Finding(code, severity or CODES[code].severity, message, hint, at, about)
+    """A finding at its code's usual severity, unless the case is milder. With harms, its hint says how to mean them."""
+    found = Finding(code, severity or CODES[code].severity, message, hint, at, about, frozenset(harms))
+    if not found.harms:
+        return found
+    assert CODES[code].irreversible and found.allowance, "harm needs a code that is marked so, and an object"
+    return replace(found, hint=f"{hint}. If it is meant, add this line to a commit message: {found.allowance.trailer}")
 
 
 def apply_severities(findings: Iterable[Finding], severities: Mapping[str, Severity]) -> tuple[Finding, ...]:

@@ -40,13 +40,6 @@ CODES: tuple[Code, ...] = (
         WARNING,
     ),
     Code(
-        "empty-stage-skips-gate",
-        "A stage has no cluster, so the hub skips it together with its approval and wait.",
-        "Put a cluster in it, or move the gate to the next stage.",
-        WARNING,
-    ),
-    Code("approval-shared", "Two stages have one name, so one approval passes both.", "Rename one.", WARNING),
-    Code(
         "override-matches-nothing",
         "An override names no placement, no placed object or no picked cluster.",
         "Correct it, or remove it.",
@@ -55,7 +48,7 @@ CODES: tuple[Code, ...] = (
     Code(
         "override-dropped",
         "For a namespaced run the hub drops every override whose `placement.scope` is Namespaced.",
-        "Make the override anew, without `placement`.",
+        "Delete the override. In a later change add it under another name, without `placement`.",
         WARNING,
     ),
     Code(
@@ -96,24 +89,12 @@ CODES: tuple[Code, ...] = (
         WARNING,
     ),
     Code(
-        "selects-nothing",
-        "A placement that has content will select nothing that is known, so a rollout empties its clusters.",
-        "Check the names in its selectors.",
-        WARNING,
-    ),
-    Code(
         "run-stuck",
         "A cluster has been updating for more than 5 minutes. The hub waits for ever.",
         "Mend the cluster, or stop the run and roll back.",
         WARNING,
     ),
     Code("run-deleted-in-flight", "A running run left git, so its rollout ends halfway.", "Stop it first.", WARNING),
-    Code(
-        "placement-deleted",
-        "A placement left git, which removes its objects from all its clusters at once.",
-        "To leave them, first set `deleteStrategy.propagationPolicy: Abandon`.",
-        WARNING,
-    ),
     Code(
         "evicted-cluster-returns",
         "The scheduler picks an evicted cluster again. Under External it stays empty until a run reaches it.",
@@ -123,7 +104,7 @@ CODES: tuple[Code, ...] = (
     Code(
         "rollout-objects-placed",
         "From v0.1 to v0.3.1 a placed namespace takes the runs, strategies and approval requests in it along.",
-        "Select it with `selectionScope: NamespaceOnly`.",
+        "Upgrade the hub. `selectionScope: NamespaceOnly` ends it too, but takes the workloads off the clusters.",
         WARNING,
     ),
     Code(
@@ -136,7 +117,7 @@ CODES: tuple[Code, ...] = (
     Code(
         "clusters-emptied",
         "The run's delete stage removes everything from clusters that have left the placement.",
-        "Change the policy to keep them.",
+        "To keep them, give the run up and change the policy.",
         NOTE,
     ),
     Code(

@@ -9,3 +9,5 @@ class Code(NamedTuple):
     meaning: str
     fix: str
     severity: Severity = Severity.ERROR
+    # Its findings may carry harms. A review makes an error of new ones, until the change allows them.
+    irreversible: bool = False

@@ -6,6 +6,7 @@ from reconciler.model.findings import Finding
 from reconciler.planner.checks.membership import membership_findings
 from reconciler.planner.checks.overrides import override_findings
 from reconciler.planner.checks.races import race_findings
+from reconciler.planner.checks.removals import removal_findings
 from reconciler.planner.checks.shipping import shipping_findings
 from reconciler.planner.checks.stages import stage_findings
 from reconciler.planner.checks.states import state_findings
@@ -16,6 +17,7 @@ def advice(judge: RunJudge) -> Iterator[Finding]:
     yield from race_findings(judge)
     yield from shipping_findings(judge)
     yield from stage_findings(judge)
+    yield from removal_findings(judge)
     yield from state_findings(judge)
     yield from override_findings(judge)
     yield from membership_findings(judge)

@@ -84,7 +84,7 @@ def _dropped(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         if placement_key_of(snapshot) == str(ref):
             key = Override.key_for(snapshot.override)
             message = f"run {plan.run.ref} ships without {key}: the hub drops overrides of scope Namespaced"
-            hint = "make the override anew, under another name and without spec.placement"
+            hint = "delete the override; in a later change add it under another name, without spec.placement"
             at = judge.admission.at(key, "spec", "placement", "scope") or judge.admission.at(plan.key)
             yield finding("override-dropped", message, hint, at, plan.key)
 

@@ -8,7 +8,7 @@ from reconciler.api.placements import WITH_RESOURCES, Placement, ResourceSelecto
 from reconciler.api.policy import PICK_ALL
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
-from reconciler.model.words import count, join_truncated
+from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.selection.skipping import ROLLOUT_KINDS
 from reconciler.planner.updaterun.blame import Blame
@@ -28,7 +28,6 @@ def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) 
                 yield of(fault, placement.key, severity)
     for key, fault in projection.eviction_faults.items():
         yield of(fault, key)
-    yield from _deletions(projection)
     yield from _placed_rollout_objects(projection)
     yield from _gaps(projection)
 
@@ -47,27 +46,10 @@ def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubF
         yield not_fully_scheduled(placement, policy), Severity.WARNING
     elif in_git and policy.policy.type == PICK_ALL and not projection.hub.bindings.get(ref):
         yield no_bindings(placement), Severity.WARNING
-    content = projection.contents[ref]
-    if content.changed and not content.resources:
-        message = f"{key} selects nothing that git or the export has: a rollout removes all that it has placed"
-        hint = "check the names in its selectors, and that the objects are in git"
-        yield HubFault("selects-nothing", message, hint, key, ("spec", "resourceSelectors")), Severity.WARNING
     if clusters := projection.uncertain.get(ref):
         message = f"{key} may pick otherwise: it reads properties, which are not known for {join_truncated(clusters)}"
         hint = "plan again once the clusters have joined"
         yield HubFault("properties-unknown", message, hint, key, ("spec", "policy")), Severity.WARNING
-
-
-def _deletions(projection: Projection) -> Iterator[Finding]:
-    for key in projection.change.removed:
-        placement = projection.export.get(key)
-        if not isinstance(placement, Placement) or placement.deleting or placement.abandons_resources:
-            continue
-        bindings = (each for each in projection.export.bindings.get(key.ref, ()) if not each.deleting)
-        if clusters := sorted({each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name}):
-            message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {join_truncated(clusters)}"
-            hint = "to leave them in place, first set spec.strategy.deleteStrategy.propagationPolicy to Abandon"
-            yield finding("placement-deleted", message, hint, None, key)
 
 
 def _placed_rollout_objects(projection: Projection) -> Iterator[Finding]:
@@ -83,7 +65,7 @@ def _placed_rollout_objects(projection: Projection) -> Iterator[Finding]:
         if expands and (both := sorted(placed & namespaces)):
             kinds = ", ".join(ROLLOUT_KINDS)
             message = f"on hub {rules.tag}, {placement.key} also ships the {kinds} objects in {join_truncated(both)}"
-            hint = "select the namespace with `selectionScope: NamespaceOnly`, or upgrade the hub"
+            hint = "upgrade the hub; `selectionScope: NamespaceOnly` ends it too, but takes the workloads off members"
             at = projection.admission.at(placement.key, "spec", "resourceSelectors")
             yield finding("rollout-objects-placed", message, hint, at, placement.key)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from reconciler.api.runs import Strategy
+from reconciler.api.runs import RUN, Strategy
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
+from reconciler.model.harm import Harm
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
@@ -38,14 +39,29 @@ def _gates(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
             message = (
                 f"stage {stage.name} of run {run.ref} has no cluster, so the hub skips it together with its {gates}"
             )
-            hint = "put a cluster in it, or move the gate to the next stage"
-            yield finding("empty-stage-skips-gate", message, hint, at, plan.key)
+            hint = _mend("put a cluster in it, or move the gate to the next stage", plan)
+            yield finding("empty-stage-skips-gate", message, hint, at, plan.key, harms=_ungated(plan, index, judge))
             continue
         for name in sorted(shared):
             message = f"two stages of run {run.ref} are named {stage.name}, so approval {name} passes both"
-            yield finding("approval-shared", message, "give each stage a name of its own", at, plan.key)
+            hint = _mend("give each stage a name of its own", plan)
+            yield finding("approval-shared", message, hint, at, plan.key, harms=_ungated(plan, index, judge))
         for fault in approval_faults(run, stage.name, tasks, judge.hub):
             yield finding(fault.code, f"run {run.ref} will abort: {fault.message}", fault.hint, at, plan.key)
+
+
+def _mend(how: str, plan: RunPlan) -> str:
+    """A run keeps the stages that it was initialized with."""
+    return how if plan.verdict == Verdict.READY else f"give the run up, {how}, and add a new run"
+
+
+def _ungated(plan: RunPlan, index: int, judge: RunJudge) -> Iterator[Harm]:
+    """The harm of passing a stage's gate unasked. There is none if no cluster lies behind it."""
+    if plan.outline and (plan.outline.emptied or any(stage.clusters for stage in plan.outline.stages[index:])):
+        stage = plan.outline.stages[index].name
+        yield Harm("ungated", plan.key, stage)
+        if plan.run.state(judge.rules) == RUN:
+            yield Harm("started-ungated", plan.key, stage)
 
 
 def _emptied_and_stuck(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
@@ -54,7 +70,7 @@ def _emptied_and_stuck(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         emptied = sorted(set(plan.outline.emptied))
         clusters = f"{count(len(emptied), 'cluster')}: {join_truncated(emptied, 20)}"
         message = f"at its end run {run.ref} removes everything from {clusters}"
-        hint = "they have left the placement; change its policy to keep them"
+        hint = "they have left the placement; to keep them, give the run up and change the policy"
         yield finding("clusters-emptied", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
     for wait in plan.waits:
         if wait.what == "stuck":

@@ -43,7 +43,9 @@ def _placement_faults(request: Request[Override]) -> Iterator[Fault]:
         was, now = _describe(request.old.spec.placement), _describe(placement)
         if was != now:
             message = f"spec.placement cannot change: the hub has {was}, git has {now}"
-            yield Fault("refused-update", path, message, "delete the override, then add it again in a later change")
+            # Under its old name it would get its old snapshot's name, for which the hub rewrites no Work.
+            hint = "delete the override; in a later change add it under another name"
+            yield Fault("refused-update", path, message, hint)
 
 
 def _describe(placement: PlacementName | None) -> str:

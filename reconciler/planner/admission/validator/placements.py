@@ -16,7 +16,7 @@ from reconciler.planner.admission.validator.policies import (
 from reconciler.planner.admission.validator.request import Request, immutable, name_faults
 
 _STRATEGY = ("spec", "strategy")
-_REPLACE = "put it back, or replace the placement with one of another name"
+_REPLACE = "put it back; a placement of another name can differ, but deleting this one empties its clusters"
 
 
 def placement_faults(request: Request[Placement]) -> Iterator[Fault]:
@@ -100,8 +100,7 @@ def _update_faults(request: Request[Placement], old: Placement) -> Iterator[Faul
     elif webhook or (old.spec.policy and new.spec.policy):
         yield from immutable((*POLICY, "placementType"), old.policy.type, new.policy.type, _REPLACE)
     if has_rules and rules.external_is_final and old.is_external and new.spec.strategy and not new.is_external:
-        hint = "keep strategy.type: External, or replace the placement with one of another name"
-        yield Fault("refused-update", (*_STRATEGY, "type"), "the strategy cannot change from External", hint)
+        yield Fault("refused-update", (*_STRATEGY, "type"), "the strategy cannot change from External", _REPLACE)
     if webhook:
         was, now = old.spec.status_reporting_scope, new.spec.status_reporting_scope
         yield from immutable(("spec", "statusReportingScope"), was, now, _REPLACE)

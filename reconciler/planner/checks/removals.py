@@ -1,0 +1,85 @@
+"""Placements, Namespaces and runs that take objects off members."""
+
+from collections.abc import Collection, Iterator
+
+from reconciler.api.meta import Key
+from reconciler.api.placements import Placement
+from reconciler.api.runs import Run
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding, Position
+from reconciler.model.harm import Harm
+from reconciler.model.words import count, join_truncated
+from reconciler.planner.checks.losses import DATA_KINDS, data_losses
+from reconciler.planner.projection.projection import Projection
+from reconciler.planner.updaterun.runs import RunJudge
+
+
+def removal_findings(judge: RunJudge) -> Iterator[Finding]:
+    projection, losses = judge.projection, data_losses(judge)
+    for key in projection.change.removed:
+        if isinstance(placement := projection.export.get(key), Placement) and not placement.deleting:
+            yield from _deletion(placement, losses.pop(key, ()), projection)
+    for ref, content in projection.contents.items():
+        if content.changed and not content.resources:
+            key = Placement.key_for(ref)
+            message = f"{key} selects nothing that git or the export has: a rollout removes all that it has placed"
+            hint = "check the names in its selectors, and that the objects are in git"
+            at, lost = judge.blame.edit_in(key, "spec", "resourceSelectors"), losses.pop(key, ())
+            yield finding("selects-nothing", message + _with(lost), hint, at, key, harms=lost)
+    for cause, lost in losses.items():
+        yield _loss(cause, lost, judge)
+
+
+def _deletion(placement: Placement, lost: Collection[Harm], projection: Projection) -> Iterator[Finding]:
+    key = placement.key
+    bindings = (each for each in projection.export.bindings.get(key.ref, ()) if not each.deleting)
+    clusters = sorted({each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name})
+    if clusters and (lost or not placement.has_applied_nothing):
+        message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {join_truncated(clusters)}"
+        message += _with(lost) + ", if it applied that before it was set to ReportDiff" * placement.reports_diff
+        hint = "keep the placement: no setting makes KubeFleet leave its objects behind"
+        yield finding("placement-deleted", message, hint, _old_file(key, projection), key, harms=lost)
+
+
+def _loss(cause: Key, lost: Collection[Harm], judge: RunJudge) -> Finding:
+    clusters = sorted({each.where for each in lost})
+    what = f"{_objects(lost)} from {count(len(clusters), 'cluster')}"
+    at = _old_file(cause, judge.projection)
+    if cause.kind == "Namespace":
+        code, hint = "namespace-deleted", "keep the Namespace in git"
+        message = f"deleting {cause} deletes the placements in it, which removes {what} at once"
+    elif cause == Run.key_for(cause.ref):
+        code, at = "run-removes-data", judge.admission.at(cause, "metadata", "name")
+        message = f"run {cause.ref} removes {what}, with no approval in the way"
+        hint = "keep them in the placement, or use a strategy that asks for an approval first"
+    else:
+        code, at = "placement-removes-data", _edit_behind(cause, lost, judge)
+        message = f"{cause} removes {what}, without a run"
+        hint = "keep the objects in git and selected, and the clusters picked, with no eviction or Delete override"
+    return finding(code, f"{message}: {join_truncated(clusters)}", hint, at, cause, harms=lost)
+
+
+def _edit_behind(placement: Key, lost: Collection[Harm], judge: RunJudge) -> Position | None:
+    """The eviction, else the file that an object has left, else the placement."""
+    projection = judge.projection
+    places = (
+        *map(judge.admission.at, projection.evicted.get(placement.ref, {}).values()),
+        *(_old_file(key, projection) for key in sorted({each.object for each in lost} & projection.change.removed)),
+    )
+    return next(filter(None, places), None) or judge.blame.edit_in(placement, "spec")
+
+
+def _old_file(key: Key, projection: Projection) -> Position | None:
+    before = projection.change.before
+    manifest = before.manifest(key) if before else None
+    return Position(manifest.file) if manifest else None
+
+
+def _with(lost: Collection[Harm]) -> str:
+    return f"; that takes {_objects(lost)}" if lost else ""
+
+
+def _objects(lost: Collection[Harm]) -> str:
+    keys = {each.object for each in lost}
+    known = sorted((key for key in keys if key.kind in DATA_KINDS), key=lambda key: (DATA_KINDS.index(key.kind), key))
+    return join_truncated(known, 3) or "whatever is in a snapshot that the export lacks"
