@@ -34,9 +34,9 @@ def finding(
 ) -> Finding:
     """A finding at its code's usual severity, unless the case is milder. With harms, its hint says how to mean them."""
     found = Finding(code, severity or CODES[code].severity, message, hint, at, about, frozenset(harms))
-    if not found.harms:
+    if found.allowance is None:
         return found
-    assert CODES[code].irreversible and found.allowance, "harm needs a code that is marked so, and an object"
+    assert CODES[code].irreversible, f"{code} is not marked as irreversible"
     return replace(found, hint=f"{hint}. If it is meant, add this line to a commit message: {found.allowance.trailer}")
 
 

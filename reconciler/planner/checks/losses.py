@@ -60,7 +60,8 @@ class _Members:
         self.scopes, self.rules = judge.admission.scopes, judge.rules
         # Each is asked for many times: clusters share deliveries, and objects share placements.
         self.data_of = cache(self._data_of)
-        self.held, self.snapshot_data, self.failing = map(cache, (self._held, self._snapshot_data, self._failing))
+        self.held, self.failing = cache(self._held), cache(self._failing)
+        self.snapshot_data = cache(self._snapshot_data)
 
     def lost_at_once(self, exported: Placement) -> set[Harm]:
         """By the placement's deletion, an eviction or a rolling update."""

@@ -60,10 +60,10 @@ def test_a_placement_that_has_shipped_nothing_empties_nothing():
     assert "placement-deleted" not in codes(result)
 
 
-@pytest.mark.parametrize(("policy", "warns"), [("Delete", True), ("Abandon", False)])
-def test_a_placement_that_abandons_its_resources_empties_nothing(shop, policy, warns):
+@pytest.mark.parametrize("policy", ["Delete", "Abandon"])
+def test_a_deleted_placement_empties_its_clusters_whatever_its_delete_strategy(shop, policy):
     shop.hub("Placement")["spec"]["strategy"]["deleteStrategy"] = {"propagationPolicy": policy}
-    assert ("placement-deleted" in codes(without_placement(shop))) == warns
+    assert "Abandon" not in only(without_placement(shop), "placement-deleted").hint
 
 
 @pytest.fixture
