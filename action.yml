@@ -17,6 +17,9 @@ inputs:
   fail-on:
     description: Fail on findings this grave (error, warning, note or never).
     default: error
+  allow:
+    description: Harm that is meant, as CODE:NAME, separated by spaces, commas or lines.
+    default: ""
   comment-id:
     description: Steps with different names keep a comment each. Default is one comment for each folder.
     default: ""
@@ -59,6 +62,7 @@ runs:
         RECONCILER_BASE: ${{ inputs.base }}
         RECONCILER_HUB: ${{ inputs.hub }}
         RECONCILER_FAIL_ON: ${{ inputs.fail-on }}
+        RECONCILER_ALLOW: ${{ inputs.allow }}
         RECONCILER_COMMENT_ID: ${{ inputs.comment-id }}
         RECONCILER_TOKEN: ${{ inputs.token }}
       run: |

@@ -37,6 +37,10 @@ class Allowance(NamedTuple):
     def trailer(self) -> str:
         return f"{TRAILER}: {self}"
 
+    @property
+    def origin(self) -> str:
+        return f"commit {self.commit[:10]}" if self.commit else "--allow"
+
     @classmethod
     def parse(cls, text: str, commit: str | None = None) -> "Allowance":
         """From `CODE NAME` or `CODE:NAME`. Anything else gives one that matches no finding."""

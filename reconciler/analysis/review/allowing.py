@@ -54,9 +54,9 @@ def _severity(code: str, *sides: Plan) -> Severity:
 
 
 def _unused(allowance: Allowance, missing: Collection[Allowance]) -> Finding:
-    given = f"commit {allowance.commit[:10]}" if allowance.commit else "--allow"
     why, hint = next(_reasons(allowance, missing))
-    return finding("allowance-unused", f"{given} names {str(allowance)[:200]!r}, which allows nothing: {why}", hint)
+    message = f"{str(allowance)[:200]!r}, from {allowance.origin}, allows nothing: {why}"
+    return finding("allowance-unused", message, hint)
 
 
 def _reasons(allowance: Allowance, missing: Collection[Allowance]) -> Iterator[tuple[str, str]]:

@@ -39,8 +39,7 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
     if report.allowed:
         _heading(page, "Allowed, though it cannot be undone")
         for allowed in report.allowed:
-            given = f"commit {allowed.allowance.commit[:10]}" if allowed.allowance.commit else "--allow"
-            page.line("  ", (str(allowed.allowance), "yellow"), f", by {given}: {allowed.message}")
+            page.line("  ", (str(allowed.allowance), "yellow"), f", by {allowed.allowance.origin}: {allowed.message}")
     if lines := change_lines(changes, _MOST_NAMES):
         _heading(page, "Merging")
         for each in lines:

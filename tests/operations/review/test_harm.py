@@ -84,8 +84,8 @@ def rename_claim(fleet):
     fleet.git("PersistentVolumeClaim")["metadata"]["name"] = "files"
 
 
-def unwrap(fleet):
-    fleet.git("ResourceEnvelope")["data"] = {}
+def rename_wrapped_claim(fleet):
+    fleet.git("ResourceEnvelope")["data"] = {"claim.yaml": CLAIM | {"metadata": {"name": "files", "namespace": "shop"}}}
 
 
 def evict(fleet):
@@ -231,7 +231,7 @@ def test_a_rollback_to_before_the_claim(needed):
 @pytest.mark.parametrize("tag", [None, "v0.3.1"])
 def test_a_claim_inside_an_envelope(needed, monkeypatch, tag):
     monkeypatch.setenv("RECONCILER_HUB_VERSION", tag or "latest")
-    assert needed(holding(ROLLING, ENVELOPE), unwrap) == AT_ONCE
+    assert needed(holding(ROLLING, ENVELOPE), rename_wrapped_claim) == AT_ONCE
 
 
 def test_a_switch_to_rolling_updates_ships_what_waited(needed, monkeypatch):
@@ -327,3 +327,16 @@ def team_of_three(case):
 )
 def test_a_namespace_and_the_placements_in_it_need_one_line(needed, case, edit, lines):
     assert needed(team_of_three(case), edit) == lines
+
+
+def test_release_gives_the_line_that_the_review_of_its_run_needs(tmp_path):
+    fleet = holding(EXTERNAL, CLAIM)
+    withhold("PersistentVolumeClaim", "data", env="staging")(fleet)
+    repo = gitrepos.init(fleet.write(tmp_path), {"reconciler.yaml": CONFIG + "applyOrder: gated\n"})
+    gitrepos.git(repo, "checkout", "--quiet", "-b", "change")
+    assert run_json("release", "shop", "--repo", repo)[1]["step"] == "blocked"
+    code, step = run_json("release", "shop", "--repo", repo, "--accept-warnings")
+    assert (code, step["written"]) == (0, True)
+    assert run_json("plan", "--repo", repo, "--base", "main")[0] == 1
+    gitrepos.commit(repo, message=re.search("Fleet-Allow: .*", step["findings"][0]["hint"])[0])
+    assert run_json("plan", "--repo", repo, "--base", "main")[0] == 0

@@ -156,7 +156,7 @@ def test_without_a_base_it_names_what_the_hub_lacks(settled):
 
 
 def test_without_a_base_an_eviction_is_named(tmp_path):
-    assert judged(Branch(tmp_path, "evict/budget-allows"), None)[1] == "Applying removes shop from prod-eu (1 warning)"
+    assert judged(Branch(tmp_path, "evict/budget-allows"), None)[1] == "Applying removes shop from prod-eu (2 warnings)"
 
 
 def test_a_run_that_git_takes_over_is_not_changed(in_flight):

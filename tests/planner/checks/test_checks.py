@@ -241,8 +241,8 @@ def test_a_severity_can_be_changed():
 def test_an_eviction_races_the_taint_that_keeps_its_cluster_out(shop):
     shop.relabel("prod-eu")["spec"]["taints"] = [{"key": "drain", "effect": "NoSchedule"}]
     shop.add("ClusterResourcePlacementEviction", "out", {"placementName": "shop", "clusterName": "prod-eu"})
-    assert codes(shop.plan()) == {"eviction-races-change"}
-    assert codes(shop.plan(apply_order="gated")) == set()
+    assert codes(shop.plan()) == {"eviction-races-change", "placement-removes-data"}
+    assert codes(shop.plan(apply_order="gated")) == {"placement-removes-data"}
 
 
 def test_a_cluster_that_is_being_deleted_will_abort_the_run():

@@ -46,12 +46,12 @@ ALL_BUT_PROD_EU = "5 clusters at once: canary-eu, canary-us, prod-ap, prod-us, s
 def test_a_deleted_placement_empties_the_clusters_that_have_something(shop, bend, emptied):
     bend(shop.binding("prod-eu"))
     finding = only(without_placement(shop), "placement-deleted")
-    assert finding.message == f"deleting ClusterResourcePlacement/shop empties {emptied}"
+    assert finding.message == f"deleting ClusterResourcePlacement/shop empties {emptied}; that takes Namespace/shop"
 
 
 def test_a_cluster_with_two_bindings_is_counted_once(shop):
     second_binding(shop)
-    assert only(without_placement(shop), "placement-deleted").message.endswith(ALL)
+    assert ALL in only(without_placement(shop), "placement-deleted").message
 
 
 def test_a_placement_that_has_shipped_nothing_empties_nothing():
