@@ -11,8 +11,9 @@ from reconciler.analysis.review.edits import manifests_by_key, object_changes, u
 from reconciler.analysis.review.next_runs import blocked_next_runs
 from reconciler.analysis.review.report import Changes, Compared, Report
 from reconciler.analysis.review.verdict import verdict_of
+from reconciler.api.runs import RUN
 from reconciler.model.codes import apply_severities, finding
-from reconciler.model.findings import Finding, Position, in_order
+from reconciler.model.findings import Finding, Position, Severity, in_order
 from reconciler.model.plan import ContentState, Plan
 from reconciler.model.words import join_truncated
 
@@ -47,6 +48,7 @@ def report_on_merge(
     own, inherited, resolved = blame(before, after, changes, edited_files)
     harm = grade_harm(before, after, allowances or Allowances())
     own, inherited = (tuple(each for each in found if each not in harm.new) for found in (own, inherited))
+    own = tuple(_hiding_harm(each, changes) for each in own)
     shipments = changed_by_merging(before, after, changes) if changes else ()
     remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
     # By the base's settings, or a change could play down the very remark that it edits them.
@@ -54,6 +56,13 @@ def report_on_merge(
     changes = replace(changes, resolved=resolved)
     report = Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
     return _with_verdict(replace(report, allowed=harm.allowed))
+
+
+def _hiding_harm(found: Finding, changes: Changes) -> Finding:
+    """A run that the hub puts off has no stages yet, so it may do any harm once it goes ahead."""
+    set_going = (each.run.key for each in changes.runs if each.what == "added" or each.new_state == RUN)
+    is_hiding = found.code == "binding-stale" and found.object in set_going
+    return replace(found, severity=Severity.ERROR) if is_hiding else found
 
 
 def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:

@@ -152,12 +152,18 @@ class _Members:
             return {}
         at_most = self.snapshot_data(ref)
         now = delivered(self.export, ref, self.scopes, self.rules) if at_most else {}
-        return {cluster: at_most if each.fault else self.data_of(each) for cluster, each in now.items()}
+        is_exact = not placement.reports_diff
+        return {
+            cluster: self.data_of(each) if is_exact and not each.fault else at_most for cluster, each in now.items()
+        }
 
     def _snapshot_data(self, ref: Ref) -> frozenset[Key]:
         """The objects with data in the snapshots that are bound. The newest stands in for one that is gone."""
         bound = {each.spec.resource_snapshot_name for each in self.export.bindings.get(ref, ())}
         masters = {each.name: each for each in self.export.resource_snapshots.get(ref, ())}
+        if (placement := self.export.placements.get(ref)) and placement.reports_diff:
+            # It has removed nothing since it last applied, which may have been any snapshot.
+            bound |= {name for name, each in masters.items() if each.is_master}
         found: set[Key] = set()
         for name in filter(None, bound):
             master = masters.get(name)

@@ -214,18 +214,41 @@ def test_a_run_that_skips_a_gate(needed, merged, edits, fails):
     assert needed(Scenario(EXTERNAL), *edits, merged=merged) == ["empty-stage-skips-gate next"] * fails
 
 
-def test_a_rollback_to_before_the_claim(needed):
-    fleet = Scenario(EXTERNAL)
+def second_snapshot(fleet):
+    """Puts all clusters on a copy of the snapshot, and returns the objects of both."""
     old = fleet.hub("ResourceSnapshot")
     new = copy.deepcopy(old)
     old["metadata"]["labels"]["kubernetes-fleet.io/is-latest-snapshot"] = "false"
     new["metadata"]["name"], new["metadata"]["labels"]["kubernetes-fleet.io/resource-index"] = "shop-1-snapshot", "1"
-    new["spec"]["selectedResources"].append(CLAIM)
     fleet.items.append(new)
-    fleet.documents.append(CLAIM)
     for binding in fleet.all_on_hub("Binding"):
         binding["spec"]["resourceSnapshotName"] = "shop-1-snapshot"
+    return old["spec"]["selectedResources"], new["spec"]["selectedResources"]
+
+
+def test_a_rollback_to_before_the_claim(needed):
+    fleet = Scenario(EXTERNAL)
+    second_snapshot(fleet)[1].append(CLAIM)
+    fleet.documents.append(CLAIM)
     assert needed(fleet, add_run(resourceSnapshotIndex="0")) == BY_RUN
+
+
+def test_applying_again_removes_what_left_while_differences_were_only_reported(needed):
+    def apply_again(fleet):
+        fleet.git("Placement")["spec"]["strategy"]["applyStrategy"]["type"] = "ClientSideApply"
+
+    fleet = Scenario(ROLLING)
+    second_snapshot(fleet)[0].append(CLAIM)
+    assert needed(fleet, apply_again, merged=[report_diff(2)]) == AT_ONCE
+
+
+def test_a_new_run_that_the_hub_puts_off_cannot_pass(tmp_path):
+    fleet = Scenario(EXTERNAL)
+    fleet.binding("prod-eu")["spec"]["schedulingPolicySnapshotName"] = "shop-older"
+    repo = gitrepos.init(fleet.write(tmp_path), {"reconciler.yaml": CONFIG})
+    fleet.add_run("next")
+    code, plan = run_json("plan", "--repo", fleet.write(repo), "--base", "main")
+    assert (code, plan["findings"][0]["code"]) == (1, "binding-stale")
 
 
 @pytest.mark.parametrize("tag", [None, "v0.3.1"])
