@@ -60,8 +60,9 @@ def report_on_merge(
 
 def _hiding_harm(found: Finding, changes: Changes) -> Finding:
     """A run that the hub puts off has no stages yet, so it may do any harm once it goes ahead."""
-    set_going = (each.run.key for each in changes.runs if each.what == "added" or each.new_state == RUN)
-    is_hiding = found.code == "binding-stale" and found.object in set_going
+    is_hiding = found.code == "binding-stale" and any(
+        each.run.key == found.object and (each.what == "added" or each.new_state == RUN) for each in changes.runs
+    )
     return replace(found, severity=Severity.ERROR) if is_hiding else found
 
 
