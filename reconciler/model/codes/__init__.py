@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from reconciler.api.meta import Key
+from reconciler.api.secrets import mask_text
 from reconciler.model.codes import admission, advice, exports, harm, hub, loading, operations, rendering, review
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Finding, Position, Severity, in_order
@@ -33,7 +34,7 @@ def finding(
     harms: Iterable[Harm] = (),
 ) -> Finding:
     """A finding at its code's usual severity, unless the case is milder. With harms, its hint says how to mean them."""
-    found = Finding(code, severity or CODES[code].severity, message, hint, at, about, frozenset(harms))
+    found = Finding(code, severity or CODES[code].severity, mask_text(message), hint, at, about, frozenset(harms))
     if found.allowance is None:
         return found
     assert CODES[code].irreversible, f"{code} is not marked as irreversible"

@@ -1,5 +1,6 @@
 """A review of what merging does: the base's tip and the merge, both planned against one export."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,14 +14,18 @@ from reconciler.adapters.git.repository import Repository
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reports import report_on_merge
 from reconciler.model.findings import CannotRun, Finding, Position
+from reconciler.model.harm import Allowance
 from reconciler.model.settings import Config
 from reconciler.operations.review import remarks
+from reconciler.operations.review.allowances import read_allowances
 from reconciler.operations.review.sides import plan_both
 from reconciler.operations.review.work_tree import read_templates
 from reconciler.workspace import Workspace
 
 
-def review_merge(repo: Path, ref: str, hub: Path | None = None, **where: Any) -> Report:
+def review_merge(
+    repo: Path, ref: str, hub: Path | None = None, allow: Iterable[Allowance] = (), **where: Any
+) -> Report:
     repository = Repository.open(repo)
     local = Workspace.open(repo, hub, **where).config
     name, commit = find_base(repository, ref, local.remote)
@@ -41,7 +46,8 @@ def review_merge(repo: Path, ref: str, hub: Path | None = None, **where: Any) ->
         if source is merge.merged:
             found += remarks.edit_findings(merge, merged.config, settings, hub is None and merged.records is source)
         compared = Compared(name, commit, merge.head_commit, _uncommitted_inputs(merge, merged.config))
-        report = report_on_merge(before, after, compared, merge.edited, settings, found)
+        allowances = read_allowances(repository, commit, merge.head_commit, allow)
+        report = report_on_merge(before, after, compared, merge.edited, settings, found, allowances)
         # A change must not choose how it is presented to those who review it.
         templates = read_templates(merge.base, base.config.paths.templates)
         return _as_the_author_has_it(replace(report, prefix=repository.prefix, templates=templates), merge, merged)
