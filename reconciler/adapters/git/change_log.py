@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from reconciler.adapters.git.log import log
 from reconciler.adapters.git.repository import Repository
 
 
 class ChangeLog(NamedTuple):
-    # By commit, oldest first.
+    # By commit, newest first.
     messages: dict[str, str]
     # False if a shallow clone ends among them.
     complete: bool
@@ -16,7 +15,8 @@ class ChangeLog(NamedTuple):
 def change_log(repository: Repository, base: str, head: str) -> ChangeLog:
     """The messages of the commits that `head` has and `base` has not."""
     span = f"{base}..{head}"
-    entries = (entry.partition("\n") for entry in log(repository, "-z", "--format=%H%n%B", span, "--").split("\0")[:-1])
+    log = repository.run("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%B", span, "--")
+    entries = (entry.partition("\n") for entry in log.decode(errors="replace").split("\0")[:-1])
     messages = {commit: message for commit, _, message in entries}
     cuts = (repository.common_dir / "shallow").read_text().split() if repository.is_shallow else []
     if messages.keys().isdisjoint(cuts):
