@@ -89,3 +89,31 @@ def test_a_forgery_on_either_side_of_the_upgrade_is_named(clone, forgery, upgrad
     code, judged = verify(repo, "HEAD^!")
     assert (code, judged["commit"], judged["outcome"]) == (1, gitrepos.head(repo), "does-not-follow")
     assert SECOND_RUN in files_of(judged)
+
+
+def test_a_known_difference_is_shown_and_fails_only_a_strict_check(clone):
+    repo = clone("old-hub-running")
+    code, judged = verify(repo)
+    assert (code, judged["outcome"]) == (0, "differs-under-another-version")
+    assert {"file": "status/runs/v1.yaml", "text": 'verdict is "aborts", but should be "holds"'} in judged[
+        "differences"
+    ]
+    assert verify(repo, "--strict")[0] == 1
+
+
+@pytest.mark.parametrize("laundered", [False, True], ids=["at-once", "after-a-true-commit"])
+def test_a_record_never_goes_back_to_an_earlier_version(clone, tmp_path, laundered):
+    """The last commit holds just what 0.1.0 would write: that a healthy run on an old hub aborts."""
+    repo = clone("old-hub-running")
+    before_any_pass, by_0_1_0 = gitrepos.head(repo, "HEAD~1"), gitrepos.head(repo)
+    assert run("reconcile", "--repo", repo).exit_code == 0
+    if laundered:
+        gitrepos.commit(repo, {"manifests/more.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: more}}\n"})
+        assert run("reconcile", "--repo", repo).exit_code == 0
+        swap(repo, PROVENANCE, __version__, "0.1.0")
+        amend_carefully(repo)
+    gitrepos.git(repo, "restore", "--source", before_any_pass, "--staged", "--worktree", ".")
+    gitrepos.commit(repo)
+    gitrepos.git(repo, "cherry-pick", by_0_1_0)
+    assert verify(repo, "HEAD^!")[0] == 1
+    assert verify(gitrepos.clone(repo, tmp_path / "shallow", "--depth=2"), "HEAD^!")[0] == 3
