@@ -4,18 +4,16 @@ A forger may claim an earlier release too. So a difference is declared as what t
 left unchecked only where that cannot be worked out.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
-import msgspec
-
 from reconciler.adapters.status.codec import NewerFormat
-from reconciler.api.placements import Placement
-from reconciler.api.versions import LATEST
-from reconciler.model.findings import Finding
+from reconciler.api.hub import ExportFacts, Hub
+from reconciler.model.codes import apply_severities, finding
+from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
 from reconciler.operations.audit.trail import Trail
@@ -30,18 +28,24 @@ class Release:
 
 
 def _plan_0_1_0(inputs: Inputs) -> Plan:
-    """It took a hub of unknown version for the newest, and lacked some findings."""
-    settings = msgspec.structs.replace(inputs.settings, hub_version=inputs.settings.hub_version or LATEST)
-    plan = planning.plan(replace(inputs, settings=settings))
-    codes = _codes("0.1.0")
-    return replace(plan, findings=tuple(f for f in plan.findings if f.code in codes and not _is_abandoned(f, plan)))
+    """The plan of 0.1.0, which read nothing from an export but its objects, and had other findings."""
+    hub = inputs.hub and replace(inputs.hub, facts=ExportFacts())
+    read = (replace(f, severity=Severity.WARNING) if f.code == "export-file-skipped" else f for f in inputs.findings)
+    plan = planning.plan(replace(inputs, hub=hub, findings=tuple(read)))
+    codes = _codes("0.1.0") - {"placement-deleted"}
+    deletions = apply_severities(_deletions_0_1_0(plan), inputs.settings.severities)
+    return replace(plan, findings=(*(found for found in plan.findings if found.code in codes), *deletions))
 
 
-def _is_abandoned(finding: Finding, plan: Plan) -> bool:
-    """Whether it is `placement-deleted` under `propagationPolicy: Abandon`, which 0.1.0 took for harmless."""
-    deleted = finding.code == "placement-deleted" and finding.object and plan.export and plan.export.get(finding.object)
-    strategy = deleted.spec.strategy if isinstance(deleted, Placement) else None
-    return bool(strategy and (strategy.delete_strategy or {}).get("propagationPolicy") == "Abandon")
+def _deletions_0_1_0(plan: Plan) -> Iterator[Finding]:
+    """Its `placement-deleted`, which spared `propagationPolicy: Abandon` and did not spare ReportDiff."""
+    export = plan.export or Hub()
+    for placement in export.placements.values():
+        deletion = placement.spec.strategy and placement.spec.strategy.delete_strategy
+        spared = placement.deleting or (deletion or {}).get("propagationPolicy") == "Abandon"
+        bindings = (binding for binding in export.bindings.get(placement.ref, ()) if not binding.deleting)
+        if placement.key in plan.removed and not spared and any(b.spec.resource_snapshot_name for b in bindings):
+            yield finding("placement-deleted", "", "", about=placement.key)
 
 
 @cache

@@ -23,6 +23,8 @@ RECORDS = {
     "tracked-secret": 1,
     "env-password": 2,
     "abandon": 2,
+    "report-diff": 2,
+    "misnamed-export": 1,
     "old-hub": 1,
     "old-hub-running": 1,
     "old-hub-named": 1,
