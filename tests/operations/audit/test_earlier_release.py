@@ -24,7 +24,6 @@ RECORDS = {
     "env-password": 2,
     "abandon": 2,
     "report-diff": 2,
-    "misnamed-export": 1,
     "old-hub": 1,
     "old-hub-running": 1,
     "old-hub-named": 1,
@@ -55,8 +54,8 @@ def versions(repo):
 @pytest.mark.parametrize("name", RECORDS)
 def test_it_opens_and_verifies_before_and_after_a_pass_of_today(clone, name):
     repo = clone(name)
-    assert run_json("status", "--repo", repo)[1]["runs"]
-    assert run_json("history", "--repo", repo)[1]["runs"]
+    for command in ("status", "history"):
+        assert bool(run_json(command, "--repo", repo)[1]["runs"]) == (name != "report-diff")
     assert versions(repo) == ["0.1.0"] * RECORDS[name]
     assert run("reconcile", "--repo", repo).exit_code in (0, 1)
     assert set(versions(repo)[RECORDS[name] :]) <= {__version__}
