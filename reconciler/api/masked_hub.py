@@ -13,7 +13,7 @@ from reconciler.api.masked_values import with_revisions
 from reconciler.api.meta import TRUE, Condition, FleetObject, Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import MASK, holds_mask, mask_object
-from reconciler.api.secrets.reports import mask_message, mask_report
+from reconciler.api.secrets.reports import ReportMasker, mask_message
 from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.snapshots import Binding, PlacementChild, ResourceSnapshot
 
@@ -32,6 +32,7 @@ class SnapshotContents:
 
     def __init__(self, hub: Hub):
         self._families = hub.resource_snapshots
+        self.reports = ReportMasker(self)
 
     @cached_property
     def _index(self) -> dict[tuple[str, str], list[Json]]:
@@ -168,9 +169,9 @@ def _mask_part(part: Any, workloads: SnapshotContents, in_doubt: bool) -> Any:
         if not (value := getattr(part, field)):
             continue
         if field == "conditions":
-            masked: Any = tuple([each if each.status == TRUE else _mask_condition(each) for each in value])
+            masked: Any = tuple(map(_mask_condition, value))
         elif field in _REPORTS:
-            masked = tuple(mask_report(report, workloads, in_doubt) for report in value)
+            masked = tuple(workloads.reports.mask(report, in_doubt) for report in value)
         elif isinstance(value, tuple):
             masked = tuple([_mask_part(each, workloads, in_doubt) for each in value])
         else:

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from reconciler import __version__
+from reconciler.api.secrets import mask_text
 from reconciler.cli.terminal import COULD_NOT_RUN, say
 from reconciler.model.findings import CannotRun
 
@@ -36,21 +37,21 @@ class Commands(click.Group):
         except (click.UsageError, click.exceptions.Exit):
             raise
         except CannotRun as error:
-            say(f"error: {error}" + (f"\n  fix: {error.hint}" if error.hint else ""))
+            say(f"error: {mask_text(str(error))}" + (f"\n  fix: {error.hint}" if error.hint else ""))
         except BrokenPipeError:
             # The reader has gone; without this Python complains when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (OSError, click.ClickException) as error:
-            say(f"error: {error}")
+            say(f"error: {mask_text(str(error))}")
         except (KeyboardInterrupt, click.Abort):
             say("interrupted")
         except Exception as error:
             # The exception's own text is left out: it could quote a Secret.
             where = traceback.extract_tb(error.__traceback__)[-1]
             say(f"internal error: {type(error).__name__} at {os.path.basename(where.filename)}:{where.lineno}")
-            say("  This is a bug in reconciler. RECONCILER_DEBUG=1 shows the details for a report.")
+            say("  This is a bug in reconciler. RECONCILER_DEBUG=1 shows the stack for a report.")
             if os.environ.get("RECONCILER_DEBUG"):
-                traceback.print_exc()
+                say("".join(traceback.format_tb(error.__traceback__)).rstrip())
         ctx.exit(COULD_NOT_RUN)
 
 

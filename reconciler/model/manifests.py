@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from reconciler.api.meta import FleetObject, Json, Key, key_of
 from reconciler.api.scopes import Scopes
+from reconciler.api.secrets.substitutions import has_credential_variable
 from reconciler.model.findings import FieldPath, Finding, Position
 
 
@@ -41,6 +43,17 @@ class Manifests:
     unreadable: tuple[str, ...] = ()
     # Files that are no manifests, each with the reason.
     skipped: tuple[tuple[str, str], ...] = ()
+
+    @cached_property
+    def credential_templates(self) -> dict[Key, Json]:
+        """The bodies with a variable such as `${DB_PASSWORD}`, for which the hub has a credential."""
+        bodies = [manifest.body for manifest in self.documents]
+        found = filter(has_credential_variable, bodies) if has_credential_variable(bodies) else ()
+        return {key_of(body): body for body in found if _is_named(body.get("metadata"))}
+
+
+def _is_named(metadata: object) -> bool:
+    return isinstance(metadata, dict) and all(isinstance(metadata.get(f, ""), str) for f in ("name", "namespace"))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folders_above
+from reconciler.api.secrets import mask_text
 from reconciler.api.yaml.limits import MIB
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests
@@ -20,12 +21,12 @@ _NAMES_A_SECRET = re.compile(r"secrets?\b(?!-)|secretGenerator|stringData|litera
 _HAS_DATA = re.compile(r"\bdata\b", re.IGNORECASE)
 
 
-def could_hold_a_secret(text: str) -> bool:
+def _could_hold_a_secret(text: str) -> bool:
     return bool(_NAMES_A_SECRET.search(text) or _HAS_DATA.search(text))
 
 
 class SourceLines:
-    """Gives no line of a document that could hold a Secret's value, nor of a file that is no manifest."""
+    """Gives no line with a credential, nor any of what could be a Secret, nor of a file that is no manifest."""
 
     def __init__(self, tree: Tree, manifests: Manifests):
         self._tree, self._manifests = tree, manifests
@@ -56,8 +57,9 @@ class SourceLines:
         # A chart's values or a JSON patch do not say what they are for.
         if "\0" in text or not ("apiVersion" in text or file.endswith(KUSTOMIZATION_NAMES)):
             return {}
-        lines = {number: line for number, line in enumerate(text.split("\n"), 1) if len(line) <= _LONGEST}
-        if not could_hold_a_secret(text):
+        kept = _lines_without_credentials(text)
+        lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line in kept}
+        if not _could_hold_a_secret(text):
             return lines
         # Any other part of the file may be a piece of a Secret, cut off by a stray `---`.
         safe: dict[int, str] = {}
@@ -69,6 +71,12 @@ class SourceLines:
             else:
                 hidden.update(numbers)
         return {number: line for number, line in safe.items() if number not in hidden}
+
+
+def _lines_without_credentials(text: str) -> set[str]:
+    """Document by document, so that a broken one does not keep the others from being read by their structure."""
+    masked = (mask_text(document) for document in re.split(r"(?m)^(?=---)", text))
+    return {line for document in masked for line in document.split("\n") if len(line) <= _LONGEST}
 
 
 def _is_harmless(value: object, source: str) -> bool:

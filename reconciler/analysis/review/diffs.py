@@ -1,4 +1,4 @@
-"""Diffs of rendered manifests, without Secret values."""
+"""Diffs of rendered manifests, without credentials."""
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -6,8 +6,10 @@ from typing import Any
 
 from reconciler.analysis.review.report import ObjectDiff
 from reconciler.analysis.review.secret_keys import changed_secret_keys
+from reconciler.api.masked_values import parts
 from reconciler.api.meta import Json, key_of
-from reconciler.api.secrets import equal_but_for_masks, mask_object
+from reconciler.api.secrets import equal_but_for_masks, holds_mask, mask_object
+from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.yaml.writer import dump_yaml
 
 _FIRST = {"apiVersion": 0, "kind": 1, "name": 2, "metadata": 3}
@@ -22,11 +24,21 @@ def object_diffs(old: Sequence[Json], new: Sequence[Json]) -> tuple[ObjectDiff, 
         elif key not in was:
             found.append(ObjectDiff("added", key, tuple("+" + line for line in _lines(now[key]))))
         elif was[key] != now[key] and not equal_but_for_masks(was[key], now[key]):
-            lines = tuple(_changed_lines(_lines(was[key]), _lines(now[key])))
+            before, after = mask_substituted(was[key], now[key]), now[key]
+            lines = tuple(_changed_lines(_lines(_masked_like(before, after)), _lines(_masked_like(after, before))))
             secret_keys = changed_secret_keys(was[key], now[key])
             if lines or secret_keys:
                 found.append(ObjectDiff("changed", key, lines, secret_keys))
     return tuple(found)
+
+
+def _masked_like(value: Any, other: Any) -> Any:
+    """The value, with the other side's masks where it is equal but for those, so that a mask is no changed line."""
+    if isinstance(value, dict | list):
+        theirs = parts(other)
+        masked = {name: _masked_like(part, theirs.get(name)) for name, part in parts(value).items()}
+        return masked if isinstance(value, dict) else list(masked.values())
+    return other if isinstance(other, str) and holds_mask(other) and equal_but_for_masks(value, other) else value
 
 
 def _lines(body: Json) -> list[str]:

@@ -14,6 +14,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json, Key, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.runs import Stage, Strategy, StrategySpec
+from reconciler.api.secrets import mask_object
 from reconciler.model.manifests import Admission, Manifest
 from reconciler.model.outline import StageOutline, cluster_changes, cluster_moves
 from reconciler.model.plan import Plan
@@ -71,8 +72,12 @@ def _stored_edit(was: FleetObject, now: FleetObject, after: Plan) -> ObjectChang
     if isinstance(was, Strategy) and isinstance(now, Strategy):
         return _strategy_edit(was, now, after)
     # A patch may hold a Secret's value.
-    details = tuple(field_changes(_fields(was), _fields(now), show_values=not isinstance(now, Override)))
-    return ObjectChange("changed", now.key, details)
+    old, new = _fields(was), _fields(now)
+    if isinstance(now, Override):
+        return ObjectChange("changed", now.key, tuple(field_changes(old, new, show_values=False)))
+    notes = [{"annotations": side["annotations"]} for side in (old, new)]
+    details = field_changes(old | mask_object(notes[0]), new | mask_object(notes[1]))
+    return ObjectChange("changed", now.key, (*details, *changed_secret_keys(*notes)))
 
 
 def _fields(stored: FleetObject) -> Json:

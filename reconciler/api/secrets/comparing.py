@@ -72,10 +72,10 @@ def _hidden(clear: Any, masked: Any, path: Path) -> Iterator[tuple[Path, Any]]:
         if parts:
             yield path, tuple(parts)
     elif isinstance(masked, str) and MASK in masked:
-        yield path, clear if is_masked(masked) else _parts(clear, masked)
+        yield path, clear if is_masked(masked) else hidden_parts(clear, masked)
 
 
-def _parts(clear: str, masked: str) -> tuple[str, ...]:
+def hidden_parts(clear: str, masked: str) -> tuple[str, ...]:
     """What stands in the text between the pieces that masking left; the whole text if masking had to respell it."""
     first, *pieces, last = masked.split(MASK)
     if not (clear.startswith(first) and clear.endswith(last)):

@@ -22,7 +22,7 @@ _SHAPES = [
         r"(?:hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.office\.com/webhook\w*+/|"
         r"api\.telegram\.org/bot)([\w/@:-]{8,}+)",
         # Not a port followed by a path that has an @, nor an image's tag followed by its digest.
-        r"://[^\s/:\"'<>]{0,200}+:(?!\d++[/,?])((?:(?!://)[^\s\"<>]){1,500})@(?!sha\d+:)(?=[\w\[$({/])",
+        r"://(?!git@)[^\s/:\"'<>]{0,200}+:(?!\d++[/,?])((?:(?!://)[^\s\"<>]){1,500})@(?!sha\d+:)(?=[\w\[$({/])",
         r"(?<![\w.:/-])[\w.-]++:(?!//)([^\s\"]{1,200})@(?:tcp\(|unix\(|(?!sha\d)[\w.-]++:\d)",
         r"jdbc:oracle:\w++:\w++/([^\s@]++)@",
         r"(?<!\S)(?:-u|--user)[ =][\"']?[\w.@-]*+:(?!\d++(?!\S))([^\s\"']++)",

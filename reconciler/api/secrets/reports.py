@@ -1,7 +1,6 @@
 """Masks what the hub and its members quote of an object: messages, and the values of drifts and diffs."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -35,49 +34,54 @@ def mask_message(message: str) -> str:
     return mask_text(message)
 
 
-def mask_report(report: Json, targets: Targets, in_doubt: bool) -> Json:
-    """An entry of a binding's failed, drifted or diffed placements, masked."""
-    kind, masked = str(report.get("kind")), dict(report)
-    known = targets(kind, str(report.get("name")))
-    if isinstance(condition := report.get("condition"), dict):
+class ReportMasker:
+    """Masks the entries of bindings' failed, drifted and diffed placements, of which many clusters report the same."""
+
+    def __init__(self, targets: Targets):
+        self._targets = targets
+        self._message, self._value = lru_cache(4096)(self._mask_message), lru_cache(4096)(self._mask_value)
+
+    def mask(self, report: Json, in_doubt: bool) -> Json:
+        kind, name, masked = str(report.get("kind")), str(report.get("name")), dict(report)
+        if isinstance(condition := report.get("condition"), dict) and (message := condition.get("message")):
+            masked["condition"] = {**condition, "message": self._message(kind, name, str(message), in_doubt)}
+        for field in ("observedDrifts", "observedDiffs"):
+            if isinstance(report.get(field), list):
+                masked[field] = [self._difference(kind, name, each, in_doubt) for each in report[field]]
+        return masked
+
+    def _difference(self, kind: str, name: str, difference: Any, in_doubt: bool) -> Any:
+        if not isinstance(difference, dict):
+            return difference
+        path = str(difference.get("path"))
+        return {
+            key: value if key == "path" or not value else self._value(kind, name, path, str(value), in_doubt)
+            for key, value in difference.items()
+        }
+
+    def _mask_message(self, kind: str, name: str, message: str, in_doubt: bool) -> str:
         # A member cluster's API server or webhooks may say anything about the Secret that they refuse.
-        message = MASK if is_secret(kind) else _without_values(str(condition.get("message", "")), known, in_doubt)
-        masked["condition"] = {**condition, "message": message} if message else condition
-    for field in ("observedDrifts", "observedDiffs"):
-        if isinstance(report.get(field), list):
-            masked[field] = [_mask_difference(each, kind, known, in_doubt) for each in report[field]]
-    return masked
-
-
-def _without_values(message: str, known: Sequence[Json], in_doubt: bool) -> str:
-    hidden = (value for body in known for value in hidden_values(body).values())
-    values = {str(part) for value in hidden for part in (value if isinstance(value, tuple) else (value,))}
-    for value in sorted(values, key=lambda value: (-len(value), value)):
-        if len(value) >= _SHORTEST_QUOTED and value not in MASK:
-            message = message.replace(value, MASK)
-    return mask_message(message) if in_doubt else mask_text(message)
-
-
-def _mask_difference(difference: Any, kind: str, known: Sequence[Json], in_doubt: bool) -> Any:
-    if not isinstance(difference, dict):
-        return difference
-    path = str(difference.get("path"))
-    if is_secret(kind):
-        hides_all = not path.startswith(("/metadata/labels", "/type"))
-    else:
-        # The member's value may lack what shows the hub's to be a credential.
-        hides_all = any(holds_mask(value_at(mask_object(body), path)) for body in known)
-
-    def mask(value: Any) -> Any:
-        if hides_all or _is_dump_with_credentials(value):
+        if is_secret(kind):
             return MASK
-        return mask_field(path, value, kind, known, in_doubt)
+        hidden = (value for body in self._targets(kind, name) for value in hidden_values(body).values())
+        values = {str(part) for value in hidden for part in (value if isinstance(value, tuple) else (value,))}
+        for value in sorted(values, key=lambda value: (-len(value), value)):
+            if len(value) >= _SHORTEST_QUOTED and value not in MASK:
+                message = message.replace(value, MASK)
+        return mask_message(message) if in_doubt else mask_text(message)
 
-    return {key: value if key == "path" or not value else mask(value) for key, value in difference.items()}
+    def _mask_value(self, kind: str, name: str, path: str, value: str, in_doubt: bool) -> Any:
+        known = self._targets(kind, name)
+        if is_secret(kind):
+            hides_all = not path.startswith(("/metadata/labels", "/type"))
+        else:
+            # The member's value may lack what shows the hub's to be a credential.
+            hides_all = any(holds_mask(value_at(mask_object(body), path)) for body in known)
+        return MASK if hides_all or _is_dump_with_credentials(value) else mask_field(path, value, kind, known, in_doubt)
 
 
-def _is_dump_with_credentials(value: Any) -> bool:
+def _is_dump_with_credentials(value: str) -> bool:
     """A mapping or a list is reported as Go prints it, `map[name:PASSWORD value:...]`, which can't be parsed."""
-    if not (isinstance(value, str) and value.startswith(("map[", "["))):
+    if not value.startswith(("map[", "[")):
         return False
     return any(says(word) is Says.CREDENTIAL for word in re.findall(r"[\w.-]+", value)) or "kind:Secret" in value

@@ -2,10 +2,7 @@
 
 import json
 import re
-from difflib import get_close_matches
 from typing import Any
-
-import msgspec
 
 from reconciler.api import names
 from reconciler.api.secrets.credentials import Says, says
@@ -18,7 +15,7 @@ _EDITED_LINE = "…" + MASK
 
 def has_credential_variable(value: Any) -> bool:
     """Whether a JSON value has a variable whose name says that it is a credential."""
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
     return "${" in text and any(says(name) is not Says.NOTHING for name in _VARIABLE.findall(text))
 
 
@@ -77,6 +74,8 @@ def _lines(held: list[str], written: list[str]) -> list[str]:
             others = [index for index in others if held[index - 1 : index] == previous] or others
         filled = {index: line for index in others if (line := _filled(held[index], template)) is not None}
         if not filled and template not in held:
+            from difflib import get_close_matches
+
             edited = get_close_matches(template[:200], [held[index][:200] for index in others], 1, 0)
             filled = {index: _EDITED_LINE for index in others if held[index][:200] in edited}
         for index, line in filled.items():

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from reconciler.adapters.git.redaction import without_credentials
+from reconciler.api.secrets import mask_text
 from reconciler.cli.views.findings import finding_json
 from reconciler.cli.views.outcome import headline, transition_json, verdict_counts
 from reconciler.model.escaping import log_line
@@ -44,7 +45,7 @@ class Log:
 
     def failure(self, error: Exception) -> None:
         if isinstance(error, CannotRun | OSError):
-            message = without_credentials(str(error))
+            message = mask_text(without_credentials(str(error)))
         else:
             # The exception's own text is left out: it could quote a Secret.
             where = traceback.extract_tb(error.__traceback__)[-1]

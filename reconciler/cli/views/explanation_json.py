@@ -5,6 +5,7 @@ from reconciler.analysis.explain.overrides import UsedOverride
 from reconciler.analysis.explain.scheduling import Choice
 from reconciler.analysis.explain.staging import Turn
 from reconciler.api.meta import Json
+from reconciler.api.secrets import mask_pointer
 from reconciler.cli.views.findings import finding_json
 from reconciler.cli.views.plan_json import identity
 from reconciler.model.findings import Position
@@ -75,7 +76,7 @@ def _override(used: UsedOverride) -> Json:
                 "number": rule.index + 1,
                 "type": "Delete" if rule.deletes else "JSONPatch",
                 # Values are left out: they may be a Secret's, and `render` shows the result.
-                "patches": [{"op": patch.op, "path": patch.path} for patch in rule.patches],
+                "patches": [{"op": patch.op, "path": mask_pointer(patch.path)} for patch in rule.patches],
             }
             for rule in used.rules
         ],

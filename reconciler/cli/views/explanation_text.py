@@ -6,6 +6,7 @@ from reconciler.analysis.explain import Explanation
 from reconciler.analysis.explain.overrides import UsedOverride
 from reconciler.analysis.explain.scheduling import Choice
 from reconciler.analysis.explain.staging import Turn
+from reconciler.api.secrets import mask_pointer
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import print_findings
 from reconciler.model.findings import Position
@@ -87,7 +88,9 @@ def _used(page: Page, number: int, used: UsedOverride) -> None:
     if used.resources:
         page.line(f"     on {join_truncated(used.resources)}")
     for rule in used.rules:
-        for step in ["Delete"] if rule.deletes else [f"{patch.op} {patch.path}" for patch in rule.patches]:
+        for step in (
+            ["Delete"] if rule.deletes else [f"{patch.op} {mask_pointer(patch.path)}" for patch in rule.patches]
+        ):
             page.line(f"     rule {rule.index + 1}: {step}")
     if used.resources and not used.rules:
         page.line("     none of its rules matches the cluster's labels any more")

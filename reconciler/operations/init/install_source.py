@@ -2,7 +2,12 @@
 
 import json
 from importlib import metadata
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
+
+from reconciler.api.secrets import mask_text
+
+# What forges take to name an archive or a file. Any other parameter could be a credential.
+_PARAMETERS = {"ref", "ref_type", "sha", "at", "format", "path", "job", "raw", "inline", "download", "api-version"}
 
 
 def installed_from() -> str:
@@ -36,6 +41,8 @@ def objection(source: str) -> str:
         url = urlsplit(source[source.rfind(" ", 0, max(0, source.find("://"))) + 1 :])
     except ValueError:
         return "it is no valid URL"
-    if url.password or (url.username and "http" in url.scheme):
+    if url.password or (url.username and "ssh" not in url.scheme) or mask_text(source) != source:
         return "it holds a credential, which would be committed"
+    if any(name not in _PARAMETERS for name, _ in parse_qsl(url.query, keep_blank_values=True)):
+        return f"its query may hold a credential, which would be committed; use only {', '.join(sorted(_PARAMETERS))}"
     return ""

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from reconciler.api.meta import Key
+from reconciler.api.secrets import mask_text
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding
 from reconciler.model.manifests import Manifest
@@ -45,6 +46,8 @@ def _is_plain(part: str | int) -> bool:
 
 
 def shortened(text: str) -> str:
+    # Masked first: the start of a URL may have its password, and not the `@` that tells so.
+    text = mask_text(text)
     return text if len(text) <= 80 else text[:77] + "..."
 
 

@@ -6,10 +6,12 @@ from collections.abc import Collection
 from typing import Any
 
 from reconciler.api.scalars import parse_integer
+from reconciler.api.secrets import holds_mask, mask_object
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import nearest
 from reconciler.planner.admission.field_errors import Fault, dotted, either, shortened
+from reconciler.planner.admission.identity import dig
 
 _EXPECTED = {
     "string": "text",
@@ -36,7 +38,7 @@ def wrong_type(manifest: Manifest, path: FieldPath, value: Any, *expected: str, 
     message, hint = f"{dotted(path)} must be {needed}, but it is {found}", f"write {needed} here"
     if isinstance(value, int | float) and expected == ("string",):
         hint = "put the value in quotes"
-        if not secret:
+        if not (secret or _is_credential(manifest, path)):
             typed = shortened(manifest.locate(path).text or json.dumps(value))
             message, hint = f"{dotted(path)} must be text, but {typed} is read as {found}", f'quote it: "{typed}"'
     elif isinstance(value, float) and "integer" in expected:
@@ -48,6 +50,10 @@ def wrong_type(manifest: Manifest, path: FieldPath, value: Any, *expected: str, 
     elif expected == ("object",):
         hint = "write 'key: value' lines, indented under it" + (" and without '- '" if isinstance(value, list) else "")
     return Fault("refused-type", path, message, hint)
+
+
+def _is_credential(manifest: Manifest, path: FieldPath) -> bool:
+    return holds_mask(dig(mask_object(manifest.body), *map(str, path)))
 
 
 def _is_literal(text: str, expected: tuple[str, ...]) -> bool:

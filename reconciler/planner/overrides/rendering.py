@@ -8,6 +8,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import Json
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.scopes import Scopes
+from reconciler.api.secrets import MASK, mask_pointer
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides import envelopes
@@ -87,7 +88,7 @@ class Renderer:
             try:
                 texts.append(expanded(template, cluster))
             except PatchError as error:
-                what = f"cannot fill in the value for {rule.patches[position].path}: {error.why}"
+                what = f"cannot fill in the value for {mask_pointer(rule.patches[position].path)}: {error.why}"
                 return self._shared(rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "value")))
         return tuple(texts)
 
@@ -131,6 +132,8 @@ class Renderer:
             try:
                 resource = patched(resource, patch.op, patch.path, value)
             except PatchError as error:
-                what = f"cannot {patch.op} {patch.path} in {itself.key}: {error.why}"
+                path = mask_pointer(patch.path)
+                why = "the path runs on into a value" if MASK in path else error.why
+                what = f"cannot {patch.op} {path} in {itself.key}: {why}"
                 raise rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "path")) from None
         return resource

@@ -13,8 +13,8 @@ from reconciler.adapters.appliers.kustomize.origins import Origins
 from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.objects import emptied, read_objects
 from reconciler.adapters.files.outcomes import unreadable
-from reconciler.adapters.files.source_lines import could_hold_a_secret
 from reconciler.adapters.files.text import decode
+from reconciler.api.secrets import mask_text
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.manifests import Manifests
@@ -27,6 +27,8 @@ _NOT_FOR_KUSTOMIZE = ("refused-encoding", "refused-over-limit")
 _NAMES_ONLY = re.compile(
     r"(failed to find unique target for patch|may not add resource with an already registered id:) [\w./\[\]-]+"
 )
+# Also the target of a patch, whose values do not say what they are.
+_MAKES_A_SECRET = re.compile(r"secretGenerator|kind\W{1,40}Secret\b", re.IGNORECASE)
 
 
 class Job(NamedTuple):
@@ -100,13 +102,18 @@ def _refusal(job: Job, complaint: str) -> Finding:
     cause = re.sub(r"^error: ", "", complaint, flags=re.IGNORECASE)
     if "--enable-helm" in cause or "external plugins disabled" in cause:
         cause, hint = "it needs Helm or a plugin, which are never run", "pipe the built manifests to `--manifests -`"
-    elif any(could_hold_a_secret(decode(data, "replace")) for _, data in job.files):
+    elif any(_holds_a_credential(decode(data, "replace")) for _, data in job.files):
         harmless = _NAMES_ONLY.search(cause)
-        cause = harmless[0] if harmless else "its message is left out, since it could quote a Secret"
+        cause = harmless[0] if harmless else "its message is left out, since its files hold a Secret or a credential"
     elif len(cause) > _LONGEST_CAUSE:
         cause = "…" + cause[-_LONGEST_CAUSE:]
     message = f"kustomize cannot build this folder: {cause}"
     return finding("kustomize-failed", message, hint, Position(job.kustomization, 1))
+
+
+def _holds_a_credential(text: str) -> bool:
+    """kustomize quotes pieces of its input in forms of its own, which masking may not recognise."""
+    return _MAKES_A_SECRET.search(text) is not None or mask_text(text) != text
 
 
 def _failed(job: Job, findings: list[Finding]) -> Manifests:
