@@ -9,7 +9,7 @@ class AgelessCase(Case):
 
     @property
     def files(self):
-        return {**super().files, "reconciler.yaml": "staleAfter: 0s\n"}
+        return {**super().files, "reconciler.yaml": b"staleAfter: 0s\n"}
 
 
 CASE = AgelessCase("lifecycle/09-second-awaiting-approval")
