@@ -13,7 +13,7 @@ from importlib.resources import files
 from reconciler.adapters.status.codec import NewerFormat
 from reconciler.api.hub import ExportFacts, Hub
 from reconciler.model.codes import apply_severities, finding
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.findings import Finding
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
 from reconciler.operations.audit.trail import Trail
@@ -30,8 +30,7 @@ class Release:
 def _plan_0_1_0(inputs: Inputs) -> Plan:
     """The plan of 0.1.0, which read nothing from an export but its objects, and had other findings."""
     hub = inputs.hub and replace(inputs.hub, facts=ExportFacts())
-    read = (replace(f, severity=Severity.WARNING) if f.code == "export-file-skipped" else f for f in inputs.findings)
-    plan = planning.plan(replace(inputs, hub=hub, findings=tuple(read)))
+    plan = planning.plan(replace(inputs, hub=hub))
     codes = _codes("0.1.0") - {"placement-deleted"}
     deletions = apply_severities(_deletions_0_1_0(plan), inputs.settings.severities)
     return replace(plan, findings=(*(found for found in plan.findings if found.code in codes), *deletions))
