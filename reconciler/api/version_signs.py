@@ -60,8 +60,12 @@ def _of_placement(placement: Placement, maybe_v1: bool) -> Iterator[Sign]:
     elif placement.spec.revision_history_limit is not None:
         # The API server has filled in its defaults, and knew of no scope.
         yield Sign("v1_caught_up" if maybe_v1 else "placement_scopes", False)
-    if any(condition.reason == "RolloutControlledByExternalController" for condition in placement.status.conditions):
-        yield Sign("external_placement_status", True)
+    generation = placement.metadata.generation
+    for condition in placement.status.conditions if placement.is_external else ():
+        if condition.reason == "RolloutControlledByExternalController":
+            yield Sign("external_placement_status", True)
+        elif condition.reason == "RolloutStartedUnknown" and condition.observed_generation == generation:
+            yield Sign("external_placement_status", False)
 
 
 def _of_run(run: Run) -> Iterator[Sign]:

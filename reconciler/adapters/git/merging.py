@@ -9,7 +9,8 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
-from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.adapters.git.commit_tree import LINK, SUBMODULE, CommitTree
 from reconciler.adapters.git.repository import GitFailed, Repository
 from reconciler.model.findings import CannotRun, Position
 
@@ -38,6 +39,28 @@ class Merge:
     def edited(self) -> frozenset[str]:
         """The files that merging changes."""
         return self._differing(self.base)
+
+    def has_local_files(self, folder: str) -> bool:
+        """Whether someone has put data files there by hand, and none that the change commits is still among them."""
+        touched = (
+            path for path in uncommitted_paths(self.repository, folder, ignored=True) if path.lower().endswith(SUFFIXES)
+        )
+        committed = (path for path in self.merged.below(folder) if path in self.edited)
+        return not all(map(self._is_as_checked_out, touched)) and not any(map(self._is_as_checked_out, committed))
+
+    def _is_as_checked_out(self, path: str) -> bool:
+        """`git status` is no proof of an edit: attributes can make a file look modified in a fresh clone."""
+        file, blob = self.repository.root / path, self._head.blobs.get(path)
+        if blob is None or not os.path.lexists(file):
+            return False
+        if blob.mode in (LINK, SUBMODULE) or not file.is_file():
+            return True
+        data, name = file.read_bytes(), f"{self.head_commit}:{self.repository.prefix}{path}"
+        return data == self._head.read(path) or data == self.repository.run("cat-file", "--filters", name)
+
+    @cached_property
+    def _head(self) -> CommitTree:
+        return self.repository.tree(self.head_commit)
 
     def in_work_tree(self, at: Position) -> Position:
         """A line of the merge where the author has it, since the base may have moved it."""

@@ -25,6 +25,9 @@ from reconciler.planner.projection.gaps import find_gaps
 Node = tuple[str, str]
 Documents = Mapping[Key, Manifest]
 
+# Up to here, planning everything takes no time worth saving, and lists every fault of the base.
+PLANNED_WHOLE = 100
+
 _EVERYWHERE = ("MemberCluster", "CustomResourceDefinition")
 _ALWAYS_KEPT = (*_EVERYWHERE, "ClusterStagedUpdateStrategy")
 _STRATEGY = "stagedRolloutStrategyName"
@@ -36,7 +39,9 @@ _CHILD_TABLES = ("policy_snapshots", "resource_snapshots", "bindings")
 class Reach:
     """Holds whatever is tied to an edit or to an unfinished run."""
 
-    def __init__(self, hub: Hub, old: Documents, new: Documents, edited: Collection[Key]):
+    def __init__(
+        self, hub: Hub, old: Documents, new: Documents, edited: Collection[Key], *, with_unfinished_runs: bool = True
+    ):
         self._parents: dict[Node, Node] = {}
         specs = [(key, each.body.get("spec")) for side in (old, new) for key, each in side.items() if key.kind in TYPES]
         specs += ((each.key, to_wire(each.spec)) for table in _TIED_TABLES for each in getattr(hub, table).values())
@@ -50,6 +55,7 @@ class Reach:
         runs = {key for side in (old, new) for key in side if key == Run.key_for(key.ref)}
         runs |= {each.key for each in hub.runs.values()}
         runs -= {each.key for each in hub.runs.values() if _has_ended(each)}
+        runs = runs if with_unfinished_runs else set()
         # The next run of a placement is likely to use the strategy of an earlier one.
         strategies = [key.name for key in edited if key.kind == Strategy.CLUSTER_KIND]
         runs |= {key for key, spec in specs if key.kind == Run.CLUSTER_KIND and dig(spec, _STRATEGY) in strategies}

@@ -20,7 +20,7 @@ _LONGEST_MESSAGE = 120
 _CAVEATS = {
     "export-stale": "the export is stale",
     "chart-not-rendered": "what a Helm chart makes was not checked",
-    "export-edited": "this change edits the export that it is judged by",
+    "export-edited": "this change edits the export",
     "export-kind-unseen": "the export may lack objects that matter",
     "hub-version-matters": "the answer depends on the hub's version",
     "hub-version-wrong": "hubVersion is not the hub's",

@@ -1,23 +1,26 @@
 """A review of what merging does: the base's tip and the merge, both planned against one export."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from reconciler.adapters.config import load_config
 from reconciler.adapters.files.source_lines import SourceLines
-from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.files.tree_paths import SUFFIXES
-from reconciler.adapters.git.merging import Merge, find_base, merging, uncommitted_paths
+from reconciler.adapters.git.merging import Merge, find_base, merging
 from reconciler.adapters.git.repository import Repository
+from reconciler.analysis.review.doubts import with_doubts, with_findings
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reports import report_on_merge
-from reconciler.model.findings import CannotRun, Finding, Position
+from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.harm import Allowance
 from reconciler.model.settings import Config
 from reconciler.operations.review import remarks
 from reconciler.operations.review.allowances import read_allowances
+from reconciler.operations.review.judging import Judging
 from reconciler.operations.review.sides import plan_both
 from reconciler.operations.review.work_tree import read_templates
 from reconciler.workspace import Workspace
@@ -28,29 +31,49 @@ def review_merge(
 ) -> Report:
     repository = Repository.open(repo)
     local = Workspace.open(repo, hub, **where).config
-    name, commit = find_base(repository, ref, local.remote)
+    remote = _remote_of_base(repository, ref, local.remote)
+    name, commit = find_base(repository, ref, remote)
     with merging(repository, commit, _no_manifests(repository, local, hub)) as merge:
         source = merge.base if remarks.conflicts_in_inputs(merge, local) else merge.merged
-        merged = Workspace.open(repo, hub, source=source, **where)
-        if hub is None and merged.records is source and _has_local_export(repository, merged.config):
-            hub = repo / merged.config.paths.hub
-            merged = Workspace.open(repo, hub, source=source, **where)
-        base = _base_side(merged, merge.base, where)
-        before, after = plan_both(base, merged)
+        judging = Judging.open(merge, source, repo, hub, where)
+        base, merged, exporter = judging.base, judging.merged, judging.exporter
         settings = remarks.setting_changes(base.config, merged.config)
         found = [
             *remarks.conflict_findings(merge, name, local),
-            *remarks.lagging_base(repository, name, commit, local.remote),
-            *merged.doubts(base.config),
+            *remarks.lagging_base(repository, name, commit, remote),
+            *judging.doubts(),
         ]
         if source is merge.merged:
-            found += remarks.edit_findings(merge, merged.config, settings, hub is None and merged.records is source)
+            found += remarks.edit_findings(merge, base.config, settings, judging.edited_export, judging.uses_own_export)
         compared = Compared(name, commit, merge.head_commit, _uncommitted_inputs(merge, merged.config))
         allowances = read_allowances(repository, commit, merge.head_commit, allow)
-        report = report_on_merge(before, after, compared, merge.edited, settings, found, allowances)
+
+        def report_on(side: Workspace) -> Report:
+            before, after = plan_both(base, side, exporter)
+            report = report_on_merge(before, after, compared, merge.edited, settings, found, allowances)
+            return with_doubts(report, before)
+
+        report = report_on(merged)
+        if second_side := judging.second_side:
+            report = _stricter(report, report_on(second_side))
         # A change must not choose how it is presented to those who review it.
         templates = read_templates(merge.base, base.config.paths.templates)
         return _as_the_author_has_it(replace(report, prefix=repository.prefix, templates=templates), merge, merged)
+
+
+def _remote_of_base(repository: Repository, ref: str, proposed: str) -> str:
+    """The remote that the base names: the change's own setting could name one in which the change is the base."""
+    if proposed != Config().remote:
+        with suppress(CannotRun):
+            return load_config(repository.tree(find_base(repository, ref, Config().remote)[1])).remote
+    return proposed
+
+
+def _stricter(own: Report, by_base: Report) -> Report:
+    """The report that fails, if only one does, with the other's errors and warnings."""
+    first, second = (by_base, own) if by_base.has_errors and not own.has_errors else (own, by_base)
+    first = replace(first, allowed=tuple(dict.fromkeys((*first.allowed, *second.allowed))))
+    return with_findings(first, [finding for finding in second.findings if finding.severity is not Severity.NOTE])
 
 
 def _no_manifests(repository: Repository, config: Config, hub: Path | None) -> list[str]:
@@ -58,22 +81,6 @@ def _no_manifests(repository: Repository, config: Config, hub: Path | None) -> l
     given = hub.resolve() if hub else repository.root
     inside = [given.relative_to(repository.root).as_posix()] if repository.root in given.parents else []
     return [config.paths.hub, config.paths.status, *inside]
-
-
-def _has_local_export(repository: Repository, config: Config) -> bool:
-    """Whoever has just exported, into a folder that git may even ignore, means that export."""
-    return any(
-        path.lower().endswith(SUFFIXES) for path in uncommitted_paths(repository, config.paths.hub, ignored=True)
-    )
-
-
-def _base_side(merged: Workspace, tree: Tree, where: dict[str, Any]) -> Workspace:
-    records = tree if merged.records is merged.source else merged.records
-    try:
-        return Workspace.open(merged.root, source=tree, records=records, **where)
-    except CannotRun:
-        # The change mends the base's reconciler.yaml.
-        return replace(merged, source=tree, _records=records)
 
 
 def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:

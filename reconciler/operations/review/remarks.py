@@ -51,18 +51,17 @@ def _spelled_out(value: object) -> object:
 
 
 def edit_findings(
-    merge: Merge, config: Config, settings: tuple[str, ...], uses_merged_export: bool
+    merge: Merge, config: Config, settings: tuple[str, ...], edited_export: list[str], uses_own_export: bool
 ) -> Iterator[Finding]:
     if settings:
-        message = (
-            f"this change is judged under its own edit of {CONFIG_FILE}: {join_truncated(settings, separator='; ')}"
-        )
-        hint = "check that the edit hides no fault, or merge it on its own"
+        message = f"this change edits {CONFIG_FILE}: {join_truncated(settings, separator='; ')}"
+        hint = "check the edit, by which later changes are judged; manifests beside it must pass with it and without"
         yield finding("settings-changed", message, hint, Position(CONFIG_FILE))
-    if uses_merged_export and (edited := below(config.paths.hub, merge.edited)):
-        message = f"this change edits the export ({join_truncated(edited, 3)}), by which both sides are judged"
+    if edited_export:
+        used = "and is judged by its own" if uses_own_export else "and is not judged by that edit"
+        message = f"this change edits the export ({join_truncated(edited_export, 3)}), {used}"
         hint = "commit exports apart from manifests, or pass a fresh one with --hub"
-        yield finding("export-edited", message, hint, Position(edited[0]))
+        yield finding("export-edited", message, hint, Position(edited_export[0]))
     if edited := below(config.paths.status, merge.edited):
         message = f"this change edits status files ({join_truncated(edited, 3)}); the plan uses the base's"
         hint = "take them out of the branch: `reconciler reconcile` writes them after the merge"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reconciler.analysis.review.reach import reach_of
+from reconciler.analysis.review.reach import PLANNED_WHOLE, reach_of
 from reconciler.analysis.review.unmasking import with_base_values
 from reconciler.api.meta import Key
 from reconciler.model.inputs import Inputs
@@ -13,20 +13,19 @@ from reconciler.planner import planning
 from reconciler.planner.admission.identity import scopes_of, stored_key
 from reconciler.workspace import Workspace
 
-# Up to here, planning everything takes no time worth saving, and lists every fault of the base.
-PLANNED_WHOLE = 100
 
-
-def plan_both(base: Workspace, merged: Workspace) -> tuple[Plan, Plan]:
+def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[Plan, Plan]:
     """The plans of the base and of the merge, of no more than the change can reach."""
     # Status is the record of the base, whatever the change writes there.
-    after = replace(merged.current_inputs(), prior=base.prior)
+    after = replace(
+        exporter.current_inputs(), manifests=merged.manifests, settings=merged.config.settings, prior=base.prior
+    )
     before = replace(after, manifests=base.manifests, settings=base.config.settings, findings=())
     whole = after.hub
     if whole:
         old, new = _documents(before), _documents(after)
         edits = {key: (old[key].body, new[key].body) for key in old.keys() & new if old[key].body != new[key].body}
-        whole = with_base_values(whole, edits, after.settings.rules)
+        whole = with_base_values(whole, edits, after.settings_in_force.rules)
         before, after = replace(before, hub=whole), replace(after, hub=whole)
         comparable = before.settings == after.settings and _is_sound(before, old) and _is_sound(after, new)
         if len(whole.placements) > PLANNED_WHOLE and comparable and (reach := reach_of(whole, old, new)):

@@ -8,6 +8,7 @@ from reconciler.adapters.files.dir_tree import prefix_in_work_tree
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
+from reconciler.analysis.review.doubts import with_doubts
 from reconciler.analysis.review.report import Report
 from reconciler.analysis.review.reports import report_on_plan
 from reconciler.workspace import Workspace
@@ -16,7 +17,7 @@ from reconciler.workspace import Workspace
 def review_work_tree(repo: Path, piped: bytes | None, hub: Path | None = None, **where: Any) -> Report:
     workspace = Workspace.open(repo, hub, piped=piped, **where)
     return replace(
-        report_on_plan(workspace.plan()),
+        with_doubts(report_on_plan(workspace.plan())),
         prefix=prefix_in_work_tree(repo),
         templates=read_templates(workspace.source, workspace.config.paths.templates),
         source_line=SourceLines(workspace.source, workspace.manifests),

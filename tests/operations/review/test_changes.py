@@ -160,7 +160,7 @@ def test_an_export_that_fails_both_sides_is_never_the_fault_of_the_base_alone(in
     assert plan["verdict"].startswith("Cannot tell what merging does")
 
 
-def test_a_change_is_judged_under_its_own_settings_and_says_so(in_flight):
+def test_an_edit_of_the_settings_is_listed(in_flight):
     in_flight.commit({**RELABEL, "reconciler.yaml": CONFIG + "applyOrder: gated\n"})
     _, plan = in_flight.json()
     assert plan["changes"]["settings"] == ["applyOrder: unordered \u2192 gated"]

@@ -262,6 +262,8 @@ def test_a_switch_to_rolling_updates_ships_what_waited(needed, monkeypatch):
         fleet.git("Placement")["spec"]["strategy"]["type"] = "RollingUpdate"
 
     monkeypatch.setenv("RECONCILER_HUB_VERSION", "v0.1.2")
+    # The export is of a newer hub, which refuses the switch.
+    monkeypatch.setitem(globals(), "CONFIG", CONFIG + "severities: {hub-version-matters: warning}\n")
     assert needed(Scenario(EXTERNAL), switch, merged=[only_on("prod")]) == AT_ONCE
 
 

@@ -107,8 +107,8 @@ def test_a_base_that_cannot_serve(settled, base, cause):
 def test_an_edit_of_the_export_is_in_the_verdict(in_flight):
     in_flight.commit({**RELABEL, "hub/export.yaml": Case("lifecycle/07-succeeded").files["hub/export.yaml"]})
     _, plan = in_flight.json()
-    assert "this change edits the export that it is judged by" in plan["verdict"]
-    assert plan["changes"]["runs"] == []
+    assert "this change edits the export" in plan["verdict"]
+    assert plan["verdict"].startswith("Merging aborts shop-1-0")
 
 
 def test_an_export_made_by_the_job_is_used_though_git_ignores_it(in_flight):

@@ -1,0 +1,98 @@
+"""The export and the settings by which a change is judged, neither of which it may choose."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from reconciler.adapters.config import CONFIG_FILE
+from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.git.merging import Merge
+from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
+from reconciler.operations.review.remarks import below
+from reconciler.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Judging:
+    merge: Merge
+    base: Workspace
+    merged: Workspace
+    # Whether `--hub` names the export.
+    is_export_given: bool
+
+    @classmethod
+    def open(cls, merge: Merge, source: Tree, repo: Path, hub: Path | None, where: dict[str, Any]) -> "Judging":
+        """`source` is the tree that stands for the merge."""
+        merged = Workspace.open(repo, hub, source=source, **where)
+        try:
+            base = Workspace.open(repo, hub, source=merge.base, **where)
+        except CannotRun:
+            # The change mends the base's reconciler.yaml.
+            base = replace(merged, source=merge.base)
+        return cls(merge, base, merged, hub is not None)
+
+    @cached_property
+    def exporter(self) -> Workspace:
+        """The workspace whose export both sides are planned against."""
+        if self.is_export_given:
+            return self.base
+        base, own = self._with_local_export(self.base), self._with_local_export(self.merged)
+        if self.spares_manifests and (own.export.hub or any_at_least(own.export.findings, Severity.ERROR)):
+            return own
+        may_bring_one = self.edited_export or self.merged.config != self.base.config
+        return own if base.export.hub is None and may_bring_one and own.export.hub else base
+
+    def doubts(self) -> Iterator[Finding]:
+        """An old export fails no change that may be there to mend it."""
+        other_side = self.merged if self.exporter.source is self.base.source else self.base
+        return self.exporter.doubts(None if self.spares_manifests else other_side.config)
+
+    @property
+    def uses_own_export(self) -> bool:
+        """Whether the export is one that the change brings or points to."""
+        return self.exporter is self.merged
+
+    @cached_property
+    def edited_export(self) -> list[str]:
+        folders = {self.base.config.paths.hub, self.merged.config.paths.hub}
+        return sorted({path for folder in folders for path in below(folder, self.merge.edited)})
+
+    @cached_property
+    def spares_manifests(self) -> bool:
+        """Whether the change edits the settings or the export, and nothing that they could excuse."""
+        paths, edited = self.base.config.paths, self.merge.edited
+        judges = {*below(CONFIG_FILE, edited), *below(paths.hub, edited)}
+        others = edited - judges - set(below(paths.status, edited))
+        if not judges or any(not path.endswith(".md") for path in others):
+            return False
+        # A kustomization or a link can make a manifest of any file.
+        old, new = self.base.manifests, self._under_base_settings.manifests
+        return old.findings == new.findings and [m.body for m in old.documents] == [m.body for m in new.documents]
+
+    @property
+    def second_side(self) -> Workspace | None:
+        """The merge under the base's settings, if the change edits them beside manifests."""
+        if self.merged.config == self.base.config or self.spares_manifests:
+            return None
+        is_adoption = not self.merge.base.entries(CONFIG_FILE) and self.base.export.hub is None
+        return None if is_adoption and not self.base.manifests.documents else self._under_base_settings
+
+    @cached_property
+    def _under_base_settings(self) -> Workspace:
+        config = self.base.config
+        if self.merge.base.entries(config.paths.manifests) and not self.merged.source.entries(config.paths.manifests):
+            # The folder was moved. An applier that has not followed it fails, and deletes nothing.
+            paths = msgspec.structs.replace(config.paths, manifests=self.merged.config.paths.manifests)
+            config = msgspec.structs.replace(config, paths=paths)
+        return replace(self.merged, config=config)
+
+    def _with_local_export(self, side: Workspace) -> Workspace:
+        """Whoever has just exported, into a folder that git may even ignore, means that export."""
+        folder = side.config.paths.hub
+        if side.records is side.source and self.merge.has_local_files(folder):
+            return replace(side, _hub=side.root / folder)
+        return side
