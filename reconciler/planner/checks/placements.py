@@ -11,8 +11,8 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.selection.skipping import ROLLOUT_KINDS
-from reconciler.planner.updaterun.blame import Blame
-from reconciler.planner.updaterun.footing import no_bindings, not_fully_scheduled
+from reconciler.planner.updaterun.fault_locator import Blame
+from reconciler.planner.updaterun.scheduled_placement import no_bindings, not_fully_scheduled
 
 
 def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) -> Iterator[Finding]:

@@ -22,7 +22,7 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.faults import REPLACE, damaged, member_fault
-from reconciler.planner.updaterun.footing import ScheduledPlacement
+from reconciler.planner.updaterun.scheduled_placement import ScheduledPlacement
 
 
 def approval_of(run: Run, task: TaskProgress, hub: Hub) -> Approval | None:

@@ -20,7 +20,7 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.picking import OverridePicker, read_group
 from reconciler.planner.projection import snapshots
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.footing import STALE_BINDING, ScheduledPlacement
+from reconciler.planner.updaterun.scheduled_placement import STALE_BINDING, ScheduledPlacement
 from reconciler.planner.updaterun.staging import frozen_copy, stage_clusters
 
 _INDEX = ("spec", "resourceSnapshotIndex")

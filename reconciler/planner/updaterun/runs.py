@@ -18,11 +18,11 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.picking import OverridePicker
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun import progress
-from reconciler.planner.updaterun.blame import Blame
 from reconciler.planner.updaterun.execution import execution_faults
 from reconciler.planner.updaterun.failures import cause_in
-from reconciler.planner.updaterun.footing import STALE_BINDING, ScheduledPlacement, scheduled_placement
+from reconciler.planner.updaterun.fault_locator import Blame
 from reconciler.planner.updaterun.initialization import Initialization, initialize
+from reconciler.planner.updaterun.scheduled_placement import STALE_BINDING, ScheduledPlacement, scheduled_placement
 from reconciler.planner.updaterun.validation import validate
 from reconciler.planner.updaterun.waits import waits_of
 

@@ -12,8 +12,8 @@ from reconciler.model.findings import HubFault
 from reconciler.model.outline import StageOutline, cluster_moves
 from reconciler.model.words import join_truncated
 from reconciler.planner.updaterun.faults import REPLACE, ClusterFault, damaged, member_fault
-from reconciler.planner.updaterun.footing import ScheduledPlacement
 from reconciler.planner.updaterun.progress import current_stage, max_concurrency, outcome
+from reconciler.planner.updaterun.scheduled_placement import ScheduledPlacement
 from reconciler.planner.updaterun.staging import stage_clusters
 
 _LATER = "make this change when the run has finished, or give the run up with `state: Stop`"
