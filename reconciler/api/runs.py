@@ -105,6 +105,11 @@ class StageProgress(Wire, frozen=True):
     def cluster_names(self) -> tuple[str, ...]:
         return tuple(cluster.cluster_name for cluster in self.clusters)
 
+    @property
+    def outcome(self) -> str | None:
+        """The status of its Succeeded condition, if it has one."""
+        return status_of(self.conditions, SUCCEEDED)
+
 
 class RunSpec(Wire, frozen=True):
     placement_name: str
@@ -122,6 +127,16 @@ class RunStatus(Wire, frozen=True):
     stages_status: tuple[StageProgress, ...] | None = None
     deletion_stage_status: StageProgress | None = None
     conditions: tuple[Condition, ...] = ()
+
+    @property
+    def current_index(self) -> int:
+        """The index of the first stage that has not succeeded; one past the last for the delete stage."""
+        stages = self.stages_status or ()
+        return next((index for index, stage in enumerate(stages) if stage.outcome != TRUE), len(stages))
+
+    @property
+    def current_stage(self) -> StageProgress | None:
+        return (*(self.stages_status or ()), self.deletion_stage_status)[self.current_index]
 
     def staged_clusters(self) -> list[ClusterProgress]:
         """Of all stages in order, without the delete stage."""

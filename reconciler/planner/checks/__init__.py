@@ -13,11 +13,11 @@ from reconciler.planner.checks.states import state_findings
 from reconciler.planner.updaterun.runs import RunJudge
 
 
-def advice(judge: RunJudge) -> Iterator[Finding]:
-    yield from race_findings(judge)
-    yield from shipping_findings(judge)
-    yield from stage_findings(judge)
-    yield from removal_findings(judge)
-    yield from state_findings(judge)
-    yield from override_findings(judge)
-    yield from membership_findings(judge)
+def advice(runs: RunJudge) -> Iterator[Finding]:
+    yield from race_findings(runs)
+    yield from shipping_findings(runs)
+    yield from stage_findings(runs)
+    yield from removal_findings(runs)
+    yield from state_findings(runs)
+    yield from override_findings(runs)
+    yield from membership_findings(runs)

@@ -16,7 +16,6 @@ from reconciler.planner.overrides.envelopes import is_envelope, unpacked
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import Delivery, delivered, for_content, for_run
 from reconciler.planner.selection.workloads import namespace_key
-from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.execution import is_approved
 from reconciler.planner.updaterun.runs import RunJudge
 
@@ -27,11 +26,11 @@ DATA_KINDS = ("Namespace", "PersistentVolumeClaim", "PersistentVolume", "Statefu
 Losses = dict[Key, set[Harm]]
 
 
-def data_losses(judge: RunJudge) -> Losses:
+def data_losses(runs: RunJudge) -> Losses:
     """What members lose, under one cause for each act. A placement's own key stands for content that is unknown."""
-    members, projection = _Members(judge), judge.projection
+    members, projection = _Members(runs), runs.projection
     found = [(each.key, ref, members.lost_at_once(each)) for ref, each in projection.export.placements.items()]
-    started = (each for each in judge.live() if each.run.state(judge.rules) == RUN)
+    started = (each for each in runs.live() if each.run.state(runs.rules) == RUN)
     found += [(each.key, each.run.placement, members.lost_by_run(each)) for each in started]
     dropped = {(ref, harm) for _, ref, harms in found for harm in harms}
     found = [
@@ -54,10 +53,10 @@ def data_losses(judge: RunJudge) -> Losses:
 class _Members:
     """What placements have on members. Rendering is slow, so it is left out where names show that nothing goes."""
 
-    def __init__(self, judge: RunJudge):
-        self.judge, self.projection = judge, judge.projection
-        self.export, self.hub = judge.projection.export, judge.hub
-        self.scopes, self.rules = judge.admission.scopes, judge.rules
+    def __init__(self, runs: RunJudge):
+        self.runs, self.projection = runs, runs.projection
+        self.export, self.hub = runs.projection.export, runs.hub
+        self.scopes, self.rules = runs.admission.scopes, runs.rules
         # Each is asked for many times: clusters share deliveries, and objects share placements.
         self.data_of = cache(self._data_of)
         self.held, self.failing = cache(self._held), cache(self._failing)
@@ -79,9 +78,9 @@ class _Members:
         leaving |= {each.spec.target_cluster for each in self.export.bindings.get(ref, ())}.difference(picked)
         lost = self._emptied(ref, leaving & projection.fleet.staying)
         if content.resources or content.changed:
-            overrides = (str(each.ref) for each in self.judge.picker.candidates(str(ref), content.resources))
+            overrides = (str(each.ref) for each in self.runs.picker.candidates(str(ref), content.resources))
             if self._may_drop(ref, content.resources, overrides):
-                then = for_content(self.hub, ref, content.resources, picked, self.scopes, self.rules, self.judge.picker)
+                then = for_content(self.hub, ref, content.resources, picked, self.scopes, self.rules, self.runs.picker)
                 lost |= self._dropped(ref, then)
         return lost
 
@@ -90,7 +89,7 @@ class _Members:
         updated, emptied = self._before_next_approval(plan)
         lost = self._emptied(ref, emptied & self.projection.fleet.staying)
         overrides = {name for names in plan.outline.overrides.values() for name in names} if plan.outline else ()
-        if updated and self._may_drop(ref, resources_of(plan, self.judge), overrides):
+        if updated and self._may_drop(ref, resources_of(plan, self.runs), overrides):
             then = for_run(self.hub, plan.run, plan.status, self.scopes, self.rules)
             lost |= self._dropped(ref, {cluster: then[cluster] for cluster in updated & then.keys()})
         return lost
@@ -110,7 +109,7 @@ class _Members:
             return any(task.type == APPROVAL and not is_approved(plan.run, task, self.hub) for task in tasks)
 
         updated: set[str] = set()
-        for stage in (plan.status.stages_status or ())[progress.current_index(plan.status) :]:
+        for stage in (plan.status.stages_status or ())[plan.status.current_index :]:
             if stage.clusters or not self.rules.empty_stages_are_skipped:
                 if asks(stage.before_stage_task_status):
                     return updated, set()

@@ -18,20 +18,20 @@ from reconciler.planner.scheduler import Fleet, schedule
 from reconciler.planner.updaterun.runs import RunJudge
 
 
-def membership_findings(judge: RunJudge) -> Iterator[Finding]:
-    yield from _latecomers(judge)
-    yield from _leavers(judge)
-    yield from _returners(judge)
+def membership_findings(runs: RunJudge) -> Iterator[Finding]:
+    yield from _latecomers(runs)
+    yield from _leavers(runs)
+    yield from _returners(runs)
 
 
-def _latecomers(judge: RunJudge) -> Iterator[Finding]:
-    projection, hub = judge.projection, judge.hub
-    plans = [each for each in judge.live() if not each.given_up]
+def _latecomers(runs: RunJudge) -> Iterator[Finding]:
+    projection, hub = runs.projection, runs.hub
+    plans = [each for each in runs.live() if not each.given_up]
     absent = projection.fleet.staying.intersection(projection.fleet.ineligible) if plans else ()
     if not absent:
         return
     fleet = Fleet(
-        hub.clusters | {name: joined(hub.clusters[name], hub.taken_at) for name in absent}, hub.taken_at, judge.rules
+        hub.clusters | {name: joined(hub.clusters[name], hub.taken_at) for name in absent}, hub.taken_at, runs.rules
     )
     for plan in plans:
         ref = plan.run.placement
@@ -44,34 +44,34 @@ def _latecomers(judge: RunJudge) -> Iterator[Finding]:
                     f"run {plan.run.ref} aborts if {join_truncated(late)} joins or recovers before it has finished"
                 )
                 hint = "taint the cluster until then, or wait for it before you start the run"
-                at = judge.admission.at(cluster_key(late[0]), "metadata", "name") or judge.admission.at(plan.key)
+                at = runs.admission.at(cluster_key(late[0]), "metadata", "name") or runs.admission.at(plan.key)
                 yield finding("join-would-abort", message, hint, at, plan.key)
 
 
-def _leavers(judge: RunJudge) -> Iterator[Finding]:
+def _leavers(runs: RunJudge) -> Iterator[Finding]:
     """The scheduler drops a cluster that is being deleted only when it is finally gone."""
-    fleet = judge.projection.fleet
+    fleet = runs.projection.fleet
     leaving = fleet.names - fleet.staying
-    for plan in judge.live() if leaving else ():
-        names = sorted(leaving.intersection(judge.projection.clusters_of(plan.run.placement)))
+    for plan in runs.live() if leaving else ():
+        names = sorted(leaving.intersection(runs.projection.clusters_of(plan.run.placement)))
         if names and not plan.given_up:
             message = f"run {plan.run.ref} aborts as soon as {join_truncated(names)}, now being deleted, is gone"
             hint = "wait until the cluster is gone, then start a new run"
-            yield finding("leave-will-abort", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+            yield finding("leave-will-abort", message, hint, runs.admission.at(plan.key, "metadata", "name"), plan.key)
 
 
-def _returners(judge: RunJudge) -> Iterator[Finding]:
-    for ref, evicted in judge.projection.evicted.items():
-        plans = [each for each in judge.live() if each.run.placement == ref]
+def _returners(runs: RunJudge) -> Iterator[Finding]:
+    for ref, evicted in runs.projection.evicted.items():
+        plans = [each for each in runs.live() if each.run.placement == ref]
         for cluster, eviction in evicted.items():
-            if cluster in judge.projection.clusters_of(ref):
-                yield from _returner(cluster, eviction, judge.hub.placements[ref], plans, judge)
+            if cluster in runs.projection.clusters_of(ref):
+                yield from _returner(cluster, eviction, runs.hub.placements[ref], plans, runs)
 
 
 def _returner(
-    cluster: str, eviction: Key, placement: Placement, plans: list[RunPlan], judge: RunJudge
+    cluster: str, eviction: Key, placement: Placement, plans: list[RunPlan], runs: RunJudge
 ) -> Iterator[Finding]:
-    at = judge.admission.at(eviction, "spec", "clusterName")
+    at = runs.admission.at(eviction, "spec", "clusterName")
     turns = (each for run in plans for each in run.status.staged_clusters())
     message = f"{placement.key} picks {cluster} again at once"
     if placement.is_external and all(each.succeeded for each in turns if each.cluster_name == cluster):
@@ -80,6 +80,6 @@ def _returner(
     # Only PickN counts its bindings; otherwise the run fails only if it starts this very cluster.
     severity = Severity.ERROR if placement.policy.type == PICK_N else Severity.WARNING
     for plan in plans:
-        if plan.verdict == Verdict.HOLDS and plan.run.state(judge.rules) == RUN:
+        if plan.verdict == Verdict.HOLDS and plan.run.state(runs.rules) == RUN:
             message = f"run {plan.run.ref} may abort, if it looks in the moment when {cluster} has two bindings"
             yield finding("eviction-races-run", message, "evict when the run has finished", at, plan.key, severity)

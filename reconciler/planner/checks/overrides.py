@@ -19,20 +19,20 @@ from reconciler.planner.overrides.works import Delivery, for_content, for_run
 from reconciler.planner.updaterun.runs import RunJudge
 
 
-def override_findings(judge: RunJudge) -> Iterator[Finding]:
+def override_findings(runs: RunJudge) -> Iterator[Finding]:
     told: set[tuple[Ref, str]] = set()
-    for plan in judge.live():
-        yield from _run_faults(plan, judge, told)
+    for plan in runs.live():
+        yield from _run_faults(plan, runs, told)
         if plan.verdict == Verdict.READY and plan.run.metadata.namespace:
-            yield from _dropped(plan, judge)
+            yield from _dropped(plan, runs)
     candidates = {
-        ref: judge.picker.candidates(str(ref), content.resources) for ref, content in judge.projection.contents.items()
+        ref: runs.picker.candidates(str(ref), content.resources) for ref, content in runs.projection.contents.items()
     }
-    sampler = Sampler(judge.hub.clusters)
-    samples = {ref: sampler.among(judge.projection.clusters_of(ref), each) for ref, each in candidates.items()}
+    sampler = Sampler(runs.hub.clusters)
+    samples = {ref: sampler.among(runs.projection.clusters_of(ref), each) for ref, each in candidates.items()}
     for ref, reaching in candidates.items():
-        yield from _content_faults(ref, bool(reaching), samples[ref], judge, told)
-    yield from _idle(candidates, samples, judge)
+        yield from _content_faults(ref, bool(reaching), samples[ref], runs, told)
+    yield from _idle(candidates, samples, runs)
 
 
 def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str]]:
@@ -44,55 +44,55 @@ def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str
     return ((fault, join_truncated(sorted(clusters))) for fault, clusters in groups.values())
 
 
-def _run_faults(plan: RunPlan, judge: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+def _run_faults(plan: RunPlan, runs: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
     run = plan.run
     if not plan.snapshot_index:
         return
     done = {each.cluster_name for each in plan.status.staged_clusters() if each.succeeded}
-    deliveries = for_run(judge.hub, run, plan.status, judge.admission.scopes, judge.rules)
+    deliveries = for_run(runs.hub, run, plan.status, runs.admission.scopes, runs.rules)
     for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
-        given_up = judge.is_given_up(run)
+        given_up = plan.given_up
         # What the hub is stuck on already must not come back as an error when its run is stopped for a rollback.
         if not given_up or (plan.verdict == Verdict.HOLDS and not run.is_notice):
             told.add((run.placement, fault.message))
-        message, at = f"run {run.ref} gets stuck on {clusters}: {fault.message}", judge.blame.at(fault, plan.key)
+        message, at = f"run {run.ref} gets stuck on {clusters}: {fault.message}", runs.locator.at(fault, plan.key)
         yield finding(fault.code, message, fault.hint, at, plan.key, Severity.NOTE if given_up else None)
 
 
 def _content_faults(
-    ref: Ref, has_overrides: bool, sample: tuple[str, ...], judge: RunJudge, told: set[tuple[Ref, str]]
+    ref: Ref, has_overrides: bool, sample: tuple[str, ...], runs: RunJudge, told: set[tuple[Ref, str]]
 ) -> Iterator[Finding]:
     """An override is merged before its run is, so it is tried on the content even when no run ships it."""
-    resources, key = judge.projection.contents[ref].resources, judge.hub.placements[ref].key
+    resources, key = runs.projection.contents[ref].resources, runs.hub.placements[ref].key
 
     def failures(clusters: tuple[str, ...]) -> list[tuple[HubFault, str]]:
-        deliveries = for_content(judge.hub, ref, resources, clusters, judge.admission.scopes, judge.rules, judge.picker)
+        deliveries = for_content(runs.hub, ref, resources, clusters, runs.admission.scopes, runs.rules, runs.picker)
         return list(_failing(deliveries))
 
-    may_fail = has_overrides or any(is_envelope(each, identify(each), judge.rules) for each in resources)
+    may_fail = has_overrides or any(is_envelope(each, identify(each), runs.rules) for each in resources)
     if not (may_fail and failures(sample)):
         return
-    for fault, failing in failures(judge.projection.clusters_of(ref)):
+    for fault, failing in failures(runs.projection.clusters_of(ref)):
         if (ref, fault.message) not in told:
             message = f"{key} cannot be delivered to {failing}: {fault.message}"
-            yield finding(fault.code, message, fault.hint, judge.blame.at(fault, key), key)
+            yield finding(fault.code, message, fault.hint, runs.locator.at(fault, key), key)
 
 
-def _dropped(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+def _dropped(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
     ref = plan.run.placement
-    for snapshot in judge.picker.selecting(resources_of(plan, judge)):
+    for snapshot in runs.picker.selecting(resources_of(plan, runs)):
         if placement_key_of(snapshot) == str(ref):
             key = Override.key_for(snapshot.override)
             message = f"run {plan.run.ref} ships without {key}: the hub drops overrides of scope Namespaced"
             hint = "delete the override; in a later change add it under another name, without spec.placement"
-            at = judge.admission.at(key, "spec", "placement", "scope") or judge.admission.at(plan.key)
+            at = runs.admission.at(key, "spec", "placement", "scope") or runs.admission.at(plan.key)
             yield finding("override-dropped", message, hint, at, plan.key)
 
 
 def _idle(
-    candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], samples: Mapping[Ref, tuple[str, ...]], judge: RunJudge
+    candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], samples: Mapping[Ref, tuple[str, ...]], runs: RunJudge
 ) -> Iterator[Finding]:
-    projection = judge.projection
+    projection = runs.projection
     placements: dict[Ref, list[Ref]] = {}
     for ref, reaching in candidates.items():
         for snapshot in reaching:
@@ -102,42 +102,42 @@ def _idle(
         for ref, content in projection.contents.items()
         if content.state == ContentState.UNKNOWN and not projection.exported_master(ref)
     }
-    placement_keys = set(map(str, judge.hub.placements))
-    latest = {each.override: each for each in judge.hub.override_snapshots.values() if each.is_latest}
-    for ref, override in judge.hub.overrides.items():
+    placement_keys = set(map(str, runs.hub.placements))
+    latest = {each.override: each for each in runs.hub.override_snapshots.values() if each.is_latest}
+    for ref, override in runs.hub.overrides.items():
         key = override.key
-        if key not in judge.admission.fleet or projection.gaps:
+        if key not in runs.admission.fleet or projection.gaps:
             continue
         if ref not in latest:
             if not is_label_value(ref.name):
                 why = "its name has more than 63 characters, so the hub never snapshots it"
-                yield _nothing(key, why, "shorten the name", judge, "metadata", "name")
+                yield _nothing(key, why, "shorten the name", runs, "metadata", "name")
             continue
         snapshot = latest[ref]
         target = placement_key_of(snapshot)
         if target and target not in placement_keys:
             hint = "correct the placement's name and scope"
-            yield _nothing(key, f"there is no placement {target}", hint, judge, "spec", "placement")
+            yield _nothing(key, f"there is no placement {target}", hint, runs, "spec", "placement")
         elif snapshot.ref not in placements:
             may_select_unknown = bool(unknown) if target is None else target in unknown
             if not may_select_unknown:
                 field = "resourceSelectors" if ref.namespace else "clusterResourceSelectors"
                 hint = "group, version, kind and name must all equal those of a placed object"
-                yield _nothing(key, "its selectors name no object that is placed", hint, judge, "spec", field)
-        elif not any(_reaches_any((snapshot,), samples[each], judge) for each in placements[snapshot.ref]):
+                yield _nothing(key, "its selectors name no object that is placed", hint, runs, "spec", field)
+        elif not any(_reaches_any((snapshot,), samples[each], runs) for each in placements[snapshot.ref]):
             hint = "a rule without clusterSelector matches no cluster; `clusterSelectorTerms: []` matches all"
-            yield _nothing(key, "its rules match no picked cluster", hint, judge, "spec", "policy", "overrideRules")
+            yield _nothing(key, "its rules match no picked cluster", hint, runs, "spec", "policy", "overrideRules")
 
 
-def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, ...], judge: RunJudge) -> bool:
+def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, ...], runs: RunJudge) -> bool:
     try:
-        return any(judge.picker.pick(snapshots, name).refs() for name in clusters)
+        return any(runs.picker.pick(snapshots, name).refs() for name in clusters)
     except HubFault:
         # That has a finding of its own.
         return True
 
 
-def _nothing(key: Key, why: str, hint: str, judge: RunJudge, *path: str) -> Finding:
+def _nothing(key: Key, why: str, hint: str, runs: RunJudge, *path: str) -> Finding:
     return finding(
-        "override-matches-nothing", f"{key} changes nothing: {why}", hint, judge.admission.at(key, *path), key
+        "override-matches-nothing", f"{key} changes nothing: {why}", hint, runs.admission.at(key, *path), key
     )

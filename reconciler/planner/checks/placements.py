@@ -11,16 +11,16 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.selection.skipping import ROLLOUT_KINDS
-from reconciler.planner.updaterun.fault_locator import Blame
+from reconciler.planner.updaterun.fault_locator import FaultLocator
 from reconciler.planner.updaterun.scheduled_placement import no_bindings, not_fully_scheduled
 
 
 def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) -> Iterator[Finding]:
     """`explained` has the codes that a run already reports for each placement."""
-    blame = Blame(projection)
+    locator = FaultLocator(projection)
 
     def of(fault: HubFault, key: Key, severity: Severity | None = None) -> Finding:
-        return finding(fault.code, fault.message, fault.hint, blame.at(fault, key), key, severity)
+        return finding(fault.code, fault.message, fault.hint, locator.at(fault, key), key, severity)
 
     for placement in projection.hub.placements.values():
         for fault, severity in _faults(placement, projection):

@@ -21,17 +21,17 @@ from reconciler.planner.updaterun.runs import RunJudge
 _LATER = "add the run in a later commit, once the hub has the rest; `reconciler release` says when"
 
 
-def race_findings(judge: RunJudge) -> Iterator[Finding]:
-    projection = judge.projection
+def race_findings(runs: RunJudge) -> Iterator[Finding]:
+    projection = runs.projection
     if projection.settings.apply_order == "gated":
         return
-    yield from _eviction_races(judge)
-    old_picker = OverridePicker(projection.export, judge.admission.scopes, judge.rules)
-    for plan in judge.live():
+    yield from _eviction_races(runs)
+    old_picker = OverridePicker(projection.export, runs.admission.scopes, runs.rules)
+    for plan in runs.live():
         if plan.verdict != Verdict.READY or plan.on_hub:
             continue
-        run, at = plan.run, judge.admission.at(plan.key, "metadata", "name")
-        if rivals := list(_unsettled(plan, judge, old_picker)):
+        run, at = plan.run, runs.admission.at(plan.key, "metadata", "name")
+        if rivals := list(_unsettled(plan, runs, old_picker)):
             names = join_truncated(rivals, 4)
             message = f"run {run.ref} may reach the hub before {names}, and then fails for good or ships without it"
             yield finding("run-races-change", message, _LATER, at, plan.key)
@@ -43,28 +43,28 @@ def race_findings(judge: RunJudge) -> Iterator[Finding]:
             )
 
 
-def _eviction_races(judge: RunJudge) -> Iterator[Finding]:
+def _eviction_races(runs: RunJudge) -> Iterator[Finding]:
     """The hub judges an eviction once, by what it has at that moment."""
-    change, export = judge.projection.change, judge.projection.export
-    for ref, evicted in judge.projection.evicted.items():
+    change, export = runs.projection.change, runs.projection.export
+    for ref, evicted in runs.projection.evicted.items():
         placement, budget = Placement.key_for(ref), Budget.key_for(ref)
         for cluster, eviction in evicted.items():
             rivals = [placement] if change.alters_spec(placement) else []
             if ref in export.budgets and (change.alters_spec(budget) or budget in change.removed):
                 rivals.append(budget)
-            if cluster in judge.projection.cluster_changes and cluster not in judge.projection.clusters_of(ref):
+            if cluster in runs.projection.cluster_changes and cluster not in runs.projection.clusters_of(ref):
                 rivals.append(cluster_key(cluster))
             if rivals and eviction.ref not in export.evictions:
                 message = f"{eviction} may reach the hub before the change to {join_truncated(rivals)}"
                 hint = "add it in a later commit: too early, it is blocked for good or the cluster is picked again"
                 yield finding(
-                    "eviction-races-change", message, hint, judge.admission.at(eviction, "metadata", "name"), eviction
+                    "eviction-races-change", message, hint, runs.admission.at(eviction, "metadata", "name"), eviction
                 )
 
 
-def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
+def _unsettled(plan: RunPlan, runs: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
     """What the run needs and the export does not have yet."""
-    projection, ref = judge.projection, plan.run.placement
+    projection, ref = runs.projection, plan.run.placement
     export, placement = projection.export, Placement.key_for(ref)
     was, now = snapshots.newest(export.policy_snapshots.get(ref, ())), projection.policy_snapshot(ref)
     if projection.change.alters_spec(placement):
@@ -72,19 +72,19 @@ def _unsettled(plan: RunPlan, judge: RunJudge, old_picker: OverridePicker) -> It
     elif was is None or now is None or was.name != now.name or not was.is_fully_scheduled:
         yield f"the scheduling of {placement}"
     index = plan.snapshot_index
-    is_cut_by_placement = plan.run.spec.resource_snapshot_index or not judge.rules.runs_cut_resource_snapshots
+    is_cut_by_placement = plan.run.spec.resource_snapshot_index or not runs.rules.runs_cut_resource_snapshots
     if is_cut_by_placement and not any(each.index == index for each in export.resource_snapshots.get(ref, ())):
         yield f"the next resource snapshot of {placement}"
 
-    labels = judge.blame.labels_of(plan)
+    labels = runs.locator.labels_of(plan)
     if projection.changed_overrides or projection.cluster_changes:
-        resources = resources_of(plan, judge)
-        reaching = (*old_picker.candidates(ref.name, resources), *judge.picker.candidates(ref.name, resources))
+        resources = resources_of(plan, runs)
+        reaching = (*old_picker.candidates(ref.name, resources), *runs.picker.candidates(ref.name, resources))
         changed = {each.override for each in reaching} & projection.changed_overrides
         yield from (f"the change to {Override.key_for(each)}" for each in sorted(changed))
         labels = labels.union(*(each.spec.override_spec.label_keys() for each in reaching))
 
-    old, new = (selected_clusters(hub.bindings.get(ref, ())) for hub in (export, judge.hub))
+    old, new = (selected_clusters(hub.bindings.get(ref, ())) for hub in (export, runs.hub))
     for name, change in projection.cluster_changes.items():
         regrouped = name in new and not labels.isdisjoint(change.changed_labels())
         repicked = (name in old) != (name in new) and (ref in export.placements or change.old is None)

@@ -14,8 +14,8 @@ from reconciler.planner.projection.projection import Projection
 from reconciler.planner.updaterun.runs import RunJudge
 
 
-def removal_findings(judge: RunJudge) -> Iterator[Finding]:
-    projection, losses = judge.projection, data_losses(judge)
+def removal_findings(runs: RunJudge) -> Iterator[Finding]:
+    projection, losses = runs.projection, data_losses(runs)
     for key in projection.change.removed:
         if isinstance(placement := projection.export.get(key), Placement) and not placement.deleting:
             yield from _deletion(placement, losses.pop(key, ()), projection)
@@ -24,10 +24,10 @@ def removal_findings(judge: RunJudge) -> Iterator[Finding]:
             key = Placement.key_for(ref)
             message = f"{key} selects nothing that git or the export has: a rollout removes all that it has placed"
             hint = "check the names in its selectors, and that the objects are in git"
-            at, lost = judge.blame.edit_in(key, "spec", "resourceSelectors"), losses.pop(key, ())
+            at, lost = runs.locator.edit_in(key, "spec", "resourceSelectors"), losses.pop(key, ())
             yield finding("selects-nothing", message + _with(lost), hint, at, key, harms=lost)
     for cause, lost in losses.items():
-        yield _loss(cause, lost, judge)
+        yield _loss(cause, lost, runs)
 
 
 def _deletion(placement: Placement, lost: Collection[Harm], projection: Projection) -> Iterator[Finding]:
@@ -41,32 +41,32 @@ def _deletion(placement: Placement, lost: Collection[Harm], projection: Projecti
         yield finding("placement-deleted", message, hint, _old_file(key, projection), key, harms=lost)
 
 
-def _loss(cause: Key, lost: Collection[Harm], judge: RunJudge) -> Finding:
+def _loss(cause: Key, lost: Collection[Harm], runs: RunJudge) -> Finding:
     clusters = sorted({each.where for each in lost})
     what = f"{_objects(lost)} from {count(len(clusters), 'cluster')}"
-    at = _old_file(cause, judge.projection)
+    at = _old_file(cause, runs.projection)
     if cause.kind == "Namespace":
         code, hint = "namespace-deleted", "keep the Namespace in git"
         message = f"deleting {cause} deletes the placements in it, which removes {what} at once"
     elif cause == Run.key_for(cause.ref):
-        code, at = "run-removes-data", judge.admission.at(cause, "metadata", "name")
+        code, at = "run-removes-data", runs.admission.at(cause, "metadata", "name")
         message = f"run {cause.ref} removes {what}, with no approval in the way"
         hint = "keep them in the placement, or use a strategy that asks for an approval first"
     else:
-        code, at = "placement-removes-data", _edit_behind(cause, lost, judge)
+        code, at = "placement-removes-data", _edit_behind(cause, lost, runs)
         message = f"{cause} removes {what}, without a run"
         hint = "keep the objects in git and selected, and the clusters picked, with no eviction or Delete override"
     return finding(code, f"{message}: {join_truncated(clusters)}", hint, at, cause, harms=lost)
 
 
-def _edit_behind(placement: Key, lost: Collection[Harm], judge: RunJudge) -> Position | None:
+def _edit_behind(placement: Key, lost: Collection[Harm], runs: RunJudge) -> Position | None:
     """The eviction, else the file that an object has left, else the placement."""
-    projection = judge.projection
+    projection = runs.projection
     places = (
-        *map(judge.admission.at, projection.evicted.get(placement.ref, {}).values()),
+        *map(runs.admission.at, projection.evicted.get(placement.ref, {}).values()),
         *(_old_file(key, projection) for key in sorted({each.object for each in lost} & projection.change.removed)),
     )
-    return next(filter(None, places), None) or judge.blame.edit_in(placement, "spec")
+    return next(filter(None, places), None) or runs.locator.edit_in(placement, "spec")
 
 
 def _old_file(key: Key, projection: Projection) -> Position | None:

@@ -17,33 +17,33 @@ from reconciler.planner.updaterun.initialization import cuts_at_once
 from reconciler.planner.updaterun.runs import RunJudge
 
 
-def resources_of(plan: RunPlan, judge: RunJudge) -> tuple[Json, ...]:
+def resources_of(plan: RunPlan, runs: RunJudge) -> tuple[Json, ...]:
     """What the run ships before overrides or, where its snapshot cannot be had, the placement's content."""
     try:
-        return shipped_by(judge.hub, plan.run, plan.status)
+        return shipped_by(runs.hub, plan.run, plan.status)
     except HubFault:
-        return judge.projection.contents[plan.run.placement].resources
+        return runs.projection.contents[plan.run.placement].resources
 
 
-def shipping_findings(judge: RunJudge) -> Iterator[Finding]:
+def shipping_findings(runs: RunJudge) -> Iterator[Finding]:
     by_placement: dict[Ref, list[RunPlan]] = {}
-    for plan in judge.live():
+    for plan in runs.live():
         by_placement.setdefault(plan.run.placement, []).append(plan)
         if not plan.run.spec.resource_snapshot_index:
-            yield from _old_content(plan, judge)
+            yield from _old_content(plan, runs)
         elif plan.verdict == Verdict.READY or plan.started_from:
-            yield from _rollback(plan, judge)
+            yield from _rollback(plan, runs)
     for plans in by_placement.values():
-        yield from _conflicts(plans, judge)
-    for ref, placement in judge.hub.placements.items():
-        if judge.projection.was_cut(ref):
-            yield from _pruning(placement, by_placement.get(ref, []), judge)
+        yield from _conflicts(plans, runs)
+    for ref, placement in runs.hub.placements.items():
+        if runs.projection.was_cut(ref):
+            yield from _pruning(placement, by_placement.get(ref, []), runs)
 
 
-def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
-    projection, run = judge.projection, plan.run
+def _old_content(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+    projection, run = runs.projection, plan.run
     content, newest = projection.contents[run.placement], projection.exported_master(run.placement)
-    index, at = plan.snapshot_index, judge.admission.at(plan.key, "spec")
+    index, at = plan.snapshot_index, runs.admission.at(plan.key, "spec")
     release = f"`reconciler release {run.placement}` writes the steps that ship the new content"
     if plan.given_up:
         return
@@ -53,7 +53,7 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         if was and newest and (newest.index != index or (was == INITIALIZE and content.changed)):
             verb = "starting" if was == INITIALIZE else "resuming"
             message = f"{verb} run {run.ref} ships snapshot {index}, which is older than the placement's content"
-            at = judge.admission.at(plan.key, "spec", "state")
+            at = runs.admission.at(plan.key, "spec", "state")
             yield finding(
                 "ships-old-snapshot", message, f"a run keeps its snapshot, so replace it: {release}", at, plan.key
             )
@@ -65,7 +65,7 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         yield finding("ships-old-snapshot", message, hint, at, plan.key)
     elif content.state == ContentState.UNKNOWN:
         unknown = f"git has none of the workloads that run {run.ref} ships"
-        if newest and judge.rules.runs_cut_resource_snapshots and not cuts_at_once(newest, projection.settings):
+        if newest and runs.rules.runs_cut_resource_snapshots and not cuts_at_once(newest, projection.settings):
             message = f"{unknown}: it takes snapshot {index}, even if they have changed on the hub"
             yield finding("content-unknown", message, f"name the snapshot that you mean, or: {release}", at, plan.key)
         else:
@@ -75,24 +75,24 @@ def _old_content(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
             )
 
 
-def _rollback(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+def _rollback(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
     run = plan.run
-    newest = snapshots.newest_master(judge.hub.resource_snapshots.get(run.placement, ()))
-    index, at = run.spec.resource_snapshot_index, judge.admission.at(plan.key, "spec", "resourceSnapshotIndex")
-    changed = judge.projection.contents[run.placement].changed
+    newest = snapshots.newest_master(runs.hub.resource_snapshots.get(run.placement, ()))
+    index, at = run.spec.resource_snapshot_index, runs.admission.at(plan.key, "spec", "resourceSnapshotIndex")
+    changed = runs.projection.contents[run.placement].changed
     if newest and newest.index != index:
         message = f"run {run.ref} rolls back to snapshot {index}, with the overrides at today's version"
         yield finding(
             "rollback", message, "revert the workloads in git too, or the next release brings them back", at, plan.key
         )
-    elif changed and not judge.projection.was_cut(run.placement):
+    elif changed and not runs.projection.was_cut(run.placement):
         message = f"run {run.ref} ships snapshot {index}, without the change to {join_truncated(changed, 3)}"
         yield finding("rollback", message, "leave the index out to ship what git has", at, plan.key)
 
 
-def _conflicts(plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
-    running = [each for each in plans if each.run.state(judge.rules) == RUN and each.outline]
-    running.sort(key=lambda each: (not each.on_hub, not _is_started(each, judge)))
+def _conflicts(plans: list[RunPlan], runs: RunJudge) -> Iterator[Finding]:
+    running = [each for each in plans if each.run.state(runs.rules) == RUN and each.outline]
+    running.sort(key=lambda each: (not each.on_hub, not _is_started(each, runs)))
     for first, second in combinations(running, 2):
         one, other = first.snapshot_index, second.snapshot_index
         if one != other:
@@ -103,28 +103,28 @@ def _conflicts(plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
             continue
         message = f"runs {first.run.ref} and {second.run.ref} overwrite each other, with {what}"
         hint = f"wait until {first.run.ref} has finished, or set `state: Stop` in it"
-        at = judge.admission.at(second.key, "spec", "state") or judge.admission.at(first.key, "spec", "state")
+        at = runs.admission.at(second.key, "spec", "state") or runs.admission.at(first.key, "spec", "state")
         yield finding("runs-conflict", message, hint, at, second.key)
 
 
-def _is_started(plan: RunPlan, judge: RunJudge) -> bool:
-    on_hub = judge.projection.export.runs.get(plan.run.ref)
-    return on_hub is not None and on_hub.state(judge.rules) == RUN
+def _is_started(plan: RunPlan, runs: RunJudge) -> bool:
+    on_hub = runs.projection.export.runs.get(plan.run.ref)
+    return on_hub is not None and on_hub.state(runs.rules) == RUN
 
 
-def _pruning(placement: Placement, plans: list[RunPlan], judge: RunJudge) -> Iterator[Finding]:
-    family = judge.projection.export.resource_snapshots.get(placement.ref, ())
-    indexes = snapshots.may_be_pruned(placement, family, judge.rules)
+def _pruning(placement: Placement, plans: list[RunPlan], runs: RunJudge) -> Iterator[Finding]:
+    family = runs.projection.export.resource_snapshots.get(placement.ref, ())
+    indexes = snapshots.may_be_pruned(placement, family, runs.rules)
     if not indexes:
         return
-    order = "in no set order" if judge.rules.pruning_is_unordered else "from the oldest"
+    order = "in no set order" if runs.rules.pruning_is_unordered else "from the oldest"
     lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned {order}"
-    hint, at = "raise revisionHistoryLimit", judge.admission.at(placement.key, "spec", "revisionHistoryLimit")
+    hint, at = "raise revisionHistoryLimit", runs.admission.at(placement.key, "spec", "revisionHistoryLimit")
     users = [each for each in plans if each.snapshot_index in indexes and not each.given_up]
     for plan in users:
         message = f"{lead}: snapshot {plan.snapshot_index}, which run {plan.run.ref} needs, may go"
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)
-    named = {each.spec.resource_snapshot_name for each in judge.hub.bindings.get(placement.ref, ())}
+    named = {each.spec.resource_snapshot_name for each in runs.hub.bindings.get(placement.ref, ())}
     if not users and (held := [each.index for each in family if each.name in named and each.index in indexes]):
         message = f"{lead}: snapshot {join_truncated(held)}, which clusters have now, may go, and with it the way back"
         yield finding("snapshot-may-be-pruned", message, hint, at, placement.key)

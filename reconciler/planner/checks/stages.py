@@ -9,19 +9,18 @@ from reconciler.model.harm import Harm
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
-from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.execution import approval_faults
 from reconciler.planner.updaterun.runs import RunJudge
 
 
-def stage_findings(judge: RunJudge) -> Iterator[Finding]:
-    for plan in judge.live():
-        if not judge.is_given_up(plan.run):
-            yield from _gates(plan, judge)
-            yield from _emptied_and_stuck(plan, judge)
+def stage_findings(runs: RunJudge) -> Iterator[Finding]:
+    for plan in runs.live():
+        if not plan.given_up:
+            yield from _gates(plan, runs)
+            yield from _emptied_and_stuck(plan, runs)
 
 
-def _gates(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+def _gates(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
     run, strategy = plan.run, Strategy.key_for(plan.run.strategy)
     ahead = zip(plan.outline.stages if plan.outline else (), plan.status.stages_status or (), strict=False)
     asked: set[str] = set()
@@ -30,23 +29,23 @@ def _gates(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
         approvals = {task.approval_request_name for task in tasks if task.approval_request_name}
         shared = approvals & asked
         asked |= approvals
-        if progress.outcome(done) is not None:
+        if done.outcome is not None:
             continue
-        where = judge.admission.at(strategy, "spec", "stages", index) if plan.verdict == Verdict.READY else None
-        at = where or judge.admission.at(plan.key, "metadata", "name")
-        if not stage.clusters and tasks and judge.rules.empty_stages_are_skipped:
+        where = runs.admission.at(strategy, "spec", "stages", index) if plan.verdict == Verdict.READY else None
+        at = where or runs.admission.at(plan.key, "metadata", "name")
+        if not stage.clusters and tasks and runs.rules.empty_stages_are_skipped:
             gates = " and ".join(dict.fromkeys((*stage.before, *stage.after)))
             message = (
                 f"stage {stage.name} of run {run.ref} has no cluster, so the hub skips it together with its {gates}"
             )
             hint = _mend("put a cluster in it, or move the gate to the next stage", plan)
-            yield finding("empty-stage-skips-gate", message, hint, at, plan.key, harms=_ungated(plan, index, judge))
+            yield finding("empty-stage-skips-gate", message, hint, at, plan.key, harms=_ungated(plan, index, runs))
             continue
         for name in sorted(shared):
             message = f"two stages of run {run.ref} are named {stage.name}, so approval {name} passes both"
             hint = _mend("give each stage a name of its own", plan)
-            yield finding("approval-shared", message, hint, at, plan.key, harms=_ungated(plan, index, judge))
-        for fault in approval_faults(run, stage.name, tasks, judge.hub):
+            yield finding("approval-shared", message, hint, at, plan.key, harms=_ungated(plan, index, runs))
+        for fault in approval_faults(run, stage.name, tasks, runs.hub):
             yield finding(fault.code, f"run {run.ref} will abort: {fault.message}", fault.hint, at, plan.key)
 
 
@@ -55,25 +54,25 @@ def _mend(how: str, plan: RunPlan) -> str:
     return how if plan.verdict == Verdict.READY else f"give the run up, {how}, and add a new run"
 
 
-def _ungated(plan: RunPlan, index: int, judge: RunJudge) -> Iterator[Harm]:
+def _ungated(plan: RunPlan, index: int, runs: RunJudge) -> Iterator[Harm]:
     """The harm of passing a stage's gate unasked. There is none if no cluster lies behind it."""
     if plan.outline and (plan.outline.emptied or any(stage.clusters for stage in plan.outline.stages[index:])):
         stage = plan.outline.stages[index].name
         yield Harm("ungated", plan.key, stage)
-        if plan.run.state(judge.rules) == RUN:
+        if plan.run.state(runs.rules) == RUN:
             yield Harm("started-ungated", plan.key, stage)
 
 
-def _emptied_and_stuck(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
+def _emptied_and_stuck(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
     run = plan.run
     if plan.outline and plan.outline.emptied:
         emptied = sorted(set(plan.outline.emptied))
         clusters = f"{count(len(emptied), 'cluster')}: {join_truncated(emptied, 20)}"
         message = f"at its end run {run.ref} removes everything from {clusters}"
         hint = "they have left the placement; to keep them, give the run up and change the policy"
-        yield finding("clusters-emptied", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+        yield finding("clusters-emptied", message, hint, runs.admission.at(plan.key, "metadata", "name"), plan.key)
     for wait in plan.waits:
         if wait.what == "stuck":
             message = f"run {run.ref} is waiting in stage {wait.stage} for {wait.text}"
             hint = "the hub never fails a run for this: mend the cluster, or stop the run and roll back"
-            yield finding("run-stuck", message, hint, judge.admission.at(plan.key, "metadata", "name"), plan.key)
+            yield finding("run-stuck", message, hint, runs.admission.at(plan.key, "metadata", "name"), plan.key)

@@ -19,15 +19,15 @@ from reconciler.planner.updaterun.runs import RunJudge
 _INITIALIZED = (Verdict.HOLDS, Verdict.ABORTS, Verdict.SUCCEEDED, Verdict.FAILED)
 
 
-def with_record(judge: RunJudge, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref, RunPlan]:
+def with_record(runs: RunJudge, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref, RunPlan]:
     """The plans with their differences from the record and from git.
 
     A difference stays in the record, or the next pass would commit again only to drop it.
     """
-    return {ref: _compared(plan, recorded.get(ref), judge) for ref, plan in judge.plans.items()}
+    return {ref: _compared(plan, recorded.get(ref), runs) for ref, plan in runs.plans.items()}
 
 
-def _compared(plan: RunPlan, record: RecordedRun | None, judge: RunJudge) -> RunPlan:
+def _compared(plan: RunPlan, record: RecordedRun | None, runs: RunJudge) -> RunPlan:
     if record and record.uid and plan.on_hub and record.uid != plan.run.metadata.uid:
         record = None
     if plan.verdict not in _INITIALIZED:
@@ -43,28 +43,28 @@ def _compared(plan: RunPlan, record: RecordedRun | None, judge: RunJudge) -> Run
     if record and record.verdict in _INITIALIZED and not starts:
         return replace(plan, unreviewed=record.unreviewed)
     if plan.verdict == Verdict.HOLDS and plan.in_git:
-        return replace(plan, unreviewed=tuple(_differences_from_git(plan, judge)))
+        return replace(plan, unreviewed=tuple(_differences_from_git(plan, runs)))
     if record and record.outline and plan.outline:
         # Git may have moved on since this run ended, so the plan that was recorded for it stands in.
         return replace(plan, unreviewed=differences(record.outline, plan.outline))
     return plan
 
 
-def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
-    run, projection = plan.run, judge.projection
+def _differences_from_git(plan: RunPlan, runs: RunJudge) -> Iterator[str]:
+    run, projection = plan.run, runs.projection
     index = plan.snapshot_index
-    family = judge.hub.resource_snapshots.get(run.placement, ())
+    family = runs.hub.resource_snapshots.get(run.placement, ())
     master = snapshots.newest_master(snapshot for snapshot in family if snapshot.index == index)
-    asked = plan_stages(run, judge.scheduled(run.placement), projection)
+    asked = plan_stages(run, runs.scheduled(run.placement), projection)
     if master and plan.outline and not asked.faults:
         try:
-            wanted = outline_of(run, with_overrides(run, asked.status, master, projection, judge.picker), judge.rules)
+            wanted = outline_of(run, with_overrides(run, asked.status, master, projection, runs.picker), runs.rules)
         except HubFault:
             wanted = None
         if wanted:
             yield from differences(replace(wanted, emptied=plan.outline.emptied), plan.outline)
     # A run in Initialize may be there only to make the hub notice new content. Starting it is checked by itself.
-    if not run.spec.resource_snapshot_index and run.state(judge.rules) != INITIALIZE:
+    if not run.spec.resource_snapshot_index and run.state(runs.rules) != INITIALIZE:
         newest = projection.exported_master(run.placement)
         if changed := [str(key) for key in projection.contents[run.placement].changed]:
             yield f"ships snapshot {index}, and git has changed {join_truncated(changed, 3)}"
@@ -72,8 +72,8 @@ def _differences_from_git(plan: RunPlan, judge: RunJudge) -> Iterator[str]:
             yield f"ships snapshot {index} instead of {newest.index}"
 
 
-def record_findings(plan: RunPlan, judge: RunJudge) -> Iterator[Finding]:
-    name, at = plan.run.ref, partial(judge.admission.at, plan.key, "metadata", "name")
+def record_findings(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+    name, at = plan.run.ref, partial(runs.admission.at, plan.key, "metadata", "name")
     if plan.finished and not plan.on_hub:
         message = f"run {name} has finished and is gone from the hub: the applier will create it, and it will run again"
         hint = "remove it from git; to roll out again, give it a new name"

@@ -20,9 +20,9 @@ from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import BOUND, Binding
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.faults import REPLACE, damaged, member_fault
 from reconciler.planner.updaterun.scheduled_placement import ScheduledPlacement
+from reconciler.planner.updaterun.staging import max_concurrency
 
 
 def approval_of(run: Run, task: TaskProgress, hub: Hub) -> Approval | None:
@@ -48,8 +48,8 @@ def approval_faults(run: Run, stage: str, tasks: tuple[TaskProgress, ...], hub: 
 
 def execution_faults(run: Run, scheduled: ScheduledPlacement, hub: Hub, rules: HubRules) -> Iterator[HubFault]:
     """The faults on which `execute` or `stop` ends the run, in the hub's order."""
-    state, stage = run.state(rules), progress.current_stage(run.status)
-    if stage is None or state == INITIALIZE or progress.outcome(stage) == TRUE:
+    state, stage = run.state(rules), run.status.current_stage
+    if stage is None or state == INITIALIZE or stage.outcome == TRUE:
         return
     bindings = {binding.spec.target_cluster: binding for binding in scheduled.selected}
     if state not in (RUN, STOP):
@@ -73,7 +73,7 @@ def _stage_faults(
     strategy = run.status.staged_update_strategy_snapshot
     if strategy is None or not all(is_approved(run, task, hub) for task in stage.before_stage_task_status):
         return
-    room = slots = progress.max_concurrency(strategy.stages[progress.current_index(run.status)], stage, rules)
+    room = slots = max_concurrency(strategy.stages[run.status.current_index], stage, rules)
     for cluster in stage.clusters:
         name, binding = cluster.cluster_name, bindings.get(cluster.cluster_name)
         if cluster.succeeded or not room:

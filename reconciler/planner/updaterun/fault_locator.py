@@ -16,7 +16,9 @@ from reconciler.planner.updaterun.faults import ClusterFault
 from reconciler.planner.updaterun.staging import labels_read
 
 
-class Blame:
+class FaultLocator:
+    """Finds the manifest line that causes a fault, preferring one that this change edits."""
+
     def __init__(self, projection: Projection):
         self._projection, self._admission = projection, projection.admission
 

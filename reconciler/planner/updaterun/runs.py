@@ -17,10 +17,9 @@ from reconciler.model.plan import RunPlan
 from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.picking import OverridePicker
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.execution import execution_faults
 from reconciler.planner.updaterun.failures import cause_in
-from reconciler.planner.updaterun.fault_locator import Blame
+from reconciler.planner.updaterun.fault_locator import FaultLocator
 from reconciler.planner.updaterun.initialization import Initialization, initialize
 from reconciler.planner.updaterun.scheduled_placement import STALE_BINDING, ScheduledPlacement, scheduled_placement
 from reconciler.planner.updaterun.validation import validate
@@ -55,11 +54,8 @@ class RunJudge:
         return self.projection.admission
 
     @property
-    def blame(self) -> Blame:
-        return Blame(self.projection)
-
-    def is_given_up(self, run: Run) -> bool:
-        return self.plans[run.ref].given_up
+    def locator(self) -> FaultLocator:
+        return FaultLocator(self.projection)
 
     def live(self) -> list[RunPlan]:
         """The runs that have a future."""
@@ -108,7 +104,7 @@ def _as_exported(run: Run, projection: Projection) -> RunPlan:
     elif _condition(run, SUCCEEDED, TRUE, rules):
         verdict = Verdict.SUCCEEDED
     finished = verdict != Verdict.UNKNOWN
-    stage = None if finished else progress.current_stage(run.status)
+    stage = None if finished else run.status.current_stage
     state, was = run.state(rules), on_hub.state(rules) if on_hub else None
     leaving = run.deleting or run.ref not in projection.hub.runs
     return RunPlan(
@@ -135,7 +131,7 @@ def _initialized(plan: RunPlan, result: Initialization, projection: Projection) 
     plan = replace(plan, cause=cause, status=result.status, current_stage=None)
     if cause is None:
         return replace(plan, verdict=Verdict.READY), []
-    report = partial(Blame(projection).run_findings, plan)
+    report = partial(FaultLocator(projection).run_findings, plan)
     if result.retries:
         later = [fault for fault in result.faults if fault.code != cause]
         findings = [*report(result.faults[:1], "is put off"), *report(later, "will then fail")]
@@ -152,7 +148,7 @@ def _validated(plan: RunPlan, scheduled: ScheduledPlacement, projection: Project
         if doubts := _unknown_properties(plan, projection):
             return plan, doubts
         return replace(plan, verdict=Verdict.HOLDS, waits=tuple(waits_of(run, hub, rules))), []
-    cause, report = faults[0].code, partial(Blame(projection).run_findings, plan)
+    cause, report = faults[0].code, partial(FaultLocator(projection).run_findings, plan)
     if cause == STALE_BINDING and rules.stale_binding_is_retried:
         return replace(plan, verdict=Verdict.RETRYING, cause=cause), [*report(faults[:1], "is put off")]
     outcome = "aborts" if plan.current_stage is None else f"aborts in stage {plan.current_stage}"
@@ -168,5 +164,5 @@ def _unknown_properties(plan: RunPlan, projection: Projection) -> list[Finding]:
     why = f"its placement picks by properties, which are not known for {join_truncated(clusters)}"
     message = f"run {plan.run.ref} cannot be judged: {why}"
     hint = "add the clusters in a commit of their own, while no run is in flight"
-    at = Blame(projection).change_to(clusters[0], plan.run, set())
+    at = FaultLocator(projection).change_to(clusters[0], plan.run, set())
     return [finding("properties-unknown", message, hint, at, plan.key, Severity.NOTE if plan.given_up else None)]

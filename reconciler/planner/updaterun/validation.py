@@ -12,9 +12,8 @@ from reconciler.model.findings import HubFault
 from reconciler.model.outline import StageOutline, cluster_moves
 from reconciler.model.words import join_truncated
 from reconciler.planner.updaterun.faults import REPLACE, ClusterFault, damaged, member_fault
-from reconciler.planner.updaterun.progress import current_stage, max_concurrency, outcome
 from reconciler.planner.updaterun.scheduled_placement import ScheduledPlacement
-from reconciler.planner.updaterun.staging import stage_clusters
+from reconciler.planner.updaterun.staging import max_concurrency, stage_clusters
 
 _LATER = "make this change when the run has finished, or give the run up with `state: Stop`"
 
@@ -109,9 +108,9 @@ def _order_faults(
     stage: Stage, status: StageProgress, earlier: tuple[StageProgress, ...], rules: HubRules
 ) -> Iterator[HubFault]:
     """The faults of `validateClusterUpdatingStatus`: finished stages come first, then at most one that is active."""
-    name, result = status.stage_name, outcome(status)
+    name, result = status.stage_name, status.outcome
     active = next((ahead.stage_name for ahead in reversed(earlier) if _is_active(ahead)), None)
-    follows_gap = bool(earlier) and outcome(earlier[-1]) != TRUE
+    follows_gap = bool(earlier) and earlier[-1].outcome != TRUE
     if result == TRUE:
         if active is not None:
             yield damaged("finished-after-active", f"has stage {name} finished while {active} is active")
@@ -134,7 +133,7 @@ def _order_faults(
 
 
 def _is_active(stage: StageProgress) -> bool:
-    return outcome(stage) not in (TRUE, FALSE) and find(stage.conditions, PROGRESSING) is not None
+    return stage.outcome not in (TRUE, FALSE) and find(stage.conditions, PROGRESSING) is not None
 
 
 def _delete_stage_faults(run: Run, scheduled: ScheduledPlacement) -> Iterator[HubFault]:
@@ -146,8 +145,8 @@ def _delete_stage_faults(run: Run, scheduled: ScheduledPlacement) -> Iterator[Hu
     for name in sorted({binding.spec.target_cluster for binding in scheduled.leaving} - set(stage.cluster_names)):
         what = "left the placement, and the run's delete stage has no place for that"
         yield member_fault("new-cluster-to-delete", name, what, _LATER)
-    if current_stage(run.status) is not stage:
-        if outcome(stage) in (TRUE, FALSE) or status_of(stage.conditions, PROGRESSING) == TRUE:
+    if run.status.current_stage is not stage:
+        if stage.outcome in (TRUE, FALSE) or status_of(stage.conditions, PROGRESSING) == TRUE:
             yield damaged("delete-stage-early", "has the delete stage begun before the other stages have finished")
-    elif outcome(stage) == FALSE:
+    elif stage.outcome == FALSE:
         yield damaged("delete-stage-failed", "has the delete stage marked as failed")

@@ -13,7 +13,6 @@ from reconciler.api.scalars import duration_or_zero
 from reconciler.api.versions import HubRules
 from reconciler.model.plan import Wait
 from reconciler.model.words import join_truncated, timestamp
-from reconciler.planner.updaterun import progress
 from reconciler.planner.updaterun.execution import approval_of, is_approved
 
 _STUCK_AFTER = timedelta(minutes=5)
@@ -21,7 +20,7 @@ _SHELL_NOW = "'\"$(date -u +%FT%TZ)\"'"
 
 
 def waits_of(run: Run, hub: Hub, rules: HubRules) -> Iterator[Wait]:
-    stage, state = progress.current_stage(run.status), run.state(rules)
+    stage, state = run.status.current_stage, run.state(rules)
     if state == INITIALIZE:
         yield Wait("start", "someone to set `state: Run`")
     elif stage is None:
@@ -80,7 +79,7 @@ def _failure_reasons(run: Run, clusters: tuple[str, ...], hub: Hub) -> str:
 
 def _timers(run: Run, stage: StageProgress) -> Iterator[Wait]:
     strategy = run.status.staged_update_strategy_snapshot
-    tasks = strategy.stages[progress.current_index(run.status)].after_stage_tasks if strategy else None
+    tasks = strategy.stages[run.status.current_index].after_stage_tasks if strategy else None
     for task, done in zip(tasks or (), stage.after_stage_task_status, strict=False):
         if task.type != APPROVAL and status_of(done.conditions, WAIT_TIME_ELAPSED) != TRUE:
             since = _since(stage, PROGRESSING)
