@@ -12,7 +12,7 @@ from reconciler.api import names
 from reconciler.api.meta import Json
 from reconciler.api.secrets.credentials import Says, holds_credentials, is_credential, is_setting, is_value_field, says
 from reconciler.api.secrets.marks import MASK, holds_mask, is_secret, mask_of, without_stand_ins
-from reconciler.api.secrets.pointers import Targets, mask_at, mask_pointer, needs_target, reaches
+from reconciler.api.secrets.pointers import Targets, after_patch, mask_at, mask_pointer, needs_target, reaches
 
 _VALUE_FIELDS = ("data", "stringData")
 _PUBLIC_FIELDS = {"apiVersion", "kind", "metadata", "type", "immutable"}
@@ -105,7 +105,7 @@ class _Masker:
         known = [each for each in targets if reaches(each, path)] if needs_target(path, value) else []
         if not (known or self._in_doubt) and re.search(r"/\d+/value$", path):
             return self.value(value)
-        return mask_at(known or blanks, path, value, self.value, insert)[0]
+        return mask_at(known or blanks, path, value, self.value, insert)
 
     def _structured(self, text: str) -> str | None:
         """None unless the text is JSON or YAML."""
@@ -148,11 +148,14 @@ class _Masker:
     def _mapping(self, fields: Json, name: str, said: Says) -> Json:
         refers = name.endswith(("Ref", "secretKeys"))
         is_holder = holds_credentials(name)
-        body = {}
+        body: Json = {}
         for key, value in fields.items():
             field = str(key)
             is_selector = field == "selector" and isinstance(value, dict)
-            if field in _LABEL_FIELDS or is_selector or (name, field) == ("policy", "overrideRules"):
+            if field == "labels" and isinstance(value, dict):
+                # One with a colon is no valid label, and may be a URL.
+                body[key] = {label: self.value(text) if ":" in str(text) else text for label, text in value.items()}
+            elif field in _LABEL_FIELDS or is_selector or (name, field) == ("policy", "overrideRules"):
                 body[key] = value
             elif field == "args" and isinstance(value, list) and isinstance(command := fields.get("command"), list):
                 body[key] = self._list([*command, *value], Says.NOTHING)[len(command) :]
@@ -211,12 +214,11 @@ class _Masker:
 
     def _patch(self, patch: Json, blanks: list[Json], documents: list[Json]) -> tuple[Json, list[Json]]:
         """The masked patch, and the documents after it."""
-        path, value, insert = str(patch.get("path")), patch.get("value"), patch.get("op") == "add"
+        op, path, value = patch.get("op"), str(patch.get("path")), patch.get("value")
         masked = {**patch, "path": mask_text(mask_pointer(path))} if isinstance(patch.get("path"), str) else dict(patch)
-        if value is None:
-            return masked, documents
-        masked["value"] = self.field(path, value, blanks, documents, insert)
-        return masked, mask_at(documents, path, value, lambda each: each, insert)[1]
+        if value is not None:
+            masked["value"] = self.field(path, value, blanks, documents, op == "add")
+        return masked, [after_patch(document, op, path, value) for document in documents]
 
 
 def _said_of(field: str, fields: Json, of_parent: Says, in_holder: bool) -> Says:

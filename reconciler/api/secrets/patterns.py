@@ -12,7 +12,7 @@ Span = tuple[int, int]
 _SHAPES = [
     re.compile(pattern)
     for pattern in (
-        r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+((?:[^-\s]|-(?!----)|\s++(?=[^-\s]))++)",
+        r"BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*+((?:[^-\s]|-(?!----)|\s++(?=[^-\s]))++)",
         r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w.-]*+)",
         r"(?<![\w-])((?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt|cbt)-|glsa_|xox[abeprs]-|xapp-|npm_|dckr_pat_|"
         r"[sr]k_(?:live|test)_|whsec_|sk-(?:ant|proj)-|hv[sbr]\.|do[opr]_v1_|shp(?:at|ss)_|pypi-AgE|AIza|ya29\.|"

@@ -13,7 +13,7 @@ Targets = Callable[[str, str], Sequence[Json]]
 _INDEX = re.compile(r"-|[+-]?\d{1,9}")
 # No key of a Secret or a ConfigMap has these characters: the value was typed into the path.
 _RUNS_ON = re.compile(
-    r"(/?(?:data|stringData)/[\w.-]*+|.*?/value|.*?(?i:password|token|secret|key))[=:\s]"
+    r"(/?(?:data|stringData)/[\w.-]*+|/[^\s=:]*?/value|/[^\s=:]*?(?i:password|token|secret|key))[=:\s]"
     r"|(/stringData/[\w.-]++|/data/[\w.-]*?(?i:password|token|secret|key))/",
 )
 _ENTRY_OF_UNKNOWN_NAME = {"name": "password"}
@@ -31,19 +31,27 @@ def needs_target(path: str, value: Any) -> bool:
     return not isinstance(value, dict | list) and (last == "value" or _INDEX.fullmatch(last) is not None)
 
 
-def mask_at(
-    documents: Iterable[Json], path: str, value: Any, mask: Callable[[Any], Any], insert: bool = False
-) -> tuple[Any, list[Json]]:
-    """The value as masking would leave it at the path of any of the documents, and the documents with it there."""
-    segments, patched = _segments(path), []
-    for document in documents if segments else ():
-        whole, nearby, slots = _put(document, segments, value, insert)
-        patched.append(whole)
+def mask_at(documents: Iterable[Json], path: str, value: Any, mask: Callable[[Any], Any], insert: bool) -> Any:
+    """The value as masking would leave it at the path of any of the documents."""
+    if not (segments := _segments(path)):
+        return mask(value)
+    for document in documents:
+        _, nearby, slots = _put(document, segments, value, insert)
         masked = mask(nearby)
         for slot in slots:
             masked = masked[slot] if isinstance(masked, dict | list) else masked
         value = _with_variables(masked, value)
-    return (value if segments else mask(value)), patched
+    return value
+
+
+def after_patch(document: Json, op: Any, path: str, value: Any) -> Any:
+    """Roughly the patched document: enough to tell what later patches address. No patch fails."""
+    parent, _, last = path.rpartition("/")
+    if op == "remove":
+        if not isinstance(items := value_at(document, parent), list):
+            return document
+        path, value = parent, [item for index, item in enumerate(items) if str(index) != last]
+    return _put(document, _segments(path), value, op == "add")[0]
 
 
 def value_at(document: Any, path: str) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reconciler.api.overrides import Override, OverrideRule, PlacementName
 from reconciler.api.placements import WITH_RESOURCES, ResourceSelector
+from reconciler.api.secrets import mask_pointer
 from reconciler.model.findings import FieldPath
 from reconciler.planner.admission.field_errors import Fault, quoted, repeats
 from reconciler.planner.admission.kinds import ALPHA
@@ -92,7 +93,7 @@ def _patch_faults(rule: OverrideRule, parent: FieldPath) -> Iterator[Fault]:
             yield Fault("refused-patch", (*path, index, "value"), "op remove takes no value", "remove the value")
         if fault := _path_fault(patch.path):
             # With a quote out of place, the path runs on into the value.
-            shown = patch.path.partition(" ")[0]
+            shown = mask_pointer(patch.path.partition(" ")[0])
             yield Fault("refused-patch", (*path, index, "path"), f"path {quoted(shown)} {fault[0]}", fault[1])
 
 
