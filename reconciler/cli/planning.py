@@ -45,8 +45,15 @@ def planning_options(command: options.Command) -> options.Command:
 
 
 def make_report(
-    repo: Path, base: str | None = None, manifests: str | None = None, allow: Sequence[Allowance] = (), **where: Any
+    repo: Path,
+    base: str | None = None,
+    manifests: str | None = None,
+    allow: Sequence[Allowance] = (),
+    *,
+    in_review: bool = False,
+    **where: Any,
 ) -> Report:
+    """With a base it is a review in any case."""
     if base and manifests:
         raise click.UsageError("--base needs the manifests of both sides, and --manifests - gives only one")
     piped = terminal.piped() if manifests else None
@@ -55,7 +62,7 @@ def make_report(
             from reconciler.operations.review.merge import review_merge
 
             return review_merge(repo, base, allow=allow, **where)
-        return review_work_tree(repo, piped, **where)
+        return review_work_tree(repo, piped, in_review=in_review, **where)
 
 
 def view_of(report: Report, output: str, max_size: int | None = None) -> str:

@@ -14,10 +14,12 @@ from reconciler.analysis.review.reports import report_on_plan
 from reconciler.workspace import Workspace
 
 
-def review_work_tree(repo: Path, piped: bytes | None, hub: Path | None = None, **where: Any) -> Report:
+def review_work_tree(
+    repo: Path, piped: bytes | None, hub: Path | None = None, *, in_review: bool = False, **where: Any
+) -> Report:
     workspace = Workspace.open(repo, hub, piped=piped, **where)
     return replace(
-        with_doubts(report_on_plan(workspace.plan())),
+        with_doubts(report_on_plan(workspace.plan(in_review=in_review))),
         prefix=prefix_in_work_tree(repo),
         templates=read_templates(workspace.source, workspace.config.paths.templates),
         source_line=SourceLines(workspace.source, workspace.manifests),
