@@ -24,11 +24,11 @@ _COPYING_ANNOTATION = re.compile(r"applied|original|hash|checksum|sha256|token-s
 _NAMES_THE_KIND = re.compile(r"kind\W{1,40}Secret\b")
 _BASE64 = re.compile(r"[A-Za-z\d+/\n]{16,}+={0,2}\n?")
 _MOST_UNZIPPED = 2**22
-# A text with none of these holds nothing that a pattern finds. Most texts have none.
+# A line with none of these holds nothing that a pattern finds. Most have none.
 _CUES = (
     *("pass", "pw", "secret", "token", "key", "auth", "cred", "bearer ", "basic ", "@", "$", "sig", "eyj", "hook"),
-    *("salt", "pepper", "seed", "cookie", "licen", "psk", "dsn", "pat", "netrc", "docker", "identified", "secure"),
-    *("stringdata", "override", "envelope", "binarydata", " -", "-u ", "--user", "_", "sk-", "gl", "xox", "xapp", "hv"),
+    *("salt", "pepper", "seed", "cookie", "licen", "psk", "dsn", "pat", "netrc", "docker", "identified"),
+    *(" -", "-u ", "--user", "_", "sk-", "gl", "xox", "xapp", "hv"),
     *("akia", "asia", "aiza", "ya29", "gocspx", "sg.", "pypi", "telegram"),
 )
 _CUE = re.compile("|".join(map(re.escape, _CUES)))
@@ -86,7 +86,7 @@ class _Masker:
             decoded = _decoded(text) if _BASE64.fullmatch(text) else ""
             if decoded and mask_text(decoded) != decoded:
                 return MASK
-        if not _CUE.search(text.lower()):
+        if not ("\n" in text or text.startswith(("{", "[")) or _CUE.search(text.lower())):
             return text
         # The patterns take milliseconds to compile, which most commands can spare.
         from reconciler.api.secrets.patterns import mask_patterns
