@@ -17,8 +17,10 @@ from reconciler.adapters.export.staleness import age_limit, stale_export
 from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
+from reconciler.adapters.misplaced import refuse_misplaced
 from reconciler.adapters.status import read_prior_state
 from reconciler.api.hub import Hub
+from reconciler.api.masked_hub import mask_variables
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifests
@@ -56,8 +58,11 @@ class Workspace:
         piped: bytes | None = None,
     ) -> "Workspace":
         """The work tree, unless trees are given. The other arguments override reconciler.yaml."""
-        source = source or DirTree(repo)
+        is_work_tree, source = source is None, source or DirTree(repo)
         config = load_config(source)
+        # Old commits must still open. With a pipe and --hub, neither input comes from the tree.
+        if is_work_tree and not (hub and piped is not None):
+            refuse_misplaced(source, config)
         config = msgspec.structs.replace(
             config, hub_version=hub_version or config.hub_version, status_branch=status_branch or config.status_branch
         )
@@ -85,6 +90,10 @@ class Workspace:
     def export(self) -> Export:
         return read_export_at(self._hub) if self._hub else read_export(self.records, self.config.paths.hub)
 
+    @property
+    def export_is_in_work_tree(self) -> bool:
+        return self._hub.resolve().is_relative_to(self.root.resolve()) if self._hub else self.records is self.source
+
     @cached_property
     def prior(self) -> PriorState:
         return read_prior_state(self.records, self.config.paths.status)
@@ -97,7 +106,8 @@ class Workspace:
     def current_inputs(self) -> Inputs:
         """The inputs, with the hub as the last pass saw it. `doubts` says how far they can be trusted."""
         inputs = self.inputs()
-        return replace(inputs, hub=self._last_seen, findings=(*inputs.findings, *self._missing_export()))
+        hub = self._last_seen and mask_variables(self._last_seen, self.manifests.credential_templates)
+        return replace(inputs, hub=hub, findings=(*inputs.findings, *self._missing_export()))
 
     def doubts(self, other_side: Config | None = None) -> Iterator[Finding]:
         """The doubts that this clone and this moment cast on the export.
@@ -117,9 +127,42 @@ class Workspace:
         elif hub:
             yield from unfetched(self._repository, self.config, in_review=in_review)
 
+    def tracked_credentials(self, reader: "Workspace | None" = None) -> list[Finding]:
+        """The exports with credentials in the clear that git tracks, whether or not they are read.
+
+        `reader` is the workspace whose export is read anyway, if that is another.
+        """
+        if not any(place and work_tree_around(place) for place in (self.root, self._hub)):
+            return []
+        from reconciler.adapters.git.commit_tree import CommitTree
+        from reconciler.adapters.git.exposure import Exposed, Scanner, given_and_tracked, holds_secret
+
+        folder, reader = self.config.paths.hub, reader or self
+        own = Export(None) if reader._hub else reader.export
+        found: Exposed = {}
+        on_branch: Exposed = {}
+        # The index is scanned whole below, so --hub adds only what lies elsewhere.
+        if self._hub and not self._hub.resolve().is_relative_to((self.root / folder).resolve()):
+            found = given_and_tracked(self._hub, reader.export)
+        try:
+            # A merge's objects can be read only through its own repository.
+            repository = self.source.repository if isinstance(self.source, CommitTree) else self._repository
+        except CannotRun:
+            repository = None
+        if repository:
+            scanner = Scanner(repository)
+            if isinstance(reader.records, CommitTree):
+                scanner.learn(own, reader.records.blobs)
+            found |= scanner.in_work_tree(folder, own if isinstance(reader.records, DirTree) else Export(None))
+            if isinstance(self.source, CommitTree):
+                found |= scanner.in_tree(self.source, folder)
+            if isinstance(self.records, CommitTree) and self.records is not self.source:
+                on_branch = scanner.in_tree(self.records, folder)
+        return [*holds_secret(found), *holds_secret(on_branch, self.config.status_branch)]
+
     def plan(self, *, in_review: bool = False) -> Plan:
         inputs, doubts = self.current_inputs(), self.doubts(self.config if in_review else None)
-        return planning.plan(replace(inputs, findings=(*inputs.findings, *doubts)))
+        return planning.plan(replace(inputs, findings=(*inputs.findings, *doubts, *self.tracked_credentials())))
 
     @property
     def _reads_status_branch(self) -> bool:

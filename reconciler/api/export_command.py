@@ -27,6 +27,8 @@ RESOURCES = tuple(
     Resource(type_.GROUP, kind, kind == type_.NAMESPACED_KIND)
     for kind, type_ in sorted(TYPES.items(), key=lambda each: _READ_FIRST.get(each[1], len(_READ_FIRST)))
 )
+# Outside the repository, since kubectl's output has Secrets in the clear.
+_SAVED = "~/hub-export.json"
 
 
 def resources_of(rules: HubRules) -> tuple[Resource, ...]:
@@ -39,9 +41,9 @@ def resources_of(rules: HubRules) -> tuple[Resource, ...]:
 
 
 def kubectl_get(rules: HubRules) -> str:
-    """kubectl prefers v1, where clusters and placements lack fields."""
+    """The commands that save an export and use it. kubectl prefers v1, where clusters and placements lack fields."""
     names = (
         f"{each.plural}.v1beta1.{each.group}" if TYPES[each.kind] in (MemberCluster, Placement) else each.plural
         for each in resources_of(rules)
     )
-    return f"kubectl get {','.join(names)} -A -o json > hub/export.json"
+    return f"kubectl get {','.join(names)} -A -o json > {_SAVED} && reconciler plan --hub {_SAVED}"

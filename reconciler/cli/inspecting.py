@@ -28,12 +28,15 @@ def plan_with_export(**where: Any) -> tuple[Workspace, Plan]:
         if cause:
             raise CannotRun(cause.message, cause.hint, cause.at)
         command = kubectl_get(plan.settings.rules)
-        raise CannotRun("there is no export of the hub", f"run `reconciler export`, or save the output of: {command}")
+        raise CannotRun("there is no export of the hub", f"run `reconciler export`, or: {command}")
     return workspace, plan
 
 
 def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanation]:
     workspace, plan = plan_with_export(**where)
+    for fault in plan.findings:
+        if fault.code == "export-holds-secret" and fault.severity == Severity.ERROR:
+            raise CannotRun(f"{fault.message} ({fault.code})", fault.hint, fault.at)
     found = lookup.find_run(plan, run)
     lookup.check_cluster(plan, found, cluster)
     # An object that is refused or unreadable is missing from the answer, which would otherwise look complete.

@@ -1,8 +1,10 @@
 """Puts a hub into the work tree's export folder, unless the export there can stay."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+from reconciler.adapters.export.credentials import certain, places_in_file
 from reconciler.adapters.export.folder import replace_export
 from reconciler.adapters.export.reading import Export, read_export_at
 from reconciler.adapters.export.stable_export import only_drifted, stable_files
@@ -12,8 +14,9 @@ from reconciler.adapters.git.locks import one_pass_at_a_time
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
 from reconciler.api.hub import Hub
-from reconciler.api.masked_hub import mask_hub
-from reconciler.model.findings import CannotRun
+from reconciler.api.masked_hub import mask_hub, mask_variables
+from reconciler.model.codes import apply_severities
+from reconciler.model.findings import CannotRun, Finding, Severity
 from reconciler.workspace import Workspace
 
 
@@ -22,7 +25,7 @@ def save_export(workspace: Workspace, folder: Path, hub: Hub, *, refresh: bool) 
 
     New measured values are written, since whoever commits the folder shares no trace.
     """
-    hub = mask_hub(hub)
+    hub = mask_variables(mask_hub(hub), workspace.manifests.credential_templates)
     old = read_export_at(folder) if folder.exists() else Export(None)
     kept = old.hub if old.hub and not refresh and _is_of(old, hub) and not measures_differ(old.hub, hub) else None
     is_traced = False
@@ -38,8 +41,21 @@ def save_export(workspace: Workspace, folder: Path, hub: Hub, *, refresh: bool) 
     return None
 
 
+def credentials_left(repo: Path, status_branch: str | None) -> tuple[Finding, ...]:
+    """Only a warning where the work tree's file is now masked or gone, so that a script goes on to commit that."""
+
+    def is_mended(fault: Finding) -> bool:
+        file = repo / fault.at.file if fault.at else repo
+        return not (file.is_file() and certain(places_in_file(file.read_bytes())))
+
+    workspace = Workspace.open(repo, status_branch=status_branch)
+    found = workspace.tracked_credentials()
+    graded = (replace(fault, severity=Severity.WARNING) if is_mended(fault) else fault for fault in found)
+    return apply_severities(graded, workspace.config.severities)
+
+
 def _is_of(export: Export, hub: Hub) -> bool:
-    return export.is_stable and export.hub is not None and only_drifted(export.hub, hub)
+    return export.is_stable and export.hub is not None and not export.needs_masking and only_drifted(export.hub, hub)
 
 
 def _leave_trace(workspace: Workspace, export: Export, hub: Hub, branch: str | None) -> bool:

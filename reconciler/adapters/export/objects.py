@@ -12,10 +12,9 @@ from reconciler.adapters.export.faults import MAX_DEPTH, NotAnExport, too_deep, 
 from reconciler.adapters.export.stable_format import INDEX, INDEX_KIND, PART_KIND
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import FleetObject, Ref, group_and_version
+from reconciler.api.meta import FleetObject, Json, Ref, group_and_version
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
-from reconciler.api.secrets import is_secret, mask_object
 from reconciler.api.snapshots import Binding, ResourceSnapshot
 
 
@@ -38,8 +37,8 @@ class _Document(msgspec.Struct, rename="camel"):
 @dataclass
 class Contents:
     objects: list[FleetObject] = field(default_factory=list)
-    # Objects of other kinds are ignored, but may still hold a Secret's value.
-    others_with_secrets: list[str] = field(default_factory=list)
+    # Objects of other kinds are ignored, but may still hold a credential.
+    others: list[Json] = field(default_factory=list)
     # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
     has_empty_list: bool = False
     # Unlike kubectl's List, the API server's own names its kind.
@@ -131,10 +130,8 @@ def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
             into.objects.append(msgspec.json.decode(raw, type=type_))
         except msgspec.ValidationError as error:
             raise unreadable(f"{what} is not as a hub stores it: {error}") from None
-    elif is_secret(kind) or b"Secret" in bytes(raw):
-        body = {**msgspec.json.decode(raw), "apiVersion": api_version, "kind": kind}
-        if mask_object(body) != body:
-            into.others_with_secrets.append(f"{kind}/{ref}")
+    else:
+        into.others.append({**msgspec.json.decode(raw), "apiVersion": api_version, "kind": kind})
 
 
 def check_depth(objects: Iterable[FleetObject]) -> None:

@@ -1,32 +1,32 @@
 """Reads an export: the files of a folder, as kubectl or `reconciler export` wrote them."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from reconciler.adapters.export import stable_reader
+from reconciler.adapters.export.credentials import certain, listed, places_in
 from reconciler.adapters.export.faults import ExportFault, NotAnExport, too_large, unreadable
 from reconciler.adapters.export.kubectl_output import check_size, looks_like_output, read_output
+from reconciler.adapters.export.lookalikes import ReadMany, manifests_among
 from reconciler.adapters.export.objects import Contents
-from reconciler.adapters.export.stable_format import INDEX, PART_KIND, Index
+from reconciler.adapters.export.stable_format import INDEX, MASKING, PART_KIND, Index
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import ExportFacts, Hub
 from reconciler.api.hub_time import newest_time
-from reconciler.api.masked_hub import mask_content, mask_reports
+from reconciler.api.masked_hub import mask_hub, mask_statuses
 from reconciler.api.meta import FleetObject, find
 from reconciler.api.version_signs import possible_versions
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity, any_at_least
-from reconciler.model.words import join_truncated
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _LOOK_AT_MOST = 64 * 2**20
-
-ReadMany = Callable[[Iterable[str]], Iterator[bytes]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,13 @@ class Export:
     contents: Mapping[str, Contents] = field(default_factory=dict)
     # Of the files of a stable export, whatever their line ends. Else empty.
     digest: str = ""
+    # The version of the rules that masked it. 0 for kubectl's output.
+    masking: int = 0
+
+    @cached_property
+    def needs_masking(self) -> bool:
+        """An earlier release wrote it, and left in what is masked today."""
+        return self.hub is not None and 0 < self.masking < MASKING and mask_hub(self.hub) != self.hub
 
 
 def read_export(tree: Tree, folder: str) -> Export:
@@ -64,13 +71,13 @@ def read_export_at(path: Path) -> Export:
 
 
 def secret_findings(export: Export) -> tuple[Finding, ...]:
+    """Warnings for files that git does not track yet."""
     findings = []
     for path, contents in sorted(export.contents.items()):
-        holders = [str(each.key) for each in contents.objects if mask_reports(mask_content(each)) is not each]
-        if holders := sorted(holders + contents.others_with_secrets):
-            message = f"the export holds Secret values, in {join_truncated(holders, 3)}"
-            hint = "replace it with `reconciler export`, which masks them; if it was pushed, rotate those Secrets"
-            findings.append(finding("export-holds-secret", message, hint, Position(path)))
+        if export.masking < MASKING and (places := certain(places_in(contents))):
+            message = f"the export holds credentials in the clear: {listed(places)}"
+            hint = "do not commit it: move it out of the repository and give --hub, or use `reconciler export`"
+            findings.append(finding("export-holds-secret", message, hint, Position(path), severity=Severity.WARNING))
     return tuple(findings)
 
 
@@ -97,8 +104,14 @@ class _Reader:
         self._own: set[str] = set()
         self._contents: dict[str, Contents] = {}
         self._digest = hashlib.sha256()
+        self._masking = 0
 
     def folder(self, prefix: str) -> Export:
+        export = self._folder(prefix)
+        manifests = manifests_among(list(self._entries.values()), self._read_many, prefix)
+        return replace(export, paths=export.paths.difference(manifests))
+
+    def _folder(self, prefix: str) -> Export:
         visible = [each for each in self._entries.values() if "/." not in "/" + each.path.removeprefix(prefix)]
         if prefix + INDEX in self._entries:
             with self._reading(prefix + INDEX):
@@ -126,7 +139,7 @@ class _Reader:
             return self._export(None)
         lacks = list(filter(None, (_lacks_namespaces(*each) for each in self._contents.items())))
         self._findings += lacks
-        hub, files = Hub.of(map(mask_reports, objects), newest_time(objects)), self._contents.values()
+        hub, files = mask_statuses(Hub.of(objects, newest_time(objects))), self._contents.values()
         versions = possible_versions(hub, maybe_v1=any(file.has_v1_placements for file in files))
         empty_kinds = sorted({kind for file in files for kind in file.empty_kinds})
         hub.facts = ExportFacts(versions, tuple(empty_kinds), bool(lacks))
@@ -148,7 +161,6 @@ class _Reader:
             if not data.strip() or looks_like_output(data) or PART_KIND.encode() in data[:100]:
                 self._own.add(entry.path)
             raise
-        # What a person wrote has no uids.
         if contents.is_about_fleet and all(each.metadata.uid for each in contents.objects):
             self._own.add(entry.path)
         return contents
@@ -171,12 +183,13 @@ class _Reader:
 
     def _stable(self, prefix: str, visible: list[Entry]) -> Export:
         self._own.add(prefix + INDEX)
-        hub, listed = None, []
+        hub, parts = None, []
         with self._reading(prefix + INDEX):
             index = stable_reader.decode(self._digested(self._read(prefix + INDEX)), Index)
-            listed = [prefix + name for name in index.files]
-            self._own.update(path for path in listed if path in self._entries)
-            hub = self._parts(listed, prefix).hub(index)
+            self._masking = index.masking
+            parts = [prefix + name for name in index.files]
+            self._own.update(path for path in parts if path in self._entries)
+            hub = self._parts(parts, prefix).hub(index)
         for entry in visible:
             if entry.path not in self._own and entry.path.lower().endswith(_SUFFIXES):
                 self._check_stray(entry, prefix, quiet=hub is None)
@@ -243,4 +256,4 @@ class _Reader:
 
     def _export(self, hub: Hub | None, is_stable: bool = False) -> Export:
         findings, digest = tuple(dict.fromkeys(self._findings)), self._digest.hexdigest() if is_stable else ""
-        return Export(hub, findings, frozenset(self._own), is_stable, self._contents, digest)
+        return Export(hub, findings, frozenset(self._own), is_stable, self._contents, digest, self._masking)

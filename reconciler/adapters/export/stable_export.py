@@ -14,6 +14,7 @@ from reconciler.adapters.export.stable_format import (
     FORMAT_VERSION,
     INDEX,
     INDEX_KIND,
+    MASKING,
     PART_KIND,
     BindingGroup,
     Index,
@@ -44,6 +45,7 @@ def stable_files(hub: Hub) -> dict[str, bytes]:
             files[f"{stem}.json" if number == 1 else f"{stem}+{number}.json"] = _part(chunk)
     kinds = None if hub.listed_kinds is None else tuple(sorted(hub.listed_kinds))
     index = Index(FORMAT_VERSION, INDEX_KIND, hub.taken_at, kinds, tuple(sorted(files)), *astuple(hub.facts))
+    index = msgspec.structs.replace(index, masking=MASKING)
     return {INDEX: msgspec.json.format(_encode(index)) + b"\n", **files}
 
 

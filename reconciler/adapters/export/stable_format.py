@@ -14,13 +14,15 @@ from msgspec.structs import replace
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.evictions import Budget, Eviction
-from reconciler.api.meta import Time, Wire
+from reconciler.api.meta import FleetObject, Time, Wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
 from reconciler.api.snapshots import Binding, Decision, PolicySnapshot, ResourceSnapshot
 
 FORMAT_VERSION = 1
+# Raise it when masking comes to take out more. Exports with a lower number are scanned, and masked again.
+MASKING = 2
 INDEX = "index.json"
 INDEX_KIND, PART_KIND = "HubExport", "HubExportPart"
 
@@ -45,6 +47,7 @@ class Index(Header, frozen=True):
     hub_versions: tuple[str, ...] = ()
     empty_kinds: tuple[str, ...] = ()
     lacks_namespaces: bool = False
+    masking: int = 1
 
 
 class BindingGroup(Wire, frozen=True):
@@ -77,6 +80,14 @@ class Part(Header, frozen=True, forbid_unknown_fields=True):
     binding_groups: tuple[BindingGroup, ...] = ()
     # Those that no group can give back exactly.
     bindings: tuple[Binding, ...] = ()
+
+    @property
+    def objects(self) -> list[FleetObject]:
+        """Those of the kinds that are never folded."""
+        return [
+            *(*self.clusters, *self.strategies, *self.overrides, *self.override_snapshots, *self.placements),
+            *(*self.budgets, *self.evictions, *self.runs, *self.approvals, *self.resource_snapshots),
+        ]
 
 
 def _can_fold(decision: Decision) -> bool:

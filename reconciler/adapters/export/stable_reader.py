@@ -63,11 +63,7 @@ class HubBuilder:
     def add(self, data: bytes) -> list[FleetObject]:
         """Gives the part's objects but for its bindings. Raises ExportFault."""
         part = decode(data, Part)
-        objects = [
-            *(*part.clusters, *part.strategies, *part.overrides, *part.override_snapshots, *part.placements),
-            *(*part.budgets, *part.evictions, *part.runs, *part.approvals, *part.resource_snapshots),
-            *map(self._unfold.snapshot, part.policy_snapshots),
-        ]
+        objects = [*part.objects, *map(self._unfold.snapshot, part.policy_snapshots)]
         check_depth([*objects, *part.bindings, *(group.shared for group in part.binding_groups)])
         self._objects += objects
         for binding in part.bindings:

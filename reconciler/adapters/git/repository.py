@@ -4,13 +4,13 @@ import os
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
 from reconciler.adapters.files.dir_tree import work_tree_around
-from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.git.commit_tree import Blob, CommitTree
 from reconciler.adapters.git.redaction import without_credentials
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
@@ -27,6 +27,13 @@ class GitFailed(CannotRun):
 
 class NoRepository(CannotRun):
     pass
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: tuple[str, ...]
+    # Their names.
+    trailers: frozenset[str]
 
 
 class Repository:
@@ -95,6 +102,59 @@ class Repository:
 
     def is_ancestor(self, ancestor: str, commit: str) -> bool:
         return ancestor == commit or self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.ask("merge-base", one, other)
+
+    def commits_after(self, old: str | None, new: str) -> list[Commit]:
+        """Oldest first."""
+        how = ("--reverse", "--topo-order", "--format=%P%x00%(trailers:only,unfold)%x00")
+        fields = self.text("rev-list", *how, new, *([f"^{old}"] if old else []), "--").split("\0")
+        return [
+            Commit(
+                ids.split()[1], tuple(ids.split()[2:]), frozenset(each.partition(":")[0] for each in lines.splitlines())
+            )
+            for ids, lines in zip(fields[::2], fields[1::2], strict=False)
+        ]
+
+    def paths_changed(self, commit: str) -> list[str]:
+        """From the top of the work tree."""
+        how = ("-r", "-z", "-m", "--root", "--no-commit-id", "--no-renames", "--name-only")
+        return self.text("diff-tree", *how, commit).split("\0")[:-1]
+
+    def blobs_written(self, folders: Iterable[str]) -> Iterator[tuple[str, dict[str, Blob]]]:
+        """The commits of all refs, oldest first, each with the files that it adds or changes in some folders."""
+        paths = [self._pathspec(folder) for folder in folders]
+        commits = self.run("rev-list", "--all", "--full-history", "--reverse", "--date-order", "--", *paths)
+        how = ("--stdin", "-r", "-z", "-c", "--root", "--raw", "--no-renames")
+        fields = iter(self.text("diff-tree", *how, "--", *paths, stdin=commits).split("\0")[:-1])
+        written: dict[str, dict[str, Blob]] = {}
+        for field in fields:
+            if not field.startswith(":"):
+                blobs = written.setdefault(field, {})
+                continue
+            # The parents' modes and the new one, their ids and the new one, and a status.
+            words, path = field.lstrip(":").split(), next(fields)
+            if int(mode := words[len(words) // 2 - 1]):
+                blobs[path.removeprefix(self.prefix)] = Blob(mode, words[-2])
+        return iter(written.items())
+
+    def staged(self, path: str) -> dict[str, Blob]:
+        """The index's files at or below a path."""
+        lines = self.text("ls-files", "--stage", "-z", "--", self._pathspec(path)).split("\0")[:-1]
+        entries = (line.partition("\t") for line in lines)
+        return {name.removeprefix(self.prefix): Blob(*about.split()[:2]) for about, _, name in entries}
+
+    def edited(self, path: str) -> set[str]:
+        """The tracked files at or below a path that may differ from the index."""
+        names = self.text("diff-files", "--name-only", "-z", "--", self._pathspec(path)).split("\0")[:-1]
+        return {name.removeprefix(self.prefix) for name in names}
+
+    def read_blob(self, blob: str) -> bytes:
+        return self.run("cat-file", "blob", blob)
+
+    def _pathspec(self, path: str) -> str:
+        return f":(literal){self.prefix}{path}" if self.prefix or path else "."
 
     def status_tip(self, config: Config) -> str | None:
         """The newer of the local and the remote-tracking status branch. If they diverge, the shared one counts."""

@@ -10,8 +10,8 @@ from reconciler.adapters.git.repository import Repository
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
 
-TRACE_BRANCH = "reconciler-seen"
-SIDE_BRANCHES = (TRACE_BRANCH,)
+TRACE_BRANCH, OUTBOX_BRANCH = "reconciler-seen", "reconciler-outbox"
+SIDE_BRANCHES = (TRACE_BRANCH, OUTBOX_BRANCH)
 
 
 class SideBranch:

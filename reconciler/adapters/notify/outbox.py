@@ -1,47 +1,160 @@
-"""Notifications that wait for their commit to land, or for the webhook to answer.
+"""Notifications that wait for their commit to land, or for the webhook to take them.
 
-Only one commit can record a transition, so whoever made it is the only one to announce it.
+Only one commit can record a transition, so whoever made it is the only one to queue it. It waits in this clone until
+the commit has landed. With a remote it then waits on a side branch, where any clone's pass can claim it by a push.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
+import msgspec
+from msgspec.structs import replace
+
+from reconciler.adapters.git.checkout import Overtaken
+from reconciler.adapters.git.remote import PushRefused, Remote
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.side_branch import OUTBOX_BRANCH, SideBranch
 from reconciler.adapters.git.state_files import load, save
-from reconciler.adapters.notify.webhook import Undelivered, announcement, post
+from reconciler.adapters.notify.webhook import Undelivered, announcement, needing_a_person, post, still_holds
+from reconciler.adapters.status import read_status
 from reconciler.analysis.status import Transition
+from reconciler.api.meta import Wire
 from reconciler.model.codes import finding
-from reconciler.model.findings import Finding
+from reconciler.model.findings import CannotRun, Finding
+from reconciler.model.settings import Config
 
-_MOST_WAITING = 100
+# After this, the pass that claimed a notice is taken for dead.
+CLAIM = timedelta(minutes=10)
+_MOST_WAITING, _ATTEMPTS = 100, 5
+
+
+class Notice(Wire, frozen=True):
+    commit: str
+    news: tuple[Transition, ...]
+    made_at: datetime
+    claimed_at: datetime | None = None
 
 
 class Outbox:
-    def __init__(self, repository: Repository, url: str | None):
-        self._repository, self._url = repository, url
+    def __init__(self, repository: Repository, config: Config, url: str, remote: Remote | None, branch: str | None):
+        """`branch` holds the status."""
+        self._repository, self._config, self._url = repository, config, url
         self._file = repository.state_dir / f"outbox{repository.prefix.replace('/', '-')}.json"
-        # Texts by commit, oldest first.
-        self._waiting = (load(self._file, dict[str, str]) if url else None) or {}
+        # Oldest first.
+        self._local = load(self._file, list[Notice]) or []
+        self._shared = SideBranch(repository, config, OUTBOX_BRANCH, remote) if remote else None
+        self._path = f"{config.paths.status}/{quote(branch or 'HEAD', safe='')}.json"
+        self._now = datetime.now(UTC)
 
     def add(self, commit: str, transitions: Iterable[Transition]) -> None:
         """Before the commit lands, so that a pass which dies afterwards loses no notification."""
-        if self._url and (text := announcement(transitions, commit)):
-            self._waiting = dict([*self._waiting.items(), (commit, text)][-_MOST_WAITING:])
-            save(self._file, self._waiting)
+        if news := needing_a_person(transitions):
+            others = (each for each in self._local if each.commit != commit)
+            self._local = [*others, Notice(commit, tuple(news), self._now)][-_MOST_WAITING:]
+            save(self._file, self._local)
 
     def withdraw(self, commit: str | None) -> None:
-        if self._waiting.pop(commit or "", None):
-            with suppress(OSError):
-                save(self._file, self._waiting)
+        self._keep([each for each in self._local if each.commit != commit])
 
     def deliver(self, tip: str) -> list[Finding]:
-        for commit, text in list(self._waiting.items()):
-            if self._url and self._repository.resolve(commit) and self._repository.is_ancestor(commit, tip):
+        repository = self._repository
+        landed = [e for e in self._local if repository.resolve(e.commit) and repository.is_ancestor(e.commit, tip)]
+        if self._shared is None:
+            return self._deliver_from_here(landed, tip, "the next pass in this clone tries again")
+        try:
+            claimed = [
+                each for each in self._share(lambda waiting: self._claim(waiting, landed)) if self._is_mine(each)
+            ]
+        except CannotRun as error:
+            hint = f"only a pass in this clone tries again, since {OUTBOX_BRANCH} cannot be pushed: {error}"
+            return self._deliver_from_here(landed, tip, hint)
+        self._keep([])
+        unsent, findings = self._send(claimed, tip, "the next pass tries again")
+        try:
+            if claimed:
+                self._share(lambda waiting: self._release(waiting, unsent))
+        except CannotRun as error:
+            message = f"notifications may be sent again, since {OUTBOX_BRANCH} could not be updated: {error}"
+            findings.append(finding("webhook-failed", message, "let this identity push to that branch"))
+        return findings
+
+    def _deliver_from_here(self, notices: list[Notice], tip: str, what_next: str) -> list[Finding]:
+        unsent, findings = self._send(notices, tip, what_next)
+        self._keep(unsent)
+        return findings
+
+    def _send(self, notices: list[Notice], tip: str, what_next: str) -> tuple[list[Notice], list[Finding]]:
+        """Those that are still to be sent, and why."""
+        unsent, failure = [], None
+        for notice in self._without_moot(notices, tip):
+            # A refusal may be of one text alone, which must not hold up the others.
+            if not (failure and failure.is_outage):
                 try:
-                    post(self._url, text)
+                    post(self._url, announcement(notice.news, notice.commit))
+                    continue
                 except Undelivered as error:
-                    message = f"a notification was not delivered: {error}"
-                    hint = "check the webhook's URL; the next pass in this clone tries again"
-                    return [finding("webhook-failed", message, hint)]
-            self.withdraw(commit)
-        return []
+                    failure = error
+            unsent.append(notice)
+        message, hint = f"a notification was not delivered: {failure}", f"check the webhook's URL; {what_next}"
+        return unsent, [finding("webhook-failed", message, hint)] if failure else []
+
+    def _without_moot(self, notices: list[Notice], tip: str) -> list[Notice]:
+        """Leaves out what is over by now, or is said again by a later notice."""
+        if all(each.made_at == self._now for each in notices):
+            return notices
+        runs = read_status(self._repository.tree(tip), self._config.paths.status).runs
+        last = {(e.object, e.event, e.stage): notice.commit for notice in notices for e in notice.news}
+
+        def is_news(each: Transition, notice: Notice) -> bool:
+            run = runs.get(each.object.ref) if each.object else None
+            is_last = last[each.object, each.event, each.stage] == notice.commit
+            return notice.made_at == self._now or (is_last and still_holds(each, run, self._now - notice.made_at))
+
+        kept = (replace(notice, news=tuple(e for e in notice.news if is_news(e, notice))) for notice in notices)
+        return [notice for notice in kept if notice.news]
+
+    def _claim(self, waiting: list[Notice], landed: list[Notice]) -> list[Notice]:
+        known = {each.commit for each in waiting}
+        return [
+            each
+            if each.claimed_at and abs(self._now - each.claimed_at) < CLAIM
+            else replace(each, claimed_at=self._now)
+            for each in [*waiting, *(each for each in landed if each.commit not in known)][-_MOST_WAITING:]
+        ]
+
+    def _release(self, waiting: list[Notice], unsent: list[Notice]) -> list[Notice]:
+        others = [each for each in waiting if not self._is_mine(each)]
+        return [*(replace(each, claimed_at=None) for each in unsent), *others]
+
+    def _is_mine(self, notice: Notice) -> bool:
+        return notice.claimed_at == self._now
+
+    def _share(self, change: Callable[[list[Notice]], list[Notice]]) -> list[Notice]:
+        """Changes the notices on the side branch, on top of whatever others push. Raises CannotRun."""
+        assert self._shared
+        cause = "others kept moving it"
+        for _ in range(_ATTEMPTS):
+            self._shared.fetch()
+            tip, before = self._shared.tip, []
+            with suppress(OSError, ValueError):
+                before = (
+                    msgspec.json.decode(self._repository.tree(tip).read(self._path), type=list[Notice]) if tip else []
+                )
+            after = change(before)
+            try:
+                if after != before:
+                    content = msgspec.json.format(msgspec.json.encode(after)) + b"\n"
+                    self._shared.write({self._path: content}, f"Notifications not yet delivered: {len(after)}", tip)
+            except (Overtaken, PushRefused) as error:
+                cause = str(error) or cause
+            else:
+                return after
+        raise CannotRun(cause)
+
+    def _keep(self, notices: list[Notice]) -> None:
+        if notices != self._local:
+            self._local = notices
+            with suppress(OSError):
+                save(self._file, notices)

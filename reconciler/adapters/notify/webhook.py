@@ -1,11 +1,14 @@
 """Messages for a Slack-compatible incoming webhook. Its URL is a credential, so no error quotes it."""
 
 import html
+import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from reconciler.analysis.status import Transition
+from reconciler.analysis.status.documents import RunRecord
 from reconciler.model.escaping import printable
+from reconciler.model.outline import Verdict
 
 _HEADINGS = {
     "will-abort": "Will abort",
@@ -18,23 +21,42 @@ _HEADINGS = {
 }
 _ENDS = ("failed", "initialization-failed", "succeeded")
 _MOST_LINES, _LONGEST_LINE = 100, 300
+_NEWS_FOR = timedelta(days=1)
+# Seconds before the second and the third try.
+_PAUSES = (0.5, 2.0)
 
 
 class Undelivered(Exception):
-    pass
+    def __init__(self, cause: str, is_outage: bool):
+        super().__init__(cause)
+        self.is_outage = is_outage
 
 
 def without_history(transitions: Iterable[Transition], now: datetime) -> list[Transition]:
     """The first status of a hub records every run that ever finished there, which is no news."""
-    return [each for each in transitions if not (each.event in _ENDS and each.at and now - each.at > timedelta(days=1))]
+    return [each for each in transitions if not (each.event in _ENDS and each.at and now - each.at > _NEWS_FOR)]
+
+
+def needing_a_person(transitions: Iterable[Transition]) -> list[Transition]:
+    return [each for each in transitions if each.current and each.event in _HEADINGS]
+
+
+def still_holds(transition: Transition, run: RunRecord | None, age: timedelta) -> bool:
+    """Whether what could not be announced when it was recorded is worth announcing now."""
+    if transition.event in _ENDS:
+        return age <= _NEWS_FOR
+    if run is None or run.finished:
+        return False
+    if transition.event == "approval-requested":
+        return any(wait.what == "approval" and wait.stage == transition.stage for wait in run.waiting_for)
+    if transition.event == "stuck":
+        return any(wait.what == "stuck" for wait in run.waiting_for)
+    return run.verdict == (Verdict.ABORTS if transition.event == "will-abort" else Verdict.CANNOT_INITIALIZE)
 
 
 def announcement(transitions: Iterable[Transition], commit: str) -> str:
-    """One message for a commit, gravest first. Empty if nothing in it needs a person."""
-    news = [each for each in transitions if each.current and each.event in _HEADINGS]
-    if not news:
-        return ""
-    news.sort(key=lambda each: list(_HEADINGS).index(each.event))
+    """One message for a commit, gravest first."""
+    news = sorted(transitions, key=lambda each: list(_HEADINGS).index(each.event))
     lines = [f"{_HEADINGS[each.event]}: {_inert(str(each))}" for each in news[:_MOST_LINES]]
     rest = [f"and {len(news) - len(lines):,} more"] * (len(news) > len(lines))
     return "\n".join([*lines, *rest, f"Status commit {commit[:12]}"])
@@ -46,11 +68,20 @@ def _inert(text: str) -> str:
 
 
 def post(url: str, text: str) -> None:
+    """Tries again soon, unless the webhook refuses the message or may be about to take it."""
     import httpx
 
-    try:
-        response = httpx.post(url, json={"text": text}, timeout=10)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Undelivered(f"the webhook could not be reached ({type(error).__name__})") from None
-    if not response.is_success:
-        raise Undelivered(f"the webhook answered {response.status_code}")
+    for pause in (*_PAUSES, None):
+        try:
+            response = httpx.post(url, json={"text": text}, timeout=10)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            failure = Undelivered(f"the webhook could not be reached ({type(error).__name__})", is_outage=True)
+            may_pass = isinstance(error, httpx.ConnectError)
+        else:
+            if response.is_success:
+                return
+            may_pass = response.is_server_error or response.status_code in (408, 429)
+            failure = Undelivered(f"the webhook answered {response.status_code}", is_outage=may_pass)
+        if pause is None or not may_pass:
+            raise failure
+        time.sleep(pause)

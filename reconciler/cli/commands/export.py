@@ -26,7 +26,7 @@ def command(
     """
     from reconciler.adapters import hub as live
     from reconciler.adapters.export.folder import export_folder
-    from reconciler.operations.export import save_export
+    from reconciler.operations.export import credentials_left, save_export
     from reconciler.workspace import Workspace
 
     workspace = Workspace.open(repo, status_branch=status_branch)
@@ -42,6 +42,10 @@ def command(
             f"  To plan with this copy: reconciler plan --hub {repo / name}\n"
             f"  To record it on the branch: reconciler reconcile --hub {repo / name}"
         )
+    tracked = credentials_left(repo, status_branch)
+    for fault in tracked:
+        terminal.say(f"{fault.severity}: {fault.at}: {fault.message} ({fault.code})\n  fix: {fault.hint}")
+    click.get_current_context().exit(terminal.exit_code(tracked, "error"))
 
 
 def _counts(hub: Hub) -> dict[str, int]:

@@ -78,6 +78,8 @@ def command(
     """
     from msgspec.structs import replace
 
+    from reconciler.adapters.files.dir_tree import DirTree
+    from reconciler.adapters.misplaced import refuse_misplaced
     from reconciler.model.settings import Config
     from reconciler.operations.init import next_steps, writing
     from reconciler.operations.init.layout import lay_out
@@ -86,6 +88,7 @@ def command(
 
     own = _own_config(repo)
     config = own or Config(hub_version=hub_version, status_branch=status_branch or STATUS_BRANCH)
+    refuse_misplaced(DirTree(repo), config)
     around = look_around(repo, config)
     default_branch = default_branch or around.default_branch
     if config.status_branch == default_branch:

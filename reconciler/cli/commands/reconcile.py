@@ -106,7 +106,9 @@ def command(
         page = terminal.page()
         print_outcome(page, outcome)
         terminal.show(page.text())
-    ctx.exit(terminal.exit_code(outcome.findings, fail_on))
+    # The record shows other errors. Only a job that fails makes anyone look at this one.
+    leaks = (each for each in outcome.findings if each.code == "export-holds-secret")
+    ctx.exit(terminal.exit_code(outcome.findings, fail_on) or terminal.exit_code(leaks, "error"))
 
 
 def _interrupt(_signal: int) -> None:

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from reconciler.adapters.export.reading import secret_findings
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.cli import options, terminal
 from reconciler.cli.views.validation import Validation, print_validation, validation_document
+from reconciler.model.findings import Finding
+from reconciler.model.settings import Paths
 from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
@@ -15,17 +18,20 @@ from reconciler.workspace import Workspace
 @click.command()
 @options.inputs
 @options.option("--manifests", type=click.Choice(["-"]), metavar="-", help="Read the manifests from stdin.")
+@options.option("--history", is_flag=True, help="Also list the credentials that exports in git's history hold.")
 @options.output("text", "json")
 @options.fail_on("error")
 @click.pass_context
-def command(context: click.Context, /, manifests: str | None, output: str, fail_on: str, **where: Any) -> None:
+def command(
+    context: click.Context, /, manifests: str | None, history: bool, output: str, fail_on: str, **where: Any
+) -> None:
     """Check that the hub would accept the manifests.
 
     Needs neither git nor an export. With an export, the rules on updates are checked too.
     """
     workspace = Workspace.open(**where, piped=terminal.piped() if manifests else None)
     with terminal.progress("Validating"):
-        validation = _validate(workspace)
+        validation = _validate(workspace, history)
     if output == "json":
         terminal.show(json.dumps(validation_document(validation), indent=2))
     else:
@@ -35,8 +41,24 @@ def command(context: click.Context, /, manifests: str | None, output: str, fail_
     context.exit(terminal.exit_code(validation.findings, fail_on))
 
 
-def _validate(workspace: Workspace) -> Validation:
+def _validate(workspace: Workspace, history: bool) -> Validation:
     inputs = workspace.inputs()
-    admission = planning.validate(replace(inputs, findings=(*inputs.findings, *secret_findings(workspace.export))))
+    found = (*inputs.findings, *_credentials(workspace), *(_ever_held(workspace) if history else ()))
+    admission = planning.validate(replace(inputs, findings=found))
     version = inputs.settings_in_force.hub_version
     return Validation(inputs.manifests, admission, admission.findings, version, bool(inputs.hub))
+
+
+def _credentials(workspace: Workspace) -> list[Finding]:
+    """If git tracks no export with any, a warning of one that the next `git add` could take."""
+    if tracked := workspace.tracked_credentials():
+        return tracked
+    return list(secret_findings(workspace.export)) if workspace.export_is_in_work_tree else []
+
+
+def _ever_held(workspace: Workspace) -> list[Finding]:
+    from reconciler.adapters.git.exposure import ever_held
+    from reconciler.adapters.git.repository import Repository
+
+    with closing(Repository.open(workspace.root)) as repository:
+        return list(ever_held(repository, {workspace.config.paths.hub, Paths().hub}))

@@ -49,8 +49,12 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "export-holds-secret",
-        "The export in the repository holds the value of a Secret.",
-        "Replace it with `reconciler export`, which masks values, and rotate the Secret if it was pushed.",
-        Severity.WARNING,
+        "Git tracks an export with credentials in the clear. For an untracked one, `validate` gives a warning.",
+        "Remove it or record a masked one, and rotate what `reconciler validate --history` lists.",
+    ),
+    Code(
+        "export-held-secret",
+        "A commit put an export with a credential into git. Only `validate --history` looks.",
+        "Rotate the credential.",
     ),
 )

@@ -39,7 +39,7 @@ CODES: tuple[Code, ...] = (
     ),
     _warning(
         "unpushed-commits",
-        "The local branch has commits that the remote lacks, so the shared status and this clone disagree.",
+        "The local branch has commits that the remote lacks. `reconcile --push` neither reads nor pushes them.",
         "Run `git pull --rebase` and `git push`.",
     ),
     _warning(

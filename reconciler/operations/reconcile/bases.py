@@ -1,5 +1,6 @@
 """Which commit a pass reads, which it builds on, and where the result goes."""
 
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding
 from reconciler.model.settings import Config
 from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.unpushed import last_to_push
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,17 @@ def find_base(repository: Repository, options: Options) -> Base:
         branches = remote.branches()
         branch = options.branch or branch or _branch_of_detached(head, branches, config.status_branch)
         tip = remote.fetch(branch, branches) if branch else None
-        newest = _newest_source(remote, branch, head, tip, findings)
-        if newest != head:
-            source = repository.tree(newest)
+        _check_published(remote, branch, head, tip, branches)
+        if tip and tip != head:
+            # A job that was started for an older commit must not record the past over the present.
+            local_config, source = config, repository.tree(tip)
             config = options.over(load_config(source))
-        if branch != repository.branch or branch is None:
-            _check_published(remote, branch, source.id, tip)
+            if not repository.is_ancestor(head, tip):
+                _check_same_record(remote, local_config, source, options)
+                if config.status_branch in (None, branch) and _is_ahead(remote, branch or "", head, tip):
+                    source = repository.tree(last_to_push(repository, config, tip, head, tip) or tip)
+                if source.id != head:
+                    findings.append(_unpushed(f"{remote.name}/{branch}"))
     status_branch = config.status_branch
     if not status_branch or status_branch == branch:
         config = replace(config, status_branch=None)
@@ -76,16 +83,13 @@ def find_base(repository: Repository, options: Options) -> Base:
     if repository.ask("check-ref-format", f"refs/heads/{status_branch}") is None:
         raise CannotRun(f"{status_branch!r} is not a name that git allows for a branch", "choose another")
     if remote and not options.branch and branches.default not in (None, branch, status_branch):
-        _check_default(branches, branch, source.id)
-    if remote and not (tip and repository.is_ancestor(source.id, tip)):
-        message = f"the status is of commits that {remote.name}/{branch} lacks, so others cannot verify it"
-        findings.append(finding("unpushed-commits", message, "push them"))
+        _check_default(branches, branch, head if findings else source.id)
     local = repository.resolve(f"refs/heads/{status_branch}")
     parent, tip = repository.status_tip(config), None
     if remote:
         tip = remote.fetch(status_branch, branches, tip_only=repository.is_shallow and parent is None)
-        if tip:
-            parent = local if local and _is_ahead(remote, status_branch, local, tip) else tip
+        is_ahead = local and (tip is None or _is_ahead(remote, status_branch, local, tip))
+        parent = last_to_push(repository, config, tip, local, source.id) if local and is_ahead else tip
     return Base(repository, config, source, parent, status_branch, local, remote, tip, tuple(findings))
 
 
@@ -110,10 +114,18 @@ def _check_default(branches: Branches, branch: str | None, source: str) -> None:
         )
 
 
-def _check_published(remote: Remote, branch: str | None, source: str, tip: str | None) -> None:
+def _check_published(remote: Remote, branch: str | None, head: str, tip: str | None, branches: Branches) -> None:
     """A pull request's commit must neither land on the branch with its status, nor be recorded as the branch's."""
-    if source != tip:
-        here = remote.repository.branch
+    repository, here = remote.repository, remote.repository.branch
+    if branch and branch == here:
+        if tip is None and head not in branches.tips.values():
+            raise CannotRun(
+                f"{remote.name} has no branch {branch}, and reconcile pushes none of your commits",
+                f"if they are to be applied, first run: git push {remote.name} {shlex.quote(branch)}",
+            )
+    elif not (branch and tip) or (
+        not repository.is_ancestor(head, tip) and (not here or repository.is_ancestor(tip, head))
+    ):
         raise CannotRun(
             f"HEAD is {f'on {here},' if here else 'detached'} at a commit that is not on "
             f"{remote.name}/{branch or 'HEAD'}, so no status of it is pushed",
@@ -121,22 +133,26 @@ def _check_published(remote: Remote, branch: str | None, source: str, tip: str |
         )
 
 
+def _check_same_record(remote: Remote, local: Config, published: CommitTree, options: Options) -> None:
+    """Whoever has just set a status branch must not find the status pushed to the main one."""
+    repository = remote.repository
+    fork = repository.merge_base("HEAD", published.id)
+    sides = [published, *([repository.tree(fork)] if fork and fork != published.id else [])]
+    configs = (options.over(load_config(side)) for side in sides)
+    if not published.blobs or all((e.status_branch, e.paths) != (local.status_branch, local.paths) for e in configs):
+        raise CannotRun(
+            f"commits that {remote.name} lacks change where the manifests or the status are, and reconcile pushes none "
+            "of your commits",
+            "run git push first",
+        )
+
+
+def _unpushed(branch: str) -> Finding:
+    message = f"the local branch has commits that are not on {branch}; they were neither read nor pushed"
+    hint = "git pull --rebase, then git push; drop any local status commit that conflicts, with git rebase --skip"
+    return finding("unpushed-commits", message, hint)
+
+
 def _is_ahead(remote: Remote, branch: str, local: str, tip: str) -> bool:
     repository = remote.repository
     return local != tip and repository.is_ancestor(tip, local) and not remote.was_rewound(branch, tip, local)
-
-
-def _newest_source(remote: Remote, branch: str | None, head: str, tip: str | None, findings: list[Finding]) -> str:
-    """A job that was started for an older commit must not record the past over the present."""
-    repository = remote.repository
-    if not branch or not tip or _is_ahead(remote, branch, head, tip):
-        return head
-    if repository.is_ancestor(head, tip):
-        return tip
-    if repository.branch is None:
-        # Nothing says that this commit belongs to that branch.
-        return head
-    message = f"the local branch has commits that are not on {remote.name}/{branch}, which was read instead"
-    hint = "git pull --rebase, then git push; drop any local status commit that conflicts, with git rebase --skip"
-    findings.append(finding("unpushed-commits", message, hint))
-    return tip

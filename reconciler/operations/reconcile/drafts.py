@@ -3,18 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.export.reading import Export, read_export
 from reconciler.adapters.export.stable_export import only_drifted, stable_files
 from reconciler.adapters.export.staleness import can_stand_in
 from reconciler.adapters.export.trace import Trace, measures_differ
 from reconciler.adapters.git.commit_tree import FILE, Blob
 from reconciler.adapters.git.committing import Changes, object_id, tree_id
+from reconciler.adapters.git.exposure import Scanner
 from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
+from reconciler.adapters.misplaced import refuse_misplaced
 from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
+from reconciler.adapters.status.layout import OVERVIEW, PROVENANCE
 from reconciler.analysis.status import Provenance, Transition
 from reconciler.api.hub import Hub
+from reconciler.api.masked_hub import mask_hub, mask_variables
 from reconciler.model.codes import finding
-from reconciler.model.findings import CannotRun, Finding
+from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.plan import Plan
 from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.bases import Base
@@ -47,18 +52,25 @@ class Draft:
         return Summary.of(self.plan, self.remarks, self.kept_export)
 
 
-def make_draft(base: Base, given: GivenExport, traces: TraceBranch, options: Options, *, may_trace: bool) -> Draft:
+def make_draft(
+    base: Base, given: GivenExport, traces: TraceBranch, scanner: Scanner, options: Options, *, may_trace: bool
+) -> Draft:
     """Without `may_trace`, what a trace would have said goes into the committed export."""
     status_folder, hub_folder = base.folders
     workspace = Workspace.open(
         base.repository.root, None, options.hub_version, source=base.source, records=base.records
     )
+    refuse_misplaced(base.source, base.config)
     with options.progress("reading the committed export"):
         committed = read_export(base.records, hub_folder)
+        scanner.learn(committed, base.records.blobs)
     last_seen = traces.last_seen(committed)
     new, remarks = _new_hub(base, committed, last_seen, given)
     if new is None and last_seen is not committed.hub:
         new = last_seen
+    if committed.needs_masking and (newest := new or committed.hub):
+        new = mask_hub(newest)
+    new = new and mask_variables(new, workspace.manifests.credential_templates)
     with options.progress("planning"):
         plan = planning.plan(workspace.inputs(Export(new) if new else committed))
     _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
@@ -84,6 +96,7 @@ def make_draft(base: Base, given: GivenExport, traces: TraceBranch, options: Opt
     if not update.changed:
         return Draft(plan, remarks, not hub_changes, repeatable, kept, trace, {})
     changes = {**hub_changes, **_changes(base, update.files, frozenset(base.records.below(status_folder)))}
+    _refuse_overwriting(base, changes, committed)
     message = _message(update, base.config.commit.skip_ci)
     return Draft(plan, remarks, True, repeatable, kept, trace, changes, update.subject, message, update.transitions)
 
@@ -91,7 +104,7 @@ def make_draft(base: Base, given: GivenExport, traces: TraceBranch, options: Opt
 def _can_stay(base: Base, committed: Export, last_seen: Hub | None, new: Hub, may_trace: bool) -> bool:
     """Whether the committed export, with the traces that others will find, gives the same answers as the new one."""
     old = committed.hub
-    if not (old and last_seen and committed.is_stable and only_drifted(old, new)):
+    if not (old and last_seen and committed.is_stable and not committed.needs_masking and only_drifted(old, new)):
         return False
     if not _is_traceable(last_seen, new):
         return not measures_differ(last_seen, new)
@@ -138,6 +151,20 @@ def _refuse_false_deletions(base: Base, plan: Plan, has_manifests: bool) -> None
                 "the export has no object at all, though the status records some on the hub; nothing was recorded",
                 f"check that it is of the right cluster; if the hub was emptied, commit the deletion of {folder}/",
             )
+
+
+def _refuse_overwriting(base: Base, changes: Changes, committed: Export) -> None:
+    """Every other status file has a formatVersion, without which it was refused as damaged."""
+    status_folder, hub_folder = base.folders
+    stored, readme = base.records.blobs if base.parent else {}, f"{status_folder}/{OVERVIEW}"
+    for path in sorted(changes.keys() & stored.keys()):
+        if path == readme:
+            is_ours = f"{status_folder}/{PROVENANCE}" in stored or b"`reconciler " in base.records.read(path)
+        else:
+            is_ours = path in committed.paths or not path.startswith(f"{hub_folder}/")
+        if not is_ours:
+            hint = f"move it, or set paths.{'status' if path == readme else 'hub'} in {CONFIG_FILE} to another folder"
+            raise CannotRun("is not reconciler's own, and would be overwritten", hint, Position(path))
 
 
 def _changes(base: Base, files: Mapping[str, bytes], replaced: frozenset[str]) -> Changes:

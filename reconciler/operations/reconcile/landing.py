@@ -15,6 +15,7 @@ from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import Config
 from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.unpushed import has_commits_of_a_person
 from reconciler.operations.reconcile.warnings import holds_export
 
 
@@ -44,7 +45,7 @@ class Landing:
         if options.hub and options.hub.resolve().is_relative_to(hub_folder) and options.hub.resolve() != hub_folder:
             raise CannotRun(
                 f"--hub names a file in {base.config.paths.hub}/, which the masked copy is to replace",
-                "keep kubectl's output outside the repository; or commit it, and leave out --hub",
+                "keep kubectl's output outside the repository, since it has Secrets in the clear",
             )
         if options.dry_run and checkout.is_half_moved(work_tree):
             return
@@ -111,6 +112,11 @@ class Landing:
         """Lands what the remote has already, if that touches nothing of the user's. The record is safe either way."""
         base, old = self._base, self._base.local_tip
         if old == commit:
+            return
+        if old and base.config.status_branch and has_commits_of_a_person(base.repository, base.config, commit, old):
+            message = f"the local branch {base.branch} has commits of yours, which were neither pushed nor built on"
+            hint = f"rebase them on {base.config.remote}/{base.branch} and push them, or delete the local branch"
+            yield finding("unpushed-commits", message, hint)
             return
         try:
             if not old or base.config.status_branch or base.repository.is_ancestor(old, commit):

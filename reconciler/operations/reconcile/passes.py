@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from reconciler.adapters.export.trace import Trace
 from reconciler.adapters.git import checkout, committing
+from reconciler.adapters.git.exposure import Scanner, holds_secret, was_replaced
 from reconciler.adapters.git.locks import one_pass_at_a_time
 from reconciler.adapters.git.remote import PushRefused
 from reconciler.adapters.git.repository import Repository
@@ -68,38 +69,45 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         given = GivenExport(options)
     landing = Landing(base)
     landing.check(options)
+    scanner = Scanner(repository)
     summary, draft = _recall(base, given, traces), None
     if summary is None:
-        draft = _draft(base, given, traces, options, may_trace=True)
+        draft = _draft(base, given, traces, scanner, options, may_trace=True)
         summary = draft.summary
     # A trace that is only in this clone, as `export` leaves it, is pushed too.
     trace = draft.trace if draft else traces.newest(summary.kept_export)
     refusals = _leave(trace, traces, base) if trace and not options.dry_run else []
     if refusals:
-        draft = _draft(base, given, traces, options, may_trace=False)
+        draft = _draft(base, given, traces, scanner, options, may_trace=False)
         summary = draft.summary
     findings = [*base.findings, *refusals, *warnings(base, summary, given.is_given, datetime.now(UTC))]
 
     commit, pushed = None, False
     if not options.dry_run:
-        outbox = Outbox(repository, options.webhook_url)
+        url = options.webhook_url
+        outbox = Outbox(repository, base.config, url, base.remote, base.branch) if url else None
         if draft and draft.changes:
             with options.progress("committing"):
                 tree = committing.write_tree(repository, base.parent, draft.changes)
                 commit = committing.commit_tree(repository, tree, base.parent, draft.message, base.config.commit)
-            outbox.add(commit, _news(base, draft))
+            if outbox:
+                outbox.add(commit, _news(base, draft))
         tip = commit or base.parent or ""
         try:
             pushed = _publish(base, landing, tip, options, findings)
         except checkout.Overtaken:
-            outbox.withdraw(commit)
+            if outbox:
+                outbox.withdraw(commit)
             raise
         if draft and not refusals:
             _remember(base, given, traces, draft, tip)
-        findings += outbox.deliver(tip)
+        findings += outbox.deliver(tip) if outbox else []
         if commit:
             committing.tidy(repository)
 
+    findings += _credentials(base, scanner, commit)
+    if not options.dry_run:
+        scanner.keep()
     finished = apply_severities([*summary.findings, *findings], base.config.severities)
     outcome = Outcome(summary, finished, base.source.id, base.branch, commit)
     if draft:
@@ -108,11 +116,23 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
     return replace(outcome, pushed=pushed, dry_run=options.dry_run)
 
 
-def _draft(base: Base, given: GivenExport, traces: TraceBranch, options: Options, *, may_trace: bool) -> "Draft":
+def _draft(
+    base: Base, given: GivenExport, traces: TraceBranch, scanner: Scanner, options: Options, *, may_trace: bool
+) -> "Draft":
     # Importing the planner takes longer than the rest of a pass with nothing new.
     from reconciler.operations.reconcile.drafts import make_draft
 
-    return make_draft(base, given, traces, options, may_trace=may_trace)
+    return make_draft(base, given, traces, scanner, options, may_trace=may_trace)
+
+
+def _credentials(base: Base, scanner: Scanner, commit: str | None) -> list[Finding]:
+    """Those that git still tracks after this pass, and those that it has just replaced."""
+    folder, branch = base.config.paths.hub, base.config.status_branch
+    before = scanner.in_tree(base.records, folder) if base.parent else {}
+    after = scanner.in_tree(base.repository.tree(commit), folder) if commit and before else before
+    beside = scanner.in_index(folder) | (scanner.in_tree(base.source, folder) if branch else after)
+    replaced = {path: places for path, places in before.items() if path not in after}
+    return [*holds_secret(beside), *holds_secret(after if branch else {}, branch), *was_replaced(replaced)]
 
 
 def _leave(trace: Trace, traces: TraceBranch, base: Base) -> list[Finding]:

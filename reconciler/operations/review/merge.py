@@ -12,6 +12,7 @@ from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.merging import Merge, find_base, merging
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.misplaced import refuse_misplaced, refuse_unseen_deletions
 from reconciler.analysis.review.doubts import with_doubts, with_findings
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reports import report_on_merge
@@ -37,11 +38,15 @@ def review_merge(
         source = merge.base if remarks.conflicts_in_inputs(merge, local) else merge.merged
         judging = Judging.open(merge, source, repo, hub, where)
         base, merged, exporter = judging.base, judging.merged, judging.exporter
+        if source is merge.merged:
+            refuse_misplaced(source, merged.config)
+            refuse_unseen_deletions(merge.base, base.config, merged.manifests, merged.config.ignore)
         settings = remarks.setting_changes(base.config, merged.config)
         found = [
             *remarks.conflict_findings(merge, name, local),
             *remarks.lagging_base(repository, name, commit, remote),
             *judging.doubts(),
+            *merged.tracked_credentials(exporter),
         ]
         if source is merge.merged:
             found += remarks.edit_findings(merge, base.config, settings, judging.edited_export, judging.uses_own_export)
