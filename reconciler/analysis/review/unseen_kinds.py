@@ -124,7 +124,9 @@ class _Change:
 
     def _of_evictions(self) -> Iterator[_Doubt]:
         for ref, eviction in self._new.evictions.items():
-            if ref not in self._old.evictions and Ref("", eviction.spec.placement_name) not in self._new.budgets:
+            placement = Ref("", eviction.spec.placement_name)
+            evicts = self._old.bindings.get(placement) != self._new.bindings.get(placement)
+            if ref not in self._old.evictions and evicts and placement not in self._new.budgets:
                 yield _Doubt(Budget.CLUSTER_KIND, "a budget could block {}", eviction.key)
 
     def _of_edits(self) -> Iterator[_Doubt]:

@@ -101,8 +101,29 @@ def test_overrides_that_only_the_bindings_show(tmp_path):
     assert judged(branch) == UNSEEN
 
 
-def test_an_eviction_that_a_budget_could_block(tmp_path):
-    assert "export-kind-unseen" in judged(Branch(tmp_path, "evict/drained"), None)[1]
+@pytest.mark.parametrize(("case", "doubts"), [("drained", ["export-kind-unseen"]), ("not-placed", [])])
+def test_an_eviction_that_a_budget_could_block(tmp_path, case, doubts):
+    assert judged(Branch(tmp_path, f"evict/{case}"), None)[1] == doubts
+
+
+def test_a_new_app_keeps_its_tick(without_runs):
+    placement = next(text for text in without_runs.read(PLACEMENTS).split("---\n") if "PickAll" in text)
+    app = placement + "---\n" + without_runs.read(WORKLOADS)
+    without_runs.commit({"manifests/cart.yaml": app.replace("shop", "cart")})
+    assert judged(without_runs) == ("fine", [])
+
+
+def test_clusters_without_their_namespaces_leave_a_namespaced_placement_unknown(tmp_path):
+    items = Case("status/namespaced").items()
+    for item in items:
+        if item["kind"] == "MemberCluster":
+            item["apiVersion"] = "cluster.kubernetes-fleet.io/v1"
+            item["status"]["conditions"].append({"type": "NamespaceCollectionSucceeded", "status": "True"})
+    export = {"hub/export.yaml": json.dumps({"apiVersion": "v1", "kind": "List", "items": items})}
+    branch = Branch(tmp_path, "status/namespaced", export)
+    assert judged(branch, None) == ("error", ["export-incomplete", "export-lacks-fields"])
+    run("reconcile", "--repo", tmp_path, "--hub", tmp_path / "hub")
+    assert judged(branch, None) == ("error", ["export-incomplete"])
 
 
 def test_a_skipped_file_with_objects_of_its_own_is_an_error(in_flight):
