@@ -259,7 +259,7 @@ class Meddling:
         if path.endswith("/clusterschedulingpolicysnapshots"):
             self.readings += 1
             self.change(self.readings)
-        return self.real.get(path, **(query if self.pins else {"limit": query["limit"]}))
+        return self.real.get(path, **(query if self.pins else {"limit": query.get("limit", 0)}))
 
 
 def read_while_editing(server, *, edits, pins):
