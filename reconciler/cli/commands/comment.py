@@ -90,7 +90,7 @@ def command(
     poster = _Poster(job, name, folder, max_size or job.forge.comment_limit, retry_for, thread_status)
 
     try:
-        report = make_report(**inputs)
+        report = make_report(**inputs, in_review=True)
         render = _renderer(report, job)
         terminal.show(view_of(report, output, max_size))
         write_step_summary(os.environ, render)

@@ -12,6 +12,7 @@ from reconciler.adapters.git import trace_branch
 from reconciler.api.hub import TYPES
 from reconciler.model.words import timestamp
 from reconciler.operations.export import save_export
+from reconciler.operations.reconcile import Options, reconcile_once
 from reconciler.workspace import Workspace
 from tests.operations.reconcile.support import (
     as_export,
@@ -122,7 +123,7 @@ def test_every_command_agrees_on_the_age_and_only_a_review_fails(tmp_path, seen,
 def test_a_change_cannot_allow_itself_an_old_export(tmp_path, seen, edit):
     repo, _ = quiet_fleet(tmp_path)
     reconcile(repo, "--push", "--hub", seen(3 * 24 * 60))
-    commit(repo, {"reconciler.yaml": STATUS_BRANCH + edit})
+    commit(repo, {"reconciler.yaml": STATUS_BRANCH + edit, "manifests/big.yaml": BIGGEST})
     assert review(repo) == (1, "error")
 
 
@@ -156,8 +157,6 @@ def test_only_a_look_at_the_hub_renews_and_needs_no_push(tmp_path, seen):
 
 
 def test_an_idle_pass_does_not_plan_and_a_lost_trace_comes_back(tmp_path, seen):
-    from reconciler.operations.reconcile import Options, reconcile_once
-
     repo, remote = quiet_fleet(tmp_path)
     reconcile(repo, "--push", "--hub", seen(600))
     options = Options(hub=seen(1), push=True)
@@ -300,3 +299,11 @@ def test_a_review_fails_in_a_clone_that_left_out_the_record(tmp_path):
     reconcile(repo, "--push")
     code, report = run_json("plan", "--repo", clone(remote, tmp_path / "part", "--single-branch"), "--base", "main")
     assert (code, "status-branch-not-fetched" in codes(report)) == (1, True)
+
+
+def test_a_comment_without_a_base_is_a_review_too(tmp_path, seen, github):
+    repo, _ = quiet_fleet(tmp_path)
+    reconcile(repo, "--hub", seen(3 * 24 * 60))
+    assert run("comment", "--repo", repo, "--manifests", "-", stdin=BIGGEST, env=github.env).exit_code == 1
+    assert "export-stale" in github.comments[0].body
+    assert run("plan", "--repo", repo, "--manifests", "-", stdin=BIGGEST).exit_code == 0
