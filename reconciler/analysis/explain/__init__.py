@@ -13,7 +13,8 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.plan import ContentState, Plan, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.overrides.works import Delivery, for_run, shipped_by
+from reconciler.planner.overrides.rendering import Delivery
+from reconciler.planner.overrides.works import render_run, shipped_by
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
     turn = turn_of(run, cluster)
     used, missed = overrides_for(plan, run, turn.progress) if turn else ((), ())
     scopes, rules = plan.admission.scopes, plan.settings.rules
-    delivery = for_run(plan.projected, run.run, run.status, scopes, rules).get(cluster) if turn else None
+    delivery = render_run(plan.projected, run.run, run.status, scopes, rules).get(cluster) if turn else None
     findings = [
         each
         for each in plan.findings

@@ -10,7 +10,7 @@ from reconciler.model.findings import HubFault, Position
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.planner.overrides import envelopes
 from reconciler.planner.overrides.matching import Rule, rules_of
-from reconciler.planner.overrides.picking import OverridePicker, Picks, override_named_by, placement_key_of
+from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, placement_key_of
 from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
 from reconciler.planner.overrides.works import shipped_by
 
@@ -46,7 +46,7 @@ def overrides_for(
         resources = shipped_by(hub, run.run, run.status)
     except HubFault:
         resources = ()
-    listed = Picks(progress.cluster_resource_override_snapshots, progress.resource_override_snapshots).refs()
+    listed = PickedOverrides(progress.cluster_resource_override_snapshots, progress.resource_override_snapshots).refs()
     used = tuple(_used(plan, ref, resources, labels) for ref in listed)
     selecting = OverridePicker(hub, plan.admission.scopes, plan.settings.rules).selecting(resources)
     applied = {each.override for each in used}

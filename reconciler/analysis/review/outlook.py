@@ -11,8 +11,9 @@ from reconciler.api.secrets import equal_but_for_masks
 from reconciler.model.findings import HubFault
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, Plan, RunPlan
-from reconciler.planner.overrides.picking import OverridePicker, Picks
-from reconciler.planner.overrides.works import Delivery, for_content, for_run
+from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides
+from reconciler.planner.overrides.rendering import Delivery
+from reconciler.planner.overrides.works import render_content, render_run
 
 Deliveries = Mapping[str, Delivery]
 
@@ -48,7 +49,7 @@ class Outlook:
             return {}
         content, clusters = placement.content, placement.clusters
         if content.resources:
-            return for_content(self._hub, ref, content.resources, clusters, self._scopes, self._rules, self._picker)
+            return render_content(self._hub, ref, content.resources, clusters, self._scopes, self._rules, self._picker)
         if content.state is ContentState.CHANGED:
             return dict.fromkeys(clusters, NOTHING)
         ships_blind = not (placement.on_hub or placement.placement.is_external)
@@ -56,7 +57,7 @@ class Outlook:
 
     def shipped(self, run: RunPlan) -> Deliveries:
         emptied = dict.fromkeys(run.outline.emptied if run.outline else (), NOTHING)
-        shipped = for_run(self._hub, run.run, run.status, self._scopes, self._rules)
+        shipped = render_run(self._hub, run.run, run.status, self._scopes, self._rules)
         is_known = run.snapshot_index and not any(not (each.resources or each.fault) for each in shipped.values())
         if not is_known and self.plan.placements[run.run.placement].content.state is ContentState.UNKNOWN:
             shipped = dict.fromkeys(shipped, UNKNOWN)
@@ -88,7 +89,7 @@ class Outlook:
                 spec.resource_snapshot_name in newest
                 and self._hub.clusters.get(name) is export.clusters.get(name)
                 and self._picker.pick(overrides, name)
-                == Picks(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
+                == PickedOverrides(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
                 for name, spec in bindings.items()
             )
         except HubFault:

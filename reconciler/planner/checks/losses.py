@@ -13,8 +13,9 @@ from reconciler.model.harm import Harm
 from reconciler.model.plan import RunPlan
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.envelopes import is_envelope, unpacked
+from reconciler.planner.overrides.rendering import Delivery
 from reconciler.planner.overrides.targets import identify
-from reconciler.planner.overrides.works import Delivery, delivered, for_content, for_run
+from reconciler.planner.overrides.works import delivered, render_content, render_run
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.execution import is_approved
 from reconciler.planner.updaterun.runs import RunJudge
@@ -80,7 +81,9 @@ class _Members:
         if content.resources or content.changed:
             overrides = (str(each.ref) for each in self.runs.picker.candidates(str(ref), content.resources))
             if self._may_drop(ref, content.resources, overrides):
-                then = for_content(self.hub, ref, content.resources, picked, self.scopes, self.rules, self.runs.picker)
+                then = render_content(
+                    self.hub, ref, content.resources, picked, self.scopes, self.rules, self.runs.picker
+                )
                 lost |= self._dropped(ref, then)
         return lost
 
@@ -90,7 +93,7 @@ class _Members:
         lost = self._emptied(ref, emptied & self.projection.fleet.staying)
         overrides = {name for names in plan.outline.overrides.values() for name in names} if plan.outline else ()
         if updated and self._may_drop(ref, resources_of(plan, self.runs), overrides):
-            then = for_run(self.hub, plan.run, plan.status, self.scopes, self.rules)
+            then = render_run(self.hub, plan.run, plan.status, self.scopes, self.rules)
             lost |= self._dropped(ref, {cluster: then[cluster] for cluster in updated & then.keys()})
         return lost
 

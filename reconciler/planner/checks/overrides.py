@@ -13,9 +13,9 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.envelopes import is_envelope
 from reconciler.planner.overrides.picking import placement_key_of
-from reconciler.planner.overrides.samples import Sampler
+from reconciler.planner.overrides.rendering import Delivery, Sampler
 from reconciler.planner.overrides.targets import identify
-from reconciler.planner.overrides.works import Delivery, for_content, for_run
+from reconciler.planner.overrides.works import render_content, render_run
 from reconciler.planner.updaterun.runs import RunJudge
 
 
@@ -49,7 +49,7 @@ def _run_faults(plan: RunPlan, runs: RunJudge, told: set[tuple[Ref, str]]) -> It
     if not plan.snapshot_index:
         return
     done = {each.cluster_name for each in plan.status.staged_clusters() if each.succeeded}
-    deliveries = for_run(runs.hub, run, plan.status, runs.admission.scopes, runs.rules)
+    deliveries = render_run(runs.hub, run, plan.status, runs.admission.scopes, runs.rules)
     for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
         given_up = plan.given_up
         # What the hub is stuck on already must not come back as an error when its run is stopped for a rollback.
@@ -66,7 +66,7 @@ def _content_faults(
     resources, key = runs.projection.contents[ref].resources, runs.hub.placements[ref].key
 
     def failures(clusters: tuple[str, ...]) -> list[tuple[HubFault, str]]:
-        deliveries = for_content(runs.hub, ref, resources, clusters, runs.admission.scopes, runs.rules, runs.picker)
+        deliveries = render_content(runs.hub, ref, resources, clusters, runs.admission.scopes, runs.rules, runs.picker)
         return list(_failing(deliveries))
 
     may_fail = has_overrides or any(is_envelope(each, identify(each), runs.rules) for each in resources)

@@ -28,7 +28,10 @@ class Rule:
         return Override.key_for(self.snapshot.override)
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        """Raises HubFault for a bad selector that comes before the first match."""
+        """Whether the rule is for a cluster, as in `IsClusterMatched`.
+
+        Raises HubFault for a bad selector that comes before the first match.
+        """
         for position, selector, fault in self._selectors:
             if fault:
                 path = ("clusterSelector", "clusterSelectorTerms", position, "labelSelector", *fault[0])
@@ -38,7 +41,7 @@ class Rule:
         return self._for_all
 
     def fault(self, code: str, what: str, hint: str, path: FieldPath) -> HubFault:
-        """Only the latest snapshot is what the manifest says, so an older one has no line to point at."""
+        """A fault in this rule. Only the latest snapshot is what the manifest says, so only it has a line."""
         subject = f"rule {self.index + 1} of {self.override}"
         if not self.snapshot.is_latest:
             return HubFault(code, f"{subject}, as it was in snapshot {self.snapshot.name}, {what}", hint, self.override)
@@ -48,4 +51,4 @@ class Rule:
 
 def rules_of(snapshot: OverrideSnapshot) -> tuple[Rule, ...]:
     policy = snapshot.spec.override_spec.policy
-    return tuple(Rule(snapshot, index, each) for index, each in enumerate(policy.override_rules if policy else ()))
+    return tuple(Rule(snapshot, index, rule) for index, rule in enumerate(policy.override_rules if policy else ()))

@@ -18,14 +18,16 @@ from reconciler.planner.overrides.matching import rules_of
 from reconciler.planner.overrides.targets import Target, identify, is_object, namespace_of, selected_by, targets_of
 
 
-class Picks(NamedTuple):
+class PickedOverrides(NamedTuple):
+    """The names of the override snapshots that a binding or a run lists for one cluster."""
+
     cluster_scoped: tuple[str, ...] = ()
     namespaced: tuple[NamespacedName, ...] = ()
 
     def refs(self) -> tuple[Ref, ...]:
-        """In the order in which they are applied."""
+        """The snapshots, in the order in which they are applied."""
         cluster_scoped = (Ref("", name) for name in self.cluster_scoped)
-        return (*cluster_scoped, *(Ref(each.namespace, each.name) for each in self.namespaced))
+        return (*cluster_scoped, *(Ref(ref.namespace, ref.name) for ref in self.namespaced))
 
 
 def read_group(master: ResourceSnapshot, family: Iterable[ResourceSnapshot]) -> tuple[Json, ...]:
@@ -35,12 +37,12 @@ def read_group(master: ResourceSnapshot, family: Iterable[ResourceSnapshot]) -> 
     if expected is None or expected < 1:
         message = f"{master.key} has no usable annotation {names.NUMBER_OF_SNAPSHOTS}"
         raise HubFault("snapshot-count-invalid", message, another, master.key)
-    parts = [each for each in family if expected > 1 and each.index == master.index and each.name != master.name]
+    parts = [part for part in family if expected > 1 and part.index == master.index and part.name != master.name]
     if 1 + len(parts) != expected:
         message = f"{master.key} is one of {expected} parts, but the hub finds {1 + len(parts)}"
         raise HubFault("snapshot-group-incomplete", message, f"export again, or {another}", master.key)
-    parts.sort(key=lambda each: parse_integer(each.metadata.annotations.get(names.SNAPSHOT_SUBINDEX, "")) or 0)
-    resources = tuple(resource for each in (master, *parts) for resource in each.spec.selected_resources)
+    parts.sort(key=lambda snapshot: parse_integer(snapshot.metadata.annotations.get(names.SNAPSHOT_SUBINDEX, "")) or 0)
+    resources = tuple(resource for snapshot in (master, *parts) for resource in snapshot.spec.selected_resources)
     if not all(map(is_object, resources)):
         message = f"{master.key} holds a resource without a kind"
         raise HubFault("snapshot-resource-unreadable", message, another, master.key)
@@ -56,24 +58,24 @@ def placement_key_of(snapshot: OverrideSnapshot) -> str | None:
 
 
 def override_named_by(snapshot: Ref) -> Key:
-    """From the name OVERRIDE-INDEX, which is all that is left of a deleted snapshot."""
+    """The override of a snapshot, by the name OVERRIDE-INDEX, which is all that is left of a deleted one."""
     return Override.key_for(Ref(snapshot.namespace, snapshot.name.rpartition("-")[0]))
 
 
-class _Sieve:
-    """Picks among some candidates, once for all clusters that agree on the labels which their rules look at."""
+class _PickCache:
+    """The picks among some candidates, shared by clusters that agree on the labels which their rules read."""
 
     def __init__(self, candidates: tuple[OverrideSnapshot, ...]):
         self.candidates = candidates
-        self._rules = [(each, rules_of(each)) for each in candidates]
+        self._rules = [(snapshot, rules_of(snapshot)) for snapshot in candidates]
         self._label_keys = tuple({key for _, rules in self._rules for rule in rules for key in rule.label_keys})
-        self._picks: dict[tuple[str | None, ...], Picks] = {}
+        self._picks: dict[tuple[str | None, ...], PickedOverrides] = {}
 
-    def pick(self, labels: dict[str, str]) -> Picks:
+    def pick(self, labels: dict[str, str]) -> PickedOverrides:
         values = tuple(map(labels.get, self._label_keys))
         if values not in self._picks:
             picked = sorted(self._matching(labels))
-            self._picks[values] = Picks(
+            self._picks[values] = PickedOverrides(
                 tuple(ref.name for ref in picked if not ref.namespace),
                 tuple(NamespacedName(ref.name, ref.namespace) for ref in picked if ref.namespace),
             )
@@ -90,40 +92,46 @@ class _Sieve:
 
 
 class OverridePicker:
+    """The hub's latest override snapshots, indexed by what they select."""
+
     def __init__(self, hub: Hub, scopes: Scopes, rules: HubRules):
         self._clusters, self._scopes, self._rules = hub.clusters, scopes, rules
         self._by_target: dict[Target, list[OverrideSnapshot]] = {}
-        self._sieve = _Sieve(())
-        latest = [each for each in hub.override_snapshots.values() if each.is_latest]
+        self._cache = _PickCache(())
+        latest = [snapshot for snapshot in hub.override_snapshots.values() if snapshot.is_latest]
         self.has_snapshots = bool(latest)
         for snapshot in latest:
             for target in selected_by(snapshot):
                 self._by_target.setdefault(target, []).append(snapshot)
 
     def candidates(self, placement_key: str, resources: Sequence[Json]) -> tuple[OverrideSnapshot, ...]:
-        """The latest snapshots that are for this placement and select one of these resources, in the hub's order."""
+        """The snapshots for this placement that select one of these resources, in the hub's order.
+
+        KubeFleet's `FetchAllMatchingOverridesForResourceSnapshot`.
+        """
         selecting = self.selecting(resources)
-        return tuple(each for each in selecting if placement_key_of(each) in (None, placement_key))
+        return tuple(snapshot for snapshot in selecting if placement_key_of(snapshot) in (None, placement_key))
 
     def selecting(self, resources: Sequence[Json]) -> tuple[OverrideSnapshot, ...]:
-        """The same, whichever placement they name."""
+        """The snapshots that select one of these resources, whichever placement they name."""
         if not self._by_target:
             return ()
         targets = {target for resource in resources for target in self._targets(resource)}
-        found = {each.ref: each for target in targets for each in self._by_target.get(target, ())}
+        found = {snapshot.ref: snapshot for target in targets for snapshot in self._by_target.get(target, ())}
         return tuple(found[ref] for ref in sorted(found))
 
-    def pick(self, candidates: tuple[OverrideSnapshot, ...], cluster_name: str) -> Picks:
+    def pick(self, candidates: tuple[OverrideSnapshot, ...], cluster_name: str) -> PickedOverrides:
+        """The candidates with a rule for the cluster: `PickFromResourceMatchedOverridesForTargetCluster`."""
         if not candidates:
-            return Picks()
+            return PickedOverrides()
         cluster = self._clusters.get(cluster_name)
         if cluster is None:
             message = f"overrides cannot be picked for cluster {cluster_name}, which has a binding but no MemberCluster"
             raise HubFault("override-cluster-missing", message, "wait until the scheduler has dropped the cluster")
         # Callers go through a placement's clusters with the same candidates.
-        if self._sieve.candidates is not candidates:
-            self._sieve = _Sieve(candidates)
-        return self._sieve.pick(cluster.metadata.labels)
+        if self._cache.candidates is not candidates:
+            self._cache = _PickCache(candidates)
+        return self._cache.pick(cluster.metadata.labels)
 
     def _targets(self, resource: Json) -> Iterator[Target]:
         """All that a selector can name to reach the resource, or something in it if it is an envelope."""
@@ -136,4 +144,4 @@ class OverridePicker:
         for entry in readable_entries(resource):
             reached = targets_of(entry, self._scopes, wrapped=True)
             # Of an entry, only its own name counts, and only if its scope is the envelope's.
-            yield from (each for each in reached[-1:] if each.namespace == wrapper.namespace)
+            yield from (target for target in reached[-1:] if target.namespace == wrapper.namespace)

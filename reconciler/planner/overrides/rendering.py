@@ -1,7 +1,7 @@
 """Rendering: a snapshot's resources under a list of override snapshots, as the hub writes them into Works."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reconciler.api.clusters import MemberCluster
@@ -13,13 +13,14 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides import envelopes
 from reconciler.planner.overrides.matching import Rule, rules_of
-from reconciler.planner.overrides.patches import PatchError, patched
+from reconciler.planner.overrides.patches import expanded, patched, template_of
 from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
-from reconciler.planner.overrides.variables import expanded, template_of
 
 
 @dataclass(frozen=True, eq=False)
 class Delivery:
+    """What a cluster receives, or the fault that keeps the hub from writing its Work."""
+
     # Envelopes are unpacked. Secrets are in the clear, and parts are shared with the snapshot: change nothing.
     resources: tuple[Json, ...] = ()
     # It names no cluster, since several can share it. With a fault there are no resources.
@@ -32,12 +33,12 @@ _Reading = tuple[str, ...] | HubFault | None
 
 
 class Renderer:
-    """Clusters from which the rules read the same share one Delivery."""
+    """`applyOverrides` for many clusters. Those from which the rules read the same share one result."""
 
     def __init__(
         self, resources: Sequence[Json], snapshots: Sequence[OverrideSnapshot], scopes: Scopes, hub_rules: HubRules
     ):
-        self._resources = [(each, identify(each)) for each in resources]
+        self._resources = [(resource, identify(resource)) for resource in resources]
         self._scopes, self._hub_rules = scopes, hub_rules
         # For each rule, the templates of its patches by position.
         self._templates: dict[Rule, dict[int, str]] = {}
@@ -49,7 +50,7 @@ class Renderer:
             for rule in rules:
                 texts = enumerate(template_of(patch.value) for patch in rule.patches)
                 self._templates[rule] = {position: text for position, text in texts if text}
-        self._deliveries: dict[tuple[_Reading, ...], Delivery] = {}
+        self._by_readings: dict[tuple[_Reading, ...], Delivery] = {}
         self._faults: dict[str, HubFault] = {}
         self._has_variables = any(self._templates.values())
         self._label_keys = tuple({key for rule in self._templates for key in rule.label_keys})
@@ -57,22 +58,23 @@ class Renderer:
 
     def render(self, cluster: MemberCluster) -> Delivery:
         if self._has_variables:
-            return self._delivery(cluster)
+            return self._render(cluster)
         # A fleet has few distinct values for the labels that rules look at, so most clusters need no matching.
         values = tuple(map(cluster.metadata.labels.get, self._label_keys))
         if values not in self._by_labels:
-            self._by_labels[values] = self._delivery(cluster)
+            self._by_labels[values] = self._render(cluster)
         return self._by_labels[values]
 
-    def _delivery(self, cluster: MemberCluster) -> Delivery:
-        inputs = tuple([self._read(rule, cluster) for rule in self._templates])
-        if inputs not in self._deliveries:
+    def _render(self, cluster: MemberCluster) -> Delivery:
+        readings = tuple([self._read(rule, cluster) for rule in self._templates])
+        if readings not in self._by_readings:
             try:
-                delivery = Delivery(tuple(self._rendered(dict(zip(self._templates, inputs, strict=True)))))
+                by_rule = dict(zip(self._templates, readings, strict=True))
+                rendered = Delivery(tuple(self._resources_for(by_rule)))
             except HubFault as fault:
-                delivery = Delivery((), self._shared(fault))
-            self._deliveries[inputs] = delivery
-        return self._deliveries[inputs]
+                rendered = Delivery((), self._shared(fault))
+            self._by_readings[readings] = rendered
+        return self._by_readings[readings]
 
     def _shared(self, fault: HubFault) -> HubFault:
         return self._faults.setdefault(fault.message, fault.with_traceback(None))
@@ -87,12 +89,12 @@ class Renderer:
         for position, template in self._templates[rule].items():
             try:
                 texts.append(expanded(template, cluster))
-            except PatchError as error:
-                what = f"cannot fill in the value for {mask_pointer(rule.patches[position].path)}: {error.why}"
+            except HubFault as error:
+                what = f"cannot fill in the value for {mask_pointer(rule.patches[position].path)}: {error.message}"
                 return self._shared(rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "value")))
         return tuple(texts)
 
-    def _rendered(self, readings: dict[Rule, _Reading]) -> Iterator[Json]:
+    def _resources_for(self, readings: dict[Rule, _Reading]) -> Iterator[Json]:
         for resource, itself in self._resources:
             if not envelopes.is_envelope(resource, itself, self._hub_rules):
                 yield from self._overridden(resource, itself, readings)
@@ -131,9 +133,30 @@ class Renderer:
             value = json.loads(filled[position]) if position in filled else patch.value
             try:
                 resource = patched(resource, patch.op, patch.path, value)
-            except PatchError as error:
+            except HubFault as error:
                 path = mask_pointer(patch.path)
-                why = "the path runs on into a value" if MASK in path else error.why
+                why = "the path runs on into a value" if MASK in path else error.message
                 what = f"cannot {patch.op} {path} in {itself.key}: {why}"
                 raise rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "path")) from None
         return resource
+
+
+class Sampler:
+    """One cluster for each way in which some overrides can treat clusters, to try them on instead of on all."""
+
+    def __init__(self, clusters: Mapping[str, MemberCluster]):
+        self._clusters = clusters
+        # Placements share their clusters, and overrides the labels that they read.
+        self._samples: dict[tuple[tuple[str, ...], tuple[str, ...]], tuple[str, ...]] = {}
+
+    def among(self, names: tuple[str, ...], snapshots: Sequence[OverrideSnapshot]) -> tuple[str, ...]:
+        specs = [snapshot.spec.override_spec for snapshot in snapshots]
+        rules = (rule for spec in specs if spec.policy for rule in spec.policy.override_rules)
+        if any(template_of(patch.value) for rule in rules for patch in rule.json_patch_overrides or ()):
+            return names
+        keys = tuple(sorted({key for spec in specs for key in spec.label_keys()}))
+        if (names, keys) not in self._samples:
+            known = (self._clusters[name] for name in names if name in self._clusters)
+            by_values = {tuple(map(cluster.labels.get, keys)): cluster.name for cluster in known}
+            self._samples[names, keys] = tuple(by_values.values())
+        return self._samples[names, keys]

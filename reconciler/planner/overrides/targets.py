@@ -9,7 +9,7 @@ from reconciler.api.scopes import Scopes
 
 
 class Target(NamedTuple):
-    """What a selector must equal. Only a ResourceOverride's has a namespace."""
+    """A resource's identity, which a selector must equal. Only a ResourceOverride's has a namespace."""
 
     group: str
     version: str
@@ -28,12 +28,12 @@ def is_object(value: Any) -> bool:
 
 
 def identify(resource: Json) -> Target:
-    """Envelope entries are never validated, so a field of the wrong type reads as empty, as it does on the hub."""
+    """A resource's identity. As on the hub, a field of the wrong type in an envelope's entry reads as empty."""
     metadata = resource.get("metadata")
     if not isinstance(metadata, dict):
         metadata = {}
     fields = (resource.get("apiVersion"), resource.get("kind"), metadata.get("namespace"), metadata.get("name"))
-    api_version, kind, namespace, name = (each if isinstance(each, str) else "" for each in fields)
+    api_version, kind, namespace, name = (field if isinstance(field, str) else "" for field in fields)
     return Target(*group_and_version(api_version), kind, namespace, name)
 
 
@@ -56,5 +56,5 @@ def namespace_of(resource: Target) -> Target:
 
 
 def selected_by(snapshot: OverrideSnapshot) -> Iterator[Target]:
-    for each in snapshot.spec.override_spec.selectors:
-        yield Target(each.group, each.version, each.kind, snapshot.metadata.namespace, each.name or "")
+    for selector in snapshot.spec.override_spec.selectors:
+        yield Target(selector.group, selector.version, selector.kind, snapshot.metadata.namespace, selector.name or "")

@@ -15,25 +15,25 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import SCHEDULED, ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.planner.overrides.picking import OverridePicker, Picks, override_named_by, read_group
+from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, read_group
 from reconciler.planner.overrides.rendering import Delivery, Renderer
 
-__all__ = ["Delivery", "delivered", "for_content", "for_run", "shipped_by"]
+__all__ = ["Delivery", "delivered", "render_content", "render_run", "shipped_by"]
 
 
 def delivered(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
-    """By the bindings. A cluster that has received nothing yet is left out."""
-    by_snapshot: dict[str, dict[str, Picks]] = {}
+    """What each cluster has by its binding. One that has received nothing yet is left out."""
+    by_snapshot: dict[str, dict[str, PickedOverrides]] = {}
     for binding in hub.bindings.get(placement, ()):
         spec = binding.spec
         if spec.resource_snapshot_name and spec.state != SCHEDULED and not binding.deleting:
-            picks = Picks(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
+            picks = PickedOverrides(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
             by_snapshot.setdefault(spec.resource_snapshot_name, {})[spec.target_cluster] = picks
     found: dict[str, Delivery] = {}
-    family = hub.resource_snapshots.get(placement, ())
+    family = {snapshot.name: snapshot for snapshot in hub.resource_snapshots.get(placement, ())}
     for name, listed in by_snapshot.items():
         try:
-            resources = _resources(next((each for each in family if each.name == name), None), name, placement, hub)
+            resources = _resources(family.get(name), name, placement, hub)
         except HubFault as fault:
             found |= dict.fromkeys(listed.keys() & hub.clusters.keys(), Delivery((), fault))
         else:
@@ -41,14 +41,16 @@ def delivered(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict
     return dict(sorted(found.items()))
 
 
-def for_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
-    """For the clusters of the run's stages, without the delete stage. Empty if its snapshot cannot be known."""
+def render_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
+    """What each cluster of the run's update stages gets. Empty if its snapshot cannot be known."""
     if not run.snapshot_index(status):
         return {}
     listed = {
-        each.cluster_name: Picks(each.cluster_resource_override_snapshots, each.resource_override_snapshots)
-        for each in status.staged_clusters()
-        if each.cluster_name in hub.clusters
+        cluster.cluster_name: PickedOverrides(
+            cluster.cluster_resource_override_snapshots, cluster.resource_override_snapshots
+        )
+        for cluster in status.staged_clusters()
+        if cluster.cluster_name in hub.clusters
     }
     try:
         return _render(hub, shipped_by(hub, run, status), listed, scopes, rules)
@@ -61,11 +63,11 @@ def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
     written = run.snapshot_index(status)
     index = str(parse_integer(written))
     family = hub.resource_snapshots.get(run.placement, ())
-    master = next((each for each in family if each.is_master and each.index == index), None)
+    master = next((snapshot for snapshot in family if snapshot.is_master and snapshot.index == index), None)
     return _resources(master, written or "(none)", run.placement, hub)
 
 
-def for_content(
+def render_content(
     hub: Hub,
     placement: Ref,
     resources: Sequence[Json],
@@ -80,7 +82,7 @@ def for_content(
     """
     picker = picker or OverridePicker(hub, scopes, rules)
     candidates = picker.candidates(str(placement), resources)
-    listed: dict[str, Picks] = {}
+    listed: dict[str, PickedOverrides] = {}
     failed: dict[str, Delivery] = {}
     failures: dict[str, Delivery] = {}
     for cluster in clusters:
@@ -101,9 +103,9 @@ def _resources(master: ResourceSnapshot | None, called: str, placement: Ref, hub
 
 
 def _render(
-    hub: Hub, resources: Sequence[Json], listed: Mapping[str, Picks], scopes: Scopes, rules: HubRules
+    hub: Hub, resources: Sequence[Json], listed: Mapping[str, PickedOverrides], scopes: Scopes, rules: HubRules
 ) -> dict[str, Delivery]:
-    renderers: dict[Picks, Renderer | Delivery] = {}
+    renderers: dict[PickedOverrides, Renderer | Delivery] = {}
     found = {}
     for name, picks in listed.items():
         if (cluster := hub.clusters.get(name)) is None:

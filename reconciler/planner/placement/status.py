@@ -42,23 +42,28 @@ _REPORT_POSITION = 4
 
 
 def placement_status(placement: Placement, hub: Hub, selection: Sequence[Json], rules: HubRules) -> PlacementStatus:
-    return _Builder(placement, hub, rules).status(selection)
+    """The status that `setPlacementStatus` computes from the policy snapshot and the bindings."""
+    return _StatusBuilder(placement, hub, rules).status(selection)
 
 
 def with_invalid_selectors(placement: Placement, status: PlacementStatus, message: str) -> PlacementStatus:
-    """The pass ends early, so the rest of the status stays as it was."""
+    """The status after a pass that ends early, on invalid resource selectors: the rest stays as it was."""
     type_ = placement.key.kind + SCHEDULED_CONDITION
     invalid = Condition(type_, FALSE, "InvalidResourceSelectors", message, placement.metadata.generation)
-    return replace(status, conditions=(invalid, *(each for each in status.conditions if each.type != type_)))
+    others = (condition for condition in status.conditions if condition.type != type_)
+    return replace(status, conditions=(invalid, *others))
 
 
 def _identifiers(resources: Iterable[Json]) -> tuple[ResourceIdentifier, ...]:
-    """A damaged snapshot may hold something that is no object."""
+    """The identifiers of the resources, without what is no object in a damaged snapshot."""
     targets = map(identify, filter(is_object, resources))
-    return tuple(ResourceIdentifier(each.kind, each.name, each.version, each.group, each.namespace) for each in targets)
+    return tuple(
+        ResourceIdentifier(target.kind, target.name, target.version, target.group, target.namespace)
+        for target in targets
+    )
 
 
-class _Builder:
+class _StatusBuilder:
     def __init__(self, placement: Placement, hub: Hub, rules: HubRules):
         self.placement, self.hub, self.rules = placement, hub, rules
         self.generation = placement.metadata.generation
@@ -66,7 +71,7 @@ class _Builder:
         self.chain = _REPORTING if placement.reports_diff else _APPLYING
         self.family = hub.resource_snapshots.get(placement.ref, ())
         self.latest = snapshots.newest_master(self.family)
-        self.index_of = {each.name: each.index for each in self.family}
+        self.index_of = {snapshot.name: snapshot.index for snapshot in self.family}
         # Most clusters have the same conditions; sharing them keeps a large fleet cheap.
         self._chains: dict[tuple[tuple[Condition, ...], int], tuple[Condition, ...]] = {}
 
@@ -76,40 +81,47 @@ class _Builder:
         policy = snapshots.newest(self.hub.policy_snapshots.get(self.placement.ref, ()))
         scheduled = policy and current(policy.status.conditions, SCHEDULED_CONDITION, policy.metadata.generation)
         if not policy or not scheduled or scheduled.status == UNKNOWN or policy.status.generation < self.generation:
-            pending = self._own(SCHEDULED_CONDITION, UNKNOWN, "SchedulePending", "the scheduler has not finished")
+            pending = self._condition(SCHEDULED_CONDITION, UNKNOWN, "SchedulePending", "the scheduler has not finished")
             return replace(status, conditions=(pending,))
         since = scheduled.last_transition_time
-        conditions = [self._own(SCHEDULED_CONDITION, scheduled.status, scheduled.reason, scheduled.message, since)]
-        entries = self._entries(policy, since)
-        status = replace(status, placement_statuses=(*entries, *self._unmet(policy, len(entries))))
+        conditions = [
+            self._condition(SCHEDULED_CONDITION, scheduled.status, scheduled.reason, scheduled.message, since)
+        ]
+        entries = self._cluster_statuses(policy, since)
+        status = replace(status, placement_statuses=(*entries, *self._failed_to_schedule(policy, len(entries))))
         if entries and self.external:
             status = self._describe_observed_snapshot(status, entries)
         if entries and self.external and not (status.observed_resource_index and all(map(_has_begun, entries))):
             reason = "RolloutControlledByExternalController"
-            conditions.append(self._own(ROLLOUT_STARTED, UNKNOWN, reason, "update runs roll this placement out"))
+            conditions.append(self._condition(ROLLOUT_STARTED, UNKNOWN, reason, "update runs roll this placement out"))
         elif entries:
-            conditions += self._aggregate(entries)
+            conditions += self._placement_conditions(entries)
         if self.placement.reports_into_namespace:
-            exists = any(each["kind"] == "Namespace" for each in selection)
+            exists = any(resource["kind"] == "Namespace" for resource in selection)
             reason = "StatusSyncSucceeded" if exists else "StatusSyncFailed"
-            conditions.append(self._own(STATUS_SYNCED, TRUE if exists else FALSE, reason, ""))
+            conditions.append(self._condition(STATUS_SYNCED, TRUE if exists else FALSE, reason, ""))
         return replace(status, conditions=tuple(conditions))
 
-    def _own(self, type_: str, status: str, reason: str, message: str, since: datetime | None = None) -> Condition:
+    def _condition(
+        self, type_: str, status: str, reason: str, message: str, since: datetime | None = None
+    ) -> Condition:
         return Condition(self.placement.key.kind + type_, status, reason, message, self.generation, since)
 
-    def _entries(self, policy: PolicySnapshot, since: datetime | None) -> list[ClusterPlacementStatus]:
+    def _cluster_statuses(self, policy: PolicySnapshot, since: datetime | None) -> list[ClusterPlacementStatus]:
+        """A status for each selected cluster, as in `buildSelectedPerClusterPlacementStatuses`."""
         name = policy.name
         bindings = {
-            each.spec.target_cluster: each
-            for each in self.hub.bindings.get(self.placement.ref, ())
-            if each.metadata.deletion_timestamp is None and each.spec.scheduling_policy_snapshot_name == name
+            binding.spec.target_cluster: binding
+            for binding in self.hub.bindings.get(self.placement.ref, ())
+            if binding.metadata.deletion_timestamp is None and binding.spec.scheduling_policy_snapshot_name == name
         }
         scheduled = Condition(SCHEDULED_CONDITION, TRUE, "Scheduled", "", self.generation, since)
-        selected = (each for each in policy.status.decisions if each.selected)
-        return [self._entry(each, scheduled, bindings.get(each.cluster_name)) for each in selected]
+        selected = (decision for decision in policy.status.decisions if decision.selected)
+        return [self._cluster_status(decision, scheduled, bindings.get(decision.cluster_name)) for decision in selected]
 
-    def _entry(self, decision: Decision, scheduled: Condition, binding: Binding | None) -> ClusterPlacementStatus:
+    def _cluster_status(
+        self, decision: Decision, scheduled: Condition, binding: Binding | None
+    ) -> ClusterPlacementStatus:
         cluster = decision.cluster_name
         if binding is None:
             return ClusterPlacementStatus(cluster, (scheduled, self._unknown(ROLLOUT_STARTED)))
@@ -124,7 +136,7 @@ class _Builder:
             return ClusterPlacementStatus(cluster, (scheduled, step), index)
         chain = self._chains.get((reported.conditions, generation))
         if chain is None:
-            chain = self._chains[reported.conditions, generation] = (scheduled, *self._walk(binding))
+            chain = self._chains[reported.conditions, generation] = (scheduled, *self._binding_conditions(binding))
         if chain[1].status != TRUE:
             return ClusterPlacementStatus(cluster, chain, index)
         is_reported = len(chain) > _REPORT_POSITION and chain[_REPORT_POSITION].status != UNKNOWN
@@ -143,62 +155,66 @@ class _Builder:
             reported.diffed_placements if has_differences else (),
         )
 
-    def _walk(self, binding: Binding) -> Iterator[Condition]:
+    def _binding_conditions(self, binding: Binding) -> Iterator[Condition]:
+        """The binding's conditions in order, up to the first that is not True."""
         for type_ in self.chain:
             found = current(binding.status.conditions, type_, binding.metadata.generation)
             if found is None or found.status == UNKNOWN:
                 yield self._unknown(type_)
                 return
-            yield Condition(
-                type_, found.status, found.reason, found.message, self.generation, found.last_transition_time
-            )
+            yield replace(found, observed_generation=self.generation)
             if found.status != TRUE:
                 return
 
     def _unknown(self, type_: str) -> Condition:
         return Condition(type_, UNKNOWN, _REASONS[type_][0], "the cluster has not reported this yet", self.generation)
 
-    def _unmet(self, snapshot: PolicySnapshot, selected: int) -> list[ClusterPlacementStatus]:
+    def _failed_to_schedule(self, snapshot: PolicySnapshot, selected: int) -> list[ClusterPlacementStatus]:
+        """A status for each cluster that the policy lacks, as in `buildFailedToSchedulePerClusterPlacementStatuses`."""
         policy = self.placement.policy
         wanted = 0
         if policy.type == PICK_N:
             wanted = policy.number_of_clusters or 0
         elif policy.type == PICK_FIXED:
             wanted = len(policy.cluster_names or ())
-        refusals = [each for each in snapshot.status.decisions if not each.selected] if wanted > selected else []
+        if wanted <= selected:
+            return []
+        refusals = [decision for decision in snapshot.status.decisions if not decision.selected]
         return [
             ClusterPlacementStatus(
-                "", (Condition(SCHEDULED_CONDITION, FALSE, "ScheduleFailed", each.reason, self.generation),)
+                "", (Condition(SCHEDULED_CONDITION, FALSE, "ScheduleFailed", decision.reason, self.generation),)
             )
-            for each in refusals[: wanted - selected]
+            for decision in refusals[: wanted - selected]
         ]
 
     def _describe_observed_snapshot(
         self, status: PlacementStatus, entries: list[ClusterPlacementStatus]
     ) -> PlacementStatus:
-        """Under External the status describes the snapshot that every cluster has, however old, or none."""
-        indexes = {each.observed_resource_index for each in entries}
+        """The status under External, which describes the snapshot that every cluster has, however old, or none."""
+        indexes = {entry.observed_resource_index for entry in entries}
         index = indexes.pop() if len(indexes) == 1 else ""
-        group = sorted(
-            (each for each in self.family if index and each.index == index), key=lambda each: not each.is_master
-        )
-        resources = _identifiers(resource for each in group for resource in each.spec.selected_resources)
+        group = [snapshot for snapshot in self.family if index and snapshot.index == index]
+        group.sort(key=lambda snapshot: not snapshot.is_master)
+        resources = _identifiers(resource for snapshot in group for resource in snapshot.spec.selected_resources)
         return replace(status, observed_resource_index=index, selected_resources=resources)
 
-    def _aggregate(self, entries: list[ClusterPlacementStatus]) -> Iterator[Condition]:
+    def _placement_conditions(self, entries: list[ClusterPlacementStatus]) -> Iterator[Condition]:
+        """The placement's conditions, each the worst among its clusters, as in `setPlacementConditions`."""
         overridden = any(
-            each.applicable_cluster_resource_overrides or each.applicable_resource_overrides for each in entries
+            entry.applicable_cluster_resource_overrides or entry.applicable_resource_overrides for entry in entries
         )
         for position, type_ in enumerate(self.chain, 1):
-            steps = [each.conditions[position] for each in entries]
-            seen = {each.status for each in steps}
-            status = next(each for each in _WORST_FIRST if each in seen)
+            steps = [entry.conditions[position] for entry in entries]
+            seen = {condition.status for condition in steps}
+            status = next(worst for worst in _WORST_FIRST if worst in seen)
             reason = _REASONS[type_][_WORST_FIRST.index(status)]
             if (type_, status) == (OVERRIDDEN, TRUE) and not overridden:
                 reason = "NoOverrideSpecified"
-            deciding = [each.last_transition_time for each in steps if each.status == status]
+            deciding = [condition.last_transition_time for condition in steps if condition.status == status]
             since = (max if status == TRUE else min)(filter(None, deciding), default=None)
-            yield self._own(type_, status, reason, f"{status} on {len(deciding)} of {len(entries)} clusters", since)
+            yield self._condition(
+                type_, status, reason, f"{status} on {len(deciding)} of {len(entries)} clusters", since
+            )
             if status != TRUE:
                 return
 

@@ -3,7 +3,8 @@ import copy
 import pytest
 
 from reconciler.model.codes import CODES
-from reconciler.planner.overrides.patches import PatchError, patched
+from reconciler.model.findings import HubFault
+from reconciler.planner.overrides.patches import patched
 
 DOCUMENT = {"list": ["a", "b"], "map": {"key": 1, "null": None}, "items": [{"name": "x"}], "text": "plain"}
 
@@ -45,14 +46,14 @@ def test_patch_leaves_the_original_alone(op, path, changed):
     ],
 )
 def test_failure(op, path, code):
-    with pytest.raises(PatchError) as caught:
+    with pytest.raises(HubFault) as caught:
         patched(DOCUMENT, op, path, "new")
     assert caught.value.code == code
     assert code in CODES
 
 
 def test_an_unescaped_slash_in_a_label_gets_its_own_hint():
-    with pytest.raises(PatchError) as caught:
+    with pytest.raises(HubFault) as caught:
         patched({"metadata": {"labels": {}}}, "add", "/metadata/labels/example.com/team", "shop")
-    assert caught.value.why == "there is no /metadata/labels/example.com"
+    assert caught.value.message == "there is no /metadata/labels/example.com"
     assert "~1" in caught.value.hint

@@ -9,7 +9,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
 from reconciler.api.scopes import Scopes
-from reconciler.planner.overrides.works import delivered, for_run
+from reconciler.planner.overrides.works import delivered, render_run
 from tests.planner.overrides.builders import (
     CLUSTERS,
     DELETE,
@@ -188,7 +188,7 @@ def run_listing(snapshot_name, index="0"):
     run = msgspec.convert(body, Run)
     old = [override("o", SETTINGS, each, index=n, latest=False) for n, each in enumerate((sets_mode("old"), BROKEN))]
     hub = Hub.of([*CLUSTERS, resource_snapshot(SETTINGS), *old, override("o", SETTINGS, sets_mode("new"), index=2)])
-    found = for_run(hub, run, run.status, Scopes(), RULES)
+    found = render_run(hub, run, run.status, Scopes(), RULES)
     assert list(found) == ["eu"]
     return found["eu"]
 
