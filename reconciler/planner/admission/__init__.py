@@ -1,30 +1,32 @@
 """What the hub does with each manifest: stores it, merged and defaulted, or refuses it."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from itertools import islice
 
 from reconciler.api.hub import TYPES, Hub
 from reconciler.api.meta import FleetObject, Key, group_and_version
+from reconciler.api.scopes import Scopes
 from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.findings import Finding, in_order
 from reconciler.model.manifests import Admission, Admitted, Manifest, Manifests
 from reconciler.model.settings import Settings
 from reconciler.model.words import join_truncated
-from reconciler.planner.admission.crd_schema import form_of
+from reconciler.planner.admission.crd_schema import crd_for
 from reconciler.planner.admission.defaulting import defaulted
-from reconciler.planner.admission.field_errors import Fault
+from reconciler.planner.admission.field_errors import FieldError
 from reconciler.planner.admission.identity import scopes_of, stored_key
 from reconciler.planner.admission.kinds import is_authored, is_hub_made, served_versions, unserved
-from reconciler.planner.admission.metadata import metadata_faults
-from reconciler.planner.admission.schema_errors import schema_faults, top_level_faults
-from reconciler.planner.admission.storing import Arrival, store
-from reconciler.planner.admission.webhooks import neighbour_faults
-from reconciler.planner.admission.workloads import is_generated_hook, workload_faults
+from reconciler.planner.admission.metadata import validate_metadata
+from reconciler.planner.admission.schema_errors import validate_schema, validate_top_level
+from reconciler.planner.admission.storing import ApplyRequest, store
+from reconciler.planner.admission.webhooks import validate_across_objects
+from reconciler.planner.admission.workloads import is_generated_hook, validate_workload
 
 _SHAPE_CODES = {
-    f"refused-{each}" for each in ("kind", "name", "label", "type", "value", "unknown-field", "missing-field")
+    f"refused-{what}" for what in ("kind", "name", "label", "type", "value", "unknown-field", "missing-field")
 }
-_HUB_MADE = Fault(
+_HUB_MADE = FieldError(
     "hub-made-object",
     ("kind",),
     "the hub makes objects of this kind itself, so plans ignore this one",
@@ -46,39 +48,45 @@ def admit(
     removed: Collection[Key] = (),
     before: Admission | None = None,
 ) -> Admission:
-    """`before`, the base branch's admission, tells what git owned where the export does not."""
-    sorting = _Sorting(manifests, hub or Hub(), settings, before)
+    """The manifests sorted by what the hub does with them.
+
+    `before`, the base branch's admission, tells what git owned where the export does not.
+    """
+    scopes = scopes_of(manifests.documents)
+    builder = _AdmissionBuilder(hub or Hub(), settings, before, scopes, complete=not manifests.unreadable)
     definitions: dict[Key, list[Manifest]] = {}
     for manifest in manifests.documents:
-        if key := stored_key(manifest, sorting.scopes, settings.default_namespace):
+        if key := stored_key(manifest, scopes, settings.default_namespace):
             definitions.setdefault(key, []).append(manifest)
         elif not is_generated_hook(manifest):
-            sorting.add_nameless(manifest)
+            builder.add_nameless(manifest)
     for key in sorted(definitions):
-        sorting.add(key, definitions[key])
-    sorting.check_neighbours(frozenset(removed if settings.prune else ()))
-    findings = in_order((*manifests.findings, *sorting.findings))
-    return Admission(sorting.fleet, sorting.workloads, sorting.refused, sorting.scopes, findings, sorting.complete)
+        builder.add(key, definitions[key])
+    builder.run_webhooks(frozenset(removed if settings.prune else ()))
+    findings = in_order((*manifests.findings, *builder.findings))
+    return Admission(builder.fleet, builder.workloads, builder.refused, scopes, findings, builder.complete)
 
 
-class _Sorting:
+@dataclass
+class _AdmissionBuilder:
     """An Admission in the making."""
 
-    def __init__(self, manifests: Manifests, hub: Hub, settings: Settings, before: Admission | None) -> None:
-        self.hub, self.settings, self.rules, self.before = hub, settings, settings.rules, before
-        self.scopes = scopes_of(manifests.documents)
-        self.fleet: dict[Key, Admitted] = {}
-        self.workloads: dict[Key, Manifest] = {}
-        self.refused: dict[Key, Manifest] = {}
-        self.findings: list[Finding] = []
-        self.complete = not manifests.unreadable
+    hub: Hub
+    settings: Settings
+    before: Admission | None
+    scopes: Scopes
+    complete: bool
+    fleet: dict[Key, Admitted] = field(default_factory=dict)
+    workloads: dict[Key, Manifest] = field(default_factory=dict)
+    refused: dict[Key, Manifest] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
 
     def add_nameless(self, manifest: Manifest) -> None:
         self.complete = False
         group, _ = group_and_version(manifest.body["apiVersion"])
-        _, faults = self._check(manifest, Key(group, manifest.body["kind"], "", ""), None)
+        _, errors = self._check(manifest, Key(group, manifest.body["kind"], "", ""), None)
         # The other rules need to know which object this is.
-        self._report(manifest, None, (fault for fault in faults if fault.code in _SHAPE_CODES))
+        self._report(manifest, None, (error for error in errors if error.code in _SHAPE_CODES))
 
     def add(self, key: Key, definitions: list[Manifest]) -> None:
         if is_hub_made(key.group, key.kind):
@@ -88,18 +96,18 @@ class _Sorting:
         else:
             (manifest,) = definitions
             previous = self.hub.get(key) if key.kind in TYPES else None
-            stored, faults = self._check(manifest, key, previous)
-            if faults and self._report(manifest, key, faults):
+            stored, errors = self._check(manifest, key, previous)
+            if errors and self._report(manifest, key, errors):
                 self.refused[key] = manifest
             elif stored:
                 self.fleet[key] = Admitted(manifest, stored, previous)
             else:
                 self.workloads[key] = manifest
 
-    def check_neighbours(self, removed: frozenset[Key]) -> None:
-        for key, fault in list(neighbour_faults(self.fleet, self.hub, removed, self.rules)):
+    def run_webhooks(self, removed: frozenset[Key]) -> None:
+        for key, error in list(validate_across_objects(self.fleet, self.hub, removed, self.settings.rules)):
             manifest = self.refused.get(key) or self.fleet[key].manifest
-            if self._report(manifest, key, [fault]):
+            if self._report(manifest, key, [error]):
                 self.refused[key] = manifest
                 self.fleet.pop(key, None)
 
@@ -109,36 +117,36 @@ class _Sorting:
         how_often = "twice" if len(definitions) == 2 else f"{len(definitions)} times"
         message = f"it is defined {how_often}: {places}"
         hint = "keep one definition, or rename the other"
-        self._report(definitions[1], key, [Fault("refused-duplicate", ("metadata", "name"), message, hint)])
+        self._report(definitions[1], key, [FieldError("refused-duplicate", ("metadata", "name"), message, hint)])
         for manifest in definitions:
             self._report(manifest, key, self._check(manifest, key, self.hub.get(key))[1])
 
-    def _report(self, manifest: Manifest, key: Key | None, faults: Iterable[Fault]) -> bool:
-        """Whether any of the faults makes the hub refuse the object."""
-        faults = list(faults)
-        self.findings += (fault.finding(manifest, key) for fault in faults)
-        return any(fault.refuses for fault in faults)
+    def _report(self, manifest: Manifest, key: Key | None, errors: Iterable[FieldError]) -> bool:
+        """Whether any of the errors, which become findings, makes the hub refuse the object."""
+        errors = list(errors)
+        self.findings += (error.finding(manifest, key) for error in errors)
+        return any(error.refuses for error in errors)
 
     def _check(
         self, manifest: Manifest, key: Key, previous: FleetObject | None
-    ) -> tuple[FleetObject | None, list[Fault]]:
-        """What the hub would store, for the kinds that a plan models, and all faults."""
+    ) -> tuple[FleetObject | None, list[FieldError]]:
+        """What the hub would store, for the kinds that a plan models, and all errors."""
         _, version = group_and_version(manifest.body["apiVersion"])
-        namespaced = self.scopes.is_namespaced(key.group, key.kind)
-        faults = list(islice(metadata_faults(manifest, key.group, namespaced), MAX_FAULTS))
-        if why := unserved(key.group, version, key.kind, self.scopes, self.rules):
-            field = "apiVersion" if why.meant and why.meant[2] == key.kind else "kind"
-            faults.append(Fault("refused-kind", (field,), why.message, why.hint))
+        namespaced, rules = self.scopes.is_namespaced(key.group, key.kind), self.settings.rules
+        errors = list(islice(validate_metadata(manifest, key.group, namespaced), MAX_FAULTS))
+        if why := unserved(key.group, version, key.kind, self.scopes, rules):
+            wrong = "apiVersion" if why.meant and why.meant[2] == key.kind else "kind"
+            errors.append(FieldError("refused-kind", (wrong,), why.message, why.hint))
             # The object that it was meant to be has not left git.
             self.complete &= namespaced is not None
         if not is_authored(key.group, key.kind):
-            return None, [*faults, *islice(workload_faults(manifest, key, self.settings), MAX_FAULTS)]
-        if not (versions := served_versions(key.kind, self.rules)):
-            return None, faults
-        form = form_of(key.kind, versions[0] if why else version, self.rules.tag)
-        faults += islice(top_level_faults(manifest, form), MAX_FAULTS)
+            return None, [*errors, *islice(validate_workload(manifest, key, self.settings), MAX_FAULTS)]
+        if not (versions := served_versions(key.kind, rules)):
+            return None, errors
+        crd = crd_for(key.kind, versions[0] if why else version, rules.tag)
+        errors += islice(validate_top_level(manifest, crd), MAX_FAULTS)
         if key.kind not in TYPES:
-            return None, faults + schema_faults(manifest, form, defaulted(manifest.body.get(form.root), form.schema))
+            return None, errors + validate_schema(manifest, crd, defaulted(manifest.body.get(crd.root), crd.schema))
         earlier = self.before.manifest(key) if self.before else None
-        stored, more = store(Arrival(manifest, key, form, previous, earlier), self.settings, self.scopes)
-        return stored, faults + more
+        stored, more = store(ApplyRequest(manifest, key, crd, previous, earlier), self.settings, self.scopes)
+        return stored, errors + more

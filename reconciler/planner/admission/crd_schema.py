@@ -1,16 +1,17 @@
-"""A kind's JSON Schema for one API version and one hub version."""
+"""The schemas of KubeFleet's CRDs, built from the files in schemas/."""
 
+import dataclasses
 import json
 from functools import cache, cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from reconciler.api.meta import Json
-from reconciler.api.versions import rules_for
+from reconciler.api.versions import HubRules, rules_for
 from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.shipped_files import SCHEMAS
 from reconciler.planner.admission.kinds import SCHEMA_NAMES
-from reconciler.planner.admission.schema_patches import Edit, edits
+from reconciler.planner.admission.schema_patches import SchemaPatch, schema_patches
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -19,32 +20,34 @@ if TYPE_CHECKING:
 _MOST_SHAPES = 10_000
 
 
-class Form:
-    def __init__(self, kind: str, version: str, tag: str) -> None:
-        self.kind, self.version, self.rules = kind, version, rules_for(tag)
-        file = f"kubefleet-{SCHEMA_NAMES[kind]}.schema.json"
-        whole = _inlined(_read(file), file)
-        self.top_fields = frozenset(whole["properties"])
-        # The field that has the content: `spec`, or an envelope's `data`.
-        self.root: str = whole["required"][-1]
-        self.schema: Json = whole["properties"][self.root]
-        changes = list(edits(kind, version, self.rules))
-        for change in changes:
-            _edit(self.schema, change)
-        self.lacks_fields = any(change.keywords is None for change in changes)
-        _anchor_patterns(self.schema)
-        self._valid_shapes: set[tuple[Any, ...]] = set()
+@dataclasses.dataclass(frozen=True, eq=False)
+class CrdSchema:
+    """A kind's schema in one API version on one hub version."""
 
-    def errors(self, content: Any) -> "list[ValidationError]":
-        """jsonschema takes a millisecond for an object, and a fleet's thousands differ in little but their names."""
+    kind: str
+    version: str
+    rules: HubRules
+    top_fields: frozenset[str]
+    # The field that has the content, `spec` or an envelope's `data`, and its schema.
+    root: str
+    schema: Json
+    # Whether the newest v1beta1 has fields that this does not.
+    lacks_fields: bool
+    _valid_shapes: set[tuple[Any, ...]] = dataclasses.field(default_factory=set)
+
+    def violations(self, content: Any) -> "list[ValidationError]":
+        """jsonschema's errors, skipped for a shape that has passed before.
+
+        It takes a millisecond for an object, and a fleet's thousands differ in little but their names.
+        """
         tokens: list[Any] = []
         _trace(content, self.schema, tokens)
         if (shape := tuple(tokens)) in self._valid_shapes:
             return []
-        errors = list(islice(self._validator.iter_errors(content), MAX_FAULTS))
-        if not errors and len(self._valid_shapes) < _MOST_SHAPES:
+        violations = list(islice(self._validator.iter_errors(content), MAX_FAULTS))
+        if not violations and len(self._valid_shapes) < _MOST_SHAPES:
             self._valid_shapes.add(shape)
-        return errors
+        return violations
 
     def field(self, *names: str | int) -> Json | None:
         """The schema at a path below the root."""
@@ -62,8 +65,16 @@ class Form:
 
 
 @cache
-def form_of(kind: str, version: str, tag: str) -> Form:
-    return Form(kind, version, tag)
+def crd_for(kind: str, version: str, tag: str) -> CrdSchema:
+    rules, file = rules_for(tag), f"kubefleet-{SCHEMA_NAMES[kind]}.schema.json"
+    whole = _inlined(_read(file), file)
+    root = whole["required"][-1]
+    schema, patches = whole["properties"][root], list(schema_patches(kind, version, rules))
+    for patch in patches:
+        _apply(schema, patch)
+    _anchor_patterns(schema)
+    lacks_fields = any(patch.keywords is None for patch in patches)
+    return CrdSchema(kind, version, rules, frozenset(whole["properties"]), root, schema, lacks_fields)
 
 
 @cache
@@ -82,15 +93,15 @@ def _inlined(schema: Any, file: str) -> Any:
     return {keyword: _inlined(value, file) for keyword, value in schema.items() if keyword != "$defs"}
 
 
-def _edit(schema: Json, edit: Edit) -> None:
+def _apply(schema: Json, patch: SchemaPatch) -> None:
     fields: Json = {}
     name = ""
-    for name in filter(None, edit.path.split(".")):
+    for name in filter(None, patch.path.split(".")):
         fields = schema.get("items", schema)["properties"]
         schema = fields[name]
-    if edit.keywords is None:
+    if patch.keywords is None:
         del fields[name]
-    for keyword, value in (edit.keywords or {}).items():
+    for keyword, value in (patch.keywords or {}).items():
         if value is None:
             del schema[keyword]
         else:
@@ -118,17 +129,17 @@ def _trace(value: Any, schema: Json, tokens: list[Any]) -> None:
         fields = schema.get("properties")
         if fields is not None:
             tokens.append(tuple(value))
-            for name, each in value.items():
+            for name, child in value.items():
                 if name in fields:
-                    _trace(each, fields[name], tokens)
+                    _trace(child, fields[name], tokens)
         elif "additionalProperties" in schema:
             tokens.append(len(value))
-            for each in value.values():
-                _trace(each, schema["additionalProperties"], tokens)
+            for child in value.values():
+                _trace(child, schema["additionalProperties"], tokens)
     elif kind is list:
         if "items" in schema:
             tokens.append(len(value))
-            for each in value:
-                _trace(each, schema["items"], tokens)
+            for child in value:
+                _trace(child, schema["items"], tokens)
     elif "type" in schema:
         tokens.append(value)

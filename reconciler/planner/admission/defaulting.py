@@ -13,28 +13,28 @@ def defaulted(value: Any, schema: Json) -> Any:
     if kind is dict:
         fields = schema.get("properties")
         if fields is None:
-            return {name: each for name, each in value.items() if each is not None} if "type" in schema else value
+            return {name: child for name, child in value.items() if child is not None} if "type" in schema else value
         result = {}
-        for name, each in value.items():
+        for name, child in value.items():
             if name not in fields:
-                result[name] = each
-            elif each is not None:
-                result[name] = each if type(each) is str else defaulted(each, fields[name])
+                result[name] = child
+            elif child is not None:
+                result[name] = child if type(child) is str else defaulted(child, fields[name])
         for name, field in fields.items():
             if "default" in field and name not in result:
                 result[name] = field["default"]
         return result
     if kind is list and "items" in schema:
-        return [defaulted(each, schema["items"]) for each in value]
+        return [defaulted(child, schema["items"]) for child in value]
     return int(value) if kind is float and value.is_integer() and abs(value) < 2**63 else value
 
 
 def known_fields(value: Any, schema: Json) -> Any:
     """The value as it looks through an API version that lacks some of its fields."""
     if isinstance(value, dict) and (fields := schema.get("properties")):
-        return {name: known_fields(each, fields[name]) for name, each in value.items() if name in fields}
+        return {name: known_fields(child, fields[name]) for name, child in value.items() if name in fields}
     if isinstance(value, list) and "items" in schema:
-        return [known_fields(each, schema["items"]) for each in value]
+        return [known_fields(child, schema["items"]) for child in value]
     return value
 
 
@@ -42,16 +42,16 @@ def through_go(value: Any, schema: Json) -> Any:
     """A defaulted value after Go has read and written it: empty optional fields go, and required ones appear."""
     if type(value) is list and "items" in schema:
         items = schema["items"]
-        return [through_go(_zero(items) if each is None else each, items) for each in value]
+        return [through_go(_zero(items) if child is None else child, items) for child in value]
     if type(value) is not dict or (fields := schema.get("properties")) is None:
         return value
     required = schema.get("required", ())
     result = {}
-    for name, each in value.items():
-        if each and type(each) is str:
-            result[name] = each
-        elif name not in fields or name in required or each or not _is_omitted(each, fields[name]):
-            result[name] = through_go(each, fields.get(name, {}))
+    for name, child in value.items():
+        if child and type(child) is str:
+            result[name] = child
+        elif name not in fields or name in required or child or not _is_omitted(child, fields[name]):
+            result[name] = through_go(child, fields.get(name, {}))
         elif "default" in fields[name]:
             result[name] = fields[name]["default"]
     for name in required:
@@ -62,7 +62,7 @@ def through_go(value: Any, schema: Json) -> Any:
 
 
 def _is_omitted(empty: Any, schema: Json) -> bool:
-    """Structs and numbers are pointers in KubeFleet's types, so they stay even when empty."""
+    """Whether Go omits an empty value. Structs and numbers are pointers in KubeFleet's types, so they stay."""
     type_ = schema.get("type")
     if not isinstance(type_, str) or type_ == "integer" or "properties" in schema:
         return False
@@ -70,15 +70,15 @@ def _is_omitted(empty: Any, schema: Json) -> bool:
 
 
 def _zero(schema: Json) -> Any:
-    return _PYTHON_TYPES[_types(schema)[0]]()
+    return _PYTHON_TYPES[types_of(schema)[0]]()
 
 
-def _types(schema: Json) -> list[str]:
+def types_of(schema: Json) -> list[str]:
     return [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
 
 
 def with_placement_defaults(spec: Json, schema: Json) -> Json:
-    """What the mutating webhook makes of a defaulted ClusterResourcePlacement: it also creates the parents."""
+    """A defaulted ClusterResourcePlacement's spec after `SetPlacementDefaults`, which also creates parents."""
     spec = dict(through_go(spec, schema))
     strategy = _ensure(spec, "strategy", schema)
     _ensure(spec, "policy", schema)
@@ -104,13 +104,13 @@ def repaired(value: Any, schema: Json) -> Any:
     """The nearest value that has the schema's types, so that the rules can still look at the rest of an object."""
     if "type" not in schema:
         return value
-    if not any(type(value) is _PYTHON_TYPES[each] for each in _types(schema)):
+    if not any(type(value) is _PYTHON_TYPES[type_] for type_ in types_of(schema)):
         value = _zero(schema)
     if isinstance(value, list):
-        return [repaired(each, schema["items"]) for each in value]
+        return [repaired(child, schema["items"]) for child in value]
     if not isinstance(value, dict):
         return value
     if (fields := schema.get("properties")) is None:
-        return {name: repaired(each, schema.get("additionalProperties", {})) for name, each in value.items()}
+        return {name: repaired(child, schema.get("additionalProperties", {})) for name, child in value.items()}
     present = [name for name in fields if name in value or name in schema.get("required", ())]
     return {name: repaired(value.get(name), fields[name]) for name in present}

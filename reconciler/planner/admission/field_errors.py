@@ -1,22 +1,45 @@
-"""What is wrong with one manifest, before it has a position."""
+"""What is wrong with a field of one manifest, and the words for it."""
 
+import json
 import re
-from collections.abc import Hashable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from reconciler.api.meta import Key
-from reconciler.api.secrets import mask_text
+from reconciler.api.scalars import parse_integer
+from reconciler.api.secrets import holds_mask, mask_object, mask_text
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding
 from reconciler.model.manifests import Manifest
+from reconciler.model.words import nearest
+from reconciler.planner.admission.identity import dig
 
 REFUSED = "refused-"
 _VARIABLE = re.compile(r"\$\{\w+(:[=-][^}]*)?\}")
 _SUBSTITUTE = "variables are not filled in; write the value, or pipe `flux envsubst` to `--manifests -`"
 _PLAIN_NAME = re.compile(r"[\w-]+")
+_EXPECTED = {
+    "string": "text",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+}
+_FOUND = {
+    str: "text",
+    int: "a number",
+    float: "a number",
+    bool: "a boolean",
+    list: "a list",
+    dict: "a mapping",
+    type(None): "empty",
+}
+_RUN_TOGETHER = re.compile(r"[:=\s]")
 
 
-class Fault(NamedTuple):
+class FieldError(NamedTuple):
+    """Kubernetes' `field.Error`, with a hint. It is only a warning unless it `refuses`."""
+
     code: str
     path: FieldPath
     message: str
@@ -66,3 +89,52 @@ def repeats(items: Iterable[Hashable]) -> Iterator[tuple[int, int]]:
     for index, item in enumerate(items):
         if seen.setdefault(item, index) != index:
             yield index, seen[item]
+
+
+def wrong_type(manifest: Manifest, path: FieldPath, value: Any, *expected: str, secret: bool = False) -> FieldError:
+    """The error for a value of none of the JSON Schema types `expected`. With `secret`, it shows nothing of it."""
+    found, needed = _FOUND.get(type(value), "something else"), either(_EXPECTED[type_] for type_ in expected)
+    message, hint = f"{dotted(path)} must be {needed}, but it is {found}", f"write {needed} here"
+    if isinstance(value, int | float) and expected == ("string",):
+        hint = "put the value in quotes"
+        if not (secret or _is_credential(manifest, path)):
+            typed = shortened(manifest.locate(path).text or json.dumps(value))
+            message, hint = f"{dotted(path)} must be text, but {typed} is read as {found}", f'quote it: "{typed}"'
+    elif isinstance(value, float) and "integer" in expected:
+        message = f"{dotted(path)} must be a whole number, but it is {manifest.locate(path).text or value}"
+    elif isinstance(value, str) and _is_literal(value, expected):
+        message, hint = f'{dotted(path)} must be {needed}, but "{value}" is text', f"remove the quotes: {value}"
+    elif expected == ("array",):
+        hint = "start each entry with '- '"
+    elif expected == ("object",):
+        hint = "write 'key: value' lines, indented under it" + (" and without '- '" if isinstance(value, list) else "")
+    return FieldError("refused-type", path, message, hint)
+
+
+def _is_credential(manifest: Manifest, path: FieldPath) -> bool:
+    return holds_mask(dig(mask_object(manifest.body), *map(str, path)))
+
+
+def _is_literal(text: str, expected: tuple[str, ...]) -> bool:
+    if "boolean" in expected:
+        return text in ("true", "false")
+    return "integer" in expected and parse_integer(text) is not None
+
+
+def meant_field(name: str, known: Collection[str]) -> str | None:
+    """The known field that a name misspells or ends: `strategyName` for `stagedRolloutStrategyName`."""
+    endings = [field for field in known if len(name) > 4 and field.lower().endswith(name.lower())]
+    return endings[0] if len(endings) == 1 else nearest(name, known)
+
+
+def unknown_field(parent: FieldPath, name: str, known: Collection[str], hint: str = "") -> FieldError:
+    # In `{value:hunter2}` the value is part of the key, and it may be a secret.
+    shown = _RUN_TOGETHER.split(name, maxsplit=1)[0]
+    near = None
+    if shown != name:
+        hint, shown = "write ': ', with the space, between a field and its value", shown + "..."
+    elif not hint:
+        near = meant_field(name, known)
+        hint = f"did you mean {near}?" if near else f"remove it, or use {either(sorted(known))}"
+    message = f"unknown field {shortened(shown)}" + (f" in {dotted(parent)}" if parent else "")
+    return FieldError("refused-unknown-field", (*parent, name), message, hint, near)

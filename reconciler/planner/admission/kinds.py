@@ -33,6 +33,8 @@ SCHEMA_NAMES = {
 
 
 class Unserved(NamedTuple):
+    """Why the hub has no such kind or API version."""
+
     message: str
     hint: str
     # The group, version and kind that were probably meant.
@@ -52,7 +54,7 @@ def is_hub_made(group: str, kind: str) -> bool:
 
 
 def served_versions(kind: str, rules: HubRules) -> tuple[str, ...]:
-    """For a kind that people write. The version in which the hub stores it comes first."""
+    """The API versions of a kind that people write. The one in which the hub stores it comes first."""
     name, namespaced = SCHEMA_NAMES[kind], BUILT_IN[fleet_group(kind), kind]
     if name.endswith("override"):
         return (BETA, V1, ALPHA) if rules.overrides_left_alpha else (ALPHA,)
@@ -97,7 +99,10 @@ def _unserved_fleet_version(version: str, kind: str, tag: str) -> Unserved | Non
 
 @cache
 def _imitates_fleet(group: str, kind: str) -> bool:
-    """Such an object must not pass as a workload: the placement that it was meant to be would silently be missing."""
+    """Whether the kind or group looks like KubeFleet's.
+
+    Such an object must not pass as a workload: the placement that it was meant to be would silently be missing.
+    """
     if kind in SCHEMA_NAMES and "fleet" in group.lower():
         return True
     return nearest(group, FLEET_GROUPS, cutoff=0.9) is not None

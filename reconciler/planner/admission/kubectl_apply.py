@@ -11,7 +11,7 @@ from reconciler.api.meta import FleetObject, Json
 from reconciler.api.secrets import MASK, equal_but_for_masks
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import join_truncated
-from reconciler.planner.admission.field_errors import Fault
+from reconciler.planner.admission.field_errors import FieldError
 from reconciler.planner.admission.identity import dig
 
 # What people set by hand on an object that git otherwise owns: `kubectl patch` starts a run or drains a cluster.
@@ -124,8 +124,8 @@ def _without(parent: Json, name: str, default: Json, owned: Any) -> Json:
     return {key: value for key, value in parent.items() if key != name or value != default or dig(owned, name)}
 
 
-def unowned_faults(manifest: Manifest, previous: FleetObject) -> Iterator[Fault]:
-    """Says what was kept on a guess, where the guess can change a plan."""
+def ownership_warnings(manifest: Manifest, previous: FleetObject) -> Iterator[FieldError]:
+    """A warning about the labels and taints that were kept on a guess, since the guess can change a plan."""
     if not isinstance(previous, MemberCluster):
         return
     labels = dig(manifest.body, "metadata", "labels")
@@ -140,4 +140,4 @@ def unowned_faults(manifest: Manifest, previous: FleetObject) -> Iterator[Fault]
             f"the hub has {join_truncated(kept)} beyond this manifest, and does not say who set what; assumed to stay"
         )
         hint = "list in git what should stay; if this change removes one, `plan --base` shows the effect"
-        yield Fault("owner-unknown", ("metadata", "labels"), message, hint)
+        yield FieldError("owner-unknown", ("metadata", "labels"), message, hint)

@@ -9,8 +9,7 @@ from reconciler.api.meta import Json
 from reconciler.api.secrets import is_secret
 from reconciler.api.selectors import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from reconciler.model.manifests import Manifest
-from reconciler.planner.admission.field_errors import Fault, dotted, quoted
-from reconciler.planner.admission.wrong_types import unknown_field, wrong_type
+from reconciler.planner.admission.field_errors import FieldError, dotted, quoted, unknown_field, wrong_type
 
 LABEL_VALUE_RULE = "use at most 63 letters, digits, '-', '_' or '.', with a letter or digit at both ends"
 LABEL_KEY_RULE = LABEL_VALUE_RULE + ", after an optional prefix such as example.com/"
@@ -39,7 +38,7 @@ _is_label_key, _is_label_value, _is_dns_label, _is_dns_subdomain = (
 )
 
 
-def metadata_faults(manifest: Manifest, group: str, namespaced: bool | None) -> Iterator[Fault]:
+def validate_metadata(manifest: Manifest, group: str, namespaced: bool | None) -> Iterator[FieldError]:
     metadata = manifest.body.get("metadata")
     if metadata is None:
         metadata = {}
@@ -54,17 +53,17 @@ def metadata_faults(manifest: Manifest, group: str, namespaced: bool | None) -> 
         elif not _has_type(value, field):
             yield wrong_type(manifest, ("metadata", field), value, _FIELDS[field][1])
         elif field == "labels":
-            yield from _label_faults(manifest, value)
+            yield from _validate_labels(manifest, value)
         elif field == "annotations":
-            yield from _annotation_faults(manifest, value)
+            yield from _validate_annotations(manifest, value)
         elif field == "namespace" and value and namespaced is not False and not _is_dns_label(value):
-            yield Fault("refused-name", ("metadata", field), f"{quoted(value)} is no valid namespace", _LABEL_RULE)
+            yield FieldError("refused-name", ("metadata", field), f"{quoted(value)} is no valid namespace", _LABEL_RULE)
     name = metadata.get("name")
     if name is None or name == "":
         hint = "an applier cannot use generateName; set a name" if "generateName" in metadata else "give it a name"
-        yield Fault("refused-name", ("metadata", "name"), "metadata.name is missing", hint)
+        yield FieldError("refused-name", ("metadata", "name"), "metadata.name is missing", hint)
     elif isinstance(name, str) and (rule := _broken_name_rule(group, manifest.body["kind"], name)):
-        yield Fault("refused-name", ("metadata", "name"), f"{quoted(name)} is no valid name", rule)
+        yield FieldError("refused-name", ("metadata", "name"), f"{quoted(name)} is no valid name", rule)
 
 
 def _has_type(value: Any, field: str) -> bool:
@@ -81,37 +80,37 @@ def _broken_name_rule(group: str, kind: str, name: str) -> str | None:
     return None if _is_dns_subdomain(name) else _SUBDOMAIN_RULE
 
 
-def _label_faults(manifest: Manifest, labels: Json) -> Iterator[Fault]:
+def _validate_labels(manifest: Manifest, labels: Json) -> Iterator[FieldError]:
     # A Secret's value can end up here through one line that is indented too far.
     secret = is_secret(manifest.body["kind"])
     for key, value in labels.items():
         path = ("metadata", "labels", key)
         if not _is_label_key(key):
             message = f"{'one of the keys' if secret else quoted(key)} is no label key"
-            yield Fault("refused-label", path, message, LABEL_KEY_RULE)
+            yield FieldError("refused-label", path, message, LABEL_KEY_RULE)
             if secret:
                 continue
         if not isinstance(value, str | None):
             yield wrong_type(manifest, path, value, "string", secret=secret)
         elif value and not _is_label_value(value):
             message = f"{dotted(path) if secret else quoted(value)} is no label value"
-            yield Fault("refused-label", path, message, LABEL_VALUE_RULE)
+            yield FieldError("refused-label", path, message, LABEL_VALUE_RULE)
 
 
-def _annotation_faults(manifest: Manifest, annotations: Json) -> Iterator[Fault]:
+def _validate_annotations(manifest: Manifest, annotations: Json) -> Iterator[FieldError]:
     # A Secret's annotations can hold a copy of its values.
     secret = is_secret(manifest.body["kind"])
     for key, value in annotations.items():
         path = ("metadata", "annotations", key)
         if not _is_label_key(key.lower()):
             message = f"{'one of the keys' if secret else quoted(key)} is no annotation key"
-            yield Fault("refused-label", path, message, LABEL_KEY_RULE)
+            yield FieldError("refused-label", path, message, LABEL_KEY_RULE)
         elif not isinstance(value, str | None):
             yield wrong_type(manifest, path, value, "string", secret=secret)
     size = sum(_size(key) + _size(value) for key, value in annotations.items())
     if size > _MOST_ANNOTATION_BYTES:
         message = f"the annotations take {size:,} bytes, over the limit of {_MOST_ANNOTATION_BYTES:,}"
-        yield Fault("refused-label", ("metadata", "annotations"), message, "move the large value into a ConfigMap")
+        yield FieldError("refused-label", ("metadata", "annotations"), message, "move the large value into a ConfigMap")
 
 
 def _size(text: Any) -> int:

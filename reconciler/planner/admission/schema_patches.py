@@ -19,17 +19,19 @@ _SORT_ORDERS = {
 }
 
 
-class Edit(NamedTuple):
+class SchemaPatch(NamedTuple):
+    """One field's difference from the newest v1beta1."""
+
     # Field names below `spec`, passing through lists.
     path: str
     # Keywords to set, or with None to drop. Without any, the field itself does not exist.
     keywords: Json | None = None
 
 
-def edits(kind: str, version: str, rules: HubRules) -> Iterator[Edit]:
+def schema_patches(kind: str, version: str, rules: HubRules) -> Iterator[SchemaPatch]:
     name = SCHEMA_NAMES[kind].removeprefix("cluster-")
     if not rules.policy_rules_in_schema:
-        yield from (Edit(path, {"enum": None}) for path in _SORT_ORDERS.get(name, ()))
+        yield from (SchemaPatch(path, {"enum": None}) for path in _SORT_ORDERS.get(name, ()))
     if name == "placement":
         yield from _placement(version, rules)
     elif name == "strategy":
@@ -38,11 +40,11 @@ def edits(kind: str, version: str, rules: HubRules) -> Iterator[Edit]:
         yield from _run(version, rules)
     elif name == "override":
         if not rules.placement_scopes:
-            yield Edit("placement.scope")
+            yield SchemaPatch("placement.scope")
         if kind == "ClusterResourceOverride":
             yield from _selection_scope("clusterResourceSelectors", version, rules)
     elif name == "member-cluster" and (version == V1 or not rules.delete_options):
-        yield Edit("deleteOptions")
+        yield SchemaPatch("deleteOptions")
 
 
 def lags(version: str, rules: HubRules) -> bool:
@@ -54,49 +56,49 @@ def has_namespace_with_selectors(version: str, rules: HubRules) -> bool:
     return rules.namespace_with_selectors_in_v1 if version == V1 else rules.namespace_with_selectors
 
 
-def _selection_scope(selectors: str, version: str, rules: HubRules) -> Iterator[Edit]:
+def _selection_scope(selectors: str, version: str, rules: HubRules) -> Iterator[SchemaPatch]:
     if not rules.placement_scopes or lags(version, rules):
-        yield Edit(f"{selectors}.selectionScope")
+        yield SchemaPatch(f"{selectors}.selectionScope")
     elif not has_namespace_with_selectors(version, rules):
-        yield Edit(f"{selectors}.selectionScope", {"enum": [WITH_RESOURCES, NAMESPACE_ONLY]})
+        yield SchemaPatch(f"{selectors}.selectionScope", {"enum": [WITH_RESOURCES, NAMESPACE_ONLY]})
 
 
-def _placement(version: str, rules: HubRules) -> Iterator[Edit]:
+def _placement(version: str, rules: HubRules) -> Iterator[SchemaPatch]:
     yield from _selection_scope("resourceSelectors", version, rules)
     if not rules.placement_scopes or lags(version, rules):
-        yield Edit("statusReportingScope")
+        yield SchemaPatch("statusReportingScope")
     if version == V1 or not rules.delete_options:
-        yield from (Edit("strategy.deleteStrategy"), Edit("strategy.reportBackStrategy"))
+        yield from (SchemaPatch("strategy.deleteStrategy"), SchemaPatch("strategy.reportBackStrategy"))
     if lags(version, rules):
-        yield Edit("strategy.type", {"enum": ["RollingUpdate"]})
+        yield SchemaPatch("strategy.type", {"enum": ["RollingUpdate"]})
     if version == V1 and not rules.apply_options_in_v1:
-        yield Edit("strategy.applyStrategy.type", {"enum": ["ClientSideApply", "ServerSideApply"]})
+        yield SchemaPatch("strategy.applyStrategy.type", {"enum": ["ClientSideApply", "ServerSideApply"]})
         for option in ("comparisonOption", "whenToApply", "whenToTakeOver"):
-            yield Edit(f"strategy.applyStrategy.{option}")
+            yield SchemaPatch(f"strategy.applyStrategy.{option}")
     if not rules.policy_rules_in_schema:
-        yield Edit("policy.topologySpreadConstraints.whenUnsatisfiable", {"enum": None, "default": None})
-        yield Edit("strategy.rollingUpdate.unavailablePeriodSeconds", {"minimum": None})
+        yield SchemaPatch("policy.topologySpreadConstraints.whenUnsatisfiable", {"enum": None, "default": None})
+        yield SchemaPatch("strategy.rollingUpdate.unavailablePeriodSeconds", {"minimum": None})
 
 
-def _strategy(version: str, rules: HubRules) -> Iterator[Edit]:
+def _strategy(version: str, rules: HubRules) -> Iterator[SchemaPatch]:
     if not rules.wait_time_is_strict:
         for tasks in ("beforeStageTasks", "afterStageTasks"):
-            yield Edit(f"stages.{tasks}.waitTime", {"pattern": "^0|[0-9][smh]$"})
+            yield SchemaPatch(f"stages.{tasks}.waitTime", {"pattern": "^0|[0-9][smh]$"})
     elif version == ALPHA:
-        yield Edit("stages.afterStageTasks.waitTime", {"pattern": r"^(0|((0|[1-9][0-9]*)(\.[0-9]+)?[smh])+)$"})
+        yield SchemaPatch("stages.afterStageTasks.waitTime", {"pattern": r"^(0|((0|[1-9][0-9]*)(\.[0-9]+)?[smh])+)$"})
     if version == ALPHA or not rules.stage_options:
-        yield from (Edit("stages.beforeStageTasks"), Edit("stages.maxConcurrency"))
+        yield from (SchemaPatch("stages.beforeStageTasks"), SchemaPatch("stages.maxConcurrency"))
     elif not rules.concurrency_has_minimum:
-        yield Edit("stages.maxConcurrency", {"minimum": None, "pattern": "^((100|[0-9]{1,2})%|[0-9]+)$"})
+        yield SchemaPatch("stages.maxConcurrency", {"minimum": None, "pattern": "^((100|[0-9]{1,2})%|[0-9]+)$"})
 
 
-def _run(version: str, rules: HubRules) -> Iterator[Edit]:
+def _run(version: str, rules: HubRules) -> Iterator[SchemaPatch]:
     if version == ALPHA or not rules.run_fields_change_apart:
-        yield Edit("state")
-        yield Edit("", {"required": ["placementName", "resourceSnapshotIndex", "stagedRolloutStrategyName"]})
+        yield SchemaPatch("state")
+        yield SchemaPatch("", {"required": ["placementName", "resourceSnapshotIndex", "stagedRolloutStrategyName"]})
     elif not rules.run_state:
         states = run_states(rules)
-        yield Edit("state", {"enum": list(states), "default": states[0]})
+        yield SchemaPatch("state", {"enum": list(states), "default": states[0]})
 
 
 def run_states(rules: HubRules) -> tuple[str, ...]:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from reconciler.api.meta import Key
 from reconciler.model.manifests import Manifest
 from reconciler.model.settings import Settings
-from reconciler.planner.admission.field_errors import Fault, dotted
+from reconciler.planner.admission.field_errors import FieldError, dotted, unknown_field, wrong_type
 from reconciler.planner.admission.identity import dig
-from reconciler.planner.admission.wrong_types import unknown_field, wrong_type
 
 # For each kind its maps of values, and whether those are in base64.
 _VALUE_MAPS = {"Secret": {"data": True, "stringData": False}, "ConfigMap": {"data": False, "binaryData": True}}
@@ -19,34 +18,34 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 
 def is_generated_hook(manifest: Manifest) -> bool:
-    """Argo CD creates these anew on each sync, so they need no name and are nobody's desired state."""
+    """Whether Argo CD creates the object anew on each sync, so that it needs no name and is no desired state."""
     metadata = manifest.body.get("metadata")
     is_hook = any(dig(metadata, "annotations", name) for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
     return is_hook and bool(dig(metadata, "generateName"))
 
 
-def workload_faults(manifest: Manifest, key: Key, settings: Settings) -> Iterator[Fault]:
+def validate_workload(manifest: Manifest, key: Key, settings: Settings) -> Iterator[FieldError]:
     if key.group == "" and key.kind in _VALUE_MAPS:
-        yield from _stray_field_faults(manifest, key.kind)
+        yield from _validate_top_level(manifest, key.kind)
         for field, encoded in _VALUE_MAPS[key.kind].items():
-            yield from _value_faults(manifest, field, encoded)
+            yield from _validate_values(manifest, field, encoded)
     elif (key.group, key.kind) in (("", "Pod"), ("apps", "ReplicaSet")):
         enabled = settings.enable_workload and settings.rules.workloads_can_be_enabled
         if not enabled and not key.namespace.startswith(("fleet-", "kube-")):
             hint = "put it in a ResourceEnvelope, or set enableWorkload if the hub agent runs with --enable-workload"
-            yield Fault("refused-workload", ("kind",), f"the hub lets nobody create a {key.kind}", hint)
+            yield FieldError("refused-workload", ("kind",), f"the hub lets nobody create a {key.kind}", hint)
 
 
-def _stray_field_faults(manifest: Manifest, kind: str) -> Iterator[Fault]:
-    """An entry that has lost its indentation. Not named in a Secret, where it may be a line of a value."""
+def _validate_top_level(manifest: Manifest, kind: str) -> Iterator[FieldError]:
+    """An error for each entry that has lost its indentation. In a Secret it is not named: it may be a value."""
     for name in manifest.body:
         if name not in _VALUE_MAPS[kind] and name not in _OTHER_FIELDS and (kind, name) != ("Secret", "type"):
             hint = "indent it under data or metadata, or correct its name"
-            fault = unknown_field((), name, (), hint)
-            yield fault._replace(message="a Secret has no such field", hint=hint) if kind == "Secret" else fault
+            error = unknown_field((), name, (), hint)
+            yield error._replace(message="a Secret has no such field", hint=hint) if kind == "Secret" else error
 
 
-def _value_faults(manifest: Manifest, field: str, encoded: bool) -> Iterator[Fault]:
+def _validate_values(manifest: Manifest, field: str, encoded: bool) -> Iterator[FieldError]:
     values, secret = manifest.body.get(field), manifest.body["kind"] == "Secret"
     if not isinstance(values, dict | None):
         yield wrong_type(manifest, (field,), values, "object", secret=secret)
@@ -56,12 +55,12 @@ def _value_faults(manifest: Manifest, field: str, encoded: bool) -> Iterator[Fau
         if not _DATA_KEY.fullmatch(name):
             # Not named: in `{pin:1234}` the value is part of the key.
             hint = "use letters, digits, '-', '_' and '.', and ': ' with its space before the value"
-            yield Fault("refused-value", path, f"a key in {field} is not valid", hint)
+            yield FieldError("refused-value", path, f"a key in {field} is not valid", hint)
         elif not isinstance(value, str | None):
             yield wrong_type(manifest, path, value, "string", secret=secret)
         elif encoded and value and not _is_base64(value) and not _is_filled_in_later(manifest, value):
             hint = f"encode it, or move it to {'stringData' if secret else 'data'}"
-            yield Fault("refused-value", path, f"{dotted(path)} is not in base64", hint)
+            yield FieldError("refused-value", path, f"{dotted(path)} is not in base64", hint)
 
 
 def _is_base64(text: str) -> bool:
@@ -70,5 +69,5 @@ def _is_base64(text: str) -> bool:
 
 
 def _is_filled_in_later(manifest: Manifest, value: str) -> bool:
-    """By the applier: SOPS, Flux's variables, or a placeholder of an Argo CD plugin."""
+    """Whether the applier fills the value in: by SOPS, Flux's variables, or an Argo CD plugin's placeholder."""
     return "sops" in manifest.body or value.startswith(("${", "<"))

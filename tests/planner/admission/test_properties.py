@@ -13,7 +13,7 @@ from reconciler.model.manifests import Manifest, Manifests, Spot
 from reconciler.model.settings import Settings
 from reconciler.model.shipped_files import SCHEMAS
 from reconciler.planner.admission import admit, identities
-from reconciler.planner.admission.crd_schema import form_of
+from reconciler.planner.admission.crd_schema import crd_for
 from reconciler.planner.admission.kinds import SCHEMA_NAMES, served_versions
 from tests.planner.admission.samples import FULL, ODD_VALUES, admitted, changed, hub_with, paths_in, strategy
 
@@ -75,21 +75,21 @@ def test_any_object_is_sorted_or_explained_whatever_the_order(seed):
 
 def test_a_remembered_shape_never_hides_a_fault():
     body = FULL[2]
-    form = form_of(body["kind"], "v1beta1", "latest")
-    plain = Draft202012Validator(form.schema)
+    crd = crd_for(body["kind"], "v1beta1", "latest")
+    plain = Draft202012Validator(crd.schema)
     for path in paths_in(body["spec"]):
         for value in ODD_VALUES:
             spec = changed(body["spec"], path, value)
-            assert (not form.errors(spec)) == plain.is_valid(spec), (path, value)
+            assert (not crd.violations(spec)) == plain.is_valid(spec), (path, value)
     assert not admitted(strategy(name="a" * 63)).refused
     assert admitted(strategy(name="a" * 64)).refused
 
 
 @pytest.mark.parametrize("tag", TAGS)
 def test_every_served_version_has_a_valid_schema(tag):
-    forms = [form_of(kind, version, tag) for kind in SCHEMA_NAMES for version in served_versions(kind, rules_for(tag))]
+    forms = [crd_for(kind, version, tag) for kind in SCHEMA_NAMES for version in served_versions(kind, rules_for(tag))]
     assert len(forms) >= 16
-    assert all(form.errors([]) for form in forms)
+    assert all(crd.violations([]) for crd in forms)
 
 
 def test_an_editor_can_use_the_schemas():

@@ -9,22 +9,22 @@ from reconciler.api.meta import FleetObject
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
-from reconciler.planner.admission.field_errors import Fault
+from reconciler.planner.admission.field_errors import FieldError
 from reconciler.planner.admission.validator import clusters, evictions, overrides, placements, runs
-from reconciler.planner.admission.validator.request import Request
+from reconciler.planner.admission.validator.request import AdmissionRequest
 
-_RULES: dict[type[FleetObject], Callable[[Request[Any]], Iterator[Fault]]] = {
-    Placement: placements.placement_faults,
-    Strategy: runs.strategy_faults,
-    Run: runs.run_faults,
-    Approval: runs.approval_faults,
-    Override: overrides.override_faults,
-    MemberCluster: clusters.cluster_faults,
-    Eviction: evictions.eviction_faults,
-    Budget: evictions.budget_faults,
+_VALIDATORS: dict[type[FleetObject], Callable[[AdmissionRequest[Any]], Iterator[FieldError]]] = {
+    Placement: placements.validate_placement,
+    Strategy: runs.validate_strategy,
+    Run: runs.validate_run,
+    Approval: runs.validate_approval,
+    Override: overrides.validate_override,
+    MemberCluster: clusters.validate_member_cluster,
+    Eviction: evictions.validate_eviction,
+    Budget: evictions.validate_budget,
 }
 
 
-def rule_faults(request: Request[Any]) -> Iterator[Fault]:
-    """The faults that show in one object, and in its predecessor on the hub."""
-    return _RULES[type(request.new)](request)
+def validate_object(request: AdmissionRequest[Any]) -> Iterator[FieldError]:
+    """The errors that show in one object, and in its predecessor on the hub."""
+    return _VALIDATORS[type(request.new)](request)

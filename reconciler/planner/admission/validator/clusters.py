@@ -4,29 +4,31 @@ from collections.abc import Iterator
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.selectors import is_label_key, is_label_value
-from reconciler.planner.admission.field_errors import Fault, quoted, repeats
+from reconciler.planner.admission.field_errors import FieldError, quoted, repeats
 from reconciler.planner.admission.metadata import LABEL_KEY_RULE, LABEL_VALUE_RULE
-from reconciler.planner.admission.validator.request import Request, name_faults
+from reconciler.planner.admission.validator.request import AdmissionRequest, validate_name_length
 
 _MANAGED = "fleet.azure.com"
 
 
-def cluster_faults(request: Request[MemberCluster]) -> Iterator[Fault]:
-    yield from name_faults(request.new.name, 63)
+def validate_member_cluster(request: AdmissionRequest[MemberCluster]) -> Iterator[FieldError]:
+    yield from validate_name_length(request.new.name, 63)
     taints = request.new.spec.taints or ()
     for index, taint in enumerate(taints):
         path = ("spec", "taints", index)
         if not is_label_key(taint.key):
-            yield Fault("refused-taint", (*path, "key"), f"{quoted(taint.key)} is no taint key", LABEL_KEY_RULE)
+            yield FieldError("refused-taint", (*path, "key"), f"{quoted(taint.key)} is no taint key", LABEL_KEY_RULE)
         if taint.value and not is_label_value(taint.value):
-            yield Fault("refused-taint", (*path, "value"), f"{quoted(taint.value)} is no taint value", LABEL_VALUE_RULE)
+            message = f"{quoted(taint.value)} is no taint value"
+            yield FieldError("refused-taint", (*path, "value"), message, LABEL_VALUE_RULE)
     for index, _ in repeats((taint.key, taint.value or "", taint.effect) for taint in taints):
         message = f"taint {quoted(taints[index].key)} is listed twice"
-        yield Fault("refused-taint", ("spec", "taints", index), message, "remove one")
+        yield FieldError("refused-taint", ("spec", "taints", index), message, "remove one")
     if request.old and _is_managed(request.old) != _is_managed(request.new):
         change = "adds the first" if _is_managed(request.new) else "removes the last"
         message = f"this {change} {_MANAGED} annotation, which a hub with the guard rail on refuses"
-        yield Fault("guard-rail", ("metadata", "annotations"), message, "leave these annotations as the hub has them")
+        hint = "leave these annotations as the hub has them"
+        yield FieldError("guard-rail", ("metadata", "annotations"), message, hint)
 
 
 def _is_managed(cluster: MemberCluster) -> bool:

@@ -10,13 +10,15 @@ from reconciler.api.selectors import LabelSelector
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
 from reconciler.model.settings import Settings
-from reconciler.planner.admission.field_errors import Fault, dotted, quoted
+from reconciler.planner.admission.field_errors import FieldError, dotted, quoted
 
 Object = TypeVar("Object", bound=FleetObject)
 
 
 @dataclass(slots=True)
-class Request(Generic[Object]):
+class AdmissionRequest(Generic[Object]):
+    """A create or an update, as CEL rules and webhooks see it."""
+
     # Merged and defaulted.
     new: Object
     old: Object | None
@@ -27,20 +29,20 @@ class Request(Generic[Object]):
     scopes: Scopes
 
 
-def name_faults(name: str, longest: int) -> Iterator[Fault]:
+def validate_name_length(name: str, longest: int) -> Iterator[FieldError]:
     if len(name) > longest:
         message = f"the name has {len(name)} characters"
-        yield Fault("refused-name", ("metadata", "name"), message, f"shorten it to {longest}")
+        yield FieldError("refused-name", ("metadata", "name"), message, f"shorten it to {longest}")
 
 
-def selector_faults(selector: LabelSelector | None, parent: FieldPath) -> Iterator[Fault]:
-    for path, fault in selector.faults() if selector else ():
+def validate_label_selector(selector: LabelSelector | None, parent: FieldPath) -> Iterator[FieldError]:
+    for path, error in selector.faults() if selector else ():
         hint = "correct the selector; it follows Kubernetes' rules for labels"
-        yield Fault("refused-selector", (*parent, "labelSelector", *path), fault, hint)
+        yield FieldError("refused-selector", (*parent, "labelSelector", *path), error, hint)
 
 
-def immutable(path: FieldPath, old: str | None, new: str | None, hint: str) -> Iterator[Fault]:
-    """As in CEL, a rule on a field holds only while both sides have the field."""
+def immutable(path: FieldPath, old: str | None, new: str | None, hint: str) -> Iterator[FieldError]:
+    """An error if the field changes. As in CEL, the rule holds only while both sides have the field."""
     if old is not None and new is not None and old != new:
         message = f"{dotted(path)} cannot change: the hub has {quoted(old) if old else 'none'}, git has {quoted(new)}"
-        yield Fault("refused-update", path, message, hint)
+        yield FieldError("refused-update", path, message, hint)
