@@ -42,6 +42,8 @@ TEXTS = {
     "json-on-one-line": '{"auths": {"registry.example": {"auth": "@@"}}}',
     "ini": "[smtp]\nhost = mail\npassword = @@\n",
     "properties": "server.port=80\nspring.datasource.password=@@\nlevel=info\n",
+    "properties-with-colon": "db.user:shop\ndb.password:@@\n",
+    "url-without-scheme": "shop:@@@db.example/shop",
     "env": "LEVEL=info\nSECRET_KEY_BASE=@@\nPORT=80\n",
     "toml": '[auth]\nclient_secret = "@@"\nscopes = ["a"]\n',
     "xml-element": "<server><username>ci</username><password>@@</password></server>",

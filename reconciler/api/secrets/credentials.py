@@ -25,10 +25,10 @@ _PASSWORD_ENDINGS = ("password", "passwords", "passwd", "passphrase", "passcode"
 _CREDENTIAL_ENDINGS = ("token", "apikey", "apikeys", "secretkey", "accesskey", "privatekey", "licensekey", "authkey")
 _CREDENTIALS = _set(
     "pass pw pgpass dbpass requirepass keypass storepass sshpass bindpw rootpw masterauth authorization "
-    "dockerconfigjson dockercfg netrc psk"
+    "dockerconfigjson dockercfg netrc psk salt pepper"
 )
 _SECRETS = _set("secret credential credentials creds")
-_MAYBE = _set("key keys auth pat salt pepper seed cookie tokens signature license dsn")
+_MAYBE = _set("key keys auth pat seed cookie tokens signature license dsn")
 _HASHES = _set("checksum hash sha sha1 sha256 sha512 md5 digest")
 # Before `key` or `secret`, these make it the credential itself.
 _KEY_OWNERS = _set(

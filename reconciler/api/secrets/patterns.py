@@ -23,7 +23,8 @@ _SHAPES = [
         r"api\.telegram\.org/bot)([\w/@:-]{8,}+)",
         # Not a port followed by a path that has an @, nor an image's tag followed by its digest.
         r"://(?!git@)[^\s/:\"'<>]{0,200}+:(?!\d++[/,?])((?:(?!://)[^\s\"<>]){1,500})@(?!sha\d+:)(?=[\w\[$({/])",
-        r"(?<![\w.:/-])[\w.-]++:(?!//)([^\s\"]{1,200})@(?:tcp\(|unix\(|(?!sha\d)[\w.-]++:\d)",
+        r"(?<![\w.:/-])[\w.-]++:(?!//)([^\s\"]{1,200})@(?:tcp\(|unix\(|(?!sha\d)[\w.-]++(?::\d|/))",
+        r"(?m)^[\w.-]{0,80}?(?i:password):(?![\s/\"'])(\S++)$",
         r"jdbc:oracle:\w++:\w++/([^\s@]++)@",
         r"(?<!\S)(?:-u|--user)[ =][\"']?[\w.@-]*+:(?!\d++(?!\S))([^\s\"']++)",
         r"(?i:identified (?:with \w++ )?by) '([^'\n]++)'",
