@@ -11,7 +11,7 @@ from reconciler.api.hub import EPOCH, Hub
 from reconciler.api.masked_hub import mask_hub
 from reconciler.api.meta import Condition, Json
 from reconciler.api.snapshots import Binding, PolicySnapshot
-from reconciler.planner.scheduler import ineligibility
+from reconciler.planner.scheduler.eligibility import ineligibility
 
 # So that a clone without the traces of later passes has an export that is a day old at most.
 REFRESH_AFTER = timedelta(days=1)

@@ -11,10 +11,10 @@ from reconciler.api.snapshots import UNSCHEDULED, Binding, Decision, PolicySnaps
 from reconciler.model.findings import HubFault
 from reconciler.model.plan import Plan
 from reconciler.model.words import count
-from reconciler.planner.scheduler import Fleet
 from reconciler.planner.scheduler.bindings import stored_rank
 from reconciler.planner.scheduler.cluster_affinity import COMPARISONS, NO_AFFINITY, term_scores
 from reconciler.planner.scheduler.decisions import FILTERED, current_decisions, outscored
+from reconciler.planner.scheduler.fleet import Fleet
 from reconciler.planner.scheduler.plugins import run_filters
 from reconciler.planner.scheduler.topology_spread import SPREAD_REFUSAL
 

@@ -14,7 +14,8 @@ from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.clusters import joined
-from reconciler.planner.scheduler import Fleet, schedule
+from reconciler.planner.scheduler.fleet import Fleet
+from reconciler.planner.scheduler.framework import schedule
 from reconciler.planner.updaterun.runs import RunJudge
 
 

@@ -19,7 +19,9 @@ from reconciler.planner.projection import snapshots
 from reconciler.planner.projection.clusters import cluster_changes
 from reconciler.planner.projection.evicting import Evicted, apply_evictions
 from reconciler.planner.projection.gaps import EVERY, add_namespace_gaps, find_gaps
-from reconciler.planner.scheduler import Fleet, Scheduling, cycle_is_triggered, schedule
+from reconciler.planner.scheduler.eligibility import cycle_is_triggered
+from reconciler.planner.scheduler.fleet import Fleet
+from reconciler.planner.scheduler.framework import Scheduling, schedule
 from reconciler.planner.selection.content import content_of
 from reconciler.planner.selection.workloads import Workloads
 

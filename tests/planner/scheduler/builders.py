@@ -9,8 +9,9 @@ from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.snapshots import Binding, PolicySnapshot
 from reconciler.api.versions import rules_for
-from reconciler.planner.scheduler import Fleet, schedule
 from reconciler.planner.scheduler.decisions import current_decisions
+from reconciler.planner.scheduler.fleet import Fleet
+from reconciler.planner.scheduler.framework import schedule
 
 NOW = datetime(2026, 8, 1, 12, tzinfo=UTC)
 RULES = rules_for(None)

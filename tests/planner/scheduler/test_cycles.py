@@ -8,7 +8,8 @@ from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.api import names
 from reconciler.api.snapshots import PolicySnapshotStatus
 from reconciler.api.versions import rules_for
-from reconciler.planner.scheduler import Fleet, schedule
+from reconciler.planner.scheduler.fleet import Fleet
+from reconciler.planner.scheduler.framework import schedule
 from tests.planner.scheduler.builders import (
     affinity,
     binding,

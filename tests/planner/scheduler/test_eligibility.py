@@ -1,7 +1,7 @@
 import pytest
 
 from reconciler.api.versions import rules_for
-from reconciler.planner.scheduler import cycle_is_triggered, ineligibility
+from reconciler.planner.scheduler.eligibility import cycle_is_triggered, ineligibility
 from tests.planner.scheduler.builders import NOW, RULES, agent, cluster
 
 TAINT = {"key": "gpu", "value": "yes"}
