@@ -84,6 +84,9 @@ def _form(data: bytes, path: str) -> _Form:
     if any(f'"{kind}"'.encode() in head for kind in (INDEX_KIND, PART_KIND)):
         return _Form.OTHER
     if _LIST.search(head):
+        # An export of a few kinds has nothing else to show what it is.
+        if "export" in posixpath.basename(path).lower():
+            return _Form.LIST_OF_A_HUB
         by_hand = _LIST_BY_HAND.match(head)
         if _NAMES_HUB_MADE.search(text) or _REPORTED_CLUSTER.search(text) or not _NAME.search(text):
             return _Form.LIST_OF_A_HUB

@@ -53,6 +53,8 @@ def test_a_manifest_is_never_taken_for_an_export(tmp_path, form, beside_an_expor
 def test_a_pasted_list_of_placements_alone_is_no_export(tmp_path):
     repo = fleet(tmp_path / "repo", export=False, extra={"hub/placements.json": as_export([PASTED])})
     assert "paths.hub" in refusal(repo, "--hub", export_file(tmp_path, 2))
+    git(repo, "mv", "hub/placements.json", "hub/export.json")
+    assert run("validate", "--repo", repo).exit_code == 0
 
 
 @pytest.mark.parametrize("form", FORMS)
