@@ -33,7 +33,7 @@ from reconciler.operations.audit.facts import (
 )
 from reconciler.operations.audit.releases import Release
 from reconciler.operations.audit.replay import Planner, Replay
-from reconciler.operations.audit.sources import Sources
+from reconciler.operations.audit.replay_check import Sources
 from reconciler.operations.audit.status_commits import StatusCommit
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 from reconciler.planner import planning
