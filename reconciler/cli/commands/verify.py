@@ -6,7 +6,7 @@ import click
 
 from reconciler.cli import options, terminal
 from reconciler.cli.views.verification import print_verification, verification_document
-from reconciler.operations.audit.commit_verifier import VerifyOutcome
+from reconciler.operations.audit.replay_check import VerifyOutcome
 from reconciler.operations.audit.trail import Trail
 from reconciler.operations.audit.verification import verify
 

@@ -5,7 +5,8 @@ from itertools import groupby
 from reconciler.api.meta import Json
 from reconciler.cli.views.console import Page
 from reconciler.model.words import count
-from reconciler.operations.audit.commit_verifier import VerifyOutcome, VerifyResult
+from reconciler.operations.audit.commit_verifier import VerifyResult
+from reconciler.operations.audit.replay_check import VerifyOutcome
 from reconciler.operations.audit.verification import Verification
 
 _MOST_DIFFERENCES = 10

@@ -4,8 +4,7 @@ Whatever a commit says of itself could be forged. A claim may therefore spare it
 pass.
 """
 
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import dataclass
 
 import msgspec
 
@@ -17,11 +16,8 @@ from reconciler.adapters.status.digests import status_digest
 from reconciler.adapters.status.layout import OVERVIEW, PROVENANCE, is_ours
 from reconciler.adapters.status.reading import parse_provenance, parse_status
 from reconciler.adapters.status.writing import overview
-from reconciler.analysis.status.documents import Provenance, Status
-from reconciler.api.versions import known_tag
+from reconciler.analysis.status.documents import Provenance
 from reconciler.model.findings import CannotRun
-from reconciler.model.inputs import Inputs
-from reconciler.model.plan import Plan
 from reconciler.operations.audit.facts import (
     Difference,
     compare,
@@ -32,18 +28,9 @@ from reconciler.operations.audit.facts import (
     unexpected_files,
 )
 from reconciler.operations.audit.releases import Release
-from reconciler.operations.audit.replay import Planner, Replay
-from reconciler.operations.audit.replay_check import Sources
+from reconciler.operations.audit.replay_check import REWORDED, ReplayCheck, Ruling, VerifyOutcome
 from reconciler.operations.audit.status_commits import StatusCommit
-from reconciler.operations.audit.trail import UNSHALLOW, Trail
-from reconciler.planner import planning
-
-
-class VerifyOutcome(StrEnum):
-    FOLLOWS = "follows"
-    DOES_NOT_FOLLOW = "does-not-follow"
-    OTHER_VERSION = "differs-under-another-version"
-    CANNOT_BE_REPLAYED = "cannot-be-replayed"
+from reconciler.operations.audit.trail import Trail
 
 
 @dataclass(frozen=True)
@@ -58,21 +45,14 @@ class VerifyResult:
     tool_version: str | None
 
 
-_Ruling = tuple[VerifyOutcome, list[Difference]]
-_REWORDED = "its wording is not what this version writes"
 _NO_EXCUSE = (
     "that is no excuse, since the version is unknown or the record had gone on to a later one; "
     "if the job does run a newer version, upgrade and verify again"
 )
 
 
-def _fault(error: CannotRun) -> _Ruling:
+def _fault(error: CannotRun) -> Ruling:
     return VerifyOutcome.DOES_NOT_FOLLOW, [Difference(error.at.file if error.at else "", error.message)]
-
-
-def _assuming_as(model: Status, status: Status) -> Status:
-    """The status with the assumptions of another. They are sentences, of which versions write more or fewer."""
-    return replace(status, fleet=msgspec.structs.replace(status.fleet, assumptions=model.fleet.assumptions))
 
 
 class CommitVerifier:
@@ -84,11 +64,10 @@ class CommitVerifier:
         self.tree = self.repository.tree(commit.id)
         self.parent = self.repository.tree(commit.parent) if commit.parent else None
         self.notes: list[str] = []
-        self.sources = Sources(trail, commit, self.tree, self.notes)
         self.version: str | None = None
 
     def verify(self, *, at_cut: bool) -> VerifyResult | None:
-        ruling: _Ruling | None
+        ruling: Ruling | None
         try:
             if at_cut:
                 raise CannotRun("a shallow clone has cut off its parent")
@@ -98,7 +77,7 @@ class CommitVerifier:
         notes = tuple(dict.fromkeys(self.notes))
         return ruling and VerifyResult(self.commit, ruling[0], tuple(ruling[1]), notes, self.version)
 
-    def _rule(self) -> _Ruling | None:
+    def _rule(self) -> Ruling | None:
         before, files = self._files(self.parent), self._files(self.tree)
         if not self.commit.trailers and {*files, *before} <= {OVERVIEW}:
             return None
@@ -135,9 +114,10 @@ class CommitVerifier:
                 text = f"it goes back to the status of commit {older[:12]}, and drops what came since"
                 return self._does_not_follow(text)
 
-        self.sources.remark_if_older(provenance, earlier)
+        check = ReplayCheck(self.trail, self.commit, self.tree, provenance, status, self.release, self.notes)
+        check.remark_if_older_than(earlier)
         try:
-            outcome, found = self._replay(provenance, status, in_sequence)
+            outcome, found = check.ruling(in_sequence, self.hub_version)
         except CannotRun as error:
             self._cannot_replay(error)
             # Whatever the inputs were, they cannot have changed the times that were on record.
@@ -151,14 +131,14 @@ class CommitVerifier:
             added += overview_differences(files, written, self.folder)
             outcome, found = (VerifyOutcome.DOES_NOT_FOLLOW, []) if added else (outcome, found)
         if outcome == VerifyOutcome.FOLLOWS and files.get(OVERVIEW) != written[OVERVIEW]:
-            self.notes.append(_REWORDED)
+            self.notes.append(REWORDED)
         if provenance.tool_version != __version__:
             self.notes.append(f"it claims to be made by version {provenance.tool_version}; this is {__version__}")
             if outcome == VerifyOutcome.DOES_NOT_FOLLOW and not self.release:
                 self.notes.append(_NO_EXCUSE)
         return outcome, found + added
 
-    def _edit(self, files: dict[str, bytes], unexpected: list[Difference]) -> _Ruling:
+    def _edit(self, files: dict[str, bytes], unexpected: list[Difference]) -> Ruling:
         """The ruling on a commit that no pass made. It may only reword or restore what the last pass wrote."""
         origin = self.trail.log.newest(self.commit.parent or self.commit.id, self.trail.provenance_path) or ""
         written = self._files(self.repository.tree(origin))
@@ -176,70 +156,6 @@ class CommitVerifier:
         if not found:
             self.notes.append("it restores that status" if files == written else "it changes wording only")
         return VerifyOutcome.DOES_NOT_FOLLOW if found else VerifyOutcome.FOLLOWS, found
-
-    def _replay(self, provenance: Provenance, status: Status, in_sequence: bool) -> _Ruling:
-        version = provenance.settings.hub_version
-        if version and not known_tag(version):
-            return self._does_not_follow(f"settings.hubVersion is {version}, which is no version of KubeFleet")
-        replay = self.sources.find(provenance, status, masked_less=self.release is not None)
-        if isinstance(replay, list):
-            return VerifyOutcome.DOES_NOT_FOLLOW, replay
-        export = self._export(self.commit.id)
-        other_export = export != provenance.export_digest
-        if other_export and self.commit.trailers and in_sequence and export != self._export(self.commit.parent):
-            return self._does_not_follow("exportDigest is not that of the export which this commit brings")
-        if other_export:
-            self.notes.append("the export in this commit is not the one that it claims to be made from")
-
-        def differing(plan: Planner) -> tuple[Status, list[Difference]]:
-            expected, wrong_export, _ = replay.after_parent(plan)
-            expected = _assuming_as(status, expected) if self.release else expected
-            return expected, differences(status, expected, self.folder) + ([] if other_export else wrong_export)
-
-        plan: Planner = planning.plan
-        expected, found = differing(plan)
-        outcome, excused = VerifyOutcome.FOLLOWS, []
-        if found and self.release:
-            plan, outcome, excused = self.release.plan, VerifyOutcome.OTHER_VERSION, found
-            expected, found = differing(plan)
-        if not found:
-            self._check_hub_version(version, replay, plan, expected)
-            if excused and self.trail.log.cut_points(self.commit.id):
-                raise CannotRun("this shallow clone hides whether the record had gone on to a later version", UNSHALLOW)
-            if status != expected:
-                self.notes.append(_REWORDED)
-            return outcome, excused
-        if other_export:
-            return VerifyOutcome.CANNOT_BE_REPLAYED, found
-        if in_sequence:
-            return VerifyOutcome.DOES_NOT_FOLLOW, found
-        # A pass changes nothing in a status that fits its inputs, whatever came before.
-        settled, wrong, _ = replay.after_itself(plan)
-        settled = _assuming_as(status, settled) if self.release else settled
-        wrong += (*differences(status, settled, self.folder), *moved_times(status, expected, self.folder))
-        if wrong:
-            return VerifyOutcome.DOES_NOT_FOLLOW, wrong
-        self.notes.append(
-            "it claims to follow another status than its parent's, as after a squash or a conflict; "
-            "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
-        )
-        return VerifyOutcome.CANNOT_BE_REPLAYED, found
-
-    def _check_hub_version(self, claimed: str | None, replay: Replay, plan: Planner, expected: Status) -> None:
-        """Raises CannotRun if the facts hold only for a hub version that nothing but the commit vouches for."""
-        committed = replay.committed_settings
-        if claimed in (committed.hub_version, self.hub_version or committed.hub_version):
-            return
-        claim = f"it claims the hub version {claimed}, where the settings in git say {committed.hub_version or 'none'}"
-
-        def as_committed(inputs: Inputs) -> Plan:
-            return plan(replace(inputs, settings=committed))
-
-        unflagged = replay.after_parent(as_committed)
-        if differences(expected, _assuming_as(expected, unflagged.status), self.folder):
-            raise CannotRun(f"{claim}, and its facts depend on that", f"if the hub was of {claimed}, add --hub-version")
-        if unflagged.hub_version != claimed:
-            self.notes.append(claim)
 
     def _first_recorded_in(self) -> str:
         """The earlier commit that had this very provenance, if any."""
@@ -269,12 +185,9 @@ class CommitVerifier:
         paths = [path for path, name in names.items() if is_ours(name) and tree.blobs[path].mode.startswith("100")]
         return {names[path]: data for path, data in zip(paths, tree.read_many(paths), strict=True)}
 
-    def _export(self, commit: str | None) -> str:
-        return self.trail.log.object_id(commit, self.trail.config.paths.hub)
-
-    def _does_not_follow(self, text: str) -> _Ruling:
+    def _does_not_follow(self, text: str) -> Ruling:
         return VerifyOutcome.DOES_NOT_FOLLOW, [Difference(self.trail.provenance_path, text)]
 
-    def _cannot_replay(self, error: CannotRun) -> _Ruling:
+    def _cannot_replay(self, error: CannotRun) -> Ruling:
         self.notes.append(f"{error}; fix: {error.hint}" if error.hint else str(error))
         return VerifyOutcome.CANNOT_BE_REPLAYED, []

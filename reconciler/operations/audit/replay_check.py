@@ -1,71 +1,165 @@
-"""Finds the manifests and settings from which a status commit was made."""
+"""Holds the status that a pass committed against a replay of that pass."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import msgspec
 
 from reconciler.adapters.git.commit_tree import CommitTree
 from reconciler.adapters.status import trailers
-from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.analysis.status.documents import Provenance, Status
+from reconciler.api.versions import known_tag
 from reconciler.model.findings import CannotRun
-from reconciler.operations.audit.facts import Difference
-from reconciler.operations.audit.replay import Replay
+from reconciler.operations.audit.facts import Difference, differences, moved_times
+from reconciler.operations.audit.releases import Release
+from reconciler.operations.audit.replay import Planner, Replay
 from reconciler.operations.audit.status_commits import StatusCommit
-from reconciler.operations.audit.trail import Trail
+from reconciler.operations.audit.trail import UNSHALLOW, Trail
+from reconciler.planner import planning
 
+REWORDED = "its wording is not what this version writes"
 _FETCH = "check out the manifests' branch with its whole history, and pull"
 
 
-class Sources:
-    """Claims that have to be taken on trust are added to `notes`."""
+class VerifyOutcome(StrEnum):
+    FOLLOWS = "follows"
+    DOES_NOT_FOLLOW = "does-not-follow"
+    OTHER_VERSION = "differs-under-another-version"
+    CANNOT_BE_REPLAYED = "cannot-be-replayed"
 
-    def __init__(self, trail: Trail, commit: StatusCommit, tree: CommitTree, notes: list[str]):
-        self._trail, self._repository = trail, trail.repository
-        self._commit, self._tree, self._notes = commit, tree, notes
 
-    def find(self, provenance: Provenance, status: Status, *, masked_less: bool) -> Replay | list[Difference]:
+Ruling = tuple[VerifyOutcome, list[Difference]]
+
+
+@dataclass(frozen=True)
+class ReplayCheck:
+    """The check of one commit that claims to be made by a pass. It raises CannotRun where an input is missing."""
+
+    trail: Trail
+    commit: StatusCommit
+    tree: CommitTree
+    provenance: Provenance
+    status: Status
+    # The earlier release that may have made it.
+    release: Release | None
+    # Remarks are added to it.
+    notes: list[str]
+
+    def ruling(self, in_sequence: bool, hub_version: str | None) -> Ruling:
+        """Whether the status follows. `in_sequence` if it was made from its parent's; the user names `hub_version`."""
+        claimed = self.provenance.settings.hub_version
+        if claimed and not known_tag(claimed):
+            return self._does_not_follow(f"settings.hubVersion is {claimed}, which is no version of KubeFleet")
+        replay = self._find_inputs()
+        if not isinstance(replay, Replay):
+            return replay
+        export = self._export(self.commit.id)
+        other_export = export != self.provenance.export_digest
+        if other_export and self.commit.trailers and in_sequence and export != self._export(self.commit.parent):
+            return self._does_not_follow("exportDigest is not that of the export which this commit brings")
+        if other_export:
+            self.notes.append("the export in this commit is not the one that it claims to be made from")
+
+        plan: Planner = planning.plan
+        expected, wrong_time, _ = replay.after_parent(plan)
+        wrong_time = [] if other_export else wrong_time
+        found, excused = self._differences(expected) + wrong_time, []
+        if found and self.release:
+            plan, excused = self.release.plan, found
+            expected = replay.after_parent(plan).status
+            found = self._differences(expected) + wrong_time
+        if not found:
+            if claimed and claimed not in (replay.committed_settings.hub_version, hub_version):
+                self._check_hub_version(replay, plan)
+            if excused and self.trail.log.cut_points(self.commit.id):
+                raise CannotRun("this shallow clone hides whether the record had gone on to a later version", UNSHALLOW)
+            if self.status != expected and not self.release:
+                self.notes.append(REWORDED)
+            return VerifyOutcome.OTHER_VERSION if excused else VerifyOutcome.FOLLOWS, excused
+        if other_export:
+            return VerifyOutcome.CANNOT_BE_REPLAYED, found
+        if in_sequence:
+            return VerifyOutcome.DOES_NOT_FOLLOW, found
+        # A pass changes nothing in a status that fits its inputs, whatever came before.
+        settled, wrong, _ = replay.after_itself(plan)
+        wrong += (*self._differences(settled), *moved_times(self.status, expected, self.trail.folder))
+        if wrong:
+            return VerifyOutcome.DOES_NOT_FOLLOW, wrong
+        self.notes.append(
+            "it claims to follow another status than its parent's, as after a squash or a conflict; "
+            "it fits its own inputs, but what it carries over from the missing commits cannot be checked"
+        )
+        return VerifyOutcome.CANNOT_BE_REPLAYED, found
+
+    def remark_if_older_than(self, earlier: Provenance | None) -> None:
+        """Notes a source that goes back: planning from yesterday's manifests would hide what today's break."""
+        repository, now = self.trail.repository, self.provenance.source_commit
+        if now and earlier and earlier.source_commit and earlier.manifests_digest != self.provenance.manifests_digest:
+            source, before = repository.resolve(now), repository.resolve(earlier.source_commit)
+            if source and before and repository.is_ancestor(source, before):
+                self.notes.append(f"its source commit {now[:12]} is older than that of the status before it")
+
+    def _differences(self, expected: Status, *, any_assumptions: bool = False) -> list[Difference]:
+        """How the status differs from a replay's. Other versions of hub and tool assume more, or less."""
+        if any_assumptions or self.release:
+            fleet = msgspec.structs.replace(expected.fleet, assumptions=self.status.fleet.assumptions)
+            expected = replace(expected, fleet=fleet)
+        return differences(self.status, expected, self.trail.folder)
+
+    def _check_hub_version(self, replay: Replay, plan: Planner) -> None:
+        """Raises CannotRun if the facts hold only for a hub version that nothing but the commit vouches for."""
+        claimed, committed = self.provenance.settings.hub_version, replay.committed_settings
+        claim = f"it claims the hub version {claimed}, where the settings in git say {committed.hub_version or 'none'}"
+        unflagged = replay.after_parent(lambda inputs: plan(replace(inputs, settings=committed)))
+        if self._differences(unflagged.status, any_assumptions=True):
+            raise CannotRun(f"{claim}, and its facts depend on that", f"if that is true, add --hub-version {claimed}")
+        if unflagged.hub_version != claimed:
+            self.notes.append(claim)
+
+    def _find_inputs(self) -> Replay | Ruling:
         """Beside the manifests, the commit's own tree. On a status branch, or after a rebase, the commit it names."""
-        trail, commit = self._trail, self._commit
+        trail, commit, provenance, is_earlier = self.trail, self.commit, self.provenance, self.release is not None
         claimed = {} if trailers.contradiction(commit.trailers, provenance) else commit.trailers
         named = provenance.source_commit or claimed.get(trailers.SOURCE)
-        source = self._repository.resolve(named) if named else None
+        source = trail.repository.resolve(named) if named else None
         if not provenance.status_branch and (not trail.config.status_branch or self._is_checked_out(commit.id)):
-            own, moved = self._replay(commit.id, provenance), source and self._differs(source)
-            if not own.wrong_inputs(status, masked_less=masked_less and not moved):
+            own, moved = self._replay(commit.id), source and self._differs_from(source)
+            if not own.wrong_inputs(self.status, masked_less=is_earlier and not moved):
                 if named and not source:
-                    self._notes.append("the source commit that it names is not in this clone, as after a rebase")
-                if source and moved and self._replay(source, provenance).wrong_inputs(status):
+                    self.notes.append("the source commit that it names is not in this clone, as after a rebase")
+                if source and moved and self._replay(source).wrong_inputs(self.status):
                     text = f"the trailer {trailers.SOURCE} names a commit with other manifests or settings"
-                    return [Difference(f"{trail.folder}/{PROVENANCE}", text)]
+                    return self._does_not_follow(text)
                 return own
-            self._notes.append("the manifests or settings in this commit are not those that it claims to be made from")
+            self.notes.append("the manifests or settings in this commit are not those that it claims to be made from")
         if source is None:
-            raise CannotRun(
-                f"its source commit {named} is not in this clone" if named else "it names no source", _FETCH
-            )
-        replay = self._replay(source, provenance)
-        if wrong := replay.wrong_inputs(status, masked_less=masked_less):
-            return wrong
+            cause = f"its source commit {named} is not in this clone" if named else "it names no source"
+            raise CannotRun(cause, _FETCH)
+        replay = self._replay(source)
+        if wrong := replay.wrong_inputs(self.status, masked_less=is_earlier):
+            return VerifyOutcome.DOES_NOT_FOLLOW, wrong
         # Whoever can push any branch could give it the manifests or settings that suit a false verdict.
         if not self._is_checked_out(source):
             raise CannotRun(f"its source commit {source[:12]} is not in the history of HEAD", _FETCH)
         return replay
 
-    def remark_if_older(self, provenance: Provenance, earlier: Provenance | None) -> None:
-        """Planning from yesterday's manifests would hide what today's break."""
-        was, now = earlier.source_commit if earlier else None, provenance.source_commit
-        if was and now and earlier and earlier.manifests_digest != provenance.manifests_digest:
-            commits = self._repository.resolve(now), self._repository.resolve(was)
-            if commits[0] and commits[1] and self._repository.is_ancestor(commits[0], commits[1]):
-                self._notes.append(f"its source commit {now[:12]} is older than that of the status before it")
-
-    def _replay(self, source: str, provenance: Provenance) -> Replay:
-        return Replay(self._trail, self._commit, self._tree, source, provenance)
+    def _replay(self, source: str) -> Replay:
+        return Replay(self.trail, self.commit, self.tree, source, self.provenance)
 
     def _is_checked_out(self, commit: str) -> bool:
         """Whether it is on the manifests' branch, here or, if this one lags, as it was fetched."""
-        tips = map(self._repository.resolve, ("HEAD", f"refs/remotes/{self._trail.config.remote}/HEAD"))
-        return any(tip and self._repository.is_ancestor(commit, tip) for tip in tips)
+        repository = self.trail.repository
+        tips = map(repository.resolve, ("HEAD", f"refs/remotes/{self.trail.config.remote}/HEAD"))
+        return any(tip and repository.is_ancestor(commit, tip) for tip in tips)
 
-    def _differs(self, source: str) -> bool:
+    def _differs_from(self, source: str) -> bool:
         """Whether the commit differs from its source in more than the status and the export."""
-        ours = (self._trail.folder + "/", self._trail.config.paths.hub + "/")
-        differing = self._tree.blobs.items() ^ self._repository.tree(source).blobs.items()
+        ours = (self.trail.folder + "/", self.trail.config.paths.hub + "/")
+        differing = self.tree.blobs.items() ^ self.trail.repository.tree(source).blobs.items()
         return not all(path.startswith(ours) for path, _ in differing)
+
+    def _export(self, commit: str | None) -> str:
+        return self.trail.log.object_id(commit, self.trail.config.paths.hub)
+
+    def _does_not_follow(self, text: str) -> Ruling:
+        return VerifyOutcome.DOES_NOT_FOLLOW, [Difference(self.trail.provenance_path, text)]

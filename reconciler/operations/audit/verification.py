@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import count
-from reconciler.operations.audit.commit_verifier import CommitVerifier, VerifyOutcome, VerifyResult
+from reconciler.operations.audit.commit_verifier import CommitVerifier, VerifyResult
 from reconciler.operations.audit.releases import releases_in_use
+from reconciler.operations.audit.replay_check import VerifyOutcome
 from reconciler.operations.audit.status_commits import status_commits
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
 
