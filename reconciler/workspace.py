@@ -18,10 +18,12 @@ from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
 from reconciler.adapters.misplaced import refuse_misplaced
-from reconciler.adapters.status import read_prior_state
+from reconciler.adapters.status import read_prior_state, read_provenance
+from reconciler.analysis.recall import Recall
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_variables
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
+from reconciler.model.history import History
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
@@ -31,6 +33,7 @@ from reconciler.planner import planning
 
 if TYPE_CHECKING:
     from reconciler.adapters.git.repository import Repository
+    from reconciler.adapters.manifests.history import ManifestHistory
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ class Workspace:
         return read_prior_state(self.records, self.config.paths.status)
 
     def inputs(self, export: Export | None = None) -> Inputs:
-        """The inputs that any clone has at any time, so that a status made from them can be replayed."""
+        """The inputs that any clone has at any time."""
         export = export or self.export
         return Inputs(self.manifests, export.hub, self.config.settings, self.prior, findings=export.findings)
 
@@ -108,6 +111,28 @@ class Workspace:
         inputs = self.inputs()
         hub = self._last_seen and mask_variables(self._last_seen, self.manifests.credential_templates)
         return replace(inputs, hub=hub, findings=(*inputs.findings, *self._missing_export()))
+
+    def recalled(self, inputs: Inputs, *, own_export: bool = True, unmasked: Hub | None = None) -> Inputs:
+        """The inputs of these manifests, with what the record and git's history know beyond the export.
+
+        `own_export` is False if their hub is not this workspace's export. `unmasked` is that hub before masking.
+        """
+        if inputs.hub is None:
+            return inputs
+        recall = Recall(inputs, inputs.hub, unmasked)
+        completed = recall.completed(History())
+        # Where git fails, the doubts stay.
+        with suppress(CannotRun):
+            if recall.open_since(completed) and (past := self._manifest_history()):
+                provenance = read_provenance(self.records, self.config.paths.status)
+                on_branch = provenance.source_commit if provenance else None
+                source = on_branch or (past.last_status_commit() if provenance else None)
+                recorded = past.at(source) if source else None
+                completed = recall.completed(History(recorded=recorded)) if source else completed
+                if since := recall.open_since(completed):
+                    exported = (on_branch or past.last_export_commit()) if own_export and not self._hub else None
+                    completed = recall.completed(History(*past.since(since, exported), recorded))
+        return completed
 
     def doubts(self, other_side: Config | None = None) -> Iterator[Finding]:
         """The doubts that this clone and this moment cast on the export.
@@ -161,7 +186,7 @@ class Workspace:
         return [*holds_secret(found), *holds_secret(on_branch, self.config.status_branch)]
 
     def plan(self, *, in_review: bool = False) -> Plan:
-        inputs, doubts = self.current_inputs(), self.doubts(self.config if in_review else None)
+        inputs, doubts = self.recalled(self.current_inputs()), self.doubts(self.config if in_review else None)
         return planning.plan(replace(inputs, findings=(*inputs.findings, *doubts, *self.tracked_credentials())))
 
     @property
@@ -191,6 +216,17 @@ class Workspace:
 
                 return TraceBranch(self._repository, self.config).last_seen(self.export)
         return self.export.hub
+
+    def _manifest_history(self) -> "ManifestHistory | None":
+        """None outside git, before its first commit, and for manifests that are not its files."""
+        if self._piped is not None or self._repository is None:
+            return None
+        from reconciler.adapters.git.commit_tree import CommitTree
+        from reconciler.adapters.manifests.history import ManifestHistory
+
+        commit = self.source.id if isinstance(self.source, CommitTree) else None
+        tip = self._repository.resolve(commit or "HEAD")
+        return ManifestHistory(self._repository, self.config, self.manifests, tip, not commit) if tip else None
 
     def _missing_export(self) -> Iterator[Finding]:
         branch, remote = self.config.status_branch, self.config.remote

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from reconciler.api.meta import Json, Key, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSpec
 from reconciler.api.scalars import parse_integer
-from reconciler.api.secrets import MASK
+from reconciler.api.secrets import MASK, is_masked, mask_text
+from reconciler.api.secrets.comparing import hidden_parts
 from reconciler.api.snapshots import ResourceSnapshot
 
 Snapshot = ResourceSnapshot | OverrideSnapshot
@@ -49,6 +50,14 @@ def with_values(value: Any, values: Mapping[Path, Any], path: Path = ()) -> Any:
         filled = {name: with_values(each, values, (*path, name)) for name, each in parts(value).items()}
         return filled if isinstance(value, dict) else list(filled.values())
     return values.get(path, value)
+
+
+def secret_in(value: Any, mask: str) -> Any:
+    """What a mask hides of a value, so that an edit beside a credential is no change of the credential."""
+    if is_masked(mask) or not isinstance(value, str):
+        return value
+    masked = mask_text(value)
+    return hidden_parts(value, masked) if MASK in masked else value
 
 
 def override_body(spec: OverrideSpec) -> Json:
@@ -93,12 +102,13 @@ def with_revisions(clear: Sequence[AnySnapshot], masked: Sequence[AnySnapshot]) 
         before, after = clear[position], masked[position]
         if len(clear) == 1 or before.spec == after.spec:
             continue
-        numbers = dict.fromkeys(masked_values(after), 0) | revisions(before)
+        masks, known = masked_values(after), revisions(before)
+        numbers = {place: known.get(place, 0) for place in masks}
         bodies = objects_in(before)
         for place, number in numbers.items():
             value = value_at(bodies.get(place.object), place.path)
             if not number and value is not None and MASK not in str(value):
-                values = seen.setdefault(place, [])
+                values, value = seen.setdefault(place, []), secret_in(value, masks[place])
                 values += [] if value in values else [value]
                 numbers[place] = values.index(value) + 1
         if any(numbers.values()):

@@ -1,8 +1,8 @@
-"""What a plan needs to know of the status that was last recorded."""
+"""What a plan needs to know of the past: the status that was last recorded, and what git's history adds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from reconciler.api.meta import Key, Ref
 from reconciler.model.outline import Outline, Verdict
@@ -24,9 +24,28 @@ class RecordedRun:
     plan_changes: tuple[str, ...] = ()
     unreviewed: tuple[str, ...] = ()
     finished: bool = False
+    placement: str = ""
+    strategy: str = ""
+
+
+class Doubt(NamedTuple):
+    """An object in a snapshot of which nothing tells whether git has it so."""
+
+    # The placement or the override whose snapshot it is.
+    owner: Key
+    snapshot_index: str
+    is_newest: bool
+    object: Key
+    # Git lacks the object, and may have had it. Otherwise it is a masked value that is in doubt.
+    may_be_deleted: bool = False
 
 
 @dataclass(frozen=True)
 class PriorState:
     runs: Mapping[Ref, RecordedRun] = field(default_factory=dict)
     inventory: Inventory = field(default_factory=dict)
+    # What only git's history or the unmasked hub could tell. The next inventory keeps it, for passes that have neither.
+    notes: Inventory = field(default_factory=dict)
+    doubts: tuple[Doubt, ...] = ()
+    # For the placements that have no run any more, the strategy of their last.
+    strategies: Mapping[Ref, str] = field(default_factory=dict)

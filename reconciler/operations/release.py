@@ -7,8 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.analysis.release.steps import Step
-from reconciler.analysis.release.trial import manifests_of, stopped
+from reconciler.analysis.release.trial import manifests_of, placement_of, stopped
 from reconciler.api.meta import Json, Key, key_of
+from reconciler.api.placements import Placement
 from reconciler.api.runs import RUN, STOP
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.findings import CannotRun, Position
@@ -22,18 +23,20 @@ _RESOURCES = re.compile(r"^resources:[ \t]*(?:#.*)?(\r?\n)(?:[ \t]*(?:#.*)?\r?\n
 class Edits:
     """The new bytes of each file that a step adds or changes."""
 
-    def __init__(self, workspace: Workspace, plan: Plan, step: Step, placement: Key):
+    def __init__(self, workspace: Workspace, plan: Plan, step: Step):
         self._workspace, self._plan, self._step = workspace, plan, step
         self.files: dict[str, bytes] = {}
         self.remarks: list[str] = []
+        if step.manifest is None:
+            return
+        placement = Placement.key_for(placement_of(step.manifest))
         self._folder = self._folder_for(placement)
         for run in step.stops:
             if at := plan.admission.at(run.key, "spec", "state"):
                 self._stop(at)
             else:
                 self._add(run.run.name, stopped(run, plan))
-        if step.manifest:
-            self._add_in_place_of_notice(f"{placement.name}-{step.index}", step.manifest)
+        self._add_in_place_of_notice(f"{placement.name}-{step.index}", step.manifest)
 
     def write(self) -> None:
         """All or nothing. The loader has the last word on whether the files say what was meant."""

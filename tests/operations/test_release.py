@@ -218,12 +218,40 @@ def test_a_rolling_placement_has_no_releases(tmp_path):
     assert (result.exit_code, "External" in result.stderr) == (3, True)
 
 
-def test_a_change_behind_a_mask_is_released_on_the_user_s_word(tmp_path):
+def test_without_git_the_hub_is_asked_about_masked_values(tmp_path):
     shop = Scenario("status/application")
     shop.items = list(map(mask_object, shop.items))
     shop.hub("ResourceSnapshot")["metadata"]["annotations"].pop(DETECTED, None)
     repo = shop.write(tmp_path)
-    unaided = release(repo)
-    assert (unaided["step"], "--changed" in unaided["next"][0]) == ("nothing", True)
-    hub_initializes(shop, release(repo, "--changed")["manifests"][0])
+    notice = release(repo)
+    assert (notice["step"], notice["summary"].startswith("Cannot tell")) == ("notice", True)
+    hub_initializes(shop, notice["manifests"][0])
     assert "resourceSnapshotIndex" not in release(shop.write_export(repo))["manifests"][0]["spec"]
+
+
+@pytest.mark.parametrize("case", ["lifecycle/07-succeeded", "lifecycle/03-awaiting-approval"])
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("broken.yaml", "kind: [\n"),
+        ("kustomization.yaml", "resources: [all.yaml, missing.yaml]\n"),
+        ("nameless.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {}\n"),
+    ],
+)
+def test_manifests_that_cannot_be_read_block_any_step(case, file, text, tmp_path):
+    repo = Scenario(case).write(tmp_path)
+    (repo / "manifests" / file).write_text(text)
+    step = release(repo)
+    assert (step["step"], "error" in [each["severity"] for each in step["findings"]]) == ("blocked", True)
+
+
+def test_a_refused_workload_is_not_nothing_to_release(tmp_path):
+    shop = Scenario("lifecycle/07-succeeded")
+    shop.git("Deployment", "web")["metadata"]["labels"] = {"tier": "not a label!"}
+    assert release(shop.write(tmp_path))["step"] == "blocked"
+
+
+def test_a_stale_export_blocks_if_the_settings_make_it_an_error(tmp_path):
+    repo = Scenario("lifecycle/07-succeeded").write(tmp_path)
+    (repo / "reconciler.yaml").write_text("staleAfter: 1s\nseverities: {export-stale: error}\n")
+    assert release(repo)["step"] == "blocked"

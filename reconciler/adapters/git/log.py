@@ -69,19 +69,23 @@ class Log:
     ) -> list[FileChange]:
         """The changes to a file or folder, oldest first. `discarded` adds those that a merge threw away."""
         options = [f"--diff-merges={'first-parent' if merges else 'off'}", *["--full-history"] * discarded]
-        where = [self._pathspec(path), *(self._pathspec(other, "literal,exclude") for other in excluding)]
-        fields = self._log(_COMMIT, *_RAW, *options, tip, "--", *where)
-        found, commit = [], Commit("", "", "", "", "")
-        for field in fields:
-            if field.startswith((":", "\n:")):
-                old_mode, mode, old_blob, blob, _ = field.lstrip("\n:").split(" ")
-                file = next(fields)[len(self._repository.prefix) :]
-                # Links and submodules hold no file's content.
-                old_blob, blob = old_blob * old_mode.startswith("100"), blob * mode.startswith("100")
-                found.append(FileChange(commit, file, old_blob, blob))
-            else:
-                commit = _commit(field, fields)
-        return found
+        return self._changes(self._log(_COMMIT, *_RAW, *options, tip, "--", *self._pathspecs(path, excluding)))
+
+    def own_changes(self, tip: str, path: str, excluding: Sequence[str], most: int) -> list[FileChange]:
+        """Those of the branch's own last commits. A merge stands for what it brought, since that took effect then."""
+        options = ("--first-parent", "--diff-merges=first-parent", f"--max-count={most}")
+        return self._changes(self._log(_COMMIT, *_RAW, *options, tip, "--", *self._pathspecs(path, excluding)))
+
+    def differences(self, commit: str, tip: str | None, path: str, excluding: Sequence[str]) -> list[FileChange]:
+        """From a commit to another, or to the work tree's tracked files, some of which may only have been touched."""
+        compare = ("diff-tree", "-r", "-z", commit, tip) if tip else ("diff-index", "-z", commit)
+        listing = self._repository.run(*compare, "--", *self._pathspecs(path, excluding)).decode(errors="replace")
+        return self._changes(iter(listing.split("\0")[:-1]))
+
+    def own_commits(self, revisions: str, path: str | None = None, most: int = -1) -> list[str]:
+        """The ids of a branch's own commits, without those that it has merged, newest first."""
+        options = ["--first-parent", f"--max-count={most}"]
+        return self._rev_list(options, [revisions], *[self._pathspec(path)] if path else ())
 
     def changing(self, path: str, *revisions: str, discarded: bool = False) -> list[str]:
         """The ids of the commits that change a file or folder, newest first."""
@@ -130,6 +134,19 @@ class Log:
                 raise CannotRun(f"git cannot read {change.path} in commit {change.commit.id}", "run git fsck")
             yield change, data
 
+    def _changes(self, fields: Iterator[str]) -> list[FileChange]:
+        found, commit = [], Commit("", "", "", "", "")
+        for field in fields:
+            if field.startswith((":", "\n:")):
+                old_mode, mode, old_blob, blob, _ = field.lstrip("\n:").split(" ")
+                file = next(fields)[len(self._repository.prefix) :]
+                # Links and submodules hold no file's content.
+                old_blob, blob = old_blob * old_mode.startswith("100"), blob * mode.startswith("100")
+                found.append(FileChange(commit, file, old_blob, blob))
+            else:
+                commit = _commit(field, fields)
+        return found
+
     def _log(self, *arguments: str) -> Iterator[str]:
         # Into a pipe, git would otherwise write each commit on its own.
         output = self._repository.run("log", *_PLAIN_LOG, *_OLDEST_FIRST, "-z", *arguments, env={"GIT_FLUSH": "0"})
@@ -137,6 +154,9 @@ class Log:
 
     def _rev_list(self, options: Sequence[str], revisions: Sequence[str], *pathspecs: str) -> list[str]:
         return self._repository.text("rev-list", *options, "--end-of-options", *revisions, "--", *pathspecs).split()
+
+    def _pathspecs(self, path: str, excluding: Sequence[str]) -> list[str]:
+        return [self._pathspec(path), *(self._pathspec(other, "literal,exclude") for other in excluding)]
 
     def _pathspec(self, path: str, magic: str = "literal") -> str:
         return f":({magic}){self._repository.prefix}{path}"

@@ -12,6 +12,10 @@ from reconciler.model.findings import CannotRun
 
 TIMEOUT = 600.0
 _HEADS = "refs/heads/"
+_QUIETLY = (
+    *("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
+    *("--no-recurse-submodules", "--no-prune", "--refmap="),
+)
 
 
 class Branches(NamedTuple):
@@ -71,11 +75,15 @@ class Remote:
                 )
             return None
         if self.repository.resolve(tracking) != branches.tips[branch]:
-            how = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
-            how += ["--no-prune", "--refmap=", *["--depth=1"] * tip_only]
+            how = [*_QUIETLY, *["--depth=1"] * tip_only]
             with locking_refs(self.repository, tracking, "shallow"):
                 self._talk("fetch", *how, "--", self.name, f"+{_HEADS}{branch}:{tracking}")
         return self.repository.resolve(tracking)
+
+    def deepen(self, commit: str) -> None:
+        """Fetches the history of a branch's tip that a shallow clone lacks."""
+        with locking_refs(self.repository, "shallow"):
+            self._talk("fetch", *_QUIETLY, "--unshallow", "--", self.name, commit)
 
     def was_rewound(self, branch: str, tip: str, local: str) -> bool:
         """True if `local` has commits that the remote branch once had, and that someone has taken off it."""

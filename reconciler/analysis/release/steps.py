@@ -1,9 +1,11 @@
 """Chooses the step from the plan. Whether it is really safe is for `trial` to say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count as counting
 from typing import Literal
 
+from reconciler.analysis.review.report import Shipment
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
 from reconciler.api.runs import INITIALIZE, NOTICE, RUN, STOP, Run, Strategy
@@ -12,6 +14,7 @@ from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.model.findings import CannotRun
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan, age
+from reconciler.model.prior_state import Doubt
 from reconciler.model.words import join_truncated, timestamp
 from reconciler.planner.projection import snapshots
 from reconciler.planner.updaterun.initialization import cuts_at_once
@@ -34,6 +37,8 @@ class Step:
     # The notice run whose place it takes.
     replaces: RunPlan | None = None
     stops: tuple[RunPlan, ...] = ()
+    # What the run changes on the clusters.
+    shipments: tuple[Shipment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,14 @@ def run_manifest(ref: Ref, spec: Json, annotations: Json | None = None) -> Json:
     }
 
 
+def cannot_tell(doubts: Sequence[Doubt]) -> str:
+    """The doubts in a sentence; empty if there are none."""
+    deleted, masked = (sorted({d.object for d in doubts if d.may_be_deleted == side}) for side in (True, False))
+    questions = [f"a masked value in {join_truncated(masked, 3)} has changed"] * bool(masked)
+    questions += [f"git once had {join_truncated(deleted, 3)}"] * bool(deleted)
+    return f"Cannot tell whether {', or whether '.join(questions)}." if questions else ""
+
+
 def next_step(plan: Plan, request: Request, taken: frozenset[Ref]) -> Step:
     """`taken` has the names of runs that status has recorded, which may be gone from git and hub."""
     return _Chooser(plan, request, taken).step()
@@ -71,6 +84,9 @@ class _Chooser:
         self.running = tuple(each for each in unfinished if each.run.state(self.rules) == RUN)
         self.notice = next((each for each in reversed(self.runs) if each.run.is_notice and each.in_git), None)
         self.newest = snapshots.newest_master(plan.export.resource_snapshots.get(self.ref, ()) if plan.export else ())
+        self.doubt = cannot_tell(
+            [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest]
+        )
 
     def step(self) -> Step:
         placement = self.request.placement
@@ -86,10 +102,14 @@ class _Chooser:
             return self._run(projected.index if projected else "0", pinned=True)
         if self.newest is None:
             return self._run("0", pinned=False)
-        # A notice has asked the hub, which sees changes that the export cannot show.
-        if placement.content.state == ContentState.UNCHANGED and not (self.request.changed or self.notice):
+        # A notice asks the hub, which sees changes that the export cannot show.
+        if placement.content.state != ContentState.UNCHANGED or self.request.changed:
+            return self._new_content(self.newest)
+        if not (self.notice or self.doubt):
             return self._run(self.newest.index, pinned=True)
-        return self._new_content(self.newest)
+        step = self._new_content(self.newest)
+        is_settled = step.what == "run" and step.index == self.newest.index
+        return step if is_settled else replace(step, summary=f"{self.doubt} {step.summary}".strip())
 
     def _new_content(self, newest: ResourceSnapshot) -> Step:
         upcoming = str(snapshots.number(newest) + 1)
@@ -100,7 +120,7 @@ class _Chooser:
             return Step("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
         content = self.request.placement.content
         if not (content.changed or self.request.changed):
-            if content.state == ContentState.UNCHANGED:
+            if content.state == ContentState.UNCHANGED and not self.doubt:
                 return self._run(newest.index, pinned=True)
             if self.notice and self.notice.verdict == Verdict.HOLDS and self.notice.snapshot_index == newest.index:
                 looked = f"Run {self.notice.run.ref} found no change. If there has been one since, pass --changed."
@@ -145,11 +165,7 @@ class _Chooser:
         ref = self._name(index, self.request.name)
         summary = f"Run {ref} ships " + (f"snapshot {index}." if pinned else "the placement's latest content.")
         follows = (*first, "Merge it, and the rollout starts.", "`reconciler status` shows what it waits for.")
-        masked = join_truncated(self.request.placement.content.masked, 3)
-        assumes = (
-            (f"The export masks {masked}. If a value there has changed, pass --changed.",) if masked and pinned else ()
-        )
-        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, assumes, self.notice)
+        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, replaces=self.notice)
 
     def _rollback(self, index: str) -> Step:
         if not index:
@@ -196,6 +212,8 @@ class _Chooser:
             return self.request.strategy
         if used:
             return used[-1]
+        if (last := self.plan.inputs.prior.strategies.get(self.ref, "")) in known:
+            return last
         if len(known) == 1:
             return known[0]
         kind = Strategy.key_for(self.ref).kind

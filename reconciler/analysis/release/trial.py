@@ -2,16 +2,26 @@
 
 from dataclasses import replace
 
-from reconciler.analysis.release.steps import AGAIN, Step, run_manifest
+from reconciler.analysis.release.steps import AGAIN, Step, cannot_tell, run_manifest
+from reconciler.analysis.review.deliveries import shipped_by_run
 from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
-from reconciler.api.runs import STOP
-from reconciler.model.findings import Finding, Position, Severity
+from reconciler.api.overrides import Override
+from reconciler.api.placements import Placement
+from reconciler.api.runs import STOP, Run
+from reconciler.model.findings import Finding, Position, Severity, any_at_least
 from reconciler.model.manifests import Manifest, Spot
 from reconciler.model.plan import Plan, RunPlan
+from reconciler.model.prior_state import Doubt
 from reconciler.planner import planning
+from reconciler.planner.overrides.picking import PickedOverrides
+from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.execution import binding_difference
 
 _RACES = ("run-races-change", "run-races-strategy")
+_ABOUT_THE_EXPORT = ("export-", "status-branch-")
+_TO_TELL = (
+    "Fetch git's whole history and the status branch, or let `reconciler reconcile --from-cluster` compare the values."
+)
 
 
 def stopped(run: RunPlan, plan: Plan) -> Json:
@@ -24,6 +34,26 @@ def stopped(run: RunPlan, plan: Plan) -> Json:
 def manifests_of(step: Step, plan: Plan) -> list[Json]:
     """The new run, then the runs that it stops."""
     return [step.manifest, *(stopped(each, plan) for each in step.stops)] if step.manifest else []
+
+
+def input_findings(plan: Plan) -> tuple[Finding, ...]:
+    """The errors and warnings about the export and about manifests that cannot be read, which bear on any step."""
+    errors = (found for found in plan.admission.findings if found.severity == Severity.ERROR)
+    unread = set() if plan.admission.complete else {found.code for found in errors}
+    return tuple(
+        found
+        for found in plan.findings
+        if found.severity != Severity.NOTE and (found.code in unread or found.code.startswith(_ABOUT_THE_EXPORT))
+    )
+
+
+def blocked_by_inputs(plan: Plan, accept_warnings: bool) -> Step | None:
+    """The step to take while the inputs bear none."""
+    # A leak is grave, but makes no step wrong, and must not hold up the release that rotates the value.
+    has_errors = any_at_least((f for f in input_findings(plan) if f.code != "export-holds-secret"), Severity.ERROR)
+    if not plan.admission.complete and (has_errors or not accept_warnings):
+        return Step("blocked", "Not every manifest can be read, so the next step cannot be told.")
+    return Step("blocked", "The export has errors, so the next step cannot be told.") if has_errors else None
 
 
 def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Finding, ...]]:
@@ -42,7 +72,7 @@ def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Fi
     known = {(each.code, each.object, each.message) for each in plan.findings}
     key = key_of(step.manifest)
     # A rollback ships a snapshot that exists, whatever is wrong with the placement's content in git.
-    placement = None if step.what == "rollback" else plan.placements[_placement_of(step.manifest)].key
+    placement = None if step.what == "rollback" else plan.placements[placement_of(step.manifest)].key
     grave = tuple(
         replace(each, at=each.at if each.at and each.at.file else None)
         for each in after.findings
@@ -53,25 +83,51 @@ def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Fi
         follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
         return Step("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
     run = after.runs.get(key.ref)
+    doubt = cannot_tell(_doubts(step, run, after)) if run else ""
+    is_sound = not any(_taints_the_step(each, placement, after) for each in grave)
     if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
         summary = f"Every cluster has snapshot {step.index} with today's overrides."
+        if not is_sound:
+            return Step("blocked", f"{summary} But git has errors that keep a change from reaching it."), grave
+        if doubt:
+            return Step("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
         return Step("nothing", summary, assumes=step.assumes), ()
     if any(each.severity == Severity.ERROR for each in grave):
         return Step("blocked", f"Run {key.ref} would fail, so it was not written."), grave
     if grave and not accept_warnings:
         follows = ("Mend them, or pass --accept-warnings.",)
         return Step("blocked", f"Run {key.ref} would raise warnings, so it was not written.", follows), grave
-    return step, grave
+    shipments = shipped_by_run(after, run) if run and step.what != "notice" else ()
+    return replace(step, shipments=shipments, assumes=(*step.assumes, doubt) if doubt else step.assumes), grave
 
 
-def _placement_of(run: Json) -> Ref:
+def _doubts(step: Step, run: RunPlan, plan: Plan) -> list[Doubt]:
+    """Those about what the run ships that no notice can settle."""
+    staged = run.status.staged_clusters()
+    picks = {
+        PickedOverrides(each.cluster_resource_override_snapshots, each.resource_override_snapshots) for each in staged
+    }
+    snapshots = (plan.projected.override_snapshots.get(ref) for each in picks for ref in each.refs())
+    shipped = {(Override.key_for(each.override), each.index) for each in snapshots if each}
+    placement = Placement.key_for(run.run.placement)
+    if step.what == "rollback" or not plan.settings.rules.runs_cut_resource_snapshots:
+        shipped.add((placement, run.snapshot_index))
+    return [doubt for doubt in plan.inputs.prior.doubts if (doubt.owner, doubt.snapshot_index) in shipped]
+
+
+def placement_of(run: Json) -> Ref:
     return key_of(run).ref._replace(name=run["spec"]["placementName"])
 
 
 def _taints_the_step(finding: Finding, placement: Key | None, plan: Plan) -> bool:
-    """An error that was there before still counts if it leaves the placement, or the inputs as a whole, in doubt."""
-    is_general = finding.code.startswith("export-") or not plan.admission.complete
-    return finding.severity == Severity.ERROR and (finding.object == placement if finding.object else is_general)
+    """An error that was there before still counts if it is the placement's, or keeps an object of it off the hub."""
+    if finding.severity != Severity.ERROR or placement is None or finding.object is None:
+        return False
+    if finding.object not in plan.admission.refused:
+        return finding.object == placement
+    content = set(map(key_of, plan.placements[placement.ref].content.resources))
+    is_inside = namespace_key(finding.object.namespace) in content and finding.object.kind != Run.NAMESPACED_KIND
+    return finding.object == placement or finding.object in content or is_inside
 
 
 def _changes_nothing(run: RunPlan, plan: Plan) -> bool:

@@ -9,7 +9,7 @@ from reconciler.analysis.review.report import Changes, DiffGroup, Shipment
 from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE, STOP
 from reconciler.model.outline import Verdict
-from reconciler.model.plan import Plan
+from reconciler.model.plan import Plan, RunPlan
 from reconciler.planner.overrides.works import Delivery, delivered
 
 
@@ -22,6 +22,11 @@ def unreleased(plan: Plan, *, in_flight: bool = True) -> tuple[Shipment, ...]:
             steps = (s for s in outlook.steps(ref) if in_flight or not (s.run and s.run.verdict is Verdict.HOLDS))
             found += _shipments(plan, ref, steps)
     return tuple(found)
+
+
+def shipped_by_run(plan: Plan, run: RunPlan) -> tuple[Shipment, ...]:
+    """What one run changes on its clusters."""
+    return tuple(_shipments(plan, run.run.placement, [Step("by-run", Outlook(plan).shipped(run), run)]))
 
 
 def changed_by_merging(before: Plan, after: Plan, changes: Changes) -> tuple[Shipment, ...]:

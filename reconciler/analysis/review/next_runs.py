@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key, Ref
+from reconciler.api.runs import Strategy
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
@@ -14,32 +15,39 @@ from reconciler.planner.updaterun.staging import stage_clusters
 
 
 def blocked_next_runs(before: Plan, after: Plan, edited: Collection[Key]) -> Iterator[Finding]:
-    """The next run is taken to use the strategy of the placement's newest."""
-    blocked: dict[tuple[Key, str, str, str], dict[Ref, list[ClusterFault]]] = {}
+    """The next run is taken to use the strategy of the placement's last."""
+    blocked: dict[tuple[Key, bool, str, str, str], dict[Ref, list[ClusterFault]]] = {}
     relabelled = {key.name for key in edited if key.kind == "MemberCluster"}
-    for ref, key in _strategies_in_use(after).items():
+    for ref, key, is_certain in _strategies_in_use(before, after):
         old, new = before.placements.get(ref), after.placements[ref]
         if old and old.clusters == new.clusters and key not in edited and relabelled.isdisjoint(new.clusters):
             continue
         faults = _faults(after, ref, key)
         known = {(each.code, each.cluster) for each in _faults(before, ref, key)} if faults else ()
-        for each in faults:
+        # One of several strategies that could not serve the placement anyway is not the one that it uses.
+        for each in faults if is_certain or not known else ():
             if (each.code, each.cluster) not in known:
-                blocked.setdefault((key, each.before, each.after, each.hint), {}).setdefault(ref, []).append(each)
-    for (key, opening, ending, hint), by_placement in blocked.items():
+                alike = key, is_certain, each.before, each.after, each.hint
+                blocked.setdefault(alike, {}).setdefault(ref, []).append(each)
+    for (key, is_certain, opening, ending, hint), by_placement in blocked.items():
         faults = [fault for each in by_placement.values() for fault in each]
         clusters = sorted({each.cluster for each in faults})
-        message = (
-            f"the next run of {join_truncated(list(by_placement), 3)} cannot initialize with strategy "
-            f"{key.ref}: {opening}{join_truncated(clusters)}{ending}"
+        run, why = (
+            f"the next run of {join_truncated(list(by_placement), 3)}",
+            f"{opening}{join_truncated(clusters)}{ending}",
         )
+        subject = run if is_certain else f"cannot tell which strategy {run} will use, but it"
+        message = f"{subject} cannot initialize with strategy {key.ref}: {why}"
         cluster = next((cluster_key(name) for name in clusters if name in relabelled), None)
         at = after.admission.at(cluster, "metadata", "labels") if cluster else after.admission.at(key, *faults[0].path)
         yield finding("next-run-blocked", message, hint, at, key)
 
 
-def _strategies_in_use(plan: Plan) -> dict[Ref, Key]:
-    """Not for a placement with a run that is yet to initialize or about to abort, which has findings of its own."""
+def _strategies_in_use(before: Plan, plan: Plan) -> Iterator[tuple[Ref, Key, bool]]:
+    """Each placement with the strategy of its next run and True, or with each that it may use and False.
+
+    Not for a placement with a run that is yet to initialize or about to abort, which has findings of its own.
+    """
     runs = [each for each in plan.runs.values() if not each.run.is_notice]
     judged = {each.run.placement for each in runs if not each.finished and each.verdict is not Verdict.HOLDS}
     newest = {
@@ -47,7 +55,15 @@ def _strategies_in_use(plan: Plan) -> dict[Ref, Key]:
         for each in sorted(runs, key=lambda each: str(each.run.metadata.creation_timestamp))
         if (strategy := plan.projected.strategies.get(each.run.strategy))
     }
-    return {ref: key for ref, key in newest.items() if ref in plan.placements and ref not in judged}
+    for ref, placement in plan.placements.items():
+        if ref in judged:
+            continue
+        if ref in newest:
+            yield ref, newest[ref], True
+        elif placement.placement.is_external and ref in before.placements:
+            in_scope = [key for key in plan.projected.strategies if key.namespace == ref.namespace]
+            choices = [key for key in in_scope if key.name == plan.inputs.prior.strategies.get(ref)] or in_scope
+            yield from ((ref, Strategy.key_for(choice), len(choices) == 1) for choice in choices)
 
 
 def _faults(plan: Plan, ref: Ref, key: Key) -> list[ClusterFault]:

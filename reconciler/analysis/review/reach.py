@@ -59,10 +59,13 @@ class Reach:
         # The next run of a placement is likely to use the strategy of an earlier one.
         strategies = [key.name for key in edited if key.kind == Strategy.CLUSTER_KIND]
         runs |= {key for key, spec in specs if key.kind == Run.CLUSTER_KIND and dig(spec, _STRATEGY) in strategies}
+        # One that has no run any more may use any strategy.
+        idle = hub.placements.keys() - {run.placement for run in hub.runs.values()} if strategies else set()
+        may_use = (hub.placements[ref].key for ref in idle if hub.placements[ref].is_external and not ref.namespace)
         # A request's name starts with its run's, and another run's request may have taken that name.
         unfinished = {key.name for key in runs}
         taken = (a.key for a in hub.approvals.values() if not unfinished.isdisjoint(_starts(a.key.name)))
-        self._kept = {self._root(_node(key)) for key in (*edited, *runs, *taken)}
+        self._kept = {self._root(_node(key)) for key in (*edited, *runs, *may_use, *taken)}
         self.hub = self._of_hub(hub)
 
     def __contains__(self, key: Key) -> bool:

@@ -119,5 +119,13 @@ def recorded_run(record: RunRecord) -> RecordedRun:
             {name: group.overrides for group in groups for name in group.names},
         )
     return RecordedRun(
-        record.verdict, record.cause, record.uid, outline, record.plan_changes, record.not_as_reviewed, record.finished
+        record.verdict,
+        record.cause,
+        record.uid,
+        outline,
+        record.plan_changes,
+        record.not_as_reviewed,
+        record.finished,
+        record.placement,
+        record.strategy,
     )

@@ -8,10 +8,12 @@ import click
 
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.release.steps import Request, Step, next_step
-from reconciler.analysis.release.trial import manifests_of, tried
+from reconciler.analysis.release.trial import blocked_by_inputs, input_findings, manifests_of, tried
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import lookup, options, terminal
 from reconciler.cli.inspecting import plan_with_export
+from reconciler.cli.views.change_json import shipment_json
+from reconciler.cli.views.change_text import print_shipments
 from reconciler.cli.views.findings import finding_json, print_findings
 from reconciler.model.findings import Finding, in_order
 from reconciler.model.plan import Plan
@@ -24,7 +26,7 @@ from reconciler.workspace import Workspace
 @options.option("--to", metavar="INDEX", help="Stop the current run and roll back to this resource snapshot.")
 @options.option("--strategy", metavar="NAME", help="The strategy.  [default: that of the placement's last run]")
 @options.option("--name", metavar="NAME", help="The run's name.  [default: PLACEMENT-INDEX]")
-@options.option("--changed", is_flag=True, help="The content has changed where the export cannot show it.")
+@options.option("--changed", is_flag=True, help="The content has changed where neither git nor the export shows it.")
 @options.option("--accept-warnings", is_flag=True, help="Write the step even if `plan` would warn of it.")
 @options.option("--dry-run", is_flag=True, help="Print the manifests instead of writing them.")
 @options.inputs
@@ -49,17 +51,19 @@ def command(
     """
     workspace, plan = plan_with_export(**where)
 
-    target = lookup.find_placement(plan, placement)
-    step = next_step(plan, Request(target, to, strategy, name, changed), frozenset(workspace.prior.runs))
-    with terminal.progress("Trying the step"):
-        step, findings = tried(step, plan, accept_warnings)
-    edits = Edits(workspace, plan, step, target.key)
+    findings: tuple[Finding, ...] = ()
+    if (step := blocked_by_inputs(plan, accept_warnings)) is None:
+        target = lookup.find_placement(plan, placement)
+        step = next_step(plan, Request(target, to, strategy, name, changed), frozenset(workspace.prior.runs))
+        with terminal.progress("Trying the step"):
+            step, findings = tried(step, plan, accept_warnings)
+    edits = Edits(workspace, plan, step)
     if edits.files and not dry_run:
         edits.write()
     view = _as_json if output == "json" else _as_text
-    stale = (each for each in plan.findings if each.code == "export-stale")
-    terminal.show(view(step, edits, in_order((*findings, *stale)), dry_run, workspace, plan))
-    ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.FINE)
+    findings = in_order((*findings, *input_findings(plan)))
+    terminal.show(view(step, edits, findings, dry_run, workspace, plan))
+    ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.exit_code(findings, "error"))
 
 
 def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: bool, _: Workspace, plan: Plan) -> str:
@@ -70,6 +74,7 @@ def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: boo
         "files": sorted(edits.files),
         "written": bool(edits.files) and not dry_run,
         "manifests": manifests_of(step, plan),
+        "shipments": list(map(shipment_json, step.shipments)),
         "next": [*step.assumes, *edits.remarks, *step.follows],
         "findings": list(map(finding_json, findings)),
     }
@@ -88,6 +93,7 @@ def _as_text(
         for body in manifests_of(step, plan):
             for line in ("---", *dump_yaml(body).splitlines()):
                 page.line(line)
+    print_shipments(page, step.shipments)
     if findings:
         page.line()
         print_findings(page, findings, SourceLines(workspace.source, workspace.manifests))

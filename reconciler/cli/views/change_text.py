@@ -86,6 +86,10 @@ def print_shipments(page: Page, shipments: Sequence[Shipment], diffs: bool = Tru
                 _print_group(page, group, seen)
             if rest := groups[_MOST_GROUPS:]:
                 page.line((f"    and {count(len(rest), 'more diff')}; {_ALL}", "dim"))
+        else:
+            objects = (changed for group in shipment.groups for changed in group.objects)
+            for line in sorted({f"{changed.key}: {key}" for changed in objects for key in changed.secret_keys}):
+                page.line((f"    {line}", "yellow"))
 
 
 def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:

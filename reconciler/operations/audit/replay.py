@@ -9,7 +9,9 @@ from reconciler.adapters.config import load_config
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.adapters.status import manifests_digest, read_status
-from reconciler.adapters.status.layout import PROVENANCE
+from reconciler.adapters.status.layout import INVENTORY, PROVENANCE
+from reconciler.adapters.status.reading import parse_status, read_files
+from reconciler.analysis.recall import as_recorded
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status
 from reconciler.api.secrets import mask_object
@@ -64,6 +66,7 @@ class Replay:
         self._trail, self._tree, self._provenance = trail, tree, provenance
         self._source = trail.repository.tree(source)
         self._file = f"{trail.folder}/{PROVENANCE}"
+        self._inventory = parse_status(read_files(tree, trail.folder, INVENTORY), trail.folder).inventory
         self._workspace = self._open(trail.repository.tree(commit.parent) if commit.parent else None)
 
     @property
@@ -98,7 +101,7 @@ class Replay:
         return self._replay(self._open(self._tree), plan)
 
     def _replay(self, workspace: Workspace, planner: Planner) -> Replayed:
-        plan = planner(workspace.inputs())
+        plan = planner(as_recorded(workspace.inputs(), self._inventory))
         status = next_status(plan, read_status(workspace.records, self._trail.folder))
         taken = (self._provenance.export_taken_at, plan.export.taken_at if plan.export else None)
         claimed, true = msgspec.to_builtins(taken)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.export.reading import Export, read_export
@@ -11,6 +12,7 @@ from reconciler.adapters.export.trace import Trace, measures_differ
 from reconciler.adapters.git.commit_tree import FILE, Blob
 from reconciler.adapters.git.committing import Changes, object_id, tree_id
 from reconciler.adapters.git.exposure import Scanner
+from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
 from reconciler.adapters.misplaced import refuse_misplaced
 from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
@@ -20,6 +22,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub, mask_variables
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position
+from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
 from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.bases import Base
@@ -66,13 +69,14 @@ def make_draft(
         scanner.learn(committed, base.records.blobs)
     last_seen = traces.last_seen(committed)
     new, remarks = _new_hub(base, committed, last_seen, given)
+    unmasked = given.unmasked.hub if new and given.is_given else None
     if new is None and last_seen is not committed.hub:
         new = last_seen
     if committed.needs_masking and (newest := new or committed.hub):
         new = mask_hub(newest)
     new = new and mask_variables(new, workspace.manifests.credential_templates)
     with options.progress("planning"):
-        plan = planning.plan(workspace.inputs(Export(new) if new else committed))
+        plan = planning.plan(_inputs(base, workspace, Export(new) if new else committed, unmasked))
     _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
 
     with options.progress("working out the status"):
@@ -99,6 +103,17 @@ def make_draft(
     _refuse_overwriting(base, changes, committed)
     message = _message(update, base.config.commit.skip_ci)
     return Draft(plan, remarks, True, repeatable, kept, trace, changes, update.subject, message, update.transitions)
+
+
+def _inputs(base: Base, workspace: Workspace, export: Export, given: Hub | None) -> Inputs:
+    """With what git's history and the given hub, before masking, add. The inventory keeps that for a replay."""
+    recalled = partial(workspace.recalled, workspace.inputs(export), own_export=given is None, unmasked=given)
+    inputs = recalled()
+    if inputs.prior.doubts and base.remote and Log(base.repository).cut_points(base.source.id):
+        # The record must not depend on how deep the job has cloned.
+        base.remote.deepen(base.source.id)
+        return recalled()
+    return inputs
 
 
 def _can_stay(base: Base, committed: Export, last_seen: Hub | None, new: Hub, may_trace: bool) -> bool:

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from reconciler.analysis.review.reach import PLANNED_WHOLE, reach_of
-from reconciler.analysis.review.unmasking import with_base_values
+from reconciler.api.masked_hub import mask_variables
 from reconciler.api.meta import Key
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifest
 from reconciler.model.plan import Plan
 from reconciler.model.words import count
 from reconciler.planner import planning
-from reconciler.planner.admission.identity import scopes_of, stored_key
+from reconciler.planner.admission.identity import by_key
 from reconciler.workspace import Workspace
 
 
@@ -20,13 +20,16 @@ def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[
     after = replace(
         exporter.current_inputs(), manifests=merged.manifests, settings=merged.config.settings, prior=base.prior
     )
+    if after.hub:
+        hub = mask_variables(after.hub, base.manifests.credential_templates)
+        after = replace(after, hub=mask_variables(hub, merged.manifests.credential_templates))
     before = replace(after, manifests=base.manifests, settings=base.config.settings, findings=())
+    # The change is judged against what the base had, also behind the masks.
+    before = base.recalled(before, own_export=exporter is base)
+    after = replace(after, hub=before.hub, prior=before.prior)
     whole = after.hub
     if whole:
         old, new = _documents(before), _documents(after)
-        edits = {key: (old[key].body, new[key].body) for key in old.keys() & new if old[key].body != new[key].body}
-        whole = with_base_values(whole, edits, after.settings_in_force.rules)
-        before, after = replace(before, hub=whole), replace(after, hub=whole)
         comparable = before.settings == after.settings and _is_sound(before, old) and _is_sound(after, new)
         if len(whole.placements) > PLANNED_WHOLE and comparable and (reach := reach_of(whole, old, new)):
             before, after = reach.narrow(before, old), reach.narrow(after, new)
@@ -42,9 +45,7 @@ def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[
 
 
 def _documents(side: Inputs) -> dict[Key, Manifest]:
-    scopes, namespace = scopes_of(side.manifests.documents), side.settings.default_namespace
-    keyed = ((stored_key(each, scopes, namespace), each) for each in side.manifests.documents)
-    return {key: each for key, each in keyed if key}
+    return by_key(side.manifests.documents, side.settings.default_namespace)
 
 
 def _is_sound(side: Inputs, documents: dict[Key, Manifest]) -> bool:

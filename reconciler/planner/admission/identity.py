@@ -1,6 +1,6 @@
 """Under which key the hub would store a manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from reconciler.api.meta import Key, group_and_version
@@ -35,6 +35,12 @@ def stored_key(manifest: Manifest, scopes: Scopes, default_namespace: str) -> Ke
         return Key(group, kind, namespace or "", name)
     # kubectl drops the namespace of a cluster-scoped object.
     return Key(group, kind, (namespace or default_namespace) if namespaced else "", name)
+
+
+def by_key(documents: Sequence[Manifest], default_namespace: str, scopes: Scopes | None = None) -> dict[Key, Manifest]:
+    """Those that have a key. `scopes` is for documents that may lack their CRDs."""
+    scopes = scopes or scopes_of(documents)
+    return {key: manifest for manifest in documents if (key := stored_key(manifest, scopes, default_namespace))}
 
 
 def dig(value: Any, *path: str) -> Any:

@@ -1,16 +1,17 @@
 """What a plan takes for granted because its inputs do not say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from reconciler.api.meta import Key, Ref, to_wire
 from reconciler.api.secrets import holds_mask
+from reconciler.model.prior_state import Doubt
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
 
 NEWEST_RULES = "The hub follows KubeFleet's newest rules; set hubVersion if it is older."
 
 
-def assumptions(projection: Projection) -> Iterator[str]:
+def assumptions(projection: Projection, doubts: Iterable[Doubt]) -> Iterator[str]:
     facts = projection.export.facts
     if len(facts.versions) > 1 and projection.settings.hub_version == facts.version:
         rules = f"KubeFleet's {facts.version or 'newest'} rules"
@@ -20,8 +21,9 @@ def assumptions(projection: Projection) -> Iterator[str]:
     if projection.new_clusters:
         names = join_truncated(projection.new_clusters)
         yield f"Clusters that are new in git join, with their properties unknown: {names}."
-    if masked := _masked(projection):
-        yield f"Values that the export masks are unchanged: {join_truncated(sorted(masked))}."
+    doubted = (doubt.object for doubt in doubts if doubt.is_newest and not doubt.may_be_deleted)
+    if masked := _masked(projection) | {key for key in doubted if projection.admission.manifest(key)}:
+        yield f"Masked values that nothing here can compare with git's are unchanged: {join_truncated(sorted(masked))}."
     if delayed := [str(ref) for ref in projection.hub.placements if _is_cut_after_delay(ref, projection)]:
         yield f"The snapshot delay that began before the export has run out for {join_truncated(delayed)}."
     if absent := _absent_kinds(projection):

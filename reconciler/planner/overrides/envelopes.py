@@ -5,7 +5,7 @@ from typing import Any
 
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Key
-from reconciler.api.secrets import is_masked
+from reconciler.api.secrets import is_masked, is_stand_in, mask_text
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides.targets import Target, identify, is_object
@@ -38,8 +38,12 @@ def unpacked(envelope: Json) -> list[Json]:
             ("data",),
         )
     # A masked entry is text that the export could not parse, so what it holds is unknown.
-    entries = [_entry(wrapper, name, data[name]) for name in sorted(data) if not is_masked(data[name])]
+    entries = [_entry(wrapper, name, data[name]) for name in sorted(data) if not _is_hidden(data[name])]
     return sorted(entries, key=lambda each: json.dumps(each, sort_keys=True, separators=(",", ":")), reverse=True)
+
+
+def _is_hidden(entry: Any) -> bool:
+    return is_masked(mask_text(entry) if is_stand_in(entry) else entry)
 
 
 def _entry(wrapper: Target, name: str, written: Any) -> Json:

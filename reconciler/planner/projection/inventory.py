@@ -5,7 +5,7 @@ from reconciler.model.prior_state import Fields, Inventory
 from reconciler.planner.projection.projection import Projection
 
 
-def next_inventory(projection: Projection) -> Inventory:
+def next_inventory(projection: Projection, notes: Inventory) -> Inventory:
     change, admission, export = projection.change, projection.admission, projection.export
     inventory: dict[Key, Fields] = {key: {} for key in (*admission.fleet, *admission.workloads)}
     for content in projection.contents.values():
@@ -23,4 +23,4 @@ def next_inventory(projection: Projection) -> Inventory:
         masters = map(projection.exported_master, export.placements)
         held = {key_of(each) for master in masters for each in projection.resources_in(master)}
         inventory |= {key: {} for key in gone if key in held or export.get(key)}
-    return dict(sorted(inventory.items()))
+    return {key: inventory[key] | notes.get(key, {}) for key in sorted(inventory)}

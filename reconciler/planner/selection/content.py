@@ -1,7 +1,7 @@
 """A placement's content after the change, compared with its newest snapshot."""
 
+from reconciler.api.masked_values import masks_in, value_at
 from reconciler.api.meta import Json
-from reconciler.api.names import ENVELOPE_KINDS
 from reconciler.api.placements import Placement
 from reconciler.api.scopes import Scopes
 from reconciler.api.secrets import holds_mask
@@ -10,8 +10,6 @@ from reconciler.model.plan import Content, ContentState
 from reconciler.planner.selection.ordering import in_hub_order
 from reconciler.planner.selection.selection import select
 from reconciler.planner.selection.workloads import Objects, Workloads
-
-_MAY_BE_MASKED = ("Secret", "ConfigMap", *ENVELOPE_KINDS)
 
 
 def content_of(
@@ -30,6 +28,10 @@ def content_of(
         # A Namespace in git says nothing of what is in it.
         known = any(key.kind != "Namespace" for key in from_git) or (from_git and len(from_git) == len(selected))
         state = ContentState.UNCHANGED if known else ContentState.UNKNOWN
-    masked = sorted(key for key in from_git if key.kind in _MAY_BE_MASKED and holds_mask(selected[key]))
+    masked = sorted(key for key in from_git if _sets_masked_value(git.stored(key), selected[key]))
     resources = in_hub_order(selected.values(), git.settings.rules) if changed else held
     return Content(state, resources, tuple(changed), tuple(masked))
+
+
+def _sets_masked_value(wanted: Json, held: Json) -> bool:
+    return holds_mask(held) and any(value_at(wanted, path) is not None for path, _ in masks_in(held))

@@ -19,8 +19,8 @@ def namespace_key(name: str) -> Key:
     return Key("", "Namespace", "", name)
 
 
-def _skeleton(stored: Json) -> Json:
-    """Without the fields that name the object, which git cannot drop."""
+def fields_set_in(stored: Json) -> Json:
+    """The object's skeleton, without the fields that name it, which git cannot drop."""
     metadata = {name: value for name, value in stored["metadata"].items() if name not in ("name", "namespace")}
     return field_paths.skeleton({**stored, "apiVersion": None, "kind": None, "metadata": metadata})
 
@@ -69,10 +69,10 @@ class Workloads:
         earlier, before = self._earlier.get(key, {}), self._before.get(key)
         olds = [earlier["fields"]] if "fields" in earlier else []
         if before and before.body != self.bodies[key]:
-            olds.append(_skeleton(stored_form(key, before.body, self.settings.rules)))
+            olds.append(fields_set_in(stored_form(key, before.body, self.settings.rules)))
         if not olds:
             return []
-        now = _skeleton(self.stored(key))
+        now = fields_set_in(self.stored(key))
         paths = {path for old in olds if old != now for path in field_paths.absent_from(now, old)}
         paths.update(map(tuple, earlier.get("dropped", {}).get(snapshot, ())))
         return sorted(path for path in paths if not field_paths.has(now, path))
@@ -83,7 +83,7 @@ class Workloads:
             return {}
         lingering = sorted(self._lingering.get(key, {}).items())
         dropped = {"dropped": {name: list(map(list, paths)) for name, paths in lingering}} if lingering else {}
-        return {"fields": _skeleton(self.stored(key)), **dropped}
+        return {"fields": fields_set_in(self.stored(key)), **dropped}
 
 
 class Objects:

@@ -41,7 +41,7 @@ def test_every_command_fails(tmp_path, settings):
     repo = make(tmp_path, settings, **{"hub/export.json": RAW})
     given = f"plan --hub {export_file(tmp_path, 1)}"
     inspecting = (f"{each} shop-1-0 --cluster canary-us" for each in ("render", "explain"))
-    others = ("validate", "plan", given, "plan --base main", "status")
+    others = ("validate", "plan", given, "plan --base main", "status", "release shop --dry-run")
     # The second pass knows without planning that nothing is new.
     for command in (*others, *inspecting, "reconcile", "reconcile", "plan"):
         result = run(*command.split(), "--repo", repo)

@@ -2,16 +2,10 @@
 
 from base64 import b64encode
 
-import msgspec
 import pytest
 
 from reconciler.analysis.review.deliveries import unreleased
 from reconciler.analysis.review.diffs import object_diffs
-from reconciler.analysis.review.unmasking import with_base_values
-from reconciler.api.hub import Hub
-from reconciler.api.overrides import Override
-from reconciler.api.secrets import MASK
-from reconciler.api.versions import rules_for
 from reconciler.cli.planning import OUTPUTS
 from reconciler.workspace import Workspace
 from tests.operations.review.branches import ONLY_PROD, PLACEMENTS, RUNS, WORKLOADS, Branch, a_run
@@ -125,18 +119,6 @@ def test_a_secret_in_an_envelope():
 
     (diff,) = object_diffs([envelope(424242)], [envelope(424243)])
     assert (diff.lines, diff.secret_keys) == ((), ("Secret key s.yaml/pin changed",))
-
-
-def test_an_edit_of_a_patch_value_that_the_export_masks_is_a_change():
-    def override(value):
-        patch = {"op": "add", "path": "/data/pin", "value": value}
-        selector = {"group": "", "version": "v1", "kind": "Secret", "name": "database"}
-        spec = {"resourceSelectors": [selector], "policy": {"overrideRules": [{"jsonPatchOverrides": [patch]}]}}
-        return {"metadata": {"name": "pin", "namespace": "shop"}, "spec": spec}
-
-    masked = msgspec.convert(override(MASK), Override)
-    hub = with_base_values(Hub.of([masked]), {masked.key: (override("old"), override("new"))}, rules_for(None))
-    assert hub.get(masked.key) == msgspec.convert(override("old"), Override)
 
 
 def test_content_that_git_does_not_have_is_never_fine(tmp_path):

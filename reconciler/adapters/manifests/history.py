@@ -1,0 +1,144 @@
+"""Reads what the manifests were in earlier commits, and no more of them than can matter."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import groupby, pairwise
+
+from reconciler.adapters.config import CONFIG_FILE
+from reconciler.adapters.files.ignoring import matcher
+from reconciler.adapters.files.objects import read_objects
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
+from reconciler.adapters.git.commit_tree import LINK
+from reconciler.adapters.git.log import FileChange, Log
+from reconciler.adapters.git.merging import uncommitted_paths
+from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.manifests.loading import load_manifests
+from reconciler.adapters.status.layout import PROVENANCE
+from reconciler.api.meta import Json, Key
+from reconciler.api.yaml.limits import MAX_FILE_BYTES
+from reconciler.model.findings import CannotRun
+from reconciler.model.history import Commit, Earlier
+from reconciler.model.manifests import Manifest, Manifests
+from reconciler.model.settings import Config
+from reconciler.planner.admission.identity import by_key, scopes_of
+
+# How many commits are read at most: of plain files, and where each takes a build.
+MOST_COMMITS, MOST_BUILDS = 500, 30
+# So many are read whatever their dates, and all others down to a day before the time in question: clocks differ.
+_LEAST_COMMITS, _SKEW = 10, timedelta(days=1)
+
+Objects = Mapping[Key, Json]
+# A path and its blob, which is empty where there is no such file.
+File = tuple[str, str]
+
+
+class ManifestHistory:
+    """Plain files are parsed only where they changed. With a kustomization or a link, a commit is loaded whole.
+
+    Raises CannotRun if git lacks an object, as a partial clone may.
+    """
+
+    def __init__(self, repository: Repository, config: Config, manifests: Manifests, tip: str, in_work_tree: bool):
+        """`manifests` are those of the commit `tip`, or of the work tree on top of it."""
+        self._repository, self._config, self._manifests = repository, config, manifests
+        self._tip, self._in_work_tree = tip, in_work_tree
+        self._scopes, self._ignores = scopes_of(manifests.documents), matcher(config.ignore)
+        self._parsed: dict[str, Sequence[Manifest]] = {}
+        self._loaded: dict[str, Objects] = {}
+        tree, paths = repository.tree(tip), config.paths
+        folder = paths.manifests if tree.below(paths.manifests) else ""
+        self._tracked = tree.blobs
+        self._loads_whole = any(path.endswith(KUSTOMIZATION_NAMES) for path in tree.blobs) or any(
+            tree.blobs[path].mode == LINK for path in tree.below(folder)
+        )
+        self._log = Log(repository)
+        self._where = (
+            "." if self._loads_whole else folder or ".",
+            (paths.hub, paths.status, paths.templates, CONFIG_FILE),
+        )
+
+    def last_status_commit(self) -> str | None:
+        """Of status files beside the manifests. The commit at which a shallow clone ends seems to add every file."""
+        commit = self._log.newest(self._tip, f"{self._config.paths.status}/{PROVENANCE}")
+        return None if commit in self._log.cut_points(self._tip) else commit
+
+    def last_export_commit(self) -> str | None:
+        """Of an export beside the manifests. None if the work tree has another."""
+        folder = self._config.paths.hub
+        if self._in_work_tree and uncommitted_paths(self._repository, folder, ignored=True):
+            return None
+        return next(iter(self._log.own_commits(self._tip, folder, 1)), None)
+
+    def at(self, commit: str) -> Earlier | None:
+        """How the manifests were otherwise in a commit. None if the clone lacks it."""
+        if not (found := self._repository.resolve(commit)):
+            return None
+        if self._loads_whole:
+            return _otherwise(self._whole(found), self._today)
+        changes = self._log.differences(found, None if self._in_work_tree else self._tip, *self._where)
+        changed = {change.path for change in changes}
+        new = (each for each in self._manifests.documents if each.file in changed or each.file not in self._tracked)
+        return _otherwise(self._in_blobs([(change.path, change.old_blob) for change in changes]), self._objects(new))
+
+    def since(self, time: datetime, exported: str | None) -> tuple[tuple[Commit, ...], bool]:
+        """The commits, newest first, and whether they are all that can matter. `exported` is the export's commit."""
+        most = MOST_BUILDS if self._loads_whole else MOST_COMMITS
+        changes = self._log.own_changes(self._tip, *self._where, most + 1)
+        logged = [(commit, list(own)) for commit, own in groupby(reversed(changes), lambda change: change.commit)]
+        dates = (commit.committed_at + _SKEW for commit, _ in logged)
+        recent = max([_LEAST_COMMITS, *(n for n, date in enumerate(dates, 1) if date > time)])
+        is_complete = recent < len(logged) or not (len(logged) > most or self._log.cut_points(self._tip))
+        # The oldest has nothing to be compared with.
+        steps = list(pairwise(logged[: recent + 1]))
+        exported = exported and self._repository.resolve(exported)
+        later = self._log.own_commits(f"{exported}..{self._tip}") if exported and steps else []
+        commits = []
+        if self._in_work_tree and (uncommitted := self.at(self._tip)):
+            commits.append(Commit(None, uncommitted, follows_export=bool(exported)))
+        if not self._loads_whole:
+            self._parse([side for (_, own), _ in steps for change in own for side in _sides(change)])
+        for (commit, own), (older, _) in steps:
+            if self._loads_whole or any(change.path.endswith(KUSTOMIZATION_NAMES) for change in own):
+                old, new = self._whole(older.id), self._whole(commit.id)
+            else:
+                old, new = map(self._in_blobs, zip(*map(_sides, own), strict=True))
+            commits.append(Commit(commit.committed_at, _otherwise(old, new), commit.id in later))
+        return tuple(commits), is_complete
+
+    def _in_blobs(self, files: Sequence[File]) -> Objects:
+        self._parse(files)
+        return self._objects(each for path, blob in files if self._is_read(path) for each in self._parsed.get(blob, ()))
+
+    def _parse(self, files: Sequence[File]) -> None:
+        paths = {blob: path for path, blob in files if blob and blob not in self._parsed and self._is_read(path)}
+        for (blob, path), data in zip(paths.items(), self._log.contents(list(paths)), strict=True):
+            if data is None:
+                raise CannotRun(f"git cannot read an earlier {path}", "run git fsck")
+            self._parsed[blob] = (
+                read_objects(data, path, expected=False).documents if len(data) <= MAX_FILE_BYTES else ()
+            )
+
+    def _is_read(self, path: str) -> bool:
+        return path.lower().endswith(SUFFIXES) and not self._ignores(path)
+
+    def _whole(self, commit: str) -> Objects:
+        if commit not in self._loaded:
+            self._loaded[commit] = self._objects(load_manifests(self._repository.tree(commit), self._config).documents)
+        return self._loaded[commit]
+
+    @cached_property
+    def _today(self) -> Objects:
+        return self._objects(self._manifests.documents)
+
+    def _objects(self, documents: Iterable[Manifest]) -> Objects:
+        keyed = by_key(tuple(documents), self._config.settings.default_namespace, self._scopes)
+        return {key: each.body for key, each in keyed.items()}
+
+
+def _sides(change: FileChange) -> tuple[File, File]:
+    return (change.path, change.old_blob), (change.path, change.blob)
+
+
+def _otherwise(old: Objects, new: Objects) -> Earlier:
+    return {key: old.get(key) for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)}

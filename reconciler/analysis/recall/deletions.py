@@ -1,0 +1,63 @@
+"""Without status files: the objects and fields that have left git, and that the hub still has."""
+
+from collections.abc import Iterator
+
+from reconciler.analysis.recall.dating import Lacks, Timeline
+from reconciler.api.hub import EPOCH
+from reconciler.api.masked_values import objects_in, value_at
+from reconciler.api.meta import Json, Key
+from reconciler.api.placements import Placement
+from reconciler.api.snapshots import ResourceSnapshot
+from reconciler.model.prior_state import Doubt, Fields, Inventory
+from reconciler.planner.projection.snapshots import newest_master
+from reconciler.planner.selection.field_paths import absent_from
+from reconciler.planner.selection.stored_form import stored_form
+from reconciler.planner.selection.workloads import fields_set_in
+
+_HELM_RELEASE = ("metadata", "annotations", "meta.helm.sh/release-name")
+
+
+def earlier_inventory(timeline: Timeline) -> Inventory:
+    """What status files would have known."""
+    if not timeline.changes:
+        return {}
+    inventory: dict[Key, Fields] = {}
+    for key, changes in timeline.changes.items():
+        stored = None if key in timeline.git else timeline.hub.get(key)
+        # One that the hub got after git lost it is someone else's.
+        if stored and changes[0][0] <= timeline.commits_after(stored.metadata.creation_timestamp or EPOCH):
+            inventory[key] = {}
+    for master, held in _newest_contents(timeline):
+        lacks = timeline.lacks(master)
+        for key in held.keys() & timeline.changes.keys():
+            if key not in timeline.git:
+                if timeline.versions(key, Lacks(0, lacks.at_most)):
+                    inventory[key] = {}
+                continue
+            now, *olds = (
+                fields_set_in(stored_form(key, body, timeline.rules))
+                for body in timeline.versions(key, Lacks(0, lacks.at_least))
+            )
+            if dropped := sorted({path for old in olds for path in absent_from(now, old)}):
+                fields = inventory.setdefault(key, {"fields": now, "dropped": {}})
+                fields["dropped"][str(master.ref)] = list(map(list, dropped))
+    return inventory
+
+
+def doubts(timeline: Timeline, known: Inventory) -> Iterator[Doubt]:
+    """The objects that git lacks, in the snapshots that are older than all of its history that was read."""
+    if timeline.history.is_complete:
+        return
+    for master, held in _newest_contents(timeline):
+        if not timeline.reaches(timeline.lacks(master)):
+            for key in sorted(key for key in held if key not in timeline.git and key not in known):
+                # Git's objects often lie in a Namespace that something else has made.
+                if key.kind != "Namespace" and not value_at(held[key], _HELM_RELEASE):
+                    yield Doubt(Placement.key_for(master.placement), master.index, True, key, may_be_deleted=True)
+
+
+def _newest_contents(timeline: Timeline) -> Iterator[tuple[ResourceSnapshot, dict[Key, Json]]]:
+    for family in timeline.hub.resource_snapshots.values():
+        if master := newest_master(family):
+            group = (each for each in family if each.index == master.index)
+            yield master, {key: body for part in group for key, body in objects_in(part).items()}
