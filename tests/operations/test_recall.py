@@ -156,6 +156,39 @@ def test_an_idle_hub_makes_no_commit(tmp_path):
     assert gitrepos.head(shop.repo, "fleet-status") == tip
 
 
+def test_a_record_of_an_export_without_revisions_comes_to_rest(tmp_path):
+    shop = Shop(tmp_path, "by-hand").start()
+    shop.rotate(NEW)
+    shop.ship(NEW)
+    shop.rotate("a-third-one")
+    shop.ok("reconcile")
+    tip = gitrepos.head(shop.repo)
+    shutil.rmtree(shop.repo / ".git/reconciler")
+    shop.ok("reconcile")
+    assert gitrepos.head(shop.repo) == tip
+
+
+@pytest.mark.parametrize(
+    ("way", "keys", "told"),
+    [
+        ("exported", 2, "Secret key password changed"),
+        ("by-hand", 1, "Secret key password changed"),
+        ("by-hand", 2, "Cannot tell whether a masked value in Secret/shop/db has changed"),
+    ],
+)
+def test_snapshots_differ_in_a_secret_that_git_never_had(way, keys, told, tmp_path):
+    def put(objects, password):
+        in_secret(objects, password)
+        objects[-1]["data"] |= {"user": encoded("shop")} if keys == 2 else {}
+
+    shop = Shop(tmp_path, way, put)
+    shop.scenario.drop_from_git("Secret")
+    shop.start().ship(NEW)
+    assert shop.step()["step"] == "nothing"
+    rollback = shop.ok("release", "shop", "--to", "0", "--dry-run")
+    assert (told in rollback, "user changed" in rollback) == (True, False)
+
+
 def test_the_review_of_a_rollback_names_the_key(tmp_path):
     shop = Shop(tmp_path, "branch").start()
     shop.rotate(NEW)

@@ -64,6 +64,8 @@ class _Value:
     source: _Source = _Source.NONE
     # None if it is none that git is known to have had.
     value: Any = None
+    # It may be the one in which its snapshot differs from the next.
+    is_open: bool = False
 
     @property
     def comparison(self) -> notes.Comparison:
@@ -83,7 +85,15 @@ class _Value:
         if isinstance(secret, tuple) and len(secret) == len(pieces):
             # The credentials are known, and the text around them has changed.
             return "".join(chain(*zip(pieces, secret, strict=True), [last]))
-        return stand_in(self.mask, self.revision or _UNNUMBERED + (parse_integer(self.snapshot.index) or 0))
+        return stand_in(self.mask, self.number)
+
+    @property
+    def number(self) -> int:
+        return self.revision or _UNNUMBERED + (parse_integer(self.snapshot.index) or 0)
+
+    def is_unlike(self, other: "_Value") -> bool:
+        """Whether the two get different texts, as stand-ins without a revision do."""
+        return self.source != _Source.NONE and (self.value is None or self.value != other.value)
 
 
 class Unmasking:
@@ -175,15 +185,16 @@ class Unmasking:
         """For two snapshots that differ behind some mask, which the export does not name."""
         were = {each.place: each for each in older}
         pairs = [(were[each.place], each) for each in newer]
-        if any(old.revision and new.revision for old, new in pairs) or any(
-            old.value != new.value for old, new in pairs
-        ):
+        if any(old.revision and new.revision for old, new in pairs) or any(old.is_unlike(new) for old, new in pairs):
             return
         for old, new in pairs:
             self._distrust(new)
-            if old.value == new.value and old.source != _Source.NONE:
-                old.source = _Source.ASSUMPTION
-                old.value = None if len(pairs) == 1 else old.value
+            if len(pairs) == 1:
+                old.revision, new.revision = old.number, new.number
+            if old.value == new.value:
+                old.is_open = len(pairs) > 1
+                old.source = max(old.source, _Source.ASSUMPTION)
+                old.value = old.value if old.is_open else None
 
     def _distrust(self, each: _Value) -> None:
         """Dates gave two different values as one, so only the order of commits and export still counts."""
@@ -197,12 +208,13 @@ class Unmasking:
         return value_at(self._stored[id(body)], place.path) if body is not None else None
 
     def _note(self, owner: Key, snapshot: Snapshot, is_newest: bool, values: list[_Value]) -> None:
-        for key, of_object in groupby(values, lambda each: each.place.object):
+        for key, group in groupby(values, lambda each: each.place.object):
+            of_object = list(group)
             paths: dict[str, list[list[str]]] = {}
             for each in of_object:
                 if each.source != _Source.NONE:
                     paths.setdefault(each.comparison, []).append(list(each.place.path))
-            if "unknown" in paths:
+            if "unknown" in paths or any(each.is_open for each in of_object):
                 self.doubts.append(Doubt(owner, snapshot.index, is_newest, key))
             if paths.keys() - {"unknown"}:
                 paths.pop("same", None)
