@@ -62,7 +62,7 @@ class Strategy(FleetObject, frozen=True):
     spec: StrategySpec
 
 
-class ClusterProgress(Wire, frozen=True):
+class ClusterUpdatingStatus(Wire, frozen=True):
     cluster_name: str
     cluster_resource_override_snapshots: tuple[str, ...] = ()
     resource_override_snapshots: tuple[NamespacedName, ...] = ()
@@ -81,7 +81,7 @@ class ClusterProgress(Wire, frozen=True):
         return status_of(self.conditions, SUCCEEDED) == FALSE
 
 
-class TaskProgress(Wire, frozen=True):
+class StageTaskStatus(Wire, frozen=True):
     type: str
     approval_request_name: str = ""
     conditions: tuple[Condition, ...] = ()
@@ -91,12 +91,12 @@ class TaskProgress(Wire, frozen=True):
         return status_of(self.conditions, APPROVAL_REQUEST_APPROVED) == TRUE
 
 
-class StageProgress(Wire, frozen=True):
+class StageUpdatingStatus(Wire, frozen=True):
     stage_name: str
     # A factory that msgspec cannot see through, so that an empty list is written, as the hub writes it.
-    clusters: tuple[ClusterProgress, ...] = msgspec.field(default_factory=lambda: ())
-    before_stage_task_status: tuple[TaskProgress, ...] = ()
-    after_stage_task_status: tuple[TaskProgress, ...] = ()
+    clusters: tuple[ClusterUpdatingStatus, ...] = msgspec.field(default_factory=lambda: ())
+    before_stage_task_status: tuple[StageTaskStatus, ...] = ()
+    after_stage_task_status: tuple[StageTaskStatus, ...] = ()
     start_time: Time | None = None
     end_time: Time | None = None
     conditions: tuple[Condition, ...] = ()
@@ -124,8 +124,8 @@ class RunStatus(Wire, frozen=True):
     resource_snapshot_index_used: str = ""
     applied_strategy: ApplyStrategy | None = None
     staged_update_strategy_snapshot: StrategySpec | None = None
-    stages_status: tuple[StageProgress, ...] | None = None
-    deletion_stage_status: StageProgress | None = None
+    stages_status: tuple[StageUpdatingStatus, ...] | None = None
+    deletion_stage_status: StageUpdatingStatus | None = None
     conditions: tuple[Condition, ...] = ()
 
     @property
@@ -135,10 +135,10 @@ class RunStatus(Wire, frozen=True):
         return next((index for index, stage in enumerate(stages) if stage.outcome != TRUE), len(stages))
 
     @property
-    def current_stage(self) -> StageProgress | None:
+    def current_stage(self) -> StageUpdatingStatus | None:
         return (*(self.stages_status or ()), self.deletion_stage_status)[self.current_index]
 
-    def staged_clusters(self) -> list[ClusterProgress]:
+    def staged_clusters(self) -> list[ClusterUpdatingStatus]:
         """Of all stages in order, without the delete stage."""
         return [cluster for stage in self.stages_status or () for cluster in stage.clusters]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Task
+from reconciler.api.runs import APPROVAL, ClusterUpdatingStatus, Run, RunStatus, Task
 from reconciler.api.versions import HubRules
 from reconciler.model.words import join_truncated
 
@@ -46,7 +46,7 @@ class Outline:
         return {cluster: stage.name for stage in self.stages for cluster in stage.clusters}
 
 
-def override_names(cluster: ClusterProgress) -> tuple[str, ...]:
+def override_names(cluster: ClusterUpdatingStatus) -> tuple[str, ...]:
     namespaced = (f"{each.namespace}/{each.name}" for each in cluster.resource_override_snapshots)
     return (*cluster.cluster_resource_override_snapshots, *namespaced)
 

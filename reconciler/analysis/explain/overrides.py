@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.overrides import Override, OverrideSnapshot
-from reconciler.api.runs import ClusterProgress
+from reconciler.api.runs import ClusterUpdatingStatus
 from reconciler.model.findings import HubFault, Position
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.planner.overrides import envelopes
@@ -37,7 +37,7 @@ class MissedOverride:
 
 
 def overrides_for(
-    plan: Plan, run: RunPlan, progress: ClusterProgress
+    plan: Plan, run: RunPlan, progress: ClusterUpdatingStatus
 ) -> tuple[tuple[UsedOverride, ...], tuple[MissedOverride, ...]]:
     hub = plan.projected
     member = hub.clusters.get(progress.cluster_name)

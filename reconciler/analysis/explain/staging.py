@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from reconciler.api.runs import ClusterProgress, Stage
+from reconciler.api.runs import ClusterUpdatingStatus, Stage
 from reconciler.model.outline import StageOutline
 from reconciler.model.plan import Plan, RunPlan
 
@@ -17,7 +17,7 @@ class Turn:
     stage_count: int
     # The label by whose number the stage orders its clusters. Without one it orders them by name.
     sorted_by: str | None
-    progress: ClusterProgress
+    progress: ClusterUpdatingStatus
 
     @property
     def state(self) -> Literal["pending", "updating", "succeeded", "failed"]:

@@ -11,7 +11,7 @@ from reconciler.analysis.status.timeline import extend_timeline
 from reconciler.api.condition_types import PROGRESSING, STARTED, SUCCEEDED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, find, status_of
-from reconciler.api.runs import ClusterProgress, StageProgress
+from reconciler.api.runs import ClusterUpdatingStatus, StageUpdatingStatus
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Outline, StageOutline
 from reconciler.model.plan import RunPlan
@@ -64,7 +64,7 @@ def record_run(plan: RunPlan, findings: Iterable[Finding], old: RunRecord | None
     return replace(record, timeline=extend_timeline(plan, record, old, export.approvals))
 
 
-def _stages(outline: Outline, progress: tuple[StageProgress, ...]) -> tuple[StageRecord, ...]:
+def _stages(outline: Outline, progress: tuple[StageUpdatingStatus, ...]) -> tuple[StageRecord, ...]:
     return tuple(
         StageRecord(
             stage.name,
@@ -79,7 +79,7 @@ def _stages(outline: Outline, progress: tuple[StageProgress, ...]) -> tuple[Stag
     )
 
 
-def _stage_state(stage: StageProgress) -> str:
+def _stage_state(stage: StageUpdatingStatus) -> str:
     ended, progressing = find(stage.conditions, SUCCEEDED), find(stage.conditions, PROGRESSING)
     if ended and ended.status == TRUE:
         return "skipped" if ended.reason.endswith("SkippedNoClusters") else "succeeded"
@@ -88,7 +88,7 @@ def _stage_state(stage: StageProgress) -> str:
     return _PAUSED_STAGES.get(progressing.reason, "updating") if progressing else "pending"
 
 
-def _cluster_state(cluster: ClusterProgress) -> str:
+def _cluster_state(cluster: ClusterUpdatingStatus) -> str:
     ended = status_of(cluster.conditions, SUCCEEDED)
     if ended in (TRUE, FALSE):
         return "succeeded" if ended == TRUE else "failed"
@@ -96,7 +96,7 @@ def _cluster_state(cluster: ClusterProgress) -> str:
 
 
 def _groups(
-    names: tuple[str, ...], stage: StageProgress | None, overrides: Mapping[str, tuple[str, ...]]
+    names: tuple[str, ...], stage: StageUpdatingStatus | None, overrides: Mapping[str, tuple[str, ...]]
 ) -> tuple[ClusterGroup, ...]:
     """Only neighbours are grouped, because the order within a stage is a fact too."""
     states = {each.cluster_name: _cluster_state(each) for each in stage.clusters} if stage else {}

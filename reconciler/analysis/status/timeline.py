@@ -22,7 +22,7 @@ from reconciler.api.condition_types import (
 )
 from reconciler.api.hub import EPOCH
 from reconciler.api.meta import FALSE, TRUE, Condition, Ref, find
-from reconciler.api.runs import RUN, Approval, RunStatus, StageProgress, TaskProgress
+from reconciler.api.runs import RUN, Approval, RunStatus, StageTaskStatus, StageUpdatingStatus
 from reconciler.model.outline import Verdict, override_names
 from reconciler.model.plan import RunPlan
 
@@ -78,7 +78,7 @@ def _ending(condition: Condition | None, good: str, bad: str, cause: str | None 
 
 
 def _stage_events(
-    stage: StageProgress, deletion: bool, namespace: str, approvals: Mapping[Ref, Approval]
+    stage: StageUpdatingStatus, deletion: bool, namespace: str, approvals: Mapping[Ref, Approval]
 ) -> Iterator[Event]:
     name, ended = stage.stage_name, find(stage.conditions, SUCCEEDED)
     if ended and ended.reason.endswith("SkippedNoClusters"):
@@ -101,7 +101,7 @@ def _stage_events(
     yield from (replace(event, stage=name) for event in _ending(ended, "stage-succeeded", "stage-failed"))
 
 
-def _gate_events(task: TaskProgress, stage: str, gate: str, request: Approval | None) -> Iterator[Event]:
+def _gate_events(task: StageTaskStatus, stage: str, gate: str, request: Approval | None) -> Iterator[Event]:
     def event(name: str, condition: Condition) -> Event:
         return Event(name, condition.last_transition_time, stage, gate, request=task.approval_request_name)
 

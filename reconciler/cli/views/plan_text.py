@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from reconciler.api import names
 from reconciler.api.condition_types import SUCCEEDED
 from reconciler.api.meta import FALSE, TRUE, status_of
-from reconciler.api.runs import StageProgress
+from reconciler.api.runs import StageUpdatingStatus
 from reconciler.cli.views.console import Page, Part
 from reconciler.cli.views.findings import SourceLine, print_findings
 from reconciler.model.findings import Finding
@@ -103,7 +103,7 @@ def print_run(page: Page, run: RunPlan) -> None:
             page.line(f"    {wait.command}")
 
 
-def _progress(stage: StageProgress, run: RunPlan) -> Part:
+def _progress(stage: StageUpdatingStatus, run: RunPlan) -> Part:
     tally = f"{sum(each.succeeded for each in stage.clusters)}/{len(stage.clusters)}"
     outcome = status_of(stage.conditions, SUCCEEDED)
     if outcome in (TRUE, FALSE):

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from reconciler.api.condition_types import APPLIED
 from reconciler.api.meta import FALSE, Json, Key, Ref, status_of
 from reconciler.api.placements import Placement
-from reconciler.api.runs import APPROVAL, RUN, TaskProgress
+from reconciler.api.runs import APPROVAL, RUN, StageTaskStatus
 from reconciler.model.findings import HubFault
 from reconciler.model.harm import Harm
 from reconciler.model.plan import RunPlan
@@ -108,7 +108,7 @@ class _Members:
     def _before_next_approval(self, plan: RunPlan) -> tuple[set[str], set[str]]:
         """The clusters that the run will update, and those that it will empty, without asking anyone."""
 
-        def asks(tasks: Iterable[TaskProgress]) -> bool:
+        def asks(tasks: Iterable[StageTaskStatus]) -> bool:
             return any(task.type == APPROVAL and not is_approved(plan.run, task, self.hub) for task in tasks)
 
         updated: set[str] = set()

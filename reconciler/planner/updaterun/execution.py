@@ -10,11 +10,11 @@ from reconciler.api.runs import (
     RUN,
     STOP,
     Approval,
-    ClusterProgress,
+    ClusterUpdatingStatus,
     Run,
     RunStatus,
-    StageProgress,
-    TaskProgress,
+    StageTaskStatus,
+    StageUpdatingStatus,
 )
 from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import BOUND, Binding
@@ -25,18 +25,18 @@ from reconciler.planner.updaterun.scheduled_placement import ScheduledPlacement
 from reconciler.planner.updaterun.staging import max_concurrency
 
 
-def approval_of(run: Run, task: TaskProgress, hub: Hub) -> Approval | None:
+def approval_of(run: Run, task: StageTaskStatus, hub: Hub) -> Approval | None:
     return hub.approvals.get(Ref(run.metadata.namespace, task.approval_request_name))
 
 
-def is_approved(run: Run, task: TaskProgress, hub: Hub) -> bool:
+def is_approved(run: Run, task: StageTaskStatus, hub: Hub) -> bool:
     if task.approved:
         return True
     request = approval_of(run, task, hub)
     return request is not None and request.approved
 
 
-def approval_faults(run: Run, stage: str, tasks: tuple[TaskProgress, ...], hub: Hub) -> Iterator[HubFault]:
+def approval_faults(run: Run, stage: str, tasks: tuple[StageTaskStatus, ...], hub: Hub) -> Iterator[HubFault]:
     for task in tasks:
         request = approval_of(run, task, hub)
         if request and not task.approved:
@@ -66,7 +66,7 @@ def execution_faults(run: Run, scheduled: ScheduledPlacement, hub: Hub, rules: H
 
 
 def _stage_faults(
-    run: Run, stage: StageProgress, bindings: dict[str, Binding], hub: Hub, rules: HubRules
+    run: Run, stage: StageUpdatingStatus, bindings: dict[str, Binding], hub: Hub, rules: HubRules
 ) -> Iterator[HubFault]:
     """The faults of `executeUpdatingStage`, which looks only at the clusters whose turn it is."""
     yield from approval_faults(run, stage.stage_name, stage.before_stage_task_status, hub)
@@ -96,7 +96,7 @@ def _is_done(binding: Binding, rules: HubRules) -> bool:
     return binding.reports(AVAILABLE) or (rules.diff_report_finishes_cluster and binding.reports(DIFF_REPORTED))
 
 
-def binding_difference(run: Run, status: RunStatus, cluster: ClusterProgress, binding: Binding) -> str:
+def binding_difference(run: Run, status: RunStatus, cluster: ClusterUpdatingStatus, binding: Binding) -> str:
     """How a binding differs from what the run writes into it, or empty: `isBindingSyncedWithClusterStatus`."""
     spec = binding.spec
     wanted = f"{run.spec.placement_name}-{parse_integer(run.snapshot_index(status)) or 0}-snapshot"
@@ -117,7 +117,7 @@ def _no_binding(cluster: str) -> HubFault:
     return member_fault("binding-missing", cluster, "has no binding", REPLACE)
 
 
-def _deletion_faults(stage: StageProgress, leaving: list[Binding]) -> Iterator[HubFault]:
+def _deletion_faults(stage: StageUpdatingStatus, leaving: list[Binding]) -> Iterator[HubFault]:
     """The faults of `executeDeleteStage`."""
     listed = {cluster.cluster_name: cluster for cluster in stage.clusters}
     for binding in leaving:

@@ -9,7 +9,16 @@ from reconciler.api import names
 from reconciler.api.condition_types import INITIALIZED
 from reconciler.api.meta import FALSE, TRUE, Condition
 from reconciler.api.placements import Placement
-from reconciler.api.runs import APPROVAL, ClusterProgress, Run, RunStatus, Stage, StageProgress, Strategy, TaskProgress
+from reconciler.api.runs import (
+    APPROVAL,
+    ClusterUpdatingStatus,
+    Run,
+    RunStatus,
+    Stage,
+    StageTaskStatus,
+    StageUpdatingStatus,
+    Strategy,
+)
 from reconciler.api.scalars import SECOND, parse_duration, parse_integer
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
@@ -94,7 +103,7 @@ def plan_stages(run: Run, scheduled: ScheduledPlacement, projection: Projection)
         stages_status=tuple(
             _stage_status(run, *staged, rules) for staged in zip(spec.stages, staging.clusters, strict=True)
         ),
-        deletion_stage_status=StageProgress(names.DELETE_STAGE, tuple(map(ClusterProgress, leaving))),
+        deletion_stage_status=StageUpdatingStatus(names.DELETE_STAGE, tuple(map(ClusterUpdatingStatus, leaving))),
     )
     return Initialization(status, faults + staging.faults)
 
@@ -110,15 +119,15 @@ def _unstorable_waits(run: Run, status: RunStatus) -> Iterator[HubFault]:
                 yield HubFault("wait-time-too-short", message, "wait 1s or more", Strategy.key_for(run.strategy), path)
 
 
-def _stage_status(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubRules) -> StageProgress:
-    def task_status(type_: str, when: str) -> TaskProgress:
+def _stage_status(run: Run, stage: Stage, clusters: tuple[str, ...], rules: HubRules) -> StageUpdatingStatus:
+    def task_status(type_: str, when: str) -> StageTaskStatus:
         name = f"{run.name}-{when}-{stage.name}" if rules.before_stage_tasks else f"{run.name}-{stage.name}"
-        return TaskProgress(type_, name if type_ == APPROVAL else "")
+        return StageTaskStatus(type_, name if type_ == APPROVAL else "")
 
     before = stage.before_stage_tasks if rules.before_stage_tasks else None
-    return StageProgress(
+    return StageUpdatingStatus(
         stage.name,
-        tuple(map(ClusterProgress, clusters)),
+        tuple(map(ClusterUpdatingStatus, clusters)),
         tuple(task_status(task.type, "before") for task in before or ()),
         tuple(task_status(task.type, "after") for task in stage.after_stage_tasks or ()),
     )
@@ -188,7 +197,8 @@ def with_overrides(
         return status
     stages = (
         replace(
-            stage, clusters=tuple(ClusterProgress(name, *picker.pick(candidates, name)) for name in stage.cluster_names)
+            stage,
+            clusters=tuple(ClusterUpdatingStatus(name, *picker.pick(candidates, name)) for name in stage.cluster_names),
         )
         for stage in status.stages_status or ()
     )

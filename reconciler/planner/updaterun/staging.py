@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import Key
-from reconciler.api.runs import APPROVAL, TIMED_WAIT, Stage, StageProgress, StrategySpec, Task
+from reconciler.api.runs import APPROVAL, TIMED_WAIT, Stage, StageUpdatingStatus, StrategySpec, Task
 from reconciler.api.scalars import format_duration, parse_integer
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath, HubFault
@@ -44,7 +44,7 @@ def _frozen_task(task: Task, rules: HubRules) -> Task:
     return Task(task.type, format_duration(task.wait_nanoseconds))
 
 
-def max_concurrency(stage: Stage, status: StageProgress, rules: HubRules) -> int:
+def max_concurrency(stage: Stage, status: StageUpdatingStatus, rules: HubRules) -> int:
     """How many of the stage's clusters may update at once: `calculateMaxConcurrencyValue`."""
     return stage.concurrency(len(status.clusters)) if rules.max_concurrency else 1
 

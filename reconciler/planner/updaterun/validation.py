@@ -6,7 +6,7 @@ from reconciler.api.condition_types import PROGRESSING
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, Json, find, status_of, to_wire
 from reconciler.api.placements import ApplyStrategy
-from reconciler.api.runs import Run, Stage, StageProgress, Strategy
+from reconciler.api.runs import Run, Stage, StageUpdatingStatus, Strategy
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.model.outline import StageOutline, cluster_moves
@@ -87,7 +87,7 @@ def _stage_faults(run: Run, scheduled: ScheduledPlacement, hub: Hub, rules: HubR
 
 
 def _membership_faults(
-    index: int, recorded: tuple[StageProgress, ...], now: list[tuple[str, ...]], told: set[str]
+    index: int, recorded: tuple[StageUpdatingStatus, ...], now: list[tuple[str, ...]], told: set[str]
 ) -> Iterator[HubFault]:
     """One fault for each cluster that enters, leaves or moves within the stage, unless it has been told of."""
     was, name = recorded[index].cluster_names, recorded[index].stage_name
@@ -105,7 +105,7 @@ def _membership_faults(
 
 
 def _order_faults(
-    stage: Stage, status: StageProgress, earlier: tuple[StageProgress, ...], rules: HubRules
+    stage: Stage, status: StageUpdatingStatus, earlier: tuple[StageUpdatingStatus, ...], rules: HubRules
 ) -> Iterator[HubFault]:
     """The faults of `validateClusterUpdatingStatus`: finished stages come first, then at most one that is active."""
     name, result = status.stage_name, status.outcome
@@ -132,7 +132,7 @@ def _order_faults(
             yield damaged("concurrency-exceeded", f"has {updating} clusters of stage {stage.name} updating, not {most}")
 
 
-def _is_active(stage: StageProgress) -> bool:
+def _is_active(stage: StageUpdatingStatus) -> bool:
     return stage.outcome not in (TRUE, FALSE) and find(stage.conditions, PROGRESSING) is not None
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from reconciler.api.condition_types import APPROVAL_REQUEST_CREATED, APPROVED, PROGRESSING, STARTED, WAIT_TIME_ELAPSED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, TRUE, Ref, find, status_of
-from reconciler.api.runs import APPROVAL, INITIALIZE, STOP, Approval, Run, StageProgress, TaskProgress
+from reconciler.api.runs import APPROVAL, INITIALIZE, STOP, Approval, Run, StageTaskStatus, StageUpdatingStatus
 from reconciler.api.scalars import duration_or_zero
 from reconciler.api.versions import HubRules
 from reconciler.model.plan import Wait
@@ -43,12 +43,12 @@ def waits_of(run: Run, hub: Hub, rules: HubRules) -> Iterator[Wait]:
             yield from _approvals(run, stage, stage.after_stage_task_status, "after", hub)
 
 
-def _since(step: TaskProgress | StageProgress, type_: str) -> datetime | None:
+def _since(step: StageTaskStatus | StageUpdatingStatus, type_: str) -> datetime | None:
     condition = find(step.conditions, type_)
     return condition.last_transition_time if condition else None
 
 
-def _cluster_waits(run: Run, stage: StageProgress, hub: Hub) -> Iterator[Wait]:
+def _cluster_waits(run: Run, stage: StageUpdatingStatus, hub: Hub) -> Iterator[Wait]:
     started = {
         cluster.cluster_name: condition.last_transition_time or hub.taken_at
         for cluster in stage.clusters
@@ -77,7 +77,7 @@ def _failure_reasons(run: Run, clusters: tuple[str, ...], hub: Hub) -> str:
     return f" ({', '.join(sorted(reasons))})" if reasons else ""
 
 
-def _timers(run: Run, stage: StageProgress) -> Iterator[Wait]:
+def _timers(run: Run, stage: StageUpdatingStatus) -> Iterator[Wait]:
     strategy = run.status.staged_update_strategy_snapshot
     tasks = strategy.stages[run.status.current_index].after_stage_tasks if strategy else None
     for task, done in zip(tasks or (), stage.after_stage_task_status, strict=False):
@@ -88,7 +88,9 @@ def _timers(run: Run, stage: StageProgress) -> Iterator[Wait]:
             yield Wait("timer", f"{text}, until {timestamp(until)}" if until else text, stage.stage_name, since, until)
 
 
-def _approvals(run: Run, stage: StageProgress, tasks: tuple[TaskProgress, ...], when: str, hub: Hub) -> Iterator[Wait]:
+def _approvals(
+    run: Run, stage: StageUpdatingStatus, tasks: tuple[StageTaskStatus, ...], when: str, hub: Hub
+) -> Iterator[Wait]:
     for task in tasks:
         if task.type == APPROVAL and not is_approved(run, task, hub):
             ref, request = Ref(run.metadata.namespace, task.approval_request_name), approval_of(run, task, hub)
