@@ -13,7 +13,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.plan import ContentState, Plan, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.overrides.rendering import Delivery
+from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.works import render_run, shipped_by
 
 
@@ -30,7 +30,7 @@ class Explanation:
     used: tuple[UsedOverride, ...]
     missed: tuple[MissedOverride, ...]
     # None if the run does not update the cluster, the cluster has left the fleet, or the snapshot is unknown.
-    delivery: Delivery | None
+    delivery: RenderedResources | None
     # The run's errors, and the reason why it cannot be rendered for this cluster.
     findings: tuple[Finding, ...]
     # Where what the run ships is not what a reader of git would expect.

@@ -10,7 +10,8 @@ from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE, STOP
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
-from reconciler.planner.overrides.works import Delivery, delivered
+from reconciler.planner.overrides.rendering import RenderedResources
+from reconciler.planner.overrides.works import render_bindings
 
 
 def unreleased(plan: Plan, *, in_flight: bool = True) -> tuple[Shipment, ...]:
@@ -65,7 +66,7 @@ def _shipments(plan: Plan, ref: Ref, steps: Iterable[Step]) -> Iterator[Shipment
     if not steps or plan.export is None:
         return
     placement = plan.placements[ref]
-    now = delivered(plan.export, ref, plan.admission.scopes, plan.settings.rules)
+    now = render_bindings(plan.export, ref, plan.admission.scopes, plan.settings.rules)
     for step in steps:
         if groups := _groups(now, step.deliveries):
             timing = _timing(step, plan) + ", to be compared and not applied" * placement.placement.reports_diff
@@ -85,7 +86,7 @@ def _groups(now: Deliveries, then: Deliveries) -> tuple[DiffGroup, ...]:
     return tuple(sorted(groups, key=lambda group: (not group.unknown, -len(group.clusters), group.clusters)))
 
 
-def _diff(old: Delivery, new: Delivery) -> DiffGroup:
+def _diff(old: RenderedResources, new: RenderedResources) -> DiffGroup:
     if new.fault:
         why = "what they receive cannot be known" if new is UNKNOWN else "the hub cannot render it"
         return DiffGroup((), (), f"{why}: {new.fault.message}")

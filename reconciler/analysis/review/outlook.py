@@ -12,13 +12,15 @@ from reconciler.model.findings import HubFault
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, Plan, RunPlan
 from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides
-from reconciler.planner.overrides.rendering import Delivery
+from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.works import render_content, render_run
 
-Deliveries = Mapping[str, Delivery]
+Deliveries = Mapping[str, RenderedResources]
 
-NOTHING = Delivery((), None)
-UNKNOWN = Delivery((), HubFault("content-unknown", "git has none of the workloads, and the hub no snapshot of them"))
+NOTHING = RenderedResources((), None)
+UNKNOWN = RenderedResources(
+    (), HubFault("content-unknown", "git has none of the workloads, and the hub no snapshot of them")
+)
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def unlike(deliveries: Deliveries, others: Deliveries) -> Deliveries:
     return found
 
 
-def _alike(one: Delivery, other: Delivery) -> bool:
+def _alike(one: RenderedResources, other: RenderedResources) -> bool:
     if one.fault or other.fault:
         return str(one.fault) == str(other.fault)
     return one.resources == other.resources or equal_but_for_masks(one.resources, other.resources)

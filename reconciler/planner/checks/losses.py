@@ -13,9 +13,9 @@ from reconciler.model.harm import Harm
 from reconciler.model.plan import RunPlan
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.envelopes import is_envelope, unpacked
-from reconciler.planner.overrides.rendering import Delivery
+from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.targets import identify
-from reconciler.planner.overrides.works import delivered, render_content, render_run
+from reconciler.planner.overrides.works import render_bindings, render_content, render_run
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.execution import is_approved
 from reconciler.planner.updaterun.runs import RunJudge
@@ -136,7 +136,7 @@ class _Members:
             return any(overrides)
         return not self._deleting_overrides.isdisjoint(overrides)
 
-    def _dropped(self, ref: Ref, then: Mapping[str, Delivery]) -> set[Harm]:
+    def _dropped(self, ref: Ref, then: Mapping[str, RenderedResources]) -> set[Harm]:
         """A cluster for which the hub cannot render keeps what it has."""
         held, unknown = self.held(ref), Placement.key_for(ref)
         return {
@@ -153,7 +153,7 @@ class _Members:
         if placement is None or placement.has_applied_nothing:
             return {}
         at_most = self.snapshot_data(ref)
-        now = delivered(self.export, ref, self.scopes, self.rules) if at_most else {}
+        now = render_bindings(self.export, ref, self.scopes, self.rules) if at_most else {}
         is_exact = not placement.reports_diff
         return {
             cluster: self.data_of(each) if is_exact and not each.fault else at_most for cluster, each in now.items()
@@ -180,7 +180,7 @@ class _Members:
         bindings = self.export.bindings.get(ref, ())
         return {each.spec.target_cluster for each in bindings if status_of(each.status.conditions, APPLIED) == FALSE}
 
-    def _data_of(self, delivery: Delivery) -> frozenset[Key]:
+    def _data_of(self, delivery: RenderedResources) -> frozenset[Key]:
         return self._data_in(delivery.resources)
 
     def _data_in(self, resources: Iterable[Json]) -> frozenset[Key]:

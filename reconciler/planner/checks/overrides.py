@@ -13,7 +13,7 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.envelopes import is_envelope
 from reconciler.planner.overrides.picking import placement_key_of
-from reconciler.planner.overrides.rendering import Delivery, Sampler
+from reconciler.planner.overrides.rendering import RenderedResources, Sampler
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import render_content, render_run
 from reconciler.planner.updaterun.runs import RunJudge
@@ -35,7 +35,7 @@ def override_findings(runs: RunJudge) -> Iterator[Finding]:
     yield from _idle(candidates, samples, runs)
 
 
-def _failing(deliveries: Mapping[str, Delivery]) -> Iterator[tuple[HubFault, str]]:
+def _failing(deliveries: Mapping[str, RenderedResources]) -> Iterator[tuple[HubFault, str]]:
     """Each fault once, with its clusters."""
     groups: dict[str, tuple[HubFault, list[str]]] = {}
     for cluster, delivery in deliveries.items():

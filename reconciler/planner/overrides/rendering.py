@@ -18,7 +18,7 @@ from reconciler.planner.overrides.targets import Target, identify, selected_by, 
 
 
 @dataclass(frozen=True, eq=False)
-class Delivery:
+class RenderedResources:
     """What a cluster receives, or the fault that keeps the hub from writing its Work."""
 
     # Envelopes are unpacked. Secrets are in the clear, and parts are shared with the snapshot: change nothing.
@@ -50,13 +50,13 @@ class Renderer:
             for rule in rules:
                 texts = enumerate(template_of(patch.value) for patch in rule.patches)
                 self._templates[rule] = {position: text for position, text in texts if text}
-        self._by_readings: dict[tuple[_Reading, ...], Delivery] = {}
+        self._by_readings: dict[tuple[_Reading, ...], RenderedResources] = {}
         self._faults: dict[str, HubFault] = {}
         self._has_variables = any(self._templates.values())
         self._label_keys = tuple({key for rule in self._templates for key in rule.label_keys})
-        self._by_labels: dict[tuple[str | None, ...], Delivery] = {}
+        self._by_labels: dict[tuple[str | None, ...], RenderedResources] = {}
 
-    def render(self, cluster: MemberCluster) -> Delivery:
+    def render(self, cluster: MemberCluster) -> RenderedResources:
         if self._has_variables:
             return self._render(cluster)
         # A fleet has few distinct values for the labels that rules look at, so most clusters need no matching.
@@ -65,14 +65,14 @@ class Renderer:
             self._by_labels[values] = self._render(cluster)
         return self._by_labels[values]
 
-    def _render(self, cluster: MemberCluster) -> Delivery:
+    def _render(self, cluster: MemberCluster) -> RenderedResources:
         readings = tuple([self._read(rule, cluster) for rule in self._templates])
         if readings not in self._by_readings:
             try:
                 by_rule = dict(zip(self._templates, readings, strict=True))
-                rendered = Delivery(tuple(self._resources_for(by_rule)))
+                rendered = RenderedResources(tuple(self._resources_for(by_rule)))
             except HubFault as fault:
-                rendered = Delivery((), self._shared(fault))
+                rendered = RenderedResources((), self._shared(fault))
             self._by_readings[readings] = rendered
         return self._by_readings[readings]
 

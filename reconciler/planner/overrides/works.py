@@ -16,12 +16,10 @@ from reconciler.api.snapshots import SCHEDULED, ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, read_group
-from reconciler.planner.overrides.rendering import Delivery, Renderer
-
-__all__ = ["Delivery", "delivered", "render_content", "render_run", "shipped_by"]
+from reconciler.planner.overrides.rendering import RenderedResources, Renderer
 
 
-def delivered(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
+def render_bindings(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict[str, RenderedResources]:
     """What each cluster has by its binding. One that has received nothing yet is left out."""
     by_snapshot: dict[str, dict[str, PickedOverrides]] = {}
     for binding in hub.bindings.get(placement, ()):
@@ -29,19 +27,19 @@ def delivered(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict
         if spec.resource_snapshot_name and spec.state != SCHEDULED and not binding.deleting:
             picks = PickedOverrides(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
             by_snapshot.setdefault(spec.resource_snapshot_name, {})[spec.target_cluster] = picks
-    found: dict[str, Delivery] = {}
+    found: dict[str, RenderedResources] = {}
     family = {snapshot.name: snapshot for snapshot in hub.resource_snapshots.get(placement, ())}
     for name, listed in by_snapshot.items():
         try:
             resources = _resources(family.get(name), name, placement, hub)
         except HubFault as fault:
-            found |= dict.fromkeys(listed.keys() & hub.clusters.keys(), Delivery((), fault))
+            found |= dict.fromkeys(listed.keys() & hub.clusters.keys(), RenderedResources((), fault))
         else:
             found |= _render(hub, resources, listed, scopes, rules)
     return dict(sorted(found.items()))
 
 
-def render_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, Delivery]:
+def render_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, RenderedResources]:
     """What each cluster of the run's update stages gets. Empty if its snapshot cannot be known."""
     if not run.snapshot_index(status):
         return {}
@@ -55,7 +53,7 @@ def render_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: Hub
     try:
         return _render(hub, shipped_by(hub, run, status), listed, scopes, rules)
     except HubFault as fault:
-        return dict.fromkeys(listed, Delivery((), fault))
+        return dict.fromkeys(listed, RenderedResources((), fault))
 
 
 def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
@@ -75,7 +73,7 @@ def render_content(
     scopes: Scopes,
     rules: HubRules,
     picker: OverridePicker | None = None,
-) -> dict[str, Delivery]:
+) -> dict[str, RenderedResources]:
     """These resources under the latest overrides, picked as a rolling update picks them.
 
     A picker indexes every override of the hub, so a caller with many placements passes in one for all.
@@ -83,14 +81,14 @@ def render_content(
     picker = picker or OverridePicker(hub, scopes, rules)
     candidates = picker.candidates(str(placement), resources)
     listed: dict[str, PickedOverrides] = {}
-    failed: dict[str, Delivery] = {}
-    failures: dict[str, Delivery] = {}
+    failed: dict[str, RenderedResources] = {}
+    failures: dict[str, RenderedResources] = {}
     for cluster in clusters:
         if cluster in hub.clusters:
             try:
                 listed[cluster] = picker.pick(candidates, cluster)
             except HubFault as fault:
-                failed[cluster] = failures.setdefault(fault.message, Delivery((), fault))
+                failed[cluster] = failures.setdefault(fault.message, RenderedResources((), fault))
     return dict(sorted((_render(hub, resources, listed, scopes, rules) | failed).items()))
 
 
@@ -104,8 +102,8 @@ def _resources(master: ResourceSnapshot | None, called: str, placement: Ref, hub
 
 def _render(
     hub: Hub, resources: Sequence[Json], listed: Mapping[str, PickedOverrides], scopes: Scopes, rules: HubRules
-) -> dict[str, Delivery]:
-    renderers: dict[PickedOverrides, Renderer | Delivery] = {}
+) -> dict[str, RenderedResources]:
+    renderers: dict[PickedOverrides, Renderer | RenderedResources] = {}
     found = {}
     for name, picks in listed.items():
         if (cluster := hub.clusters.get(name)) is None:
@@ -114,9 +112,9 @@ def _render(
             try:
                 renderer = Renderer(resources, [_snapshot(hub, ref) for ref in picks.refs()], scopes, rules)
             except HubFault as fault:
-                renderer = Delivery((), fault)
+                renderer = RenderedResources((), fault)
             renderers[picks] = renderer
-        found[name] = renderer if isinstance(renderer, Delivery) else renderer.render(cluster)
+        found[name] = renderer if isinstance(renderer, RenderedResources) else renderer.render(cluster)
     return found
 
 

@@ -9,7 +9,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
 from reconciler.api.scopes import Scopes
-from reconciler.planner.overrides.works import delivered, render_run
+from reconciler.planner.overrides.works import render_bindings, render_run
 from tests.planner.overrides.builders import (
     CLUSTERS,
     DELETE,
@@ -214,7 +214,9 @@ def test_a_cluster_has_what_its_binding_names():
     pruned = binding("e")
     bindings = [binding("a"), binding("b", "Unscheduled"), binding("c", "Scheduled"), binding("d", deleting=True)]
     bindings.append(replace(pruned, spec=replace(pruned.spec, resource_snapshot_name="shop-9-snapshot")))
-    found = delivered(Hub.of([*clusters, *bindings, resource_snapshot(SETTINGS)]), Ref("", "shop"), Scopes(), RULES)
+    found = render_bindings(
+        Hub.of([*clusters, *bindings, resource_snapshot(SETTINGS)]), Ref("", "shop"), Scopes(), RULES
+    )
     assert {name: each.fault.code if each.fault else each.resources for name, each in found.items()} == {
         "a": (SETTINGS,),
         "b": (SETTINGS,),
