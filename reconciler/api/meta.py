@@ -57,6 +57,16 @@ def key_of(body: Json) -> Key:
     return Key(group, body.get("kind") or "", metadata.get("namespace") or "", metadata.get("name") or "")
 
 
+def dig(value: Any, *path: str | int) -> Any:
+    """What lies at the path, or None, in a value of any shape."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        else:
+            value = value[step] if isinstance(value, list) and isinstance(step, int) and step < len(value) else None
+    return value
+
+
 class Wire(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     """A value with KubeFleet's field names. In a spec, None means absent, so specs survive a round trip."""
 

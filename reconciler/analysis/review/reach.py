@@ -10,7 +10,7 @@ from typing import Any
 
 from reconciler.api.condition_types import INITIALIZED, SUCCEEDED
 from reconciler.api.hub import TYPES, Hub
-from reconciler.api.meta import FALSE, TRUE, Key, status_of, to_wire
+from reconciler.api.meta import FALSE, TRUE, Key, dig, status_of, to_wire
 from reconciler.api.names import CLUSTER_ENVELOPE
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
@@ -18,7 +18,6 @@ from reconciler.api.runs import Run, Strategy
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifest
-from reconciler.planner.admission.identity import dig
 from reconciler.planner.projection.gaps import find_gaps
 
 # A cluster-scoped object by kind and name. A namespaced object stands where its Namespace does.

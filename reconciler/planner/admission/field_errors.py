@@ -5,14 +5,13 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from reconciler.api.meta import Key
+from reconciler.api.meta import Key, dig
 from reconciler.api.scalars import parse_integer
 from reconciler.api.secrets import holds_mask, mask_object, mask_text
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import nearest
-from reconciler.planner.admission.identity import dig
 
 REFUSED = "refused-"
 _VARIABLE = re.compile(r"\$\{\w+(:[=-][^}]*)?\}")

@@ -1,9 +1,8 @@
 """Under which key the hub would store a manifest."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from reconciler.api.meta import Key, group_and_version
+from reconciler.api.meta import Key, dig, group_and_version
 from reconciler.api.scopes import Scopes
 from reconciler.model.manifests import Manifest
 
@@ -41,10 +40,3 @@ def by_key(documents: Sequence[Manifest], default_namespace: str, scopes: Scopes
     """Those that have a key. `scopes` is for documents that may lack their CRDs."""
     scopes = scopes or scopes_of(documents)
     return {key: manifest for manifest in documents if (key := stored_key(manifest, scopes, default_namespace))}
-
-
-def dig(value: Any, *path: str) -> Any:
-    """What lies at the path, or None, in a value of any shape."""
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value

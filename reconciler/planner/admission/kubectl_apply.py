@@ -7,12 +7,11 @@ import msgspec
 
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
-from reconciler.api.meta import FleetObject, Json
+from reconciler.api.meta import FleetObject, Json, dig
 from reconciler.api.secrets import MASK, equal_but_for_masks
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import join_truncated
 from reconciler.planner.admission.field_errors import FieldError
-from reconciler.planner.admission.identity import dig
 
 # What people set by hand on an object that git otherwise owns: `kubectl patch` starts a run or drains a cluster.
 _SET_BY_HAND = ("state", "taints")

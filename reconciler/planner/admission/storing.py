@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reconciler.api import names
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import FleetObject, Json, Key, Meta, to_wire
+from reconciler.api.meta import FleetObject, Json, Key, Meta, dig, to_wire
 from reconciler.api.runs import Run, Strategy
 from reconciler.api.scopes import Scopes
 from reconciler.model.findings import FieldPath
@@ -24,7 +24,6 @@ from reconciler.planner.admission.defaulting import (
     with_placement_defaults,
 )
 from reconciler.planner.admission.field_errors import FieldError
-from reconciler.planner.admission.identity import dig
 from reconciler.planner.admission.kinds import served_versions
 from reconciler.planner.admission.kubectl_apply import (
     already_holds,

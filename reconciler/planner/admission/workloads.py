@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from reconciler.api.meta import Key
+from reconciler.api.meta import Key, dig
 from reconciler.model.manifests import Manifest
 from reconciler.model.settings import Settings
 from reconciler.planner.admission.field_errors import FieldError, dotted, unknown_field, wrong_type
-from reconciler.planner.admission.identity import dig
 
 # For each kind its maps of values, and whether those are in base64.
 _VALUE_MAPS = {"Secret": {"data": True, "stringData": False}, "ConfigMap": {"data": False, "binaryData": True}}

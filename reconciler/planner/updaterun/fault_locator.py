@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from reconciler.api.clusters import cluster_key
-from reconciler.api.meta import Key, to_wire
+from reconciler.api.meta import Key, dig, to_wire
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.model.codes import finding
@@ -32,7 +32,7 @@ class FaultLocator:
         """The line of a field or, if this change edits something inside it, the line of that."""
         admitted = self._admission.fleet.get(key)
         if admitted and admitted.previous and admitted.stored is not admitted.previous:
-            old, new = (_dig(to_wire(side), path) for side in (admitted.previous, admitted.stored))
+            old, new = (dig(to_wire(side), *path) for side in (admitted.previous, admitted.stored))
             path += _first_difference(old, new)
         return self._admission.at(key, *path)
 
@@ -112,15 +112,6 @@ def _told_together(faults: Iterable[ClusterFault]) -> Iterator[tuple[ClusterFaul
             yield first, first.before + ", ".join(fault.cluster for fault in group) + first.after
 
 
-def _dig(value: Any, path: FieldPath) -> Any:
-    for step in path:
-        try:
-            value = value[step]
-        except (LookupError, TypeError):
-            return None
-    return value
-
-
 def _first_difference(old: Any, new: Any) -> FieldPath:
     """The path to the first value in `new` that differs."""
     steps: Iterable[str | int]
@@ -131,7 +122,7 @@ def _first_difference(old: Any, new: Any) -> FieldPath:
     else:
         return ()
     for step in steps:
-        was, now = _dig(old, (step,)), _dig(new, (step,))
+        was, now = dig(old, step), dig(new, step)
         if was != now:
             return (step, *_first_difference(was, now))
     return ()

@@ -12,12 +12,11 @@ from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.outcomes import combined, skipped, unreadable
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
-from reconciler.api.meta import group_and_version
+from reconciler.api.meta import dig, group_and_version
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.codes import finding
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifest, Manifests
-from reconciler.planner.admission.identity import dig
 
 _built: Memo[Job, Manifests] = Memo()
 
