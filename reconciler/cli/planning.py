@@ -67,7 +67,7 @@ def make_report(
 
 def view_of(report: Report, output: str, max_size: int | None = None) -> str:
     if output == "text":
-        from reconciler.cli.views.change_text import print_report
+        from reconciler.cli.views.report_text import print_report
 
         page = terminal.page()
         print_report(page, report)

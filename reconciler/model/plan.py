@@ -151,6 +151,12 @@ class Plan:
     def settings(self) -> Settings:
         return self.inputs.settings_in_force
 
+    @cached_property
+    def staying_runs(self) -> dict[Ref, RunPlan]:
+        """The runs, without those that the applier is about to delete."""
+        removed = set(self.removed)
+        return {ref: run for ref, run in self.runs.items() if run.key not in removed}
+
     @property
     def export(self) -> Hub | None:
         """The hub before the change. None if there is no export; every run is then `unknown`."""

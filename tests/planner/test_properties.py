@@ -6,7 +6,7 @@ import random
 import jsonschema
 import pytest
 
-from reconciler.analysis.review.reports import report_on_plan
+from reconciler.analysis.review.reporting import report_on_plan
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli.views.change_json import report_document
 from reconciler.cli.views.plan_json import plan_document

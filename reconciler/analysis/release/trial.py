@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reconciler.analysis.release.steps import AGAIN, Step, cannot_tell, run_manifest
-from reconciler.analysis.review.deliveries import shipped_by_run
+from reconciler.analysis.review.shipments import shipped_by_run
 from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement

@@ -15,14 +15,8 @@ FAULTY = (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE, Verdict.RETRYING, Verdict.U
 _GRAVEST_FIRST = ("aborted", "broken", "added", "deleted", "repaired", "changed")
 
 
-def staying_runs(plan: Plan) -> dict[Ref, RunPlan]:
-    """Without those that the applier is about to delete."""
-    removed = set(plan.removed)
-    return {ref: run for ref, run in plan.runs.items() if run.key not in removed}
-
-
 def run_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange]) -> tuple[RunChange, ...]:
-    old, new = staying_runs(before), staying_runs(after)
+    old, new = before.staying_runs, after.staying_runs
     found = (_run_change(old.get(ref), new.get(ref), edits) for ref in old.keys() | new)
     return tuple(sorted(filter(None, found), key=lambda each: (_GRAVEST_FIRST.index(each.what), each.run.key)))
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from reconciler.analysis.review.affected import PLANNED_WHOLE, Reach
 from reconciler.analysis.review.edits import manifests_by_key
-from reconciler.analysis.review.reach import PLANNED_WHOLE, Reach
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.model.codes import finding

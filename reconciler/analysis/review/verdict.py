@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from reconciler.analysis.review.blame import UNBUILT
-from reconciler.analysis.review.changes import staying_runs
 from reconciler.analysis.review.effects import effects_of, names_of, now_in
+from reconciler.analysis.review.finding_delta import UNBUILT
 from reconciler.analysis.review.report import Report
 from reconciler.api.hub import TYPES
 from reconciler.model.findings import Finding, Severity
@@ -34,9 +33,7 @@ def verdict_of(report: Report) -> str:
     conflicts = [finding.at.file for finding in errors if finding.code == "merge-conflict" and finding.at]
     if conflicts:
         return f"Cannot tell what merging does: it conflicts with the base in {join_truncated(conflicts, 2)}"
-    runs = (
-        list(staying_runs(plan).values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
-    )
+    runs = list(plan.staying_runs.values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
     faults = [*_faults(report, runs, [each for each in errors if not each.harms])]
     effects = [*effects_of(report, runs, bool(errors))]
     clauses = [*faults, *effects][:_MOST_CLAUSES] or [_quiet(report)]

@@ -6,8 +6,8 @@ import click
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.cli import options, terminal
 from reconciler.cli.inspecting import inspect, run_and_cluster
+from reconciler.cli.views.explanation import print_explanation
 from reconciler.cli.views.explanation_json import explanation_document
-from reconciler.cli.views.explanation_text import print_explanation
 
 
 @click.command()

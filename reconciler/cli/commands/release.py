@@ -13,8 +13,8 @@ from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import lookup, options, terminal
 from reconciler.cli.inspecting import plan_with_export
 from reconciler.cli.views.change_json import shipment_json
-from reconciler.cli.views.change_text import print_shipments
 from reconciler.cli.views.findings import finding_json, print_findings
+from reconciler.cli.views.report_text import print_shipments
 from reconciler.model.findings import Finding, in_order
 from reconciler.model.plan import Plan
 from reconciler.operations.release import Edits

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from reconciler.adapters.files.source_lines import SourceLines
-from reconciler.analysis.review.deliveries import unreleased
+from reconciler.analysis.review.shipments import unreleased
 from reconciler.cli import options, terminal
-from reconciler.cli.views.standing import print_standing, standing_document
+from reconciler.cli.views.status import print_standing, standing_document
 from reconciler.workspace import Workspace
 
 

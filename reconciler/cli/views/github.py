@@ -1,7 +1,7 @@
 """A report as workflow commands, which GitHub Actions shows as annotations on the lines of a pull request."""
 
 from reconciler.analysis.review.report import Report
-from reconciler.cli.views.ci_findings import place, sentence
+from reconciler.cli.views.ci_formats import place, sentence
 from reconciler.model.escaping import log_line, printable
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.words import count

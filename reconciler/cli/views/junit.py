@@ -5,7 +5,7 @@ from collections import defaultdict
 from xml.etree import ElementTree
 
 from reconciler.analysis.review.report import Report
-from reconciler.cli.views.ci_findings import place, sentence
+from reconciler.cli.views.ci_formats import place, sentence
 from reconciler.model.escaping import printable
 from reconciler.model.findings import Finding, Severity
 

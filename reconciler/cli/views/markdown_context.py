@@ -12,7 +12,7 @@ from reconciler.api.meta import Json
 from reconciler.api.scalars import parse_duration
 from reconciler.api.versions import HubRules
 from reconciler.cli.views.change_json import allowed_json
-from reconciler.cli.views.change_words import change_lines, group_title, runs_to_show, shipment_summary
+from reconciler.cli.views.report_words import change_lines, group_title, runs_to_show, shipment_summary
 from reconciler.model.escaping import mermaid
 from reconciler.model.findings import Finding, Position
 from reconciler.model.outline import StageOutline, Verdict

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from reconciler import __version__
 from reconciler.analysis.review.report import Report
 from reconciler.api.meta import Json
-from reconciler.cli.views.ci_findings import fingerprinted, place, sentence
+from reconciler.cli.views.ci_formats import fingerprinted, place, sentence
 from reconciler.model.codes import CODES
 from reconciler.model.escaping import printable
 from reconciler.model.findings import Finding

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from reconciler.adapters.git.change_log import change_log
 from reconciler.adapters.git.repository import Repository
-from reconciler.analysis.review.allowing import Allowances
+from reconciler.analysis.review.allowances import Allowances
 from reconciler.model.harm import Allowance, allowances_in
 
 

@@ -15,7 +15,7 @@ from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.misplaced import refuse_misplaced, refuse_unseen_deletions
 from reconciler.analysis.review.doubts import with_doubts, with_findings
 from reconciler.analysis.review.report import Compared, Report
-from reconciler.analysis.review.reports import report_on_merge
+from reconciler.analysis.review.reporting import report_on_merge
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.harm import Allowance
 from reconciler.model.settings import Config

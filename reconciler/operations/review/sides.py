@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reconciler.analysis.review.reach import PLANNED_WHOLE, reach_of
+from reconciler.analysis.review.affected import PLANNED_WHOLE, reach_of
 from reconciler.api.masked_hub import mask_variables
 from reconciler.api.meta import Key
 from reconciler.model.inputs import Inputs

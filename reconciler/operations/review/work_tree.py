@@ -10,7 +10,7 @@ from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
 from reconciler.analysis.review.doubts import with_doubts
 from reconciler.analysis.review.report import Report
-from reconciler.analysis.review.reports import report_on_plan
+from reconciler.analysis.review.reporting import report_on_plan
 from reconciler.workspace import Workspace
 
 

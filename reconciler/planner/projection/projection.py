@@ -18,7 +18,7 @@ from reconciler.planner.overrides.picking import read_group
 from reconciler.planner.projection import snapshots
 from reconciler.planner.projection.clusters import cluster_changes
 from reconciler.planner.projection.evicting import Evicted, apply_evictions
-from reconciler.planner.projection.gaps import EVERY, add_namespace_gaps, find_gaps
+from reconciler.planner.projection.missing_kinds import EVERY, add_namespace_gaps, find_gaps
 from reconciler.planner.scheduler.eligibility import cycle_is_triggered
 from reconciler.planner.scheduler.fleet import Fleet
 from reconciler.planner.scheduler.framework import Scheduling, schedule

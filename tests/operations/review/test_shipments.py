@@ -4,8 +4,8 @@ from base64 import b64encode
 
 import pytest
 
-from reconciler.analysis.review.deliveries import unreleased
 from reconciler.analysis.review.diffs import object_diffs
+from reconciler.analysis.review.shipments import unreleased
 from reconciler.cli.planning import OUTPUTS
 from reconciler.workspace import Workspace
 from tests.operations.review.branches import ONLY_PROD, PLACEMENTS, RUNS, WORKLOADS, Branch, a_run

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from reconciler.analysis.review.changes import staying_runs
 from reconciler.api.meta import Ref
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.secrets import equal_but_for_masks
@@ -37,7 +36,7 @@ class Outlook:
         self._picker = OverridePicker(self._hub, self._scopes, self._rules)
         # The runs that will ship something, by placement.
         self.runs: dict[Ref, list[RunPlan]] = {}
-        for run in staying_runs(plan).values():
+        for run in plan.staying_runs.values():
             if run.verdict in (Verdict.READY, Verdict.HOLDS) and not run.run.is_notice:
                 self.runs.setdefault(run.run.placement, []).append(run)
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reconciler.analysis.review.report import Changes, Compared, DiffGroup, ObjectDiff, Report, Shipment
-from reconciler.cli.views.change_words import change_lines, group_title, runs_to_show, shipment_summary
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import print_findings
 from reconciler.cli.views.plan_text import print_footer, print_plan, print_run
+from reconciler.cli.views.report_words import change_lines, group_title, runs_to_show, shipment_summary
 from reconciler.model.findings import Finding
 from reconciler.model.words import count, join_truncated
 

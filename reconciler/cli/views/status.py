@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from reconciler.analysis.review.report import Shipment
 from reconciler.api.meta import Json
 from reconciler.cli.views.change_json import shipment_json
-from reconciler.cli.views.change_text import print_shipments
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import SourceLine, finding_json, print_findings
 from reconciler.cli.views.plan_json import FORMAT_VERSION, placement_json, run_json
 from reconciler.cli.views.plan_text import print_footer, print_placements, print_runs
+from reconciler.cli.views.report_text import print_shipments
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan

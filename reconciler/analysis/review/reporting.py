@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from reconciler.analysis.review.allowing import Allowances, grade_harm
-from reconciler.analysis.review.blame import blame
+from reconciler.analysis.review.allowances import Allowances, grade_harm
 from reconciler.analysis.review.changes import placement_changes, run_changes, unapplied_losses
-from reconciler.analysis.review.deliveries import changed_by_merging, unreleased
 from reconciler.analysis.review.edits import manifests_by_key, object_changes, unapplied_changes
+from reconciler.analysis.review.finding_delta import blame
 from reconciler.analysis.review.next_runs import blocked_next_runs
 from reconciler.analysis.review.report import Changes, Compared, Report
+from reconciler.analysis.review.shipments import changed_by_merging, unreleased
 from reconciler.analysis.review.verdict import verdict_of
 from reconciler.api.runs import RUN
 from reconciler.model.codes import apply_severities, finding

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from reconciler.analysis.review.diffs import object_diffs
-from reconciler.analysis.review.outlook import NOTHING, UNKNOWN, Deliveries, Outlook, Step, unlike
 from reconciler.analysis.review.report import Changes, DiffGroup, Shipment
 from reconciler.api.meta import Ref
 from reconciler.api.runs import INITIALIZE, STOP
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
+from reconciler.planner.members.rollouts import NOTHING, UNKNOWN, Deliveries, Outlook, Step, unlike
 from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.works import render_bindings
 

@@ -18,7 +18,7 @@ from reconciler.api.runs import Run, Strategy
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifest
-from reconciler.planner.projection.gaps import find_gaps
+from reconciler.planner.projection.missing_kinds import find_gaps
 
 # A cluster-scoped object by kind and name. A namespaced object stands where its Namespace does.
 Node = tuple[str, str]

@@ -1,0 +1,1 @@
+"""What member clusters receive, and by which rollout."""
