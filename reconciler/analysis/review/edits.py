@@ -9,6 +9,7 @@ import msgspec
 from reconciler.analysis.review.gates import approvals_ahead, gate_changes
 from reconciler.analysis.review.report import ObjectChange
 from reconciler.analysis.review.secret_keys import changed_secret_keys
+from reconciler.analysis.review.stages import is_skipped
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json, Key, to_wire
@@ -161,7 +162,8 @@ class _Staged:
         members = stage_clusters(spec, key, sorted(fleet), fleet, plan.settings.rules).clusters
         self.stages = tuple(StageOutline(stage.name, each) for stage, each in zip(spec.stages, members, strict=True))
         self.stage_of = {cluster: stage.name for stage in self.stages for cluster in stage.clusters}
-        self.approvals = approvals_ahead(spec.stages)
+        skipped = {stage.name for stage in self.stages if is_skipped(stage, plan.settings.rules)}
+        self.approvals = approvals_ahead(spec.stages, skipped)
 
 
 def _move(cluster: str, old: _Staged, new: _Staged) -> tuple[str, str] | None:
@@ -187,18 +189,20 @@ def _with_stage_moves(
     }
     sentences: dict[str, dict[str, list[str]]] = {}
     moved: dict[str, set[tuple[str, str]]] = {}
-    hastened = set()
+    hastened: dict[str, set[str]] = {}
     on_hub = {name: each.labels for name, each in after.export.clusters.items()} if after.export and labels else {}
     for ref, strategy in sorted(after.projected.strategies.items()) if labels else ():
         if labels.isdisjoint(labels_read(strategy.spec)):
             continue
         old, new = (_Staged(strategy.spec, strategy.key, side, after) for side in (fleet, new_fleet))
+        # The last cluster to leave a stage takes its approval away from all behind it.
+        ahead = {name for name in old.stage_of if _is_hastened(name, old, new)}
         for cluster, sentence in cluster_changes(old.stages, new.stages):
             sentences.setdefault(cluster, {}).setdefault(sentence, []).append(str(ref))
             moved.setdefault(cluster, set()).update(filter(None, [_move(cluster, old, new)]))
             # Taking back a relabel that the hub has not seen hastens nothing.
-            if _is_hastened(cluster, old, new) and new_fleet[cluster].labels != on_hub.get(cluster):
-                hastened.add(cluster)
+            if cluster in edited and new_fleet[cluster].labels != on_hub.get(cluster):
+                hastened.setdefault(cluster, set()).update(ahead - (edited - {cluster}))
 
     def told(change: ObjectChange) -> ObjectChange:
         name = change.key.name
@@ -209,6 +213,7 @@ def _with_stage_moves(
             for sentence, strategies in sentences[name].items()
         )
         details = (*change.details, *said)
-        return replace(change, details=details, moved=tuple(sorted(moved[name])), hastened=(name,) * (name in hastened))
+        ahead = tuple(sorted(hastened.get(name, ())))
+        return replace(change, details=details, moved=tuple(sorted(moved[name])), hastened=ahead)
 
     return tuple(map(told, changes))

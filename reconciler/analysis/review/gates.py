@@ -1,6 +1,6 @@
 """What an edit of a strategy does to its approvals and waits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 
 from reconciler.api.runs import APPROVAL, Stage
@@ -28,10 +28,10 @@ def gate_changes(old: Sequence[Stage], new: Sequence[Stage]) -> Iterator[tuple[s
     yield from ((f"{_name(gate, time)} added", "") for gate, time in now.items() if gate not in was)
 
 
-def approvals_ahead(stages: Sequence[Stage]) -> dict[str, int]:
+def approvals_ahead(stages: Sequence[Stage], skipped: Collection[str] = ()) -> dict[str, int]:
     """How many a run needs to reach each stage and, under the name "", to finish."""
     counts = (
-        sum(task.type == APPROVAL for task in tasks or ())
+        sum(task.type == APPROVAL for task in tasks or () if stage.name not in skipped)
         for stage in stages
         for tasks in (stage.before_stage_tasks, stage.after_stage_tasks)
     )

@@ -55,6 +55,12 @@ def judged(branch, base="main"):
             id="past-a-gate",
         ),
         pytest.param(
+            {CLUSTERS: "---\n".join(cluster(name, env="prod", order=9) for name in ("canary-eu", "canary-us"))},
+            "warning",
+            f"Merging moves prod-ap, prod-eu and 1 more ahead of an approval; shop changes, {NOT_YET}",
+            id="gated-stage-emptied-by-labels",
+        ),
+        pytest.param(
             {CLUSTERS: cluster("canary-us", env="canary", region="us", order=3)},
             "fine",
             "from position 1 to 2 in stage canary in strategy rings)",
@@ -170,3 +176,13 @@ def test_without_a_base_a_run_that_git_starts(tmp_path):
     branch = Branch(tmp_path, "lifecycle/08-second-initialized")
     branch.commit({RUNS: branch.read(RUNS) + "  state: Run\n"})
     assert judged(branch, None)[1] == "Applying starts shop-1-1"
+
+
+@pytest.mark.parametrize(("version", "outcome"), [("latest", "warning"), ("v0.3.1", "fine")])
+def test_a_strategy_that_empties_its_gated_stage_gets_no_tick_where_the_hub_skips_it(settled, version, outcome):
+    settled.on_main({"reconciler.yaml": settled.read("reconciler.yaml") + f"hubVersion: {version}\n"})
+    settled.edit(PLACEMENTS, "env: canary", "env: qa")
+    both = "matchExpressions: [{key: env, operator: In, values: [canary, prod]}]\n    sorting"
+    settled.edit(PLACEMENTS, "matchLabels:\n        env: prod\n    sorting", both)
+    report = make_report(settled.repo, "main")
+    assert (report.outcome, "ahead of an approval" in report.verdict) == (outcome, outcome == "warning")
