@@ -66,6 +66,13 @@ def test_an_edit_beside_a_credential_is_a_change_and_no_rotation(form):
     assert hidden_values({"file": text}) == hidden_values({"file": edited})
 
 
+@pytest.mark.parametrize("name", ["REDIS_AUTH", "NEO4J_AUTH", "AUTH", "basicAuth", "RABBITMQ_ERLANG_COOKIE"])
+@pytest.mark.parametrize("value", ["short", "admin:short", "token123"])
+def test_a_short_value_under_a_name_for_authentication_is_masked(name, value):
+    body = {name: value, "env": [{"name": name, "value": value}], "file": f"{name}={value}\nport=1\n"}
+    assert value not in json.dumps(mask_object(body))
+
+
 READABLE = """
 image: registry.example:5000/vault-token:1.2@sha256:0f3a9c1d0f3a9c1d0f3a9c1d0f3a9c1d0f3a9c1d0f3a9c1d0f3a9c1d0f3a9c1d
 chart: oci://registry.example:5000/charts/shop@sha256:0f3a9c1d0f3a9c1d
@@ -79,6 +86,11 @@ passwordKey: password
 tokenPath: /var/run/token
 passwordFile: creds.txt
 tokenTTL: 1h
+SMTP_AUTH: CRAM-MD5
+AUTH: ldap,oidc
+REQUIRE_AUTH: always
+FORWARD_AUTH: http://sso.example/verify
+basicAuth: shop-users
 TOKEN_EXPIRY_SECONDS: 3600
 max_tokens: 4096
 passwordMinLength: 12

@@ -14,6 +14,8 @@ class Says(Enum):
     MAYBE = auto()
     # `secret`, `credentials`: a credential, unless it reads like the name of a Secret.
     CREDENTIAL_OR_REFERENCE = auto()
+    # `REDIS_AUTH`: a credential, unless it names a way to authenticate.
+    CREDENTIAL_OR_METHOD = auto()
     CREDENTIAL = auto()
 
 
@@ -61,6 +63,12 @@ _FORMS = _set("value data string b64 base64 plain plaintext raw hex txt pem cont
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 _NUMBERED = _set("b64 base64 sha1 sha256 sha512 md5 oauth2")
 _NO_VALUE = _set("true false yes no on off none null nil ~ enabled disabled required optional auto bearer basic")
+_METHODS = _set(
+    "anonymous apikey aws azure basic bearer cert certificate client cookie cram default digest external form gcp "
+    "github gitlab google gssapi header iam internal jwt kerberos key kubernetes ldap local login md5 mtls native need "
+    "none ntlm oauth oauth2 oidc openid password plain proxy rbac request require saml sasl scram session sha sha256 "
+    "simple ssl sso tls token trust want webhook x509 256 512"
+)
 _PLACEHOLDER = (
     r"\$?\$\{[^{}:=]*+(?::[\w.]*+(?<=:)[=-]?)?\}|\$\([^()]*+\)|\$?\{\{.*?\}\}|\$[A-Z_][A-Z\d_]*+|\$__\w+\{[^{}]*+\}"
 )
@@ -69,6 +77,7 @@ _STANDS_IN = re.compile(
     r"|<[\w :/#.-]++>|\*{3,}|(?:file://|\.)?(?:/[a-z._-][a-z\d._-]*+)++/?"
 )
 _REFERENCE = re.compile(r"[a-z]++\d?(?:[-./](?:[a-z]++\d?|[a-z\d]{1,3}(?![a-z\d])))++")
+_METHOD_PIECE = re.compile(r"[^-_,\s]++")
 _PIECE = re.compile(r"[^-_./\s]+")
 
 
@@ -113,6 +122,10 @@ def _by_last_word(words: list[str], is_variable: bool) -> Says | None:
         return Says.NOTHING
     if _is_credential_word(last) or (last == "id" and before == "secret" and is_variable):
         return Says.CREDENTIAL
+    if last == "auth" and (is_variable or before in ("basic", "redis")):
+        return Says.CREDENTIAL_OR_METHOD if is_variable else Says.CREDENTIAL_OR_REFERENCE
+    if (before, last) == ("erlang", "cookie"):
+        return Says.CREDENTIAL
     if last in ("key", "keys") and before in _KEY_OWNERS:
         # `passwordSecretKey` names a key of a Secret.
         return Says.MAYBE if before == "secret" and not _REFERRING.isdisjoint(words) else Says.CREDENTIAL
@@ -133,6 +146,8 @@ def is_credential(said: Says, value: Any) -> bool:
         return False
     if said is Says.MAYBE:
         return len(text) >= 12 and "://" not in text and looks_generated(text)
+    if said is Says.CREDENTIAL_OR_METHOD:
+        return "://" not in text and not all(piece.lower() in _METHODS for piece in _METHOD_PIECE.findall(text) or [""])
     return said is Says.CREDENTIAL or not _REFERENCE.fullmatch(text)
 
 

@@ -234,7 +234,7 @@ def _said_of(field: str, fields: Json, of_parent: Says, in_holder: bool) -> Says
     if field == "secretKey" and not fields.keys().isdisjoint(("remoteRef", "secretName", "existingSecret")):
         return Says.MAYBE
     said = says(field)
-    if in_holder and said in (Says.NOTHING, Says.MAYBE) and not is_setting(field):
+    if in_holder and said in (Says.NOTHING, Says.MAYBE, Says.CREDENTIAL_OR_METHOD) and not is_setting(field):
         return Says.CREDENTIAL_OR_REFERENCE if field.islower() else Says.CREDENTIAL
     return said
 
