@@ -12,7 +12,7 @@ from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.git.merging import Merge
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
-from reconciler.operations.review.remarks import below
+from reconciler.operations.review.remarks import below, inside
 from reconciler.workspace import Workspace
 
 
@@ -21,8 +21,8 @@ class Judging:
     merge: Merge
     base: Workspace
     merged: Workspace
-    # Whether `--hub` names the export.
-    is_export_given: bool
+    # The export that `--hub` names.
+    given: Path | None
 
     @classmethod
     def open(cls, merge: Merge, source: Tree, repo: Path, hub: Path | None, where: dict[str, Any]) -> "Judging":
@@ -33,14 +33,17 @@ class Judging:
         except CannotRun:
             # The change mends the base's reconciler.yaml.
             base = replace(merged, source=merge.base)
-        return cls(merge, base, merged, hub is not None)
+        return cls(merge, base, merged, hub)
 
     @cached_property
     def exporter(self) -> Workspace:
         """The workspace whose export both sides are planned against."""
-        if self.is_export_given:
+        if self._committed_given:
+            base, own = self._with_earlier_export(self._committed_given), self.merged
+        elif self.given:
             return self.base
-        base, own = self._with_local_export(self.base), self._with_local_export(self.merged)
+        else:
+            base, own = self._with_local_export(self.base), self._with_local_export(self.merged)
         if self.spares_manifests and (own.export.hub or any_at_least(own.export.findings, Severity.ERROR)):
             return own
         may_bring_one = self.edited_export or self.merged.config != self.base.config
@@ -49,7 +52,7 @@ class Judging:
     def doubts(self) -> Iterator[Finding]:
         """An old export fails no change that may be there to mend it."""
         other_side = self.merged if self.exporter.source is self.base.source else self.base
-        return self.exporter.doubts(None if self.spares_manifests else other_side.config)
+        return self.exporter.doubts(None if self._may_mend_export else other_side.config)
 
     @property
     def uses_own_export(self) -> bool:
@@ -58,18 +61,27 @@ class Judging:
 
     @cached_property
     def edited_export(self) -> list[str]:
-        folders = {self.base.config.paths.hub, self.merged.config.paths.hub}
+        folders = {self.base.config.paths.hub, self.merged.config.paths.hub, *filter(None, [self._committed_given])}
         return sorted({path for folder in folders for path in below(folder, self.merge.edited)})
 
     @cached_property
     def spares_manifests(self) -> bool:
         """Whether the change edits the settings or the export, and nothing that they could excuse."""
         paths, edited = self.base.config.paths, self.merge.edited
-        judges = {*below(CONFIG_FILE, edited), *below(paths.hub, edited)}
+        judges = {*below(CONFIG_FILE, edited), *below(self._committed_given or paths.hub, edited)}
         others = edited - judges - set(below(paths.status, edited))
-        if not judges or any(not path.endswith(".md") for path in others):
-            return False
-        # A kustomization or a link can make a manifest of any file.
+        return bool(judges) and all(path.endswith(".md") for path in others) and self._keeps_manifests
+
+    @property
+    def _may_mend_export(self) -> bool:
+        """Whether the change edits no manifest, and something that the job which exports may run on."""
+        if self.merged.config != self.base.config:
+            return self.spares_manifests
+        return any(not path.endswith(".md") for path in self.merge.edited) and self._keeps_manifests
+
+    @cached_property
+    def _keeps_manifests(self) -> bool:
+        """By their content, since a kustomization or a link can make a manifest of any file."""
         old, new = self.base.manifests, self._under_base_settings.manifests
         return old.findings == new.findings and [m.body for m in old.documents] == [m.body for m in new.documents]
 
@@ -88,7 +100,20 @@ class Judging:
             # The folder was moved. An applier that has not followed it fails, and deletes nothing.
             paths = msgspec.structs.replace(config.paths, manifests=self.merged.config.paths.manifests)
             config = msgspec.structs.replace(config, paths=paths)
-        return replace(self.merged, config=config)
+        return self.merged if config == self.merged.config else replace(self.merged, config=config)
+
+    @cached_property
+    def _committed_given(self) -> str | None:
+        """The path of `--hub` in the repository, if what lies there is of the change's making."""
+        path = inside(self.merge.repository, self.given)
+        return path if path and below(path, self.merge.edited) and not self.merge.has_local_files(path) else None
+
+    def _with_earlier_export(self, path: str) -> Workspace:
+        """The base with what it has at that path, or else with its usual export."""
+        config = self.base.config
+        config = msgspec.structs.replace(config, paths=msgspec.structs.replace(config.paths, hub=path))
+        there = replace(self.base, config=config, _hub=None, _records=self.merge.base)
+        return there if there.export.hub else replace(self.base, _hub=None)
 
     def _with_local_export(self, side: Workspace) -> Workspace:
         """Whoever has just exported, into a folder that git may even ignore, means that export."""

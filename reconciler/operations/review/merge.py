@@ -46,7 +46,7 @@ def review_merge(
             *remarks.conflict_findings(merge, name, local),
             *remarks.lagging_base(repository, name, commit, remote),
             *judging.doubts(),
-            *merged.tracked_credentials(exporter),
+            *merged.tracked_credentials(base if hub else exporter),
         ]
         if source is merge.merged:
             found += remarks.edit_findings(merge, base.config, settings, judging.edited_export, judging.uses_own_export)
@@ -83,9 +83,7 @@ def _stricter(own: Report, by_base: Report) -> Report:
 
 def _no_manifests(repository: Repository, config: Config, hub: Path | None) -> list[str]:
     """Exports can be huge, and need not be hashed to be read."""
-    given = hub.resolve() if hub else repository.root
-    inside = [given.relative_to(repository.root).as_posix()] if repository.root in given.parents else []
-    return [config.paths.hub, config.paths.status, *inside]
+    return [config.paths.hub, config.paths.status, *filter(None, [remarks.inside(repository, hub)])]
 
 
 def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Findings about the merge itself: conflicts, and edits of what a change is judged by."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -20,6 +21,13 @@ _HARMLESS_SETTINGS = ("commit", "formatVersion")
 
 def below(folder: str, paths: Iterable[str]) -> list[str]:
     return sorted(path for path in paths if f"{path}/".startswith(f"{folder}/"))
+
+
+def inside(repository: Repository, place: Path | None) -> str | None:
+    """The path from the repository's root, if the place is below that."""
+    if place and repository.root in place.resolve().parents:
+        return place.resolve().relative_to(repository.root).as_posix()
+    return None
 
 
 def conflicts_in_inputs(merge: Merge, config: Config) -> list[str]:
@@ -60,7 +68,7 @@ def edit_findings(
     if edited_export:
         used = "and is judged by its own" if uses_own_export else "and is not judged by that edit"
         message = f"this change edits the export ({join_truncated(edited_export, 3)}), {used}"
-        hint = "commit exports apart from manifests, or pass a fresh one with --hub"
+        hint = "commit exports apart from manifests, or give --hub a fresh one from outside git"
         yield finding("export-edited", message, hint, Position(edited_export[0]))
     if edited := below(config.paths.status, merge.edited):
         message = f"this change edits status files ({join_truncated(edited, 3)}); the plan uses the base's"

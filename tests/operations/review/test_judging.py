@@ -40,6 +40,26 @@ def test_the_export_is_the_bases(in_flight, files):
     assert errors(in_flight) == [ABORT]
 
 
+@pytest.mark.parametrize("given", ["hub", EXPORT, "saved", "saved/hub.yaml"])
+@pytest.mark.parametrize("base_keeps_it_there", [False, True])
+def test_hub_does_not_name_an_export_that_the_change_commits(in_flight, given, base_keeps_it_there):
+    path = EXPORT if given.startswith("hub") else "saved/hub.yaml"
+    if base_keeps_it_there:
+        in_flight.on_main({EXPORT: None, path: in_flight.read(EXPORT) + "\n"})
+    in_flight.commit({**RELABEL, path: calm()})
+    assert errors(in_flight, "--hub", in_flight.repo / given) == [ABORT]
+    (in_flight.repo / path).write_text(calm() + "# exported just now\n")
+    assert errors(in_flight, "--hub", in_flight.repo / given) == []
+
+
+def test_an_old_export_fails_no_change_that_may_mend_the_job(in_flight):
+    in_flight.on_main({SETTINGS: "staleAfter: 1m\n"})
+    in_flight.commit({".github/workflows/fleet-status.yml": "name: Fleet status\n"})
+    assert (errors(in_flight), make_report(in_flight.repo, "main").outcome) == ([], "warning")
+    in_flight.edit(WORKLOADS, "web:1.0", "web:1.1")
+    assert errors(in_flight) == ["export-stale"]
+
+
 def test_a_change_cannot_name_a_status_branch_of_its_own(in_flight):
     in_flight.git("checkout", "--quiet", "-b", "forged")
     in_flight.commit({EXPORT: calm()})
