@@ -107,7 +107,7 @@ CODES: tuple[Code, ...] = (
     Code(
         "hub-made-object",
         "Git holds a snapshot, binding, approval request or other object that the hub makes itself.",
-        "Remove it from the manifests.",
+        "Remove it from the manifests. If it was applied, first exempt it from pruning, or the hub loses its own.",
         Severity.WARNING,
     ),
     Code(

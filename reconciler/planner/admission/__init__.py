@@ -30,7 +30,8 @@ _HUB_MADE = FieldError(
     "hub-made-object",
     ("kind",),
     "the hub makes objects of this kind itself, so plans ignore this one",
-    "remove it from the manifests; an export belongs in hub/",
+    "remove it from the manifests. If it was ever applied, first exempt it from pruning: the applier would delete the "
+    "hub's own, and a deleted binding empties its cluster",
 )
 
 
