@@ -94,8 +94,15 @@ class Policy(Wire, frozen=True):
         affinity = self.affinity.cluster_affinity if self.affinity else None
         return (affinity.preferred or ()) if affinity else ()
 
+    @property
+    def _terms(self) -> tuple[ClusterTerm, ...]:
+        return (*self.required_terms, *(each.preference for each in self.preferences))
+
+    @property
+    def reads_properties(self) -> bool:
+        return any(term.property_expressions or term.property_sorter for term in self._terms)
+
     def label_keys(self) -> set[str]:
         """The cluster labels that the scheduler reads for this policy."""
-        terms = (*self.required_terms, *(each.preference for each in self.preferences))
         spread = {each.topology_key for each in self.topology_spread_constraints or ()}
-        return spread.union(*(term.label_selector.label_keys() for term in terms if term.label_selector))
+        return spread.union(*(term.label_selector.label_keys() for term in self._terms if term.label_selector))

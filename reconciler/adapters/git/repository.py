@@ -176,6 +176,11 @@ class Repository:
     def is_shallow(self) -> bool:
         return (self.common_dir / "shallow").exists()
 
+    def may_lack_branches(self, remote: str) -> bool:
+        """Whether this is a shallow or single-branch clone of the remote."""
+        fetches = self.ask("config", "--get-all", f"remote.{remote}.fetch")
+        return bool(fetches and (self.is_shallow or "*" not in fetches))
+
     @property
     def root(self) -> Path:
         return self.top / self.prefix

@@ -16,6 +16,7 @@ from reconciler.adapters.misplaced import refuse_misplaced, refuse_unseen_deleti
 from reconciler.analysis.review.doubts import with_doubts, with_findings
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reporting import report_on_merge
+from reconciler.model.codes import apply_severities
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.harm import Allowance
 from reconciler.model.settings import Config
@@ -61,6 +62,9 @@ def review_merge(
         report = report_on(merged)
         if second_side := judging.second_side:
             report = _stricter(report, report_on(second_side))
+        if exporter.export.is_stable and hub is None:
+            unfetched = remarks.unfetched_traces(repository, remote, report)
+            report = with_findings(report, apply_severities(unfetched, base.config.severities))
         # A change must not choose how it is presented to those who review it.
         templates = read_templates(merge.base, base.config.paths.templates)
         return _as_the_author_has_it(replace(report, prefix=repository.prefix, templates=templates), merge, merged)

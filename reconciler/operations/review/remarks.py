@@ -9,11 +9,13 @@ from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.merging import Merge
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.side_branch import TRACE_BRANCH
 from reconciler.analysis.review.edits import field_changes
+from reconciler.analysis.review.report import Report
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position
 from reconciler.model.settings import Config
-from reconciler.model.words import join_truncated
+from reconciler.model.words import join_truncated, timestamp
 
 # They decide how status is committed, and no answer.
 _HARMLESS_SETTINGS = ("commit", "formatVersion")
@@ -82,3 +84,21 @@ def lagging_base(repository: Repository, name: str, commit: str, remote: str) ->
     if tip and not repository.is_ancestor(tip, commit):
         message = f"{name} lacks commits of {remote}/{name}, so the real merge may differ"
         yield finding("base-behind-remote", message, f"use --base {remote}/{name}")
+
+
+def unfetched_traces(repository: Repository, remote: str, report: Report) -> Iterator[Finding]:
+    """For a change that is scheduled by properties, in a clone that may lack their newest values."""
+    changes = report.changes or report.unapplied
+    changed = {change.key for change in changes.objects} | {change.key for change in changes.placements}
+    placements = report.plan.projected.placements.values()
+    readers = [each.key for each in placements if each.key in changed and each.policy.reads_properties]
+    if not readers or report.plan.export is None or repository.resolve(f"refs/remotes/{remote}/{TRACE_BRANCH}"):
+        return
+    if repository.may_lack_branches(remote):
+        yield finding(
+            "export-stale",
+            f"the properties that pick the clusters of {join_truncated(readers, 3)} are of "
+            f"{timestamp(report.plan.export.taken_at)}; later values are on the branch {TRACE_BRANCH}, "
+            "which this clone has not fetched",
+            f"git remote set-branches {remote} '*' && git fetch {'--unshallow ' * repository.is_shallow}{remote}",
+        )

@@ -307,3 +307,17 @@ def test_a_comment_without_a_base_is_a_review_too(tmp_path, seen, github):
     assert run("comment", "--repo", repo, "--manifests", "-", stdin=BIGGEST, env=github.env).exit_code == 1
     assert "export-stale" in github.comments[0].body
     assert run("plan", "--repo", repo, "--manifests", "-", stdin=BIGGEST).exit_code == 0
+
+
+@pytest.mark.parametrize("settings", [STATUS_BRANCH, SETTINGS])
+def test_a_clone_without_the_traces_gives_no_tick_to_a_pick_by_properties(tmp_path, seen, settings):
+    repo, remote = quiet_fleet(tmp_path, settings)
+    reconcile(repo, "--push", "--hub", seen(10))
+    reconcile(repo, "--push", "--hub", seen(1, big=CLUSTERS[1]))
+    narrow = clone(remote, tmp_path / "narrow", "--single-branch")
+    git(narrow, "fetch", "origin", "status:refs/remotes/origin/status", check=False)
+    assert has_tick(narrow)
+    assert (picked(narrow), review(narrow)) == ([CLUSTERS[0]], (0, "warning"))
+    git(narrow, "remote", "set-branches", "origin", "*")
+    git(narrow, "fetch", "origin")
+    assert (picked(narrow), has_tick(narrow)) == ([CLUSTERS[1]], True)
