@@ -1,7 +1,8 @@
 """Desired state: objects as written in git, and as the hub would store them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +19,26 @@ class Spot(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Owner:
+    """The Flux or Argo CD object that applies a manifest, and how it treats it."""
+
+    key: Key
+    # It deletes the object when that leaves its source.
+    prunes: bool
+    # Deleting the owner deletes the object.
+    cascades: bool
+    # The object opts out of pruning, whatever the owner comes to say.
+    exempt: bool = False
+    server_side: bool = False
+    # It deletes the object and makes it anew when an immutable field changes.
+    replaces: bool = False
+    # It creates the object and never updates it.
+    creates_only: bool = False
+    # False while it is suspended.
+    is_active: bool = True
+
+
+@dataclass(frozen=True)
 class Manifest:
     """One object, with `apiVersion` and `kind` as text. Nothing else about the body is promised."""
 
@@ -25,6 +46,12 @@ class Manifest:
     file: str
     # Finds the deepest part of a path that the source has. Called only for findings, so it may be slow.
     locate: Callable[[FieldPath], Spot] = field(compare=False, repr=False)
+    # None for what the entry folder holds itself, which the settings say how to apply.
+    owner: Owner | None = None
+
+    @property
+    def owner_key(self) -> Key | None:
+        return self.owner.key if self.owner else None
 
     def at(self, *path: str | int) -> Position:
         return self.locate(path).at
@@ -35,14 +62,63 @@ class Manifest:
         return key_of(self.body)
 
 
+class Withheld(NamedTuple):
+    """An object that git has and that its owner does not apply."""
+
+    key: Key
+    manifest: Manifest
+    # A clause, such as "Kustomization/flux-system/shop is suspended".
+    reason: str
+
+
+class SourceState(StrEnum):
+    READ = "read"
+    # It is in this repository, and does not build or is not understood.
+    FAILED = "failed"
+    # It is somewhere else, or nothing is known to apply it.
+    UNREAD = "unread"
+    # A review left it out, since the change cannot reach it.
+    NOT_BUILT = "not-built"
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one applier object applies. Without an owner, a part of the entry folder that could not be read."""
+
+    owner: Owner | None
+    state: SourceState
+    # The files that it reads and the folders that it lists. The root folder is the empty string.
+    paths: frozenset[str] = frozenset()
+    # Folders that it may read. They count for the files that no other source accounts for.
+    maybe: frozenset[str] = frozenset()
+    # The applier object and those that it refers to, with None for any that git lacks.
+    objects: Mapping[Key, Json | None] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    withheld: tuple[Withheld, ...] = ()
+
+
 @dataclass(frozen=True)
 class Manifests:
     documents: tuple[Manifest, ...] = ()
     findings: tuple[Finding, ...] = ()
-    # Files that may hold objects which we could not read. While there are any, nothing counts as deleted.
+    # Files that may hold objects which we could not read. Nothing of their source counts as deleted.
     unreadable: tuple[str, ...] = ()
     # Files that are no manifests, each with the reason.
     skipped: tuple[tuple[str, str], ...] = ()
+    sources: tuple[Source, ...] = ()
+    # The repositories that were taken for this one, as `host/path#branch`.
+    followed: tuple[str, ...] = ()
+
+    @cached_property
+    def by_owner(self) -> dict[Key, Source]:
+        return {source.owner.key: source for source in self.sources if source.owner}
+
+    @property
+    def incomplete(self) -> frozenset[Key | None]:
+        """The owners whose source in this repository was not read in full. None stands for the entry folder."""
+        failed = {key: source for key, source in self.by_owner.items() if source.state is SourceState.FAILED}
+        theirs = {found.at.file for source in failed.values() for found in source.findings if found.at}
+        return frozenset([*failed, *([] if theirs.issuperset(self.unreadable) else [None])])
 
     @cached_property
     def credential_templates(self) -> dict[Key, Json]:
@@ -64,6 +140,11 @@ class Admitted:
     stored: FleetObject
     previous: FleetObject | None
 
+    @property
+    def changed(self) -> bool:
+        """Whether applying the manifest creates or edits the object."""
+        return self.stored is not self.previous
+
 
 @dataclass(frozen=True)
 class Admission:
@@ -75,8 +156,15 @@ class Admission:
     refused: dict[Key, Manifest]
     scopes: Scopes
     findings: tuple[Finding, ...]
-    # False if a file was unreadable or a document had no usable identity, so that an absence proves nothing.
-    complete: bool
+    # The owners with an unreadable file or a document without a usable identity, so that an absence proves nothing.
+    incomplete: frozenset[Key | None]
+    # Of the objects that git had and the manifests lack: those that stay on the hub, and those that may still be git's.
+    abandoned: frozenset[Key] = frozenset()
+    unjudged: frozenset[Key] = frozenset()
+
+    @property
+    def complete(self) -> bool:
+        return not self.incomplete
 
     def manifest(self, key: Key) -> Manifest | None:
         admitted = self.fleet.get(key)

@@ -56,6 +56,10 @@ class Config(Settings, frozen=True):
     paths: Paths = Paths()
     # Patterns, as in .gitignore, for files that are no manifests.
     ignore: tuple[str, ...] = ()
+    # URLs by which Flux or Argo CD know this repository, beside those of its git remotes.
+    repositories: tuple[str, ...] = ()
+    # The branch that they follow. Unset: the default branch.
+    branch: str | None = None
     status_branch: str | None = None
     remote: str = "origin"
     commit: CommitSettings = CommitSettings()

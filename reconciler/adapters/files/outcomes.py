@@ -21,5 +21,6 @@ def combined(parts: Sequence[Manifests]) -> Manifests:
         documents=tuple(each for part in parts for each in part.documents),
         findings=tuple(dict.fromkeys(each for part in parts for each in part.findings)),
         unreadable=tuple(sorted({each for part in parts for each in part.unreadable})),
-        skipped=tuple(sorted(each for part in parts for each in part.skipped)),
+        skipped=tuple(sorted({each for part in parts for each in part.skipped})),
+        sources=tuple(source for part in parts for source in part.sources),
     )

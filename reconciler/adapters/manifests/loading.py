@@ -1,7 +1,8 @@
 """Which files of a tree are manifests, and what they hold."""
 
+from reconciler.adapters.appliers import is_applier
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.documents import too_large
@@ -15,7 +16,7 @@ from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, 
 from reconciler.api.yaml.limits import MAX_FILE_BYTES, MIB
 from reconciler.model.codes import finding
 from reconciler.model.findings import Position
-from reconciler.model.manifests import Manifests
+from reconciler.model.manifests import Manifests, Source, SourceState
 from reconciler.model.settings import Config, Paths
 
 _NAMES_KUBEFLEET = "kubernetes-fleet.io/v"
@@ -32,8 +33,12 @@ def parse_manifests(data: bytes, file: str) -> Manifests:
     return manifests
 
 
-def load_manifests(tree: Tree, config: Config) -> Manifests:
-    """The bodies are shared with later calls that meet the same files, so nobody may change them."""
+def load_manifests(tree: Tree, config: Config, followed: Collection[str] | None = None) -> Manifests:
+    """The objects of the entry folder, and of the sources that its Flux and Argo CD objects lead to.
+
+    A replay gives the repositories that were `followed`, in place of what this clone's remotes say.
+    The bodies are shared with later calls that meet the same files, so nobody may change them.
+    """
     folder = "" if config.paths.manifests == "." else config.paths.manifests
     entries = tree.entries(folder)
     if folder and not entries:
@@ -41,6 +46,20 @@ def load_manifests(tree: Tree, config: Config) -> Manifests:
             message, hint = f"there are no files in {folder}", f"correct paths.manifests in {CONFIG_FILE}"
             return unreadable("manifests-missing", message, hint, Position(CONFIG_FILE))
         folder, entries = "", tree.entries()
+    entry = _read_entry_folder(tree, config, folder, entries)
+    if not any(map(is_applier, entry.documents)):
+        return entry
+    from reconciler.adapters.manifests.following import follow
+
+    def read_rest(is_claimed: Callable[[str], bool]) -> Manifests:
+        rest = [entry for entry in entries if not is_claimed(entry.path)]
+        return entry if rest == entries else _read_entry_folder(tree, config, folder, rest) if rest else Manifests()
+
+    return follow(tree, config, entry, read_rest, followed)
+
+
+def _read_entry_folder(tree: Tree, config: Config, folder: str, entries: list[Entry]) -> Manifests:
+    """The entries as kubectl would apply them, with `-k` for a folder that has a kustomization."""
     ignores = matcher(config.ignore)
     ours = tuple(f"{path}/" for path in (config.paths.hub, config.paths.status, config.paths.templates, CONFIG_FILE))
     entries = [entry for entry in entries if not f"{entry.path}/".startswith(ours)]
@@ -136,15 +155,20 @@ def _chart_folders(tree: Tree, entries: list[Entry]) -> set[str]:
 
 def _skip_charts(tree: Tree, entries: list[Entry], charts: set[str]) -> Iterator[Manifests]:
     files = _readable(filter(_has_suffix, entries))
-    warned = set()
+    with_fleet_objects: dict[str | None, str] = {}
     for file, data in zip(files, tree.read_many(files), strict=True):
         yield skipped(file, "is part of a Helm chart")
-        chart = folder_among(file, charts)
-        if chart not in warned and _NAMES_KUBEFLEET in decode(data, "replace"):
-            warned.add(chart)
-            message = f"the Helm chart in {chart or '.'} has KubeFleet objects, which were not checked"
-            hint = "pipe `helm template` to `--manifests -`, or commit its output"
-            yield Manifests(findings=(finding("chart-not-rendered", message, hint, Position(file)),))
+        if _NAMES_KUBEFLEET in decode(data, "replace"):
+            with_fleet_objects.setdefault(folder_among(file, charts), file)
+    hint = "install it with a HelmRelease, an Application or `helmCharts`, or list it under `ignore`"
+    for chart in sorted(chart for chart in charts if folder_among(chart, charts) is None):
+        named = with_fleet_objects.get(chart)
+        what = "has KubeFleet objects, which were" if named else "is not known to be installed, so what it makes was"
+        at = Position(named or posixpath.join(chart, "Chart.yaml"))
+        found = (finding("chart-not-rendered", f"the Helm chart in {chart or '.'} {what} not checked", hint, at),)
+        # Any other chart matters only to a change that edits it.
+        source = Source(None, SourceState.UNREAD, frozenset([chart]), findings=found)
+        yield Manifests(findings=found if named else (), sources=(source,))
 
 
 def _readable(entries: Iterable[Entry]) -> list[str]:

@@ -51,8 +51,8 @@ def _object_changes(before: Plan, after: Plan) -> Iterator[ObjectChange]:
             edit = _stored_edit(admitted.previous, admitted.stored, after) if admitted and admitted.previous else None
             yield replace(edit, what="added") if edit else ObjectChange("added", key)
         elif key not in new:
-            if after.admission.complete:
-                yield ObjectChange("deleted" if after.settings.prune else "abandoned", key)
+            if key not in after.admission.unjudged:
+                yield ObjectChange("abandoned" if key in after.admission.abandoned else "deleted", key)
         elif old[key].body != new[key].body and (change := _edit(key, before, after, old[key].body, new[key].body)):
             yield change
     if not before.admission.complete:

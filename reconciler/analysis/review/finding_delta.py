@@ -1,18 +1,15 @@
 """Which findings are the change's to answer for."""
 
+from reconciler.analysis.review.sources import unread_findings
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from reconciler.analysis.review.edits import manifests_by_key
 from reconciler.analysis.review.report import Changes, is_in_flight
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.plan import Plan
-
-# Their manifests were not made, so an edit of what they are made from shows on neither side.
-UNBUILT = ("kustomize-missing", "kustomize-failed", "kustomize-overlap", "chart-not-rendered")
 
 
 class Blame(NamedTuple):
@@ -24,13 +21,15 @@ class Blame(NamedTuple):
 def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[str]) -> Blame:
     old, new = ({_identity(finding) for finding in plan.findings} for plan in (before, after))
     touched = _touched(after, changes)
+    of_unread_sources = unread_findings(after)
 
     def is_inherited(finding: Finding) -> bool:
         # A poor export or a missing program hides what the change does as much as what the base does.
         if _identity(finding) not in old or finding.code.startswith("export-") or finding.code == "kustomize-missing":
             return False
-        if finding.code in UNBUILT and finding.at and _may_edit_sources(finding.at.file, after, edited_files):
-            return False
+        if finding in of_unread_sources:
+            # `source_findings` has it too if the change touches its source.
+            return True
         if finding.object:
             return finding.object not in touched
         return finding.at is None or finding.at.file not in edited_files
@@ -50,17 +49,6 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
         tuple(finding for finding in after.findings if is_inherited(finding)),
         # What cannot be read has no findings, which mends nothing.
         tuple(gone) if after.admission.complete else (),
-    )
-
-
-def _may_edit_sources(unbuilt: str, after: Plan, edited_files: Collection[str]) -> bool:
-    """Which files a build reads is not known until it works, so any counts that is not read as manifests."""
-    read = {each.file for each in manifests_by_key(after.admission).values()}
-    top = unbuilt.partition("/")[0] + "/"
-    return any(
-        (path.startswith(top) and not path.endswith(".md")) or path.endswith((".yaml", ".yml", ".json"))
-        for path in edited_files
-        if path not in read and not path.startswith(".")
     )
 
 

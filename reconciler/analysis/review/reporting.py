@@ -1,5 +1,6 @@
 """Puts a Report together, from one plan or from the plans of a base and a merge."""
 
+from reconciler.analysis.review.sources import source_findings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
@@ -47,7 +48,9 @@ def report_on_merge(
     )
     own, inherited, resolved = blame(before, after, changes, edited_files)
     harm = grade_harm(before, after, allowances or Allowances())
-    own, inherited = (tuple(each for each in found if each not in harm.new) for found in (own, inherited))
+    of_sources = apply_severities(source_findings(before, after, edited_files), before.settings.severities)
+    own = tuple(each for each in (*own, *of_sources) if each not in harm.new)
+    inherited = tuple(each for each in inherited if each not in harm.new and each not in of_sources)
     own = tuple(_hiding_harm(each, changes) for each in own)
     shipments = changed_by_merging(before, after, changes) if changes else ()
     remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
@@ -68,10 +71,11 @@ def _hiding_harm(found: Finding, changes: Changes) -> Finding:
 
 def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:
     """If the change itself broke a file, that error fails it already."""
-    if before.admission.complete or after.admission.complete:
+    if not after.admission.unjudged:
         return
     old = manifests_by_key(before.admission)
-    if missing := sorted(old.keys() - manifests_by_key(after.admission).keys()):
+    in_doubt = before.admission.incomplete & after.admission.incomplete
+    if missing := sorted(key for key in old.keys() & after.admission.unjudged if old[key].owner_key in in_doubt):
         yield finding(
             "deletion-not-judged",
             f"the merge lacks {join_truncated(missing)}, but while a file cannot be read, what deleting "

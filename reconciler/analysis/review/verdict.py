@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from reconciler.analysis.review.sources import unread_findings
 from reconciler.analysis.review.effects import effects_of, names_of, now_in
-from reconciler.analysis.review.finding_delta import UNBUILT
 from reconciler.analysis.review.report import Report
 from reconciler.api.hub import TYPES
 from reconciler.model.findings import Finding, Severity
@@ -19,6 +19,8 @@ _LONGEST_MESSAGE = 120
 _CAVEATS = {
     "export-stale": "the export is stale",
     "chart-not-rendered": "what a Helm chart makes was not checked",
+    "source-not-read": "what a source outside this commit applies was not checked",
+    "change-not-applied": "some edits are not applied",
     "export-edited": "this change edits the export",
     "export-kind-unseen": "the export may lack objects that matter",
     "hub-version-matters": "the answer depends on the hub's version",
@@ -57,9 +59,10 @@ def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Itera
     if plan.export is None:
         yield f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}: there is no usable export"
         return
-    if unbuilt := [finding for finding in errors if finding.code in UNBUILT]:
+    unread = {finding for finding in unread_findings(plan) if not finding.code.startswith("refused-")}
+    if unbuilt := [finding for finding in errors if finding in unread]:
         yield f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}: {_gist(unbuilt[0])}"
-        errors = [finding for finding in errors if finding.code not in UNBUILT]
+        errors = [finding for finding in errors if finding not in unread]
     blamed = {finding.object for finding in report.findings}
     if changes is not None:
         # Also those that the base has broken and that the change touches without mending them.

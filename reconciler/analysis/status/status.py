@@ -63,4 +63,4 @@ def _in_doubt(
 
 
 def _may_be_in_git(key: Key, plan: Plan) -> bool:
-    return not plan.admission.complete or key in plan.admission.refused
+    return not plan.admission.complete or key in plan.admission.refused or key in plan.admission.unjudged

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from reconciler.api.meta import Key
 from reconciler.api.secrets import mask_text
-from reconciler.model.codes import admission, advice, exports, harm, hub, loading, operations, rendering, review
+from reconciler.model.codes import admission, advice, appliers, exports, harm, hub, loading, operations, rendering, review
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Finding, Position, Severity, in_order
 from reconciler.model.harm import Harm
 
 SECTIONS = {
     "Reading manifests": loading.CODES,
+    "Flux and Argo CD": appliers.CODES,
     "What the hub refuses to store": admission.CODES,
     "The export": exports.CODES,
     "Runs, placements and evictions that fail": hub.CODES,

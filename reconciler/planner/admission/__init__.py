@@ -54,7 +54,7 @@ def admit(
     `before`, the base branch's admission, tells what git owned where the export does not.
     """
     scopes = scopes_of(manifests.documents)
-    builder = _AdmissionBuilder(hub or Hub(), settings, before, scopes, complete=not manifests.unreadable)
+    builder = _AdmissionBuilder(hub or Hub(), settings, before, scopes, set(manifests.incomplete))
     definitions: dict[Key, list[Manifest]] = {}
     for manifest in manifests.documents:
         if key := stored_key(manifest, scopes, settings.default_namespace):
@@ -63,9 +63,9 @@ def admit(
             builder.add_nameless(manifest)
     for key in sorted(definitions):
         builder.add(key, definitions[key])
-    builder.run_webhooks(frozenset(removed if settings.prune else ()))
+    builder.run_webhooks(frozenset(removed))
     findings = in_order((*manifests.findings, *builder.findings))
-    return Admission(builder.fleet, builder.workloads, builder.refused, scopes, findings, builder.complete)
+    return Admission(builder.fleet, builder.workloads, builder.refused, scopes, findings, frozenset(builder.incomplete))
 
 
 @dataclass
@@ -76,14 +76,14 @@ class _AdmissionBuilder:
     settings: Settings
     before: Admission | None
     scopes: Scopes
-    complete: bool
+    incomplete: set[Key | None]
     fleet: dict[Key, Admitted] = field(default_factory=dict)
     workloads: dict[Key, Manifest] = field(default_factory=dict)
     refused: dict[Key, Manifest] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
     def add_nameless(self, manifest: Manifest) -> None:
-        self.complete = False
+        self.incomplete.add(manifest.owner_key)
         group, _ = group_and_version(manifest.body["apiVersion"])
         _, errors = self._check(manifest, Key(group, manifest.body["kind"], "", ""), None)
         # The other rules need to know which object this is.
@@ -92,10 +92,10 @@ class _AdmissionBuilder:
     def add(self, key: Key, definitions: list[Manifest]) -> None:
         if is_hub_made(key.group, key.kind):
             self.findings += (_HUB_MADE.finding(manifest, key) for manifest in definitions)
-        elif len(definitions) > 1:
+        elif len(definitions) > 1 and not self._can_share(key, definitions):
             self._add_duplicates(key, sorted(definitions, key=lambda manifest: manifest.at("metadata", "name")))
         else:
-            (manifest,) = definitions
+            manifest = definitions[0]
             previous = self.hub.get(key) if key.kind in TYPES else None
             stored, errors = self._check(manifest, key, previous)
             if errors and self._report(manifest, key, errors):
@@ -111,6 +111,19 @@ class _AdmissionBuilder:
             if self._report(manifest, key, [error]):
                 self.refused[key] = manifest
                 self.fleet.pop(key, None)
+
+    def _can_share(self, key: Key, definitions: list[Manifest]) -> bool:
+        """Whether each definition is applied without complaint. Owners that disagree overwrite each other."""
+        first = definitions[0]
+        other = next((manifest for manifest in definitions if manifest.body != first.body), None)
+        if other is None:
+            # Twice in one file, one is likelier a copy that was not renamed.
+            return len({(manifest.owner_key, manifest.file) for manifest in definitions}) == len(definitions)
+        if len({manifest.owner_key for manifest in definitions} - {None}) < len(definitions):
+            return False
+        message = f"{first.owner_key} and {other.owner_key} apply it differently, in turn; the plan follows the first"
+        self._report(other, key, [FieldError("applied-twice", ("metadata", "name"), message, "leave it to one of them")])
+        return True
 
     def _add_duplicates(self, key: Key, definitions: list[Manifest]) -> None:
         self.refused[key] = definitions[0]
@@ -139,7 +152,7 @@ class _AdmissionBuilder:
             wrong = "apiVersion" if why.meant and why.meant[2] == key.kind else "kind"
             errors.append(FieldError("refused-kind", (wrong,), why.message, why.hint))
             # The object that it was meant to be has not left git.
-            self.complete &= namespaced is not None
+            self.incomplete.update([manifest.owner_key] if namespaced is None else [])
         if not is_authored(key.group, key.kind):
             return None, [*errors, *islice(validate_workload(manifest, key, self.settings), MAX_FAULTS)]
         if not (versions := served_versions(key.kind, rules)):

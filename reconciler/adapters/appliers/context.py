@@ -1,0 +1,139 @@
+"""What the reader of an applier object is given, and what it gives back."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
+from threading import RLock
+from typing import NamedTuple
+
+from reconciler.adapters.appliers.this_repository import ThisRepository
+from reconciler.adapters.files.objects import read_objects
+from reconciler.adapters.files.tree import Entry, Tree
+from reconciler.api.meta import Key
+from reconciler.model.codes import finding
+from reconciler.model.findings import Position
+from reconciler.model.manifests import Manifest, Manifests, Owner, Withheld
+from reconciler.model.settings import Config
+from reconciler.planner.admission.identity import scopes_of, stored_key
+
+
+class Applied(NamedTuple):
+    owner: Owner
+    # The source has failed if any of it is unreadable.
+    manifests: Manifests
+    withheld: tuple[Withheld, ...] = ()
+    # Folders that it may read, if it is elsewhere.
+    maybe: tuple[str, ...] = ()
+    is_elsewhere: bool = False
+
+
+class SharedTree:
+    """A tree that threads can share. It lists each top folder once, since a listing may start a process."""
+
+    def __init__(self, tree: Tree):
+        self._tree, self._lock = tree, RLock()
+        self._listings: dict[str, list[Entry]] = {}
+        self._contents: dict[str, bytes] = {}
+
+    def entries(self, folder: str = "") -> list[Entry]:
+        top = folder.partition("/")[0]
+        with self._lock:
+            if top not in self._listings:
+                self._listings[top] = self._tree.entries(top)
+        listing = self._listings[top]
+        if folder == top:
+            return listing
+        # "0" is the character after "/".
+        near = listing[bisect_left(listing, (folder,)) : bisect_left(listing, (folder + "0",))]
+        return [entry for entry in near if entry.path == folder or entry.path.startswith(folder + "/")]
+
+    def read(self, path: str) -> bytes:
+        with self._lock:
+            if path not in self._contents:
+                self._contents[path] = self._tree.read(path)
+            return self._contents[path]
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
+        return map(self.read, paths)
+
+
+class WatchedTree:
+    """A tree that remembers what was asked of it."""
+
+    def __init__(self, tree: Tree):
+        self._tree = tree
+        self.listed: set[str] = set()
+        self.opened: set[str] = set()
+
+    def entries(self, folder: str = "") -> list[Entry]:
+        folder = "/".join(part for part in folder.split("/") if part not in ("", "."))
+        self.listed.add(folder)
+        return self._tree.entries(folder)
+
+    def read(self, path: str) -> bytes:
+        self.opened.add(path)
+        return self._tree.read(path)
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
+        return map(self.read, paths)
+
+
+@lru_cache(maxsize=1 << 14)
+def _objects(data: bytes, file: str) -> Manifests:
+    return read_objects(data, file, expected=True)
+
+
+class Context:
+    """All that one applier object's reader may look at. What it looks at is what a change can touch."""
+
+    def __init__(self, key: Key, tree: Tree, config: Config, this: ThisRepository, known: Mapping[Key, Manifest]):
+        self.key, self.tree, self.config = key, WatchedTree(tree), config
+        self._this, self._known = this, known
+        self.in_tree = this.in_tree
+        self.found: dict[Key, Manifest | None] = {}
+        self.searched: set[tuple[str, str]] = set()
+        self.claimed: set[str] = set()
+        self.followed: set[str] = set()
+
+    def objects_in(self, file: str) -> Manifests:
+        return _objects(self.tree.read(file), file)
+
+    def find(self, key: Key) -> Manifest | None:
+        """An object that git puts on the hub."""
+        self.found[key] = self._known.get(key)
+        return self.found[key]
+
+    def find_all(self, group: str, kind: str) -> list[Manifest]:
+        self.searched.add((group, kind))
+        return list(filter(None, (self.find(key) for key in sorted(self._known) if key[:2] == (group, kind))))
+
+    def is_this_repository(self, url: str, branch: str = "") -> bool:
+        name = self._this.name_if_ours(url, branch)
+        self.followed.update([name] if name else [])
+        return name is not None
+
+    def claim(self, folder: str) -> None:
+        """Says that this source alone decides which files of a folder are applied."""
+        self.claimed.add(folder)
+
+    def elsewhere(self, owner: Owner, why: str, hint: str, at: Position, path: str | None = None) -> Applied:
+        """A source that is not in this commit. `path` is what it applies there, in case it is this repository."""
+        found = finding("source-not-read", f"what {owner.key} applies was not read: {why}", hint, at)
+        folder = None if path is None else self.in_tree(path)
+        return Applied(owner, Manifests(findings=(found,)), maybe=() if folder is None else (folder,), is_elsewhere=True)
+
+    def withhold(self, manifests: Iterable[Manifest], reason: str) -> tuple[Withheld, ...]:
+        """The objects as ones that are not applied. They should have their owner."""
+        keyed = keyed_manifests(tuple(manifests), self.config)
+        return tuple(Withheld(key, manifest, reason) for key, manifest in keyed.items())
+
+    def is_current(self, known: Mapping[Key, Manifest]) -> bool:
+        """Whether all that was looked up would be the same among these objects."""
+        new = (key for key in known if key[:2] in self.searched and key not in self.found)
+        return all(known.get(key) == found for key, found in self.found.items()) and not (self.searched and any(new))
+
+
+def keyed_manifests(documents: Collection[Manifest], config: Config) -> dict[Key, Manifest]:
+    scopes = scopes_of(documents)
+    keyed = ((stored_key(manifest, scopes, config.default_namespace), manifest) for manifest in documents)
+    return {key: manifest for key, manifest in keyed if key}

@@ -1,0 +1,200 @@
+"""Follows Flux's and Argo CD's objects to all that they apply.
+
+What one object applies may depend on objects that another brings, such as its GitRepository or a ConfigMap of
+variables. So the walk is repeated until nothing changes, and reads again only the sources whose answers did.
+"""
+
+import importlib
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+
+from reconciler.adapters.appliers import READERS, SIGNS, is_applier
+from reconciler.adapters.appliers.context import Applied, Context, SharedTree, keyed_manifests
+from reconciler.adapters.appliers.this_repository import ThisRepository
+from reconciler.adapters.files.outcomes import combined, unreadable
+from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.files.tree_paths import folder_among
+from reconciler.adapters.manifests.shipped import Shipped
+from reconciler.api.meta import Key
+from reconciler.model.manifests import Manifest, Manifests, Source, SourceState
+from reconciler.model.settings import Config
+from reconciler.planner.admission.identity import scopes_of, stored_key
+
+MAX_ROUNDS, MAX_SOURCES = 50, 10_000
+
+# The entry folder without the files for which the argument is true.
+ReadRest = Callable[[Callable[[str], bool]], Manifests]
+
+
+def follow(
+    tree: Tree, config: Config, entry: Manifests, read_rest: ReadRest, followed: Collection[str] | None
+) -> Manifests:
+    """`entry` is the entry folder as kubectl would read it. The files that sources claim are taken out of it."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        walk = _Walk(SharedTree(tree), config, ThisRepository(tree, config, followed), entry, pool)
+        readings = walk.until_settled()
+    rest = read_rest(_Claims(readings).__contains__)
+    names = sorted({name for reading in readings for name in reading.context.followed})
+    parts = [reading.manifests(is_anything_ours=bool(names)) for reading in readings]
+    whole = combined([rest, *parts, *walk.faults])
+    read = {manifest.file for manifest in whole.documents}
+    return replace(whole, skipped=tuple(each for each in whole.skipped if each[0] not in read), followed=tuple(names))
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One applier object with what it applies, or with None if it is a workload."""
+
+    manifest: Manifest
+    context: Context
+    applied: Applied | None
+
+    @cached_property
+    def documents(self) -> tuple[Manifest, ...]:
+        if self.applied is None:
+            return ()
+        owner = self.applied.owner
+        return tuple(each if each.owner else replace(each, owner=owner) for each in self.applied.manifests.documents)
+
+    @cached_property
+    def objects(self) -> dict[Key, Manifest]:
+        """All that it has put on the hub, as far as git tells: what it withholds, it has applied before."""
+        withheld = (each.manifest for each in (self.applied.withheld if self.applied else ()))
+        return keyed_manifests((*self.documents, *withheld), self.context.config)
+
+    @cached_property
+    def appliers(self) -> dict[Key, Manifest]:
+        return {key: manifest for key, manifest in self.objects.items() if is_applier(manifest)}
+
+    def manifests(self, *, is_anything_ours: bool) -> Manifests:
+        applied, context = self.applied, self.context
+        if applied is None:
+            return Manifests()
+        state, maybe = SourceState.READ, set(applied.maybe)
+        if applied.manifests.unreadable:
+            state = SourceState.FAILED
+            # Applier objects that it hides may lead anywhere.
+            contents = context.tree.read_many(list(context.tree.opened))
+            maybe.update("" for data in contents if any(sign in data for sign in SIGNS))
+        elif applied.is_elsewhere:
+            state = SourceState.UNREAD
+            # Most likely it is this repository under a name that the clone does not know.
+            maybe.update([""] if maybe and not is_anything_ours else [])
+        found = {key: each and each.body for key, each in {**context.found, context.key: self.manifest}.items()}
+        paths = frozenset((*context.tree.listed, *context.tree.opened, *context.claimed))
+        findings = applied.manifests.findings
+        source = Source(applied.owner, state, paths, frozenset(maybe), found, findings, applied.withheld)
+        return replace(applied.manifests, documents=self.documents, sources=(source,))
+
+
+class _Claims:
+    """The files that are some source's business."""
+
+    def __init__(self, readings: Iterable[_Reading]):
+        contexts = [reading.context for reading in readings if reading.applied]
+        self._files = {file for context in contexts for file in context.tree.opened}
+        self._folders = {folder for context in contexts for folder in context.claimed}
+
+    def __contains__(self, file: str) -> bool:
+        return file in self._files or folder_among(file, self._folders) is not None
+
+
+class _Walk:
+    def __init__(self, tree: Tree, config: Config, this: ThisRepository, entry: Manifests, pool: ThreadPoolExecutor):
+        self._tree, self._config, self._this, self._pool = tree, config, this, pool
+        self._entry = keyed_manifests(entry.documents, config)
+        self._starts = self._in_starting_order({key: each for key, each in self._entry.items() if is_applier(each)})
+        self._known: Mapping[Key, Manifest] = self._entry
+        self._last: dict[Key, _Reading] = {}
+        self._workloads: set[Key] = set()
+        self.faults: list[Manifests] = []
+
+    def until_settled(self) -> list[_Reading]:
+        for _ in range(MAX_ROUNDS):
+            readings = self._round()
+            claims = _Claims(readings.values())
+            known = {key: manifest for key, manifest in self._entry.items() if manifest.file not in claims}
+            for reading in reversed(readings.values()):
+                known.update(reading.objects)
+            self._known, self._last = known, readings
+            workloads = set(self._shipped(readings))
+            self._workloads |= workloads
+            stale = [key for key, reading in readings.items() if not self._is_current(known.get(key), reading)]
+            if self.faults or not (stale or workloads):
+                break
+        else:
+            message = f"what {(stale or [*workloads])[0]} applies changes the objects that it depends on, without end"
+            self._give_up(readings[(stale or [*workloads])[0]].manifest, message, "let another source apply those")
+        return list(readings.values())
+
+    def _round(self) -> dict[Key, _Reading]:
+        readings: dict[Key, _Reading] = {}
+        for starts in self._starts:
+            claims = _Claims(readings.values())
+            # An object that applies itself is what its own source makes of it.
+            level = {
+                key: self._known.get(key, manifest)
+                for key, manifest in starts.items()
+                if key not in readings and manifest.file not in claims
+            }
+            while level := {key: manifest for key, manifest in level.items() if key not in self._workloads}:
+                if len(readings) + len(level) > MAX_SOURCES:
+                    message = f"there are more than {MAX_SOURCES:,} sources"
+                    self._give_up(next(iter(level.values())), message, "look for one that makes itself anew")
+                    return readings
+                found = list(self._pool.map(self._read, level, level.values()))
+                readings.update(zip(level, found, strict=True))
+                below = (pair for reading in found for pair in reading.appliers.items())
+                level = {key: manifest for key, manifest in below if key not in readings}
+        return readings
+
+    def _read(self, key: Key, manifest: Manifest) -> _Reading:
+        last = self._last.get(key)
+        if last and self._is_current(manifest, last):
+            return last
+        context = Context(key, self._tree, self._config, self._this, self._known)
+        return _Reading(manifest, context, _reader(key).read(manifest, context))
+
+    def _is_current(self, manifest: Manifest | None, reading: _Reading) -> bool:
+        return (manifest is None or manifest.body == reading.manifest.body) and reading.context.is_current(self._known)
+
+    def _shipped(self, readings: Mapping[Key, _Reading]) -> Iterator[Key]:
+        shipped = Shipped(self._known)
+        # Where an object applies itself, the hub runs the applier, even if members get the same namespace.
+        served = {key.namespace for key, reading in readings.items() if key in reading.appliers}
+        for key, reading in readings.items():
+            is_shipped = shipped.by_itself(key) or (key.namespace not in served and shipped.with_namespace(key))
+            # Nor is one a workload that brings the very placement which ships it.
+            if is_shipped and key not in reading.appliers and not _ships(reading.objects, key):
+                yield key
+
+    def _in_starting_order(self, appliers: dict[Key, Manifest]) -> list[dict[Key, Manifest]]:
+        """Those that apply themselves, those that no other names, the rest, and last those that name no folder."""
+        folders: dict[Key, set[str]] = {}
+        for key, manifest in appliers.items():
+            named = getattr(_reader(key), "folders", lambda _: ())(manifest)
+            folders[key] = {folder for folder in map(self._this.in_tree, named) if folder is not None}
+        all_named = {folder for named in folders.values() for folder in named}
+        order: list[dict[Key, Manifest]] = [{}, {}, {}, {}]
+        for key, manifest in appliers.items():
+            applies_itself, is_named = (folder_among(manifest.file, each) is not None for each in (folders[key], all_named))
+            order[0 if applies_itself else 3 if not folders[key] else 2 if is_named else 1][key] = manifest
+        return order
+
+    def _give_up(self, manifest: Manifest, message: str, hint: str) -> None:
+        self.faults.append(unreadable("source-failed", message, hint, manifest.at("metadata", "name")))
+
+
+def _ships(objects: Mapping[Key, Manifest], key: Key) -> bool:
+    shipped = Shipped(objects)
+    return shipped.by_itself(key) or shipped.with_namespace(key)
+
+
+def _reader(key: Key) -> ModuleType:
+    return importlib.import_module(f"reconciler.adapters.appliers.{READERS[key.group, key.kind]}")
+
+

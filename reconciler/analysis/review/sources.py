@@ -1,0 +1,117 @@
+"""A tick is earned: what a change does to sources that were not read, or that do not apply it."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from reconciler.analysis.review.edits import manifests_by_key
+from reconciler.api.meta import Key
+from reconciler.model.codes import apply_severities, finding
+from reconciler.model.findings import Finding, Position
+from reconciler.model.manifests import Manifests, Source, SourceState, Withheld
+from reconciler.model.plan import Plan
+from reconciler.model.words import join_truncated
+
+_UNREAD = (SourceState.FAILED, SourceState.UNREAD)
+
+
+def unread_findings(plan: Plan) -> set[Finding]:
+    """The findings that say why sources were not read, as the plan grades them."""
+    sources = (source for source in plan.inputs.manifests.sources if source.state in _UNREAD)
+    return set(apply_severities((found for source in sources for found in source.findings), plan.settings.severities))
+
+
+def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) -> Iterator[Finding]:
+    """What keeps a change from being understood, whether or not the base has it too."""
+    old, new = before.inputs.manifests, after.inputs.manifests
+    if not (old.sources or new.sources):
+        return
+    edits = _Edits(edited_files, old, new)
+    for source in new.sources:
+        earlier = old.by_owner.get(source.owner.key) if source.owner else source
+        if source.state in _UNREAD and (earlier is None or earlier.objects != source.objects or edits.touch(source)):
+            yield from source.findings
+    yield from _given_up(before, after)
+    yield from _not_applied(before, after)
+    yield from _moved(before, after)
+
+
+class _Edits:
+    def __init__(self, files: Collection[str], *sides: Manifests):
+        self._files, self._sides = files, sides
+        self._places = _with_folders(files)
+
+    def touch(self, source: Source) -> bool:
+        if not self._places.isdisjoint(source.paths):
+            return True
+        return bool(source.maybe) and not _with_folders(self._unaccounted()).isdisjoint(source.maybe)
+
+    def _unaccounted(self) -> Iterator[str]:
+        """The edited files that nothing is known to read or to pass over, and that could be an applier's input."""
+        read = {manifest.file for side in self._sides for manifest in side.documents}
+        sources = (source for side in self._sides for source in side.sources if source.state not in _UNREAD)
+        read.update(path for source in sources for path in source.paths if path)
+        for file in self._files:
+            if read.isdisjoint(_with_folders([file])) and not file.startswith(".") and not file.endswith(".md"):
+                yield file
+
+
+def _with_folders(files: Iterable[str]) -> set[str]:
+    paths = (file.split("/") for file in files)
+    return {"/".join(parts[:length]) for parts in paths for length in range(len(parts) + 1)}
+
+
+def _given_up(before: Plan, after: Plan) -> Iterator[Finding]:
+    """What an unread source applied may be pruned when it is deleted or replaced, as may all when its inputs go."""
+    old, new = before.inputs.manifests, after.inputs.manifests
+    for key, source in old.by_owner.items():
+        now = new.by_owner.get(key)
+        at = after.admission.at(key, "metadata", "name") or _file_of(before, key)
+        if source.owner and source.state is SourceState.UNREAD and (now is None or now.state not in _UNREAD):
+            if source.owner.prunes if now else source.owner.cascades and key in after.removed:
+                message = f"what {key} applied was not read, so what it now deletes from the hub is unknown"
+                yield finding("source-not-read", message, "check on the hub what it has applied", at)
+        elif now and (lost := [each for each, body in now.objects.items() if not body and source.objects.get(each)]):
+            message = f"{key} refers to {join_truncated(lost)}, which this change takes out of git"
+            yield finding("source-not-read", message, "keep it, or check that something else provides it", at)
+
+
+def _file_of(plan: Plan, key: Key) -> Position | None:
+    manifest = plan.admission.manifest(key)
+    return Position(manifest.file) if manifest else None
+
+
+def _not_applied(before: Plan, after: Plan) -> Iterator[Finding]:
+    old, new = ({each.key: each for s in p.inputs.manifests.sources for each in s.withheld} for p in (before, after))
+    applied = manifests_by_key(before.admission)
+    earlier = {**applied, **{key: each.manifest for key, each in old.items()}}
+    now = manifests_by_key(after.admission)
+    held = [each for key, each in new.items() if key not in earlier or earlier[key].body != each.manifest.body]
+    for key, manifest in now.items():
+        if manifest.owner and manifest.owner.creates_only and key in applied and applied[key].body != manifest.body:
+            held.append(Withheld(key, manifest, f"{manifest.owner.key} only creates it, and never updates it"))
+    for key, manifest in earlier.items():
+        source = after.inputs.manifests.by_owner.get(manifest.owner.key) if manifest.owner else None
+        is_idle = source and source.owner and source.state is SourceState.READ and not source.owner.is_active
+        if is_idle and key not in new and key not in now:
+            held.append(Withheld(key, manifest, f"{manifest.owner_key} is suspended, and prunes only once it resumes"))
+    for each in held:
+        message = f"the change to {each.key} does not reach the hub, and was not checked: {each.reason}"
+        at = each.manifest.at() if each.key in new or each.key in now else Position(each.manifest.file)
+        yield finding("change-not-applied", message, "lift that in this change to see what it does", at, each.key)
+
+
+def _moved(before: Plan, after: Plan) -> Iterator[Finding]:
+    old, moves = manifests_by_key(before.admission), dict[tuple[Key, Key], list[Key]]()
+    new = manifests_by_key(after.admission)
+    for key, manifest in sorted(new.items()):
+        was = old[key].owner if key in old else None
+        if was and manifest.owner and was.key != manifest.owner.key:
+            stays = was.key in after.inputs.manifests.by_owner
+            documents = after.inputs.manifests.documents
+            still_has = stays and any(each.owner_key == was.key and each.body == old[key].body for each in documents)
+            if not still_has and (was.prunes if stays else was.cascades and was.key not in after.admission.abandoned):
+                moves.setdefault((was.key, manifest.owner.key), []).append(key)
+    for (giver, taker), keys in moves.items():
+        message = f"{giver} may delete {join_truncated(keys, 3)} from the hub before {taker} takes over"
+        hint = f"first merge a change that turns off the pruning and the cascading deletion of {giver}"
+        at = after.admission.at(taker, "metadata", "name") or new[keys[0]].at()
+        yield finding("owner-changed", message, hint, at)

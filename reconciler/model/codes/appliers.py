@@ -1,0 +1,34 @@
+from reconciler.model.codes.code import Code
+from reconciler.model.findings import Severity
+
+CODES: tuple[Code, ...] = (
+    Code(
+        "source-not-read",
+        "An applier object's source is another repository, branch or tag, or an artifact, so its objects are unknown.",
+        "If it is this repository, name it under `repositories` or `branch`. Else review that source where it lives.",
+        Severity.WARNING,
+    ),
+    Code(
+        "source-failed",
+        "The applier cannot build a source, and so applies nothing of it.",
+        "Mend what the message names.",
+    ),
+    Code(
+        "change-not-applied",
+        "A change edits an object that its applier leaves alone, as while it is suspended. The edit was not checked.",
+        "Lift what holds it back in the same change, to see what it does.",
+        Severity.WARNING,
+    ),
+    Code(
+        "owner-changed",
+        "An object moves from one applier object to another. The first may prune it before the second takes it over.",
+        "Turn off the first one's pruning in an earlier change.",
+        Severity.WARNING,
+    ),
+    Code(
+        "applied-twice",
+        "Two applier objects apply one object with different content, and overwrite each other.",
+        "Leave it to one of them.",
+        Severity.WARNING,
+    ),
+)
