@@ -1,0 +1,1 @@
+"""What Flux's kustomize-controller and helm-controller apply."""

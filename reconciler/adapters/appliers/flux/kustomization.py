@@ -1,0 +1,102 @@
+"""What a Flux Kustomization applies."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from reconciler.adapters.appliers.context import Applied, Context
+from reconciler.adapters.appliers.flux.artifacts import Artifact, Elsewhere, source_key
+from reconciler.adapters.appliers.flux.generator import build
+from reconciler.adapters.appliers.flux.marks import is_marked, with_common_metadata
+from reconciler.adapters.appliers.flux.spec import Failure, Kustomization, spec_of
+from reconciler.adapters.appliers.flux.variables import Variables
+from reconciler.adapters.files.outcomes import combined, skipped
+from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.model.manifests import Manifest, Manifests, Owner, is_unknown
+from reconciler.planner.admission.identity import dig
+
+
+def folders(manifest: Manifest) -> Iterator[str]:
+    if not dig(manifest.body, "spec", "kubeConfig"):
+        yield str(dig(manifest.body, "spec", "path") or "")
+
+
+def read(manifest: Manifest, context: Context) -> Applied | None:
+    if dig(manifest.body, "spec", "kubeConfig"):
+        return None
+    owner = Owner(context.key, prunes=False, cascades=False, server_side=True)
+    try:
+        spec = spec_of(manifest, Kustomization)
+        cascades = spec.prune if spec.deletion_policy == "MirrorPrune" else spec.deletion_policy != "Orphan"
+        owner = replace(owner, prunes=spec.prune, cascades=cascades and not spec.suspend, replaces=spec.force)
+        return _apply(manifest, spec, owner, context)
+    except Elsewhere as source:
+        return context.elsewhere(owner, source.why, source.hint, source.at, spec.path)
+    except Failure as failure:
+        return Applied(owner, failure.manifests)
+
+
+def _apply(manifest: Manifest, spec: Kustomization, owner: Owner, context: Context) -> Applied:
+    at = manifest.at("spec", "path")
+    key = source_key(spec.source_ref, context.key.namespace)
+    artifact = Artifact(key, context, manifest.at("spec", "sourceRef"))
+    if (folder := context.in_tree(spec.path)) is None:
+        raise Elsewhere("its path lies outside the folder that is read", "give --repo the top of the repository", at)
+    if manifest.has_unknowns and is_unknown(spec.path):
+        raise Elsewhere("its path has a variable whose value is not in git", "write the path", at)
+    context.claim(folder)
+    try:
+        built = build(manifest, spec, folder, artifact, context)
+    except Failure as failure:
+        built = failure.manifests
+    if included := artifact.included_in(context.tree.listed - {""} | {folder}):
+        raise Elsewhere(f"{key} includes files of the repository {included}", "review them there", at)
+    if built.unreadable:
+        return Applied(owner, replace(built, documents=()))
+    documents = [_decrypted(document, spec) for document in built.documents]
+    findings = (*built.findings, *artifact.findings)
+    if spec.post_build:
+        variables = Variables(manifest, spec.post_build, context)
+        documents = list(map(variables.fill, documents))
+        findings += tuple(variables.findings)
+    documents = [_owned(with_common_metadata(document, spec.common_metadata, manifest), owner) for document in documents]
+    files = (entry.path for entry in context.tree.entries(folder) if entry.path.endswith(SUFFIXES))
+    left_out = [skipped(file, f"is left out by {key}") for file in files if artifact.leaves_out(file)]
+    whole = combined([Manifests(findings=findings, skipped=built.skipped), *left_out])
+    if spec.suspend or artifact.spec.suspend:
+        reason = f"{context.key if spec.suspend else key} is suspended"
+        return Applied(replace(owner, is_active=False), whole, context.withhold(documents, reason))
+    withheld = context.withhold(filter(_is_left_alone, documents), "it is marked for Flux to leave it alone")
+    return Applied(owner, replace(whole, documents=tuple(d for d in documents if not _is_left_alone(d))), withheld)
+
+
+def _decrypted(manifest: Manifest, spec: Kustomization) -> Manifest:
+    """The object without what SOPS has added. Its values stay as they are written."""
+    body = manifest.body
+    if is_marked(manifest, "decrypt", "disabled"):
+        return manifest
+    if spec.decryption is None:
+        if body["kind"] == "Secret" and "sops" in body:
+            message = "this Secret is encrypted, and its Kustomization does not decrypt"
+            raise Failure(message, "set spec.decryption in the Kustomization", manifest.at("sops"))
+        return manifest
+    if dig(body, "sops", "mac"):
+        return replace(manifest, body={name: value for name, value in body.items() if name != "sops"}, has_unknowns=True)
+    if body["kind"] == "Secret" and dig(body, "data", "sops_mac"):
+        # Generated from an encrypted env file.
+        data = {name: value for name, value in body["data"].items() if not name.startswith("sops_")}
+        return replace(manifest, body={**body, "data": data})
+    return manifest
+
+
+def _is_left_alone(manifest: Manifest) -> bool:
+    return is_marked(manifest, "reconcile", "disabled") or is_marked(manifest, "ssa", "ignore")
+
+
+def _owned(manifest: Manifest, owner: Owner) -> Manifest:
+    if is_marked(manifest, "prune", "disabled") or _is_left_alone(manifest):
+        owner = replace(owner, prunes=False, cascades=False, exempt=True)
+    if is_marked(manifest, "force", "enabled"):
+        owner = replace(owner, replaces=True)
+    if is_marked(manifest, "ssa", "ifnotpresent"):
+        owner = replace(owner, creates_only=True)
+    return replace(manifest, owner=owner)
