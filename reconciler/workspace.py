@@ -47,6 +47,8 @@ class Workspace:
     _records: Tree | None
     _hub: Path | None
     _piped: bytes | None
+    # In a replay, the repositories that the pass took for this one.
+    followed: tuple[str, ...] | None = None
 
     @classmethod
     def open(
@@ -87,7 +89,7 @@ class Workspace:
             # In a repository without a manifests folder it would be read as manifests too.
             pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", export.relative_to(root).as_posix())
             config = msgspec.structs.replace(config, ignore=(*config.ignore, f"/{pattern}"))
-        return load_manifests(self.source, config)
+        return load_manifests(self.source, config, self.followed)
 
     @cached_property
     def export(self) -> Export:
@@ -131,7 +133,7 @@ class Workspace:
                 completed = recall.completed(History(recorded=recorded)) if source else completed
                 if since := recall.open_since(completed):
                     exported = (on_branch or past.last_export_commit()) if own_export and not self._hub else None
-                    completed = recall.completed(History(*past.since(since, exported), recorded))
+                    completed = recall.completed(History(*past.since(since, exported), recorded, past.owners))
         return completed
 
     def doubts(self, other_side: Config | None = None) -> Iterator[Finding]:

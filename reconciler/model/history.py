@@ -1,10 +1,11 @@
 """What git had before, as far as it can matter to a plan."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from reconciler.api.meta import Json, Key
+from reconciler.model.manifests import Owner
 
 # The objects that were otherwise at an earlier point, as they were then. None for one that was not there.
 Earlier = Mapping[Key, Json | None]
@@ -27,3 +28,5 @@ class History:
     is_complete: bool = False
     # The manifests of which the status was recorded. None if their commit is not at hand.
     recorded: Earlier | None = None
+    # The last owner of the objects that an applier object had.
+    owners: Mapping[Key, Owner] = field(default_factory=dict)

@@ -18,6 +18,11 @@ class Spot(NamedTuple):
     text: str | None = None
 
 
+def is_unknown(value: object) -> bool:
+    """Whether a value has a variable that was not filled in, or is encrypted."""
+    return isinstance(value, str) and ("${" in value or value.startswith("ENC["))
+
+
 @dataclass(frozen=True)
 class Owner:
     """The Flux or Argo CD object that applies a manifest, and how it treats it."""
@@ -48,6 +53,8 @@ class Manifest:
     locate: Callable[[FieldPath], Spot] = field(compare=False, repr=False)
     # None for what the entry folder holds itself, which the settings say how to apply.
     owner: Owner | None = None
+    # It has values for which `is_unknown` holds, and which the applier fills in from outside git.
+    has_unknowns: bool = False
 
     @property
     def owner_key(self) -> Key | None:

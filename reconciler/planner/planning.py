@@ -16,7 +16,8 @@ from reconciler.model.manifests import Admission
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.settings import Settings
-from reconciler.planner.admission import admit, identities
+from reconciler.planner.admission import admit
+from reconciler.planner.admission.departures import Departures, Fate
 from reconciler.planner.checks import advice
 from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions
 from reconciler.planner.checks.hub_version import version_findings
@@ -36,7 +37,7 @@ def plan(inputs: Inputs) -> Plan:
     admission, gone = _admit(inputs)
     if inputs.hub is None:
         return _without_export(inputs, admission)
-    change = Change(admission, gone if admission.complete else frozenset(), inputs.prior.inventory, inputs.base)
+    change = Change(admission, gone, inputs.prior.inventory, inputs.base)
     judge = reconcile_runs(Projection(inputs.hub, change, inputs.settings_in_force))
     projection = judge.projection
     plans = with_record(judge, inputs.prior.runs)
@@ -69,16 +70,18 @@ def export_missing(settings: Settings, first_try: str = "") -> Finding:
 def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
     """The admission, and the objects that the applier will delete.
 
-    An object has left git if the prior state or the base branch has it and the manifests do not. While a manifest
-    cannot be read, nothing has.
+    An object has left git if the prior state or the base branch has it and the manifests do not.
     """
     manifests, settings, base = inputs.manifests, inputs.settings_in_force, inputs.base
-    known = {*inputs.removed, *inputs.prior.inventory, *((*base.fleet, *base.workloads) if base else ())}
-    gone: frozenset[Key] = frozenset()
-    if known and settings.prune and not manifests.unreadable:
-        present = identities(manifests, settings)
-        gone = with_namespace_contents(known - present, inputs.hub, present)
-    return admit(manifests, inputs.hub, settings, gone, base), gone
+    departures = Departures(inputs)
+
+    def deleted(incomplete: Collection[Key | None]) -> frozenset[Key]:
+        return with_namespace_contents(departures.of(Fate.DELETED, incomplete), inputs.hub, departures.present)
+
+    admission = admit(manifests, inputs.hub, settings, deleted(manifests.incomplete), base)
+    abandoned, unjudged = (departures.of(fate, admission.incomplete) for fate in (Fate.ABANDONED, Fate.UNJUDGED))
+    gone = deleted(admission.incomplete)
+    return replace(admission, abandoned=abandoned - gone, unjudged=unjudged - gone), gone
 
 
 def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -1,7 +1,7 @@
 """What the reader of an applier object is given, and what it gives back."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from threading import RLock
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifest, Manifests, Owner, Withheld
 from reconciler.model.settings import Config
-from reconciler.planner.admission.identity import scopes_of, stored_key
+from reconciler.planner.admission.identity import by_key
 
 
 class Applied(NamedTuple):
@@ -120,20 +120,16 @@ class Context:
         """A source that is not in this commit. `path` is what it applies there, in case it is this repository."""
         found = finding("source-not-read", f"what {owner.key} applies was not read: {why}", hint, at)
         folder = None if path is None else self.in_tree(path)
-        return Applied(owner, Manifests(findings=(found,)), maybe=() if folder is None else (folder,), is_elsewhere=True)
+        return Applied(
+            owner, Manifests(findings=(found,)), maybe=() if folder is None else (folder,), is_elsewhere=True
+        )
 
     def withhold(self, manifests: Iterable[Manifest], reason: str) -> tuple[Withheld, ...]:
         """The objects as ones that are not applied. They should have their owner."""
-        keyed = keyed_manifests(tuple(manifests), self.config)
+        keyed = by_key(tuple(manifests), self.config.default_namespace)
         return tuple(Withheld(key, manifest, reason) for key, manifest in keyed.items())
 
     def is_current(self, known: Mapping[Key, Manifest]) -> bool:
         """Whether all that was looked up would be the same among these objects."""
         new = (key for key in known if key[:2] in self.searched and key not in self.found)
         return all(known.get(key) == found for key, found in self.found.items()) and not (self.searched and any(new))
-
-
-def keyed_manifests(documents: Collection[Manifest], config: Config) -> dict[Key, Manifest]:
-    scopes = scopes_of(documents)
-    keyed = ((stored_key(manifest, scopes, config.default_namespace), manifest) for manifest in documents)
-    return {key: manifest for key, manifest in keyed if key}

@@ -49,7 +49,9 @@ class ThisRepository:
             self._prefix = prefix_in_work_tree(tree.root)
             with suppress(CannotRun):
                 repository = Repository.open(tree.root)
-        self._identities = set(map(identity_of, (*config.repositories, *(remote_urls(repository) if repository else ()))))
+        self._identities = set(
+            map(identity_of, (*config.repositories, *(remote_urls(repository) if repository else ())))
+        )
         usual = default_branches(repository, config.remote) if repository else {"main", "master"}
         self._branches = {config.branch} if config.branch else usual
 

@@ -6,6 +6,7 @@ variables. So the walk is repeated until nothing changes, and reads again only t
 
 import importlib
 import os
+import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,16 +14,17 @@ from functools import cached_property
 from types import ModuleType
 
 from reconciler.adapters.appliers import READERS, SIGNS, is_applier
-from reconciler.adapters.appliers.context import Applied, Context, SharedTree, keyed_manifests
+from reconciler.adapters.appliers.context import Applied, Context, SharedTree
 from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.outcomes import combined, unreadable
 from reconciler.adapters.files.tree import Tree
-from reconciler.adapters.files.tree_paths import folder_among
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, folder_among
+from reconciler.adapters.manifests.leftovers import leftovers
 from reconciler.adapters.manifests.shipped import Shipped
 from reconciler.api.meta import Key
 from reconciler.model.manifests import Manifest, Manifests, Source, SourceState
 from reconciler.model.settings import Config
-from reconciler.planner.admission.identity import scopes_of, stored_key
+from reconciler.planner.admission.identity import by_key
 
 MAX_ROUNDS, MAX_SOURCES = 50, 10_000
 
@@ -34,13 +36,16 @@ def follow(
     tree: Tree, config: Config, entry: Manifests, read_rest: ReadRest, followed: Collection[str] | None
 ) -> Manifests:
     """`entry` is the entry folder as kubectl would read it. The files that sources claim are taken out of it."""
+    shared = SharedTree(tree)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        walk = _Walk(SharedTree(tree), config, ThisRepository(tree, config, followed), entry, pool)
+        walk = _Walk(shared, config, ThisRepository(tree, config, followed), entry, pool)
         readings = walk.until_settled()
     rest = read_rest(_Claims(readings).__contains__)
     names = sorted({name for reading in readings for name in reading.context.followed})
     parts = [reading.manifests(is_anything_ours=bool(names)) for reading in readings]
-    whole = combined([rest, *parts, *walk.faults])
+    accounted = {file for reading in readings for file in reading.context.tree.opened}
+    accounted.update(file for part in parts for file, _ in part.skipped)
+    whole = combined([rest, *parts, *walk.faults, *leftovers(shared, config, _folders_read(readings), accounted)])
     read = {manifest.file for manifest in whole.documents}
     return replace(whole, skipped=tuple(each for each in whole.skipped if each[0] not in read), followed=tuple(names))
 
@@ -64,7 +69,7 @@ class _Reading:
     def objects(self) -> dict[Key, Manifest]:
         """All that it has put on the hub, as far as git tells: what it withholds, it has applied before."""
         withheld = (each.manifest for each in (self.applied.withheld if self.applied else ()))
-        return keyed_manifests((*self.documents, *withheld), self.context.config)
+        return by_key((*self.documents, *withheld), self.context.config.default_namespace)
 
     @cached_property
     def appliers(self) -> dict[Key, Manifest]:
@@ -84,11 +89,24 @@ class _Reading:
             state = SourceState.UNREAD
             # Most likely it is this repository under a name that the clone does not know.
             maybe.update([""] if maybe and not is_anything_ours else [])
-        found = {key: each and each.body for key, each in {**context.found, context.key: self.manifest}.items()}
+        found = {
+            key: each.body if each else None for key, each in {**context.found, context.key: self.manifest}.items()
+        }
         paths = frozenset((*context.tree.listed, *context.tree.opened, *context.claimed))
         findings = applied.manifests.findings
         source = Source(applied.owner, state, paths, frozenset(maybe), found, findings, applied.withheld)
         return replace(applied.manifests, documents=self.documents, sources=(source,))
+
+
+def _folders_read(readings: Iterable[_Reading]) -> dict[str, Key | None]:
+    """The owner of each folder that is claimed or has a kustomization in use. None if it was not read in full."""
+    folders: dict[str, Key | None] = {}
+    for context, applied in ((reading.context, reading.applied) for reading in readings):
+        is_whole = applied and not (applied.is_elsewhere or applied.manifests.unreadable)
+        bases = (posixpath.dirname(file) for file in context.tree.opened if file.endswith(KUSTOMIZATION_NAMES))
+        for folder in (*context.claimed, *bases):
+            folders[folder] = folders.get(folder, context.key) if is_whole else None
+    return folders
 
 
 class _Claims:
@@ -106,7 +124,7 @@ class _Claims:
 class _Walk:
     def __init__(self, tree: Tree, config: Config, this: ThisRepository, entry: Manifests, pool: ThreadPoolExecutor):
         self._tree, self._config, self._this, self._pool = tree, config, this, pool
-        self._entry = keyed_manifests(entry.documents, config)
+        self._entry = by_key(entry.documents, config.default_namespace)
         self._starts = self._in_starting_order({key: each for key, each in self._entry.items() if is_applier(each)})
         self._known: Mapping[Key, Manifest] = self._entry
         self._last: dict[Key, _Reading] = {}
@@ -181,7 +199,9 @@ class _Walk:
         all_named = {folder for named in folders.values() for folder in named}
         order: list[dict[Key, Manifest]] = [{}, {}, {}, {}]
         for key, manifest in appliers.items():
-            applies_itself, is_named = (folder_among(manifest.file, each) is not None for each in (folders[key], all_named))
+            applies_itself, is_named = (
+                folder_among(manifest.file, each) is not None for each in (folders[key], all_named)
+            )
             order[0 if applies_itself else 3 if not folders[key] else 2 if is_named else 1][key] = manifest
         return order
 
@@ -196,5 +216,3 @@ def _ships(objects: Mapping[Key, Manifest], key: Key) -> bool:
 
 def _reader(key: Key) -> ModuleType:
     return importlib.import_module(f"reconciler.adapters.appliers.{READERS[key.group, key.kind]}")
-
-

@@ -19,7 +19,7 @@ from reconciler.api.meta import Json, Key
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.model.findings import CannotRun
 from reconciler.model.history import Commit, Earlier
-from reconciler.model.manifests import Manifest, Manifests
+from reconciler.model.manifests import Manifest, Manifests, Owner
 from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key, scopes_of
 
@@ -46,11 +46,15 @@ class ManifestHistory:
         self._scopes, self._ignores = scopes_of(manifests.documents), matcher(config.ignore)
         self._parsed: dict[str, Sequence[Manifest]] = {}
         self._loaded: dict[str, Objects] = {}
+        # Each object's owner in the newest commit that was read and had it.
+        self.owners: dict[Key, Owner] = {}
         tree, paths = repository.tree(tip), config.paths
         folder = paths.manifests if tree.below(paths.manifests) else ""
         self._tracked = tree.blobs
-        self._loads_whole = any(path.endswith(KUSTOMIZATION_NAMES) for path in tree.blobs) or any(
-            tree.blobs[path].mode == LINK for path in tree.below(folder)
+        self._loads_whole = (
+            bool(manifests.by_owner)
+            or any(path.endswith(KUSTOMIZATION_NAMES) for path in tree.blobs)
+            or any(tree.blobs[path].mode == LINK for path in tree.below(folder))
         )
         self._log = Log(repository)
         self._where = (
@@ -100,7 +104,7 @@ class ManifestHistory:
             self._parse([side for (_, own), _ in steps for change in own for side in _sides(change)])
         for (commit, own), (older, _) in steps:
             if self._loads_whole or any(change.path.endswith(KUSTOMIZATION_NAMES) for change in own):
-                old, new = self._whole(older.id), self._whole(commit.id)
+                new, old = self._whole(commit.id), self._whole(older.id)
             else:
                 old, new = map(self._in_blobs, zip(*map(_sides, own), strict=True))
             commits.append(Commit(commit.committed_at, _otherwise(old, new), commit.id in later))
@@ -124,7 +128,10 @@ class ManifestHistory:
 
     def _whole(self, commit: str) -> Objects:
         if commit not in self._loaded:
-            self._loaded[commit] = self._objects(load_manifests(self._repository.tree(commit), self._config).documents)
+            documents = load_manifests(self._repository.tree(commit), self._config).documents
+            keyed = by_key(documents, self._config.default_namespace, self._scopes)
+            self._loaded[commit] = {key: each.body for key, each in keyed.items()}
+            self.owners = {key: each.owner for key, each in keyed.items() if each.owner} | self.owners
         return self._loaded[commit]
 
     @cached_property

@@ -1,9 +1,9 @@
 """Which files of a tree are manifests, and what they hold."""
 
-from reconciler.adapters.appliers import is_applier
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from reconciler.adapters.appliers import is_applier
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.documents import too_large
 from reconciler.adapters.files.ignoring import matcher
@@ -46,16 +46,29 @@ def load_manifests(tree: Tree, config: Config, followed: Collection[str] | None 
             message, hint = f"there are no files in {folder}", f"correct paths.manifests in {CONFIG_FILE}"
             return unreadable("manifests-missing", message, hint, Position(CONFIG_FILE))
         folder, entries = "", tree.entries()
-    entry = _read_entry_folder(tree, config, folder, entries)
-    if not any(map(is_applier, entry.documents)):
-        return entry
-    from reconciler.adapters.manifests.following import follow
 
-    def read_rest(is_claimed: Callable[[str], bool]) -> Manifests:
+    def read_rest(is_claimed: Callable[[str], bool] = lambda _: False) -> Manifests:
         rest = [entry for entry in entries if not is_claimed(entry.path)]
-        return entry if rest == entries else _read_entry_folder(tree, config, folder, rest) if rest else Manifests()
+        return _read_entry_folder(tree, config, folder, rest) if rest else Manifests()
 
-    return follow(tree, config, entry, read_rest, followed)
+    def followed_from(start: Manifests) -> Manifests:
+        from reconciler.adapters.manifests.following import follow
+
+        return follow(tree, config, start, read_rest, followed)
+
+    # Where Flux applies the entry folder itself, its kustomization is for Flux to build, which may need no kustomize.
+    if sync := _flux_sync(tree, entries):
+        whole = followed_from(sync)
+        if any(source.state is not SourceState.UNREAD and folder in source.paths for source in whole.by_owner.values()):
+            return whole
+    entry = read_rest()
+    return followed_from(entry) if any(map(is_applier, entry.documents)) else entry
+
+
+def _flux_sync(tree: Tree, entries: list[Entry]) -> Manifests | None:
+    """The objects with which `flux bootstrap` ties a folder to its repository."""
+    files = _readable(entry for entry in entries if entry.path.endswith("flux-system/gotk-sync.yaml"))
+    return read_objects(tree.read(files[0]), files[0], expected=True) if len(files) == 1 else None
 
 
 def _read_entry_folder(tree: Tree, config: Config, folder: str, entries: list[Entry]) -> Manifests:

@@ -5,10 +5,9 @@ from typing import Any
 
 import msgspec
 
-from reconciler.api.meta import PLACEMENT_GROUP, Key
+from reconciler.api.meta import PLACEMENT_GROUP, Key, dig
 from reconciler.api.placements import NAMESPACE_ONLY, WITH_SELECTORS, Placement, ResourceSelector
 from reconciler.model.manifests import Manifest
-from reconciler.planner.admission.identity import dig
 
 _PLACEMENTS = {(PLACEMENT_GROUP, Placement.CLUSTER_KIND), (PLACEMENT_GROUP, Placement.NAMESPACED_KIND)}
 

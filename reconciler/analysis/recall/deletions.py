@@ -9,6 +9,7 @@ from reconciler.api.meta import Json, Key
 from reconciler.api.placements import Placement
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.model.prior_state import Doubt, Fields, Inventory
+from reconciler.planner.admission.departures import with_owner
 from reconciler.planner.projection.snapshots import newest_master
 from reconciler.planner.selection.field_paths import absent_from
 from reconciler.planner.selection.stored_form import stored_form
@@ -41,7 +42,10 @@ def earlier_inventory(timeline: Timeline) -> Inventory:
             if dropped := sorted({path for old in olds for path in absent_from(now, old)}):
                 fields = inventory.setdefault(key, {"fields": now, "dropped": {}})
                 fields["dropped"][str(master.ref)] = list(map(list, dropped))
-    return inventory
+    owners = timeline.history.owners
+    # Whether an object went with its owner depends on how that one went.
+    inventory |= {owner.key: {} for owner in owners.values() if owner.key not in timeline.git}
+    return {key: with_owner(fields, owners.get(key)) for key, fields in inventory.items()}
 
 
 def doubts(timeline: Timeline, known: Inventory) -> Iterator[Doubt]:

@@ -1,10 +1,10 @@
 """Which findings are the change's to answer for."""
 
-from reconciler.analysis.review.sources import unread_findings
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 from reconciler.analysis.review.report import Changes, is_in_flight
+from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy

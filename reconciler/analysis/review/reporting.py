@@ -1,6 +1,5 @@
 """Puts a Report together, from one plan or from the plans of a base and a merge."""
 
-from reconciler.analysis.review.sources import source_findings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from reconciler.analysis.review.finding_delta import blame
 from reconciler.analysis.review.next_runs import blocked_next_runs
 from reconciler.analysis.review.report import Changes, Compared, Report
 from reconciler.analysis.review.shipments import changed_by_merging, unreleased
+from reconciler.analysis.review.sources import source_findings
 from reconciler.analysis.review.verdict import verdict_of
 from reconciler.api.runs import RUN
 from reconciler.model.codes import apply_severities, finding

@@ -1,11 +1,13 @@
 """A tick is earned: what a change does to sources that were not read, or that do not apply it."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from reconciler.analysis.review.edits import manifests_by_key
-from reconciler.api.meta import Key
+from reconciler.api.meta import Json, Key
 from reconciler.model.codes import apply_severities, finding
-from reconciler.model.findings import Finding, Position
+from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Manifests, Source, SourceState, Withheld
 from reconciler.model.plan import Plan
 from reconciler.model.words import join_truncated
@@ -32,6 +34,7 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     yield from _given_up(before, after)
     yield from _not_applied(before, after)
     yield from _moved(before, after)
+    yield from _new_unknowns(before, after)
 
 
 class _Edits:
@@ -115,3 +118,28 @@ def _moved(before: Plan, after: Plan) -> Iterator[Finding]:
         hint = f"first merge a change that turns off the pruning and the cascading deletion of {giver}"
         at = after.admission.at(taker, "metadata", "name") or new[keys[0]].at()
         yield finding("owner-changed", message, hint, at)
+
+
+def _new_unknowns(before: Plan, after: Plan) -> Iterator[Finding]:
+    """An unknown value that stays as it is hides no change. One that is new, or that a Secret's edit alters, may."""
+    old, new = before.inputs.manifests, after.inputs.manifests
+    known = {found.message for found in old.findings}
+    notes = (found for found in new.findings if found.code == "value-unknown" and found.message not in known)
+    yield from (replace(note, severity=Severity.WARNING) for note in notes)
+    hint = "check by hand what the new value does"
+    for key, source in new.by_owner.items():
+        earlier = old.by_owner[key].objects if key in old.by_owner else source.objects
+        for holder, body in source.objects.items():
+            was = earlier.get(holder, body)
+            if body and (body != was if holder.kind == "Secret" else _encrypted(body) != _encrypted(was)):
+                message = f"{key} takes values from {holder}, and what their change does cannot be shown"
+                yield finding("value-unknown", message, hint, after.admission.at(holder, "metadata", "name"))
+    for key, manifest in after.admission.workloads.items():
+        was_written = before.admission.manifest(key) if manifest.has_unknowns and key.kind != "Secret" else None
+        if was_written and _encrypted(manifest.body) != _encrypted(was_written.body):
+            message = f"an encrypted value of {key} changes, which the diff cannot show"
+            yield finding("value-unknown", message, hint, manifest.at(), key)
+
+
+def _encrypted(body: Json | None) -> set[str]:
+    return set(re.findall(r"ENC\[[^]]*]", str(body)))

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from reconciler.analysis.review.sources import unread_findings
 from reconciler.analysis.review.effects import effects_of, names_of, now_in
 from reconciler.analysis.review.report import Report
+from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.hub import TYPES
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict

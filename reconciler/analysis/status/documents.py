@@ -29,6 +29,8 @@ class Provenance(Document, frozen=True, kw_only=True):
     # Set when the manifests are on another branch than the status.
     status_branch: str | None = None
     manifests_digest: str
+    # The sources of Flux and Argo CD that were taken for this repository, as `host/path#branch`.
+    followed: tuple[str, ...] = ()
     # Git's id of the export's folder in the same commit.
     export_digest: str
     export_taken_at: Time | None = None

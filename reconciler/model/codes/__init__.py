@@ -5,7 +5,18 @@ from dataclasses import replace
 
 from reconciler.api.meta import Key
 from reconciler.api.secrets import mask_text
-from reconciler.model.codes import admission, advice, appliers, exports, harm, hub, loading, operations, rendering, review
+from reconciler.model.codes import (
+    admission,
+    advice,
+    appliers,
+    exports,
+    harm,
+    hub,
+    loading,
+    operations,
+    rendering,
+    review,
+)
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Finding, Position, Severity, in_order
 from reconciler.model.harm import Harm

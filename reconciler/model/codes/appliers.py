@@ -20,6 +20,18 @@ CODES: tuple[Code, ...] = (
         Severity.WARNING,
     ),
     Code(
+        "value-unknown",
+        "A value comes from a Secret, from an object that git lacks, or is encrypted. A note until a change alters it.",
+        "Keep values that are not secret in git, and check the others by hand.",
+        Severity.WARNING,
+    ),
+    Code(
+        "variable-unset",
+        "An object uses a variable that its Kustomization lacks. Flux 2.9 fails on it; earlier ones leave it empty.",
+        "Set it, give it a default, or write `$${NAME}`.",
+        Severity.WARNING,
+    ),
+    Code(
         "owner-changed",
         "An object moves from one applier object to another. The first may prune it before the second takes it over.",
         "Turn off the first one's pruning in an earlier change.",

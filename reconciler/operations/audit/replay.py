@@ -1,6 +1,7 @@
 """Plans again from the inputs that a commit holds."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
@@ -111,4 +112,5 @@ class Replay:
     def _open(self, earlier: Tree | None) -> Workspace:
         """A flag can set the hub's version, and nothing else."""
         root, records = self._trail.repository.root, _Records(self._tree, earlier, self._trail.folder)
-        return Workspace.open(root, None, self._provenance.settings.hub_version, source=self._source, records=records)
+        opened = Workspace.open(root, None, self._provenance.settings.hub_version, source=self._source, records=records)
+        return replace(opened, followed=self._provenance.followed)

@@ -86,6 +86,7 @@ def make_draft(
             source_commit=_last_change(base),
             status_branch=base.config.status_branch,
             manifests_digest=manifests_digest(workspace.manifests),
+            followed=workspace.manifests.followed,
             export_digest=_export_digest(base, hub_changes),
             settings=plan.settings,
         )

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from reconciler.api.hub import TYPES, Hub
-from reconciler.api.meta import FleetObject, Key, group_and_version
+from reconciler.api.meta import FleetObject, Key, dig, group_and_version
 from reconciler.api.scopes import Scopes
 from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.findings import Finding, in_order
-from reconciler.model.manifests import Admission, Admitted, Manifest, Manifests
+from reconciler.model.manifests import Admission, Admitted, Manifest, Manifests, is_unknown
 from reconciler.model.settings import Settings
 from reconciler.model.words import join_truncated
 from reconciler.planner.admission.crd_schema import crd_for
@@ -98,6 +98,10 @@ class _AdmissionBuilder:
             manifest = definitions[0]
             previous = self.hub.get(key) if key.kind in TYPES else None
             stored, errors = self._check(manifest, key, previous)
+            if manifest.has_unknowns:
+                errors = [error for error in errors if not is_unknown(dig(manifest.body, *error.path))]
+            if previous and manifest.owner and manifest.owner.creates_only:
+                stored, errors = previous, []
             if errors and self._report(manifest, key, errors):
                 self.refused[key] = manifest
             elif stored:
@@ -122,7 +126,9 @@ class _AdmissionBuilder:
         if len({manifest.owner_key for manifest in definitions} - {None}) < len(definitions):
             return False
         message = f"{first.owner_key} and {other.owner_key} apply it differently, in turn; the plan follows the first"
-        self._report(other, key, [FieldError("applied-twice", ("metadata", "name"), message, "leave it to one of them")])
+        self._report(
+            other, key, [FieldError("applied-twice", ("metadata", "name"), message, "leave it to one of them")]
+        )
         return True
 
     def _add_duplicates(self, key: Key, definitions: list[Manifest]) -> None:

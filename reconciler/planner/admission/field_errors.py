@@ -15,7 +15,7 @@ from reconciler.model.words import nearest
 
 REFUSED = "refused-"
 _VARIABLE = re.compile(r"\$\{\w+(:[=-][^}]*)?\}")
-_SUBSTITUTE = "variables are not filled in; write the value, or pipe `flux envsubst` to `--manifests -`"
+_SUBSTITUTE = "nothing fills in this variable; write the value, or set it under `postBuild` in a Flux Kustomization"
 _PLAIN_NAME = re.compile(r"[\w-]+")
 _EXPECTED = {
     "string": "text",

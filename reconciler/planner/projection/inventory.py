@@ -2,6 +2,7 @@
 
 from reconciler.api.meta import Key, key_of
 from reconciler.model.prior_state import Fields, Inventory
+from reconciler.planner.admission.departures import recorded_owner, with_owner
 from reconciler.planner.projection.projection import Projection
 
 
@@ -13,14 +14,18 @@ def next_inventory(projection: Projection, notes: Inventory) -> Inventory:
             if key in inventory and not inventory[key]:
                 inventory[key] = projection.workloads.fields(key)
     # While an object cannot be read or judged, what was known of it stays.
-    may_lack_objects = not admission.complete or bool(projection.gaps)
-    may_lack_fields = may_lack_objects or bool(projection.invalid_selections)
+    may_lack_fields = not admission.complete or bool(projection.gaps or projection.invalid_selections)
     for key, fields in change.earlier.items():
-        is_unjudged = (may_lack_fields and not inventory[key]) if key in inventory else may_lack_objects
-        if is_unjudged or key in admission.refused:
+        is_unjudged = key in admission.unjudged or bool(projection.gaps)
+        if ((may_lack_fields and not inventory[key]) if key in inventory else is_unjudged) or key in admission.refused:
             inventory[key] = fields
+    for key, fields in inventory.items():
+        if manifest := admission.manifest(key):
+            inventory[key] = with_owner(fields, manifest.owner)
     if gone := change.removed & change.earlier.keys():
         masters = map(projection.exported_master, export.placements)
         held = {key_of(each) for master in masters for each in projection.resources_in(master)}
-        inventory |= {key: {} for key in gone if key in held or export.get(key)}
+        inventory |= {
+            key: with_owner({}, recorded_owner(change.earlier[key])) for key in gone if key in held or export.get(key)
+        }
     return {key: inventory[key] | notes.get(key, {}) for key in sorted(inventory)}

@@ -13,6 +13,7 @@ from reconciler.planner.selection.overlay import overlay
 from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.skipping import is_skipped_kind, is_skipped_object
 from reconciler.planner.selection.stored_form import stored_form
+from reconciler.planner.selection.unknowns import filled_from
 
 
 def namespace_key(name: str) -> Key:
@@ -32,6 +33,7 @@ class Workloads:
         admission = change.admission
         self.removed, self.settings, self._earlier = change.removed, settings, change.earlier
         self._before = change.before.workloads if change.before else {}
+        self._manifests = admission.workloads
         self.bodies = {
             key: manifest.body
             for key, manifest in admission.workloads.items()
@@ -53,7 +55,11 @@ class Workloads:
 
     def over(self, key: Key, held: Json, snapshot: str) -> Json:
         """The hub's copy after git's is applied; `held` itself if nothing changes."""
+        manifest = self._manifests[key]
+        if manifest.owner and manifest.owner.creates_only:
+            return held
         wanted, base = self.stored(key), held
+        wanted = filled_from(wanted, held) if manifest.has_unknowns else wanted
         if dropped := [path for path in self._dropped(key, snapshot) if field_paths.has(held, path)]:
             self._lingering.setdefault(key, {})[snapshot] = dropped
         # The API server stores no empty value, so `wanted` lacks those that git sets.

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 
 from reconciler.adapters.appliers.context import Context
-from reconciler.adapters.appliers.flux.spec import SOURCE_GROUP, Reference, Repository, spec_of
+from reconciler.adapters.appliers.flux.spec import SOURCE_GROUP, Reference, Repository, spec_of, unknown_value
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Entry
 from reconciler.adapters.files.tree_paths import folders_above
-from reconciler.api.meta import Key
-from reconciler.model.codes import finding
+from reconciler.api.meta import Key, dig
 from reconciler.model.findings import Finding, Position
-from reconciler.planner.admission.identity import dig
 
 _BOOTSTRAP = Key(SOURCE_GROUP, "GitRepository", "flux-system", "flux-system")
 _ALWAYS_LEFT_OUT = {".gitignore", ".gitmodules", ".gitattributes"}
@@ -64,7 +62,7 @@ class Artifact:
         if key != _BOOTSTRAP:
             raise Elsewhere(f"{key} is not among the manifests", "add it, or correct the name", at)
         message = f"{key} is not among the manifests, and is taken to be this repository"
-        self.findings = (finding("value-unknown", message, "add it to git", Position(context.config.paths.manifests)),)
+        self.findings = (unknown_value(message, "add it to git", None),)
 
     def _check(self, url: str, ref: dict[str, str], url_at: Position, ref_at: Position) -> None:
         field = next((field for field in ("commit", "name", "semver", "tag", "branch") if ref.get(field)), "branch")
@@ -103,7 +101,9 @@ class Artifact:
     def leaves_out(self, path: str) -> bool:
         """The last pattern that matches the path or a folder above it decides, unlike in git."""
         above = folders_above(path)
-        if self.spec.sparse_checkout and {*above, path}.isdisjoint(map(self._context.in_tree, self.spec.sparse_checkout)):
+        if self.spec.sparse_checkout and {*above, path}.isdisjoint(
+            map(self._context.in_tree, self.spec.sparse_checkout)
+        ):
             return True
         rules = [(folder, rule) for folder in above for rule in self._rules_in(folder)]
         rules += (("", rule) for rule in _rules(self.spec.ignore))

@@ -89,22 +89,13 @@ def build(manifest: Manifest, spec: Kustomization, folder: str, artifact: Artifa
     overlay.set("buildMetadata", list(spec.build_metadata))
     overlay.edit(spec)
     for index, component in enumerate(spec.components):
-        if not spec.ignore_missing_components or artifact.entries(posixpath.normpath(posixpath.join(folder, component))):
+        if not spec.ignore_missing_components or artifact.entries(
+            posixpath.normpath(posixpath.join(folder, component))
+        ):
             overlay.append("components", component, index)
     if (files := plain.listed_files(artifact, folder, overlay.kustomization)) is not None:
         return plain.read_files(artifact, files)
-    from reconciler.adapters.appliers.kustomize.building import build_folder
-
-    return build_folder(
-        artifact,
-        context.remotes,
-        file or posixpath.join(folder, KUSTOMIZATION_NAMES[0]),
-        overlay.kustomization,
-        manifest.at("spec", "path"),
-        overlay.locate,
-        unrestricted=True,
-        helm=False,
-    )
+    raise Failure("this source needs a build", "pipe `flux build` to `--manifests -`", manifest.at("spec", "path"))
 
 
 def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context) -> Iterator[str]:
@@ -112,7 +103,9 @@ def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context)
     entries, ignores = artifact.entries(folder), matcher(context.config.ignore)
     if not entries or entries[0].path == folder:
         hint = "correct the path; to empty a folder, leave a file such as .gitkeep in it"
-        raise Failure(f"Flux finds no folder {folder or '.'}, so {context.key} fails", hint, manifest.at("spec", "path"))
+        raise Failure(
+            f"Flux finds no folder {folder or '.'}, so {context.key} fails", hint, manifest.at("spec", "path")
+        )
     bases = {posixpath.dirname(e.path) for e in entries if posixpath.basename(e.path) in KUSTOMIZATION_NAMES}
     found = set()
     for entry in entries:
@@ -121,8 +114,9 @@ def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context)
         elif entry.path.endswith((".yaml", ".yml")) and plain.is_readable(artifact, entry.path):
             plain.read_file(artifact.read(entry.path), entry.path)
             found.add(entry.path)
+        elif ignores(entry.path) or ignores(entry.path + "/"):
+            continue
         elif entry.path.endswith((".yaml", ".yml")) or "submodule" in entry.problem:
-            if not (ignores(entry.path) or ignores(entry.path + "/")):
-                message = f"this cannot be read: {entry.problem or 'it is too large'}"
-                raise Failure(message, "commit the files themselves, or list it under `ignore`", Position(entry.path))
+            message = f"this cannot be read: {entry.problem or 'it is too large'}"
+            raise Failure(message, "commit the files themselves, or list it under `ignore`", Position(entry.path))
     return (path[len(folder) :].lstrip("/") for path in sorted(found, key=lambda path: path.split("/")))

@@ -11,8 +11,8 @@ from reconciler.adapters.appliers.flux.spec import Failure, Kustomization, spec_
 from reconciler.adapters.appliers.flux.variables import Variables
 from reconciler.adapters.files.outcomes import combined, skipped
 from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.api.meta import dig
 from reconciler.model.manifests import Manifest, Manifests, Owner, is_unknown
-from reconciler.planner.admission.identity import dig
 
 
 def folders(manifest: Manifest) -> Iterator[str]:
@@ -58,15 +58,30 @@ def _apply(manifest: Manifest, spec: Kustomization, owner: Owner, context: Conte
         variables = Variables(manifest, spec.post_build, context)
         documents = list(map(variables.fill, documents))
         findings += tuple(variables.findings)
-    documents = [_owned(with_common_metadata(document, spec.common_metadata, manifest), owner) for document in documents]
+    documents = [
+        _owned(with_common_metadata(document, spec.common_metadata, manifest), owner) for document in documents
+    ]
     files = (entry.path for entry in context.tree.entries(folder) if entry.path.endswith(SUFFIXES))
     left_out = [skipped(file, f"is left out by {key}") for file in files if artifact.leaves_out(file)]
     whole = combined([Manifests(findings=findings, skipped=built.skipped), *left_out])
     if spec.suspend or artifact.spec.suspend:
         reason = f"{context.key if spec.suspend else key} is suspended"
         return Applied(replace(owner, is_active=False), whole, context.withhold(documents, reason))
-    withheld = context.withhold(filter(_is_left_alone, documents), "it is marked for Flux to leave it alone")
-    return Applied(owner, replace(whole, documents=tuple(d for d in documents if not _is_left_alone(d))), withheld)
+    reasons = [_why_withheld(document) for document in documents]
+    pairs = list(zip(documents, reasons, strict=True))
+    withheld = tuple(each for document, reason in pairs if reason for each in context.withhold([document], reason))
+    return Applied(owner, replace(whole, documents=tuple(each for each, reason in pairs if not reason)), withheld)
+
+
+def _why_withheld(manifest: Manifest) -> str:
+    if _is_left_alone(manifest):
+        return "it is marked for Flux to leave it alone"
+    identity = (dig(manifest.body, "metadata", field) for field in ("name", "namespace"))
+    if manifest.has_unknowns and (
+        "kubernetes-fleet.io/" in manifest.body["apiVersion"] or any(map(is_unknown, identity))
+    ):
+        return "it has values that are not in git, on which the plan would depend"
+    return ""
 
 
 def _decrypted(manifest: Manifest, spec: Kustomization) -> Manifest:
@@ -80,7 +95,9 @@ def _decrypted(manifest: Manifest, spec: Kustomization) -> Manifest:
             raise Failure(message, "set spec.decryption in the Kustomization", manifest.at("sops"))
         return manifest
     if dig(body, "sops", "mac"):
-        return replace(manifest, body={name: value for name, value in body.items() if name != "sops"}, has_unknowns=True)
+        return replace(
+            manifest, body={name: value for name, value in body.items() if name != "sops"}, has_unknowns=True
+        )
     if body["kind"] == "Secret" and dig(body, "data", "sops_mac"):
         # Generated from an encrypted env file.
         data = {name: value for name, value in body["data"].items() if not name.startswith("sops_")}

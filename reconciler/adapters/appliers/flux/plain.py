@@ -13,11 +13,10 @@ from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.outcomes import combined
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
-from reconciler.api.meta import Json
+from reconciler.api.meta import Json, dig
 from reconciler.api.yaml.limits import MAX_DEPTH, MAX_FILE_BYTES
 from reconciler.model.findings import FieldPath, Position
 from reconciler.model.manifests import Manifest, Manifests
-from reconciler.planner.admission.identity import dig
 
 _HEADER = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
 # kustomize reads YAML 1.2, in which these are text and a date is a time.
@@ -51,7 +50,7 @@ def listed_files(tree: Tree, folder: str, kustomization: Json, trail: tuple[str,
     """The files that a kustomization leads to. None if it does more than list them, or is at fault."""
     resources = kustomization.get("resources") or []
     others = {name: value for name, value in kustomization.items() if name != "resources"}
-    if others.items() - _HEADER.items() if all(isinstance(value, str) for value in others.values()) else True:
+    if any(name not in _HEADER or value != _HEADER[name] for name, value in others.items()):
         return None
     if not isinstance(resources, list) or (trail and not resources) or len(trail) > MAX_DEPTH:
         return None
@@ -87,7 +86,9 @@ def read_files(tree: Tree, files: Iterable[str]) -> Manifests:
             raise Failure(message, "keep one definition", manifest.at("metadata", "name"))
         seen[identity] = manifest
     local = ("metadata", "annotations", "config.kubernetes.io/local-config")
-    return replace(whole, documents=tuple(each for each in whole.documents if dig(each.body, *local) in (None, "false")))
+    return replace(
+        whole, documents=tuple(each for each in whole.documents if dig(each.body, *local) in (None, "false"))
+    )
 
 
 @lru_cache(maxsize=1 << 14)

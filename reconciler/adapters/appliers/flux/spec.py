@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from reconciler.adapters.files.outcomes import unreadable
-from reconciler.model.findings import FieldPath, Position
+from reconciler.model.codes import finding
+from reconciler.model.findings import FieldPath, Finding, Position, Severity
 from reconciler.model.manifests import Manifest, Manifests
 
 SOURCE_GROUP = "source.toolkit.fluxcd.io"
@@ -22,6 +23,11 @@ class Failure(Exception):
     @property
     def manifests(self) -> Manifests:
         return unreadable("source-failed", str(self), self.hint, self.at)
+
+
+def unknown_value(message: str, hint: str, at: Position | None) -> Finding:
+    """What is assumed. A review makes a warning of it when a change brings it."""
+    return finding("value-unknown", message, hint, at, severity=Severity.NOTE)
 
 
 class _Fields(msgspec.Struct, frozen=True, rename="camel"):

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.flux.envsubst import BadSubstitution, substitute
 from reconciler.adapters.appliers.flux.marks import is_marked
-from reconciler.adapters.appliers.flux.spec import Failure, PostBuild
+from reconciler.adapters.appliers.flux.spec import Failure, PostBuild, unknown_value
 from reconciler.adapters.files.objects import read_objects
-from reconciler.api.meta import Key
+from reconciler.api.meta import Key, dig
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, Position
 from reconciler.model.manifests import Manifest, Spot, is_unknown
 from reconciler.model.words import join_truncated
-from reconciler.planner.admission.identity import dig
 
 _NAME = re.compile(r"[_A-Za-z]\w*", re.ASCII)
 _USE = re.compile(r"(?<!\$)\$\{#?(\w+)")
@@ -47,7 +46,7 @@ class Variables:
                 self._has_others = True
                 message = f"{context.key} takes variables from {key}, which git lacks, and fails unless the hub has it"
                 at = manifest.at("spec", "postBuild", "substituteFrom", index)
-                self.findings.append(finding("value-unknown", message, "add it to git, or correct the name", at))
+                self.findings.append(unknown_value(message, "add it to git, or correct the name", at))
         for name, value in post_build.substitute.items():
             known = None if manifest.has_unknowns and is_unknown(value) else value
             self._variables[name] = _Variable(known, manifest, ("spec", "postBuild", "substitute", name))
@@ -90,7 +89,7 @@ class Variables:
         if unknown:
             message = f"{what} uses {join_truncated(sorted(unknown))}, which {self._owner} has from a Secret or the hub"
             hint = "the hub's values are taken to be right; keep what is not secret in a ConfigMap in git"
-            self.findings.append(finding("value-unknown", message, hint, first_use(unknown)))
+            self.findings.append(unknown_value(message, hint, first_use(unknown)))
         if unset:
             message = f"{what} uses {join_truncated(sorted(unset))}, which {self._owner} does not set"
             hint = "set it, give it a default as in ${NAME:=value}, or write $${NAME} to keep the text"

@@ -4,7 +4,9 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+from reconciler.adapters.appliers import SIGNS
 from reconciler.adapters.appliers.kustomize.building import Job, build, find_program
 from reconciler.adapters.appliers.kustomize.inputs import FLUX_API, Inputs, Sources
 from reconciler.adapters.files.memo import Memo
@@ -16,7 +18,7 @@ from reconciler.api.meta import dig, group_and_version
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.codes import finding
 from reconciler.model.findings import Position
-from reconciler.model.manifests import Manifest, Manifests
+from reconciler.model.manifests import Manifest, Manifests, Source, SourceState
 
 _built: Memo[Job, Manifests] = Memo()
 
@@ -39,18 +41,8 @@ def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -
 
     roots = _roots(list(found.values()))
     results = _build_all(roots)
-    while more := _applied_in_turn(roots, results, found.values()):
-        roots += more
-        results = _build_all(roots)
     used = {file for root in roots for file in root.files}
-    parts = [*_without_overlap(roots, results)]
-    plain = _applied_folders(results) - folders
-    loose.update(
-        entry.path
-        for entry in (entries if plain else ())
-        if (top := folder_among(entry.path, plain))
-        and not any(each in folders for each in folders_above(entry.path) if len(each) > len(top))
-    )
+    parts = [*map(_with_source, roots, _without_overlap(roots, results))]
     rest = [entry for entry in entries if entry.path not in used]
     if not any(part.unreadable for part in parts):
         parts += _unlisted(sources, [entry.path for entry in rest if entry.path not in loose], found)
@@ -65,22 +57,13 @@ def _roots(found: list[Inputs]) -> list[Inputs]:
     return [each for each in tops if folder_among(each.folder, folders) is None or _lists_a_parent(each)]
 
 
-def _applied_folders(results: list[Manifests]) -> set[str]:
-    """What the Flux Kustomizations and Argo CD Applications among these objects apply in turn."""
-    paths = []
-    for body in (each.body for result in results for each in result.documents):
-        if body["apiVersion"].startswith(FLUX_API):
-            paths.append(dig(body, "spec", "path"))
-        elif body["apiVersion"].startswith("argoproj.io/") and body["kind"] == "Application":
-            sources = dig(body, "spec", "sources")
-            sources = sources if isinstance(sources, list) else [dig(body, "spec", "source")]
-            paths += (dig(source, "path") for source in sources)
-    return {posixpath.normpath(path).strip("/") for path in paths if isinstance(path, str)}
-
-
-def _applied_in_turn(roots: list[Inputs], results: list[Manifests], found: Iterable[Inputs]) -> list[Inputs]:
-    folders, used = _applied_folders(results), {file for root in roots for file in root.files}
-    return [each for each in found if each.folder in folders and each.file not in used and each not in roots]
+def _with_source(root: Inputs, built: Manifests) -> Manifests:
+    """Tells a review which edits concern a kustomization that failed. Applier objects in it may lead anywhere."""
+    if not built.unreadable:
+        return built
+    paths = frozenset((root.folder, *root.bases, *root.files))
+    maybe = frozenset("" for data in root.files.values() if any(sign in data for sign in SIGNS))
+    return replace(built, sources=(Source(None, SourceState.FAILED, paths, maybe, findings=built.findings),))
 
 
 def _lists_a_parent(inputs: Inputs) -> bool:
