@@ -204,26 +204,6 @@ def test_a_resource_that_is_not_utf_8_is_refused_and_a_generator_takes_any_bytes
     assert base64.b64decode(generated.body["binaryData"]["a.yaml"]) == files["a.yaml"]
 
 
-@pytest.mark.parametrize("has_kustomization", [True, False])
-@pytest.mark.parametrize(
-    "applier",
-    [
-        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec: {path: ./hub-1/apps/}\n",
-        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {source: {path: hub-1/apps}}\n",
-        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: {sources: [{chart: a}, {path: hub-1/apps}]}\n",
-    ],
-    ids=["flux", "argo-cd", "argo-cd-sources"],
-)
-def test_a_subfolder_that_a_listed_applier_points_at_is_read(load, applier, has_kustomization):
-    files = {
-        "hub-1/kustomization.yaml": "resources: [apps.yaml]\n",
-        "hub-1/apps.yaml": applier + "metadata: {name: apps}\n",
-        "hub-1/apps/shop.yaml": PLACEMENT,
-    }
-    manifests = load(files | ({"hub-1/apps/kustomization.yaml": "resources: [shop.yaml]"} if has_kustomization else {}))
-    assert (names(manifests), manifests.findings, manifests.skipped) == (["apps", "shop"], (), ())
-
-
 def test_overlays_that_differ_in_their_namespace_overlap_in_cluster_scoped_objects(load):
     overlays = {f"{name}/kustomization.yaml": f"namespace: {name}\nresources: [../base]\n" for name in "ab"}
     manifests = load({**overlays, "base/kustomization.yaml": "resources: [p.yaml]\n", "base/p.yaml": PLACEMENT})

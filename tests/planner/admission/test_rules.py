@@ -219,7 +219,7 @@ def test_handing_an_object_over_depends_on_the_order():
     moved = admitted(override("new"), override("old", selectors=[SETTINGS | {"name": "b"}]), hub=hub)
     assert (codes(moved), moved.refused) == (["override-handover"], {})
     assert codes(admitted(override("new"), hub=hub, removed=removed)) == ["override-handover"]
-    assert codes(admitted(override("new"), hub=hub, removed=removed, prune=False)) == ["refused-override"]
+    assert codes(admitted(override("new"), hub=hub)) == ["refused-override"]
 
 
 def test_a_namespace_holds_a_hundred_overrides():
