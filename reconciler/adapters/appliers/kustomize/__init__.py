@@ -2,18 +2,18 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from reconciler.adapters.appliers import SIGNS
 from reconciler.adapters.appliers.kustomize.building import Job, build, find_program
-from reconciler.adapters.appliers.kustomize.inputs import FLUX_API, Inputs, Sources
+from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
 from reconciler.adapters.files.memo import Memo
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.outcomes import combined, skipped, unreadable
 from reconciler.adapters.files.tree import Entry, Tree
-from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among
 from reconciler.api.meta import dig, group_and_version
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.codes import finding
