@@ -11,7 +11,7 @@ import click
 
 from reconciler import __version__
 from reconciler.api.secrets import mask_text
-from reconciler.cli.terminal import COULD_NOT_RUN, say
+from reconciler.cli.terminal import COULD_NOT_RUN, internal_error, say
 from reconciler.model.findings import CannotRun
 
 COMMANDS = (
@@ -46,9 +46,7 @@ class Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             say("interrupted")
         except Exception as error:
-            # The exception's own text is left out: it could quote a Secret.
-            where = traceback.extract_tb(error.__traceback__)[-1]
-            say(f"internal error: {type(error).__name__} at {os.path.basename(where.filename)}:{where.lineno}")
+            say(internal_error(error))
             say("  This is a bug in reconciler. RECONCILER_DEBUG=1 shows the stack for a report.")
             if os.environ.get("RECONCILER_DEBUG"):
                 say("".join(traceback.format_tb(error.__traceback__)).rstrip())

@@ -1,21 +1,22 @@
-"""Finds the run, placement or cluster that the user named."""
+"""Finds the run, placement or cluster that the user named, in a plan that has an export."""
 
 from collections.abc import Collection, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from reconciler.analysis.explain import Explanation, explain
+from reconciler.api.export_command import kubectl_get
 from reconciler.api.meta import FleetObject, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
+from reconciler.cli import options, terminal
+from reconciler.model.findings import CannotRun, Severity
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
 from reconciler.model.words import count, join_truncated, nearest
+from reconciler.workspace import Workspace
 
 Found = TypeVar("Found")
-
-
-def find_run(plan: Plan, text: str) -> RunPlan:
-    return _find(plan, plan.runs, Run, text)
 
 
 def find_placement(plan: Plan, text: str) -> PlacementPlan:
@@ -44,7 +45,7 @@ def _find(plan: Plan, known: Mapping[Ref, Found], type_: type[FleetObject], text
     raise click.UsageError(message)
 
 
-def check_cluster(plan: Plan, run: RunPlan, name: str) -> None:
+def _check_cluster(plan: Plan, run: RunPlan, name: str) -> None:
     """A cluster that has left the fleet may still be in a run or a policy, and can be asked about."""
     known = set(plan.projected.clusters) | set(plan.export.clusters if plan.export else ())
     if run.outline:
@@ -60,3 +61,35 @@ def no_such(noun: str, text: str, known: Collection[str]) -> str:
     if near := nearest(text, sorted(known), 0.6):
         return f"{start} Did you mean {near}?"
     return f"{start} Choose from {count(len(known), noun)}: {join_truncated(sorted(known))}." if known else start
+
+
+def run_and_cluster(command: options.Command) -> options.Command:
+    command = options.inputs(command)
+    command = options.option("--cluster", metavar="NAME", required=True, help="The member cluster.")(command)
+    return click.argument("run")(command)
+
+
+def plan_with_export(**where: Any) -> tuple[Workspace, Plan]:
+    with terminal.progress("Planning"):
+        workspace = Workspace.open(**where)
+        plan = workspace.plan()
+    if plan.export is None:
+        cause = next((each for each in workspace.export.findings if each.severity == Severity.ERROR), None)
+        if cause:
+            raise CannotRun(cause.message, cause.hint, cause.at)
+        command = kubectl_get(plan.settings.rules)
+        raise CannotRun("there is no export of the hub", f"run `reconciler export`, or: {command}")
+    return workspace, plan
+
+
+def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanation]:
+    workspace, plan = plan_with_export(**where)
+    for fault in plan.findings:
+        if fault.code == "export-holds-secret" and fault.severity == Severity.ERROR:
+            raise CannotRun(f"{fault.message} ({fault.code})", fault.hint, fault.at)
+    found = _find(plan, plan.runs, Run, run)
+    _check_cluster(plan, found, cluster)
+    # An object that is refused or unreadable is missing from the answer, which would otherwise look complete.
+    if others := sum(each.severity == Severity.ERROR and each.object != found.key for each in plan.findings):
+        terminal.say(f"warning: `reconciler plan` reports {count(others, 'other error')}, which may affect this answer")
+    return workspace, explain(plan, found, cluster)

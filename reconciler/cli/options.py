@@ -53,3 +53,13 @@ def fail_on(default: str) -> Callable[[Command], Command]:
         show_default=True,
         help="Exit 1 on findings this grave.",
     )
+
+
+def cluster_options(command: Command) -> Command:
+    """Where a live hub is."""
+    command = option("--context", metavar="NAME", help="The hub's context.  [default: the current one]")(command)
+    return option(
+        "--kubeconfig",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="The hub's kubeconfig.  [default: $KUBECONFIG, ~/.kube/config, the pod's service account]",
+    )(command)

@@ -1,6 +1,5 @@
 """What `plan` and `comment` share, so that they cannot disagree."""
 
-import importlib
 import json
 import os
 from collections.abc import Sequence
@@ -73,14 +72,14 @@ def view_of(report: Report, output: str, max_size: int | None = None) -> str:
         print_report(page, report)
         return page.text()
     if output == "json":
-        from reconciler.cli.views.change_json import report_document
+        from reconciler.cli.views.plan_json import report_document
 
         return json.dumps(report_document(report), indent=2)
     if output == "markdown":
         return markdown_of(report, max_size)
-    view = getattr(importlib.import_module(f"reconciler.cli.views.{output}"), f"to_{output}")
-    text: str = view(report, prefix=report.prefix)
-    return text
+    from reconciler.cli.views.ci_formats import CI_FORMATS
+
+    return CI_FORMATS[output](report, report.prefix)
 
 
 def markdown_of(report: Report, limit: int | None = None) -> str:

@@ -1,10 +1,13 @@
 """Exit codes and the standard streams: data to stdout, everything else to stderr."""
 
+import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Concatenate, ParamSpec
 
 import click
 
@@ -12,6 +15,8 @@ from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.cli.views.console import Page
 from reconciler.model.escaping import log_line, printable
 from reconciler.model.findings import Finding, Severity, any_at_least
+
+P = ParamSpec("P")
 
 FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
 
@@ -38,6 +43,15 @@ def show(data: str) -> None:
     _write(data.removesuffix("\n").encode(errors="backslashreplace"))
 
 
+def show_json(document: object) -> None:
+    show(json.dumps(document, indent=2))
+
+
+def show_page(view: Callable[Concatenate[Page, P], None], /, *args: P.args, **kwargs: P.kwargs) -> None:
+    view(filled := page(), *args, **kwargs)
+    show(filled.text())
+
+
 def page() -> Page:
     """In colour and as wide as the window on a terminal; plain and unwrapped in a pipe or a log."""
     if not sys.stdout.isatty():
@@ -47,6 +61,12 @@ def page() -> Page:
 
 def say(message: str) -> None:
     _write("\n".join(map(log_line, message.split("\n"))), err=True)
+
+
+def internal_error(error: Exception) -> str:
+    """Its type and place. The exception's own text is left out: it could quote a Secret."""
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return f"internal error: {type(error).__name__} at {os.path.basename(where.filename)}:{where.lineno}"
 
 
 @contextmanager

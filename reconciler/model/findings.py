@@ -1,5 +1,6 @@
 """What we tell the user, and the two ways in which work stops."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from reconciler.api.meta import Key
 from reconciler.model.harm import Allowance, Harm
+from reconciler.model.words import count
 
 FieldPath = tuple[str | int, ...]
 
@@ -63,6 +65,13 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def any_at_least(findings: Iterable[Finding], threshold: Severity) -> bool:
     return any(finding.severity.rank <= threshold.rank for finding in findings)
+
+
+def tally(findings: Iterable[Finding], least: Severity = Severity.NOTE) -> str:
+    """Such as " (1 error, 2 warnings)", to end a line with. Empty if no finding is that grave."""
+    numbers = Counter(finding.severity for finding in findings if finding.severity.rank <= least.rank)
+    parts = [count(numbers[severity], severity) for severity in Severity if numbers[severity]]
+    return f" ({', '.join(parts)})" if parts else ""
 
 
 class HubFault(Exception):

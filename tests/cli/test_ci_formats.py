@@ -11,10 +11,7 @@ from hypothesis import strategies as st
 from reconciler.analysis.review.report import Compared
 from reconciler.api.meta import Key
 from reconciler.cli.planning import make_report
-from reconciler.cli.views.github import to_github
-from reconciler.cli.views.gitlab import to_gitlab
-from reconciler.cli.views.junit import to_junit
-from reconciler.cli.views.sarif import to_sarif
+from reconciler.cli.views.ci_formats import to_github, to_gitlab, to_junit, to_sarif
 from reconciler.model.findings import Finding, Position, Severity
 from tests.adapters.forges.pull_request import CASE
 

@@ -8,8 +8,7 @@ import pytest
 
 from reconciler.analysis.review.reporting import report_on_plan
 from reconciler.api.yaml.writer import dump_yaml
-from reconciler.cli.views.change_json import report_document
-from reconciler.cli.views.plan_json import plan_document
+from reconciler.cli.views.plan_json import plan_document, report_document
 from reconciler.model.codes import CODES
 from reconciler.model.shipped_files import SCHEMAS
 from tests.support.cli import run_json

@@ -7,7 +7,7 @@ from reconciler.analysis.review.effects import effects_of, names_of, now_in
 from reconciler.analysis.review.report import Report
 from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.hub import TYPES
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.findings import Finding, Severity, tally
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
@@ -51,7 +51,7 @@ def verdict_of(report: Report) -> str:
         clauses.insert(0, f"Allowed: {join_truncated(allowed, 3)}")
     if barred := sorted({str(each.allowance) for each in errors if each.allowance}):
         clauses.append(f"cannot be undone: {join_truncated(barred, 3)}")
-    return "; ".join([*clauses, *_caveats(report)]) + _tally(report.findings)
+    return "; ".join([*clauses, *_caveats(report)]) + tally(report.findings, Severity.WARNING)
 
 
 def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Iterator[str]:
@@ -110,14 +110,14 @@ def _quiet(report: Report) -> str:
         return "No manifests found, and no run in flight"
     if not edits:
         return "No run is new or in flight" + (", and the hub lacks some of git's edits" * report.has_changes)
-    tally: Counter[str] = Counter(each.what for each in edits)
+    numbers: Counter[str] = Counter(each.what for each in edits)
     verbs = {"deleted": "deletes", "abandoned": "stops managing", "added": "adds", "changed": "edits"}
     ending = ", and no cluster receives anything new" * all(each.key.kind not in TYPES for each in edits)
     if len(edits) == 1:
         (only,) = edits
         detail = f" ({only.details[-1]})" if only.details and len(only.details[-1]) < 80 else ""
         return f"Merging {verbs[only.what]} {only.key}{detail}{ending}"
-    parts = [f"{verb} {count(tally[what], 'object')}" for what, verb in verbs.items() if what in tally]
+    parts = [f"{verb} {count(numbers[what], 'object')}" for what, verb in verbs.items() if what in numbers]
     return f"Merging {', '.join(parts)}{ending}"
 
 
@@ -132,9 +132,3 @@ def _caveats(report: Report) -> Iterator[str]:
             yield f"the effect on {names_of(unknown)} is unknown"
     if inherited := sum(finding.severity is Severity.ERROR for finding in report.inherited):
         yield f"the base already has {count(inherited, 'error')}"
-
-
-def _tally(findings: tuple[Finding, ...]) -> str:
-    tally = Counter(finding.severity for finding in findings)
-    parts = [count(tally[severity], severity) for severity in (Severity.ERROR, Severity.WARNING) if tally[severity]]
-    return f" ({', '.join(parts)})" if parts else ""

@@ -104,7 +104,5 @@ class _Demo:
         terminal.show(page.text().lstrip("\n"))
 
     def reconcile(self, export: str | None = None) -> None:
-        page = terminal.page()
         hub = EXAMPLES / "later-exports" / export if export else None
-        print_outcome(page, reconcile_once(self.root, Options(hub=hub)))
-        terminal.show(page.text())
+        terminal.show_page(print_outcome, reconcile_once(self.root, Options(hub=hub)))

@@ -1,13 +1,11 @@
-import json
 from typing import Any
 
 import click
 
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.cli import options, terminal
-from reconciler.cli.inspecting import inspect, run_and_cluster
-from reconciler.cli.views.explanation import print_explanation
-from reconciler.cli.views.explanation_json import explanation_document
+from reconciler.cli.lookup import inspect, run_and_cluster
+from reconciler.cli.views.explanation import explanation_document, print_explanation
 
 
 @click.command()
@@ -23,8 +21,6 @@ def command(run: str, cluster: str, output: str, **where: Any) -> None:
     """
     workspace, explanation = inspect(run, cluster, **where)
     if output == "json":
-        terminal.show(json.dumps(explanation_document(explanation), indent=2))
-        return
-    page = terminal.page()
-    print_explanation(page, explanation, SourceLines(workspace.source, workspace.manifests))
-    terminal.show(page.text())
+        terminal.show_json(explanation_document(explanation))
+    else:
+        terminal.show_page(print_explanation, explanation, SourceLines(workspace.source, workspace.manifests))

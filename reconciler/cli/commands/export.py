@@ -1,19 +1,17 @@
 """`reconciler export`."""
 
-import json
 from pathlib import Path
 
 import click
 
 from reconciler.api.hub import Hub
 from reconciler.cli import options, terminal
-from reconciler.cli.hub_options import cluster_options
 from reconciler.model.words import count, timestamp
 
 
 @click.command("export")
 @options.repo
-@cluster_options
+@options.cluster_options
 @options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
 @options.option("--refresh", is_flag=True, help="Write even if only heartbeats have moved, to renew its time.")
 @options.output("text", "json")
@@ -35,7 +33,7 @@ def command(
         hub = live.fetch_hub(kubeconfig, context)
         kept = save_export(workspace, folder, hub, refresh=refresh)
 
-    terminal.show(_as_json(kept or hub, name, not kept) if output == "json" else _as_text(kept or hub, name, not kept))
+    _show(kept or hub, name, not kept, output)
     if branch := workspace.config.status_branch:
         terminal.say(
             f"note: once the status branch {branch} exists, commands read the export there and not in {name}/.\n"
@@ -48,19 +46,14 @@ def command(
     click.get_current_context().exit(terminal.exit_code(tracked, "error"))
 
 
-def _counts(hub: Hub) -> dict[str, int]:
-    bindings = sum(map(len, hub.bindings.values()))
-    return {"cluster": len(hub.clusters), "placement": len(hub.placements), "binding": bindings, "run": len(hub.runs)}
-
-
-def _as_text(hub: Hub, folder: str, written: bool) -> str:
-    if not written:
-        return f"Kept {folder}/: since {timestamp(hub.taken_at)} only heartbeats have moved."
-    counts = ", ".join(count(number, noun) for noun, number in _counts(hub).items())
-    return f"Wrote {folder}/: {counts}, as of {timestamp(hub.taken_at)}."
-
-
-def _as_json(hub: Hub, folder: str, written: bool) -> str:
-    counts = {noun + "s": number for noun, number in _counts(hub).items()}
-    facts = {"formatVersion": 1, "path": folder, "written": written, "takenAt": timestamp(hub.taken_at), **counts}
-    return json.dumps(facts, indent=2)
+def _show(hub: Hub, folder: str, written: bool, output: str) -> None:
+    taken_at, bindings = timestamp(hub.taken_at), sum(map(len, hub.bindings.values()))
+    sizes = {"cluster": len(hub.clusters), "placement": len(hub.placements), "binding": bindings, "run": len(hub.runs)}
+    if output == "json":
+        counts = {noun + "s": number for noun, number in sizes.items()}
+        terminal.show_json({"formatVersion": 1, "path": folder, "written": written, "takenAt": taken_at, **counts})
+    elif written:
+        listed = ", ".join(count(number, noun) for noun, number in sizes.items())
+        terminal.show(f"Wrote {folder}/: {listed}, as of {taken_at}.")
+    else:
+        terminal.show(f"Kept {folder}/: since {taken_at} only heartbeats have moved.")

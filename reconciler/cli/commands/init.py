@@ -10,7 +10,6 @@ import click
 
 from reconciler.adapters.forges.detect import Forge
 from reconciler.cli import options, terminal
-from reconciler.cli.hub_options import cluster_options
 from reconciler.model.words import count
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ def _install_from(_context: click.Context, _parameter: click.Parameter, value: s
     "--default-branch", metavar="BRANCH", callback=_branch, help="The branch that is applied.  [default: git's]"
 )
 @options.option("--from-cluster", is_flag=True, help="Adopt a live hub's placements, strategies and overrides.")
-@cluster_options
+@options.cluster_options
 def command(
     repo: Path,
     forge: str | None,

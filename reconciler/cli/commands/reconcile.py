@@ -14,7 +14,6 @@ from reconciler.api.scalars import SECOND, parse_duration
 from reconciler.cli import options, terminal
 from reconciler.cli.daemon.logs import Log
 from reconciler.cli.daemon.loop import on_stop_signals, repeat
-from reconciler.cli.hub_options import cluster_options
 from reconciler.cli.views.outcome import outcome_document, print_outcome
 from reconciler.model.findings import CannotRun
 from reconciler.operations.reconcile import Options, Outcome, reconcile_once
@@ -52,7 +51,7 @@ def _url(_context: click.Context, _parameter: click.Parameter, value: str | None
 @click.command("reconcile")
 @options.inputs
 @options.option("--from-cluster", is_flag=True, help="Read the export from the live hub.")
-@cluster_options
+@options.cluster_options
 @options.option("--push", is_flag=True, help="Fetch first, build on the remote's tip, and push.")
 @options.option("--branch", metavar="BRANCH", help="With --push: the remote's branch of the manifests.")
 @options.option("--dry-run", is_flag=True, help="Say what would be committed.")
@@ -101,11 +100,9 @@ def command(
     if outcome is None:
         ctx.exit(terminal.COULD_NOT_RUN)
     if output == "json":
-        terminal.show(json.dumps(outcome_document(outcome), indent=2))
+        terminal.show_json(outcome_document(outcome))
     elif not logs_json:
-        page = terminal.page()
-        print_outcome(page, outcome)
-        terminal.show(page.text())
+        terminal.show_page(print_outcome, outcome)
     # The record shows other errors. Only a job that fails makes anyone look at this one.
     leaks = (each for each in outcome.findings if each.code == "export-holds-secret")
     ctx.exit(terminal.exit_code(outcome.findings, fail_on) or terminal.exit_code(leaks, "error"))

@@ -11,9 +11,8 @@ from reconciler.analysis.release.steps import Request, Step, next_step
 from reconciler.analysis.release.trial import blocked_by_inputs, input_findings, manifests_of, tried
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import lookup, options, terminal
-from reconciler.cli.inspecting import plan_with_export
-from reconciler.cli.views.change_json import shipment_json
 from reconciler.cli.views.findings import finding_json, print_findings
+from reconciler.cli.views.plan_json import shipment_json
 from reconciler.cli.views.report_text import print_shipments
 from reconciler.model.findings import Finding, in_order
 from reconciler.model.plan import Plan
@@ -49,7 +48,7 @@ def command(
 
     Run it again after each step has reached the hub. It commits nothing.
     """
-    workspace, plan = plan_with_export(**where)
+    workspace, plan = lookup.plan_with_export(**where)
 
     findings: tuple[Finding, ...] = ()
     if (step := blocked_by_inputs(plan, accept_warnings)) is None:
@@ -94,12 +93,9 @@ def _as_text(
             for line in ("---", *dump_yaml(body).splitlines()):
                 page.line(line)
     print_shipments(page, step.shipments)
-    if findings:
-        page.line()
-        print_findings(page, findings, SourceLines(workspace.source, workspace.manifests))
+    print_findings(page, findings, SourceLines(workspace.source, workspace.manifests))
     if follows := (*step.assumes, *edits.remarks, *step.follows):
-        page.line()
-        page.line(("Next:", "bold"))
+        page.heading("Next:")
         for number, text in enumerate(follows, 1):
             page.line(f"  {number}. {text}")
     return page.text()

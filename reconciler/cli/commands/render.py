@@ -9,7 +9,7 @@ from reconciler.api.meta import Json
 from reconciler.api.secrets import mask_object
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import options, terminal
-from reconciler.cli.inspecting import inspect, run_and_cluster
+from reconciler.cli.lookup import inspect, run_and_cluster
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import print_findings
 from reconciler.model.findings import CannotRun

@@ -1,6 +1,5 @@
 """`reconciler status`."""
 
-import json
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import click
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.review.shipments import unreleased
 from reconciler.cli import options, terminal
-from reconciler.cli.views.status import print_standing, standing_document
+from reconciler.cli.views.status import print_status, status_document
 from reconciler.workspace import Workspace
 
 
@@ -22,11 +21,9 @@ def command(ctx: click.Context, /, output: str, fail_on: str, **where: Any) -> N
     with terminal.progress("Planning"):
         workspace = Workspace.open(**where)
         plan = workspace.plan()
-        findings, shipments = plan.findings, unreleased(plan)
+        shipments = unreleased(plan)
     if output == "json":
-        terminal.show(json.dumps(standing_document(plan, shipments, findings), indent=2))
+        terminal.show_json(status_document(plan, shipments))
     else:
-        page = terminal.page()
-        print_standing(page, plan, shipments, findings, SourceLines(workspace.source, workspace.manifests))
-        terminal.show(page.text())
-    ctx.exit(terminal.exit_code(findings, fail_on))
+        terminal.show_page(print_status, plan, shipments, SourceLines(workspace.source, workspace.manifests))
+    ctx.exit(terminal.exit_code(plan.findings, fail_on))

@@ -1,4 +1,3 @@
-import json
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,7 @@ import click
 from reconciler.adapters.export.reading import secret_findings
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.cli import options, terminal
-from reconciler.cli.views.validation import Validation, print_validation, validation_document
+from reconciler.cli.views.validation import print_validation, validation_document
 from reconciler.model.findings import Finding
 from reconciler.model.settings import Paths
 from reconciler.planner import planning
@@ -31,22 +30,14 @@ def command(
     """
     workspace = Workspace.open(**where, piped=terminal.piped() if manifests else None)
     with terminal.progress("Validating"):
-        validation = _validate(workspace, history)
+        inputs = workspace.inputs()
+        found = (*inputs.findings, *_credentials(workspace), *(_ever_held(workspace) if history else ()))
+        admission = planning.validate(replace(inputs, findings=found))
     if output == "json":
-        terminal.show(json.dumps(validation_document(validation), indent=2))
+        terminal.show_json(validation_document(inputs, admission))
     else:
-        page = terminal.page()
-        print_validation(page, validation, SourceLines(workspace.source, workspace.manifests))
-        terminal.show(page.text())
-    context.exit(terminal.exit_code(validation.findings, fail_on))
-
-
-def _validate(workspace: Workspace, history: bool) -> Validation:
-    inputs = workspace.inputs()
-    found = (*inputs.findings, *_credentials(workspace), *(_ever_held(workspace) if history else ()))
-    admission = planning.validate(replace(inputs, findings=found))
-    version = inputs.settings_in_force.hub_version
-    return Validation(inputs.manifests, admission, admission.findings, version, bool(inputs.hub))
+        terminal.show_page(print_validation, inputs, admission, SourceLines(workspace.source, workspace.manifests))
+    context.exit(terminal.exit_code(admission.findings, fail_on))
 
 
 def _credentials(workspace: Workspace) -> list[Finding]:

@@ -1,4 +1,3 @@
-import json
 from contextlib import closing
 from pathlib import Path
 
@@ -37,11 +36,9 @@ def command(
     with closing(trail.repository), terminal.progress("Replaying the status commits"):
         verification = verify(trail, revisions, hub_version, accept)
     if output == "json":
-        terminal.show(json.dumps(verification_document(verification), indent=2))
+        terminal.show_json(verification_document(verification))
     else:
-        page = terminal.page()
-        print_verification(page, verification)
-        terminal.show(page.text())
+        terminal.show_page(print_verification, verification)
     unproved = not verification.results or verification.unaccepted(
         VerifyOutcome.OTHER_VERSION, VerifyOutcome.CANNOT_BE_REPLAYED
     )

@@ -1,13 +1,12 @@
 """The log of passes, as lines of text or of JSON."""
 
 import json
-import os
-import traceback
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from reconciler.adapters.git.redaction import without_credentials
 from reconciler.api.secrets import mask_text
+from reconciler.cli.terminal import internal_error
 from reconciler.cli.views.findings import finding_json
 from reconciler.cli.views.outcome import headline, transition_json, verdict_counts
 from reconciler.model.escaping import log_line
@@ -47,9 +46,7 @@ class Log:
         if isinstance(error, CannotRun | OSError):
             message = mask_text(without_credentials(str(error)))
         else:
-            # The exception's own text is left out: it could quote a Secret.
-            where = traceback.extract_tb(error.__traceback__)[-1]
-            message = f"internal error: {type(error).__name__} at {os.path.basename(where.filename)}:{where.lineno}"
+            message = internal_error(error)
         self("error", "pass-failed", message, hint=error.hint if isinstance(error, CannotRun) else "")
 
 

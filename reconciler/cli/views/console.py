@@ -16,6 +16,15 @@ class Page:
     def line(self, *parts: Part) -> None:
         self._lines.append(without_ci_commands("".join(map(self._styled, parts)).rstrip(" ")))
 
+    def gap(self) -> None:
+        """An empty line, unless the page is still empty."""
+        if self._lines:
+            self.line()
+
+    def heading(self, text: str, *rest: Part) -> None:
+        self.line()
+        self.line((text, "bold"), *rest)
+
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Part]], indent: int = 2) -> None:
         """Columns as wide as their cells. Only the last may be long: it is wrapped to the page."""
         import textwrap

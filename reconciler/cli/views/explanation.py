@@ -1,52 +1,45 @@
-"""`explain` for a terminal."""
-
-from collections.abc import Callable
+"""`explain` for a terminal, and as the document that schemas/explanation.schema.json describes."""
 
 from reconciler.analysis.explain import Explanation
 from reconciler.analysis.explain.overrides import UsedOverride
 from reconciler.analysis.explain.scheduling import Choice
 from reconciler.analysis.explain.staging import Turn
+from reconciler.api.meta import Json
 from reconciler.api.secrets import mask_pointer
+from reconciler.api.snapshots import Score
 from reconciler.cli.views.console import Page
-from reconciler.cli.views.findings import print_findings
+from reconciler.cli.views.findings import SourceLine, finding_json, identity, print_findings
 from reconciler.model.findings import Position
 from reconciler.model.words import join_truncated
 
 
-def print_explanation(page: Page, explanation: Explanation, source_line: Callable[[Position], str | None]) -> None:
+def print_explanation(page: Page, explanation: Explanation, source_line: SourceLine) -> None:
     run = explanation.run
     verdict = run.verdict.value + (f": {run.cause}" if run.cause else "")
     page.line("Cluster ", (explanation.cluster, "bold"), " in run ", (str(run.run.ref), "bold"), f" ({verdict})")
-    _heading(page, "Scheduling")
+    page.heading("Scheduling")
     _choice(page, explanation.choice, str(run.run.placement))
-    _heading(page, "Stage")
+    page.heading("Stage")
     if explanation.turn:
         _turn(page, explanation.turn)
     else:
         page.line(f"  None: {explanation.why_no_turn}.")
     _matching_stages(page, explanation)
     if explanation.turn:
-        _heading(page, "Overrides")
+        page.heading("Overrides")
         _overrides(page, explanation)
     for caveat in explanation.caveats:
         page.line()
         page.line(("note", "bold cyan"), f": {caveat}")
-    if explanation.findings:
-        page.line()
-        print_findings(page, explanation.findings, source_line)
-
-
-def _heading(page: Page, text: str) -> None:
-    page.line()
-    page.line((text, "bold"))
+    print_findings(page, explanation.findings, source_line)
 
 
 def _choice(page: Page, choice: Choice, placement: str) -> None:
     answer = ("Picked", "green") if choice.picked else ("Not picked", "yellow")
     policy = f" ({choice.policy_type})" if choice.policy_type else ""
     page.line("  ", answer, f" by placement {placement}{policy}: {choice.reason}.")
-    if score := choice.score:
-        page.line(f"  Scores: affinity {score.affinity_score or 0}, topology spread {score.priority_score or 0}.")
+    if choice.score:
+        page.line("  Scores: affinity {affinity}, topology spread {topologySpread}.".format(**_scores(choice.score)))
     for detail in choice.details:
         page.line(f"  - {detail}")
 
@@ -98,3 +91,76 @@ def _used(page: Page, number: int, used: UsedOverride) -> None:
 
 def _where(at: Position | None) -> tuple[str, str]:
     return f" ({at._replace(column=0)})" if at else "", "dim"
+
+
+def explanation_document(explanation: Explanation) -> Json:
+    run = explanation.run
+    return {
+        "formatVersion": 1,
+        "run": {**identity(run.key), "verdict": run.verdict.value, "cause": run.cause},
+        "placement": identity(explanation.placement),
+        "cluster": explanation.cluster,
+        "scheduling": _scheduling_json(explanation.choice),
+        "stage": _stage_json(explanation.turn) if explanation.turn else None,
+        "emptied": explanation.emptied,
+        "matchingStages": list(explanation.matching_stages),
+        "overrides": [_override_json(each) for each in explanation.used],
+        "missedOverrides": [
+            {**identity(each.override), **_source(each.at), "reason": each.reason} for each in explanation.missed
+        ],
+        "caveats": list(explanation.caveats),
+        "findings": [finding_json(each) for each in explanation.findings],
+    }
+
+
+def _source(at: Position | None) -> Json:
+    return {"file": at.file, "line": at.line} if at else {}
+
+
+def _scheduling_json(choice: Choice) -> Json:
+    return {
+        "picked": choice.picked,
+        "reason": choice.reason,
+        "placementType": choice.policy_type,
+        "scores": _scores(choice.score) if choice.score else None,
+        "bindingState": choice.binding_state,
+        "details": list(choice.details),
+    }
+
+
+def _stage_json(turn: Turn) -> Json:
+    return {
+        "name": turn.stage.name,
+        "number": turn.stage_number,
+        "stageCount": turn.stage_count,
+        "position": turn.position,
+        "clusterCount": len(turn.stage.clusters),
+        "concurrency": turn.stage.concurrency,
+        "sortingLabelKey": turn.sorted_by,
+        "before": list(turn.stage.before),
+        "after": list(turn.stage.after),
+        "state": turn.state,
+    }
+
+
+def _override_json(used: UsedOverride) -> Json:
+    return {
+        **identity(used.override),
+        **_source(used.at),
+        "snapshot": used.snapshot,
+        "latest": used.is_latest,
+        "resources": [identity(each) for each in used.resources],
+        "rules": [
+            {
+                "number": rule.index + 1,
+                "type": "Delete" if rule.deletes else "JSONPatch",
+                # Values are left out: they may be a Secret's, and `render` shows the result.
+                "patches": [{"op": patch.op, "path": mask_pointer(patch.path)} for patch in rule.patches],
+            }
+            for rule in used.rules
+        ],
+    }
+
+
+def _scores(score: Score) -> dict[str, int]:
+    return {"affinity": score.affinity_score or 0, "topologySpread": score.priority_score or 0}

@@ -1,8 +1,8 @@
-"""Findings as JSON, and as text with the line that each is about."""
+"""What the views of all commands share: objects and findings as JSON, and findings as text."""
 
 from collections.abc import Callable, Iterable
 
-from reconciler.api.meta import Json
+from reconciler.api.meta import Json, Key
 from reconciler.cli.views.console import Page
 from reconciler.model.findings import Finding, Position, Severity
 
@@ -10,6 +10,10 @@ SourceLine = Callable[[Position], str | None]
 
 _STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
 _LONGEST_LINE = 160
+
+
+def identity(key: Key) -> Json:
+    return {"kind": key.kind, **({"namespace": key.namespace} if key.namespace else {}), "name": key.name}
 
 
 def finding_json(finding: Finding) -> Json:
@@ -20,9 +24,8 @@ def finding_json(finding: Finding) -> Json:
 
 
 def print_findings(page: Page, findings: Iterable[Finding], source_line: SourceLine | None = None) -> None:
-    for number, finding in enumerate(findings):
-        if number:
-            page.line()
+    for finding in findings:
+        page.gap()
         page.line((finding.severity, _STYLES[finding.severity]), (f"[{finding.code}]", "dim"), f": {finding.message}")
         if finding.at:
             page.line("  at ", (str(finding.at), "underline"))

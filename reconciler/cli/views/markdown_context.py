@@ -11,7 +11,7 @@ from reconciler.analysis.review.stages import is_skipped, pace_of
 from reconciler.api.meta import Json
 from reconciler.api.scalars import parse_duration
 from reconciler.api.versions import HubRules
-from reconciler.cli.views.change_json import allowed_json
+from reconciler.cli.views.plan_json import allowed_json
 from reconciler.cli.views.report_words import change_lines, group_title, runs_to_show, shipment_summary
 from reconciler.model.escaping import mermaid
 from reconciler.model.findings import Finding, Position
@@ -26,7 +26,7 @@ Item = TypeVar("Item")
 _PICTURE_CHARACTERS = 2000
 
 
-class Budget(NamedTuple):
+class Limits(NamedTuple):
     """The most to show of each list."""
 
     findings: int
@@ -39,7 +39,7 @@ class Budget(NamedTuple):
     characters: int
 
     @classmethod
-    def shrinking(cls, limit: int) -> Iterator["Budget"]:
+    def shrinking(cls, limit: int) -> Iterator["Limits"]:
         """From more than the limit can hold down to nothing. Findings are the last to go."""
         room = limit
         while room:
@@ -49,18 +49,18 @@ class Budget(NamedTuple):
         yield cls(0, 0, 0, 0, 0, 1, 100)
 
 
-def context_for(report: Report, budget: Budget, links: Links | None) -> Json:
-    cutter = _Cutter(budget, links)
+def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
+    cutter = _Cutter(limits, links)
     plan, changes, compared = report.plan, report.changes, report.compared
-    lines = change_lines(changes, budget.names) if changes else []
+    lines = change_lines(changes, limits.names) if changes else []
     return {
         "verdict": report.verdict,
         "outcome": report.outcome,
         "allowed": [
             {"commit": None, **allowed_json(each), "message": cutter.text(each.message)}
-            for each in cutter.first(report.allowed, budget.findings, "allowance")
+            for each in cutter.first(report.allowed, limits.findings, "allowance")
         ],
-        "findings": cutter.findings(report.findings, budget.findings),
+        "findings": cutter.findings(report.findings, limits.findings),
         "changes": [
             {
                 "what": each.what,
@@ -68,17 +68,17 @@ def context_for(report: Report, budget: Budget, links: Links | None) -> Json:
                 "subject": cutter.text(each.subject),
                 "details": cutter.details(each.details),
             }
-            for each in cutter.first(lines, budget.changes, "change")
+            for each in cutter.first(lines, limits.changes, "change")
         ],
         "runs": [
-            cutter.run(each, plan.settings.rules) for each in cutter.first(runs_to_show(report), budget.runs, "run")
+            cutter.run(each, plan.settings.rules) for each in cutter.first(runs_to_show(report), limits.runs, "run")
         ],
-        "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, budget.changes, "shipment")],
-        "inherited": cutter.findings(report.inherited, budget.inherited, "inherited "),
+        "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, limits.changes, "shipment")],
+        "inherited": cutter.findings(report.inherited, limits.inherited, "inherited "),
         "inherited_count": len(report.inherited),
-        "resolved": cutter.findings(changes.resolved if changes else (), budget.inherited, "resolved "),
+        "resolved": cutter.findings(changes.resolved if changes else (), limits.inherited, "resolved "),
         "resolved_count": len(changes.resolved) if changes else 0,
-        "assumptions": [cutter.text(each) for each in cutter.first(plan.assumptions, budget.names, "assumption")],
+        "assumptions": [cutter.text(each) for each in cutter.first(plan.assumptions, limits.names, "assumption")],
         "export_time": f"{plan.export.taken_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if plan.export else None,
         "base": compared
         and {
@@ -94,21 +94,21 @@ def context_for(report: Report, budget: Budget, links: Links | None) -> Json:
 class _Cutter:
     """Keeps count of what it leaves out."""
 
-    def __init__(self, budget: Budget, links: Links | None):
-        self.budget, self.links = budget, links
+    def __init__(self, limits: Limits, links: Links | None):
+        self.limits, self.links = limits, links
         self.left_out: Counter[str] = Counter()
-        self.diff_room, self.picture_room = budget.diff_lines, _PICTURE_CHARACTERS
+        self.diff_room, self.picture_room = limits.diff_lines, _PICTURE_CHARACTERS
 
     def first(self, items: Sequence[Item], most: int, noun: str) -> Sequence[Item]:
         self.left_out[noun] += len(items[most:])
         return items[:most]
 
     def text(self, text: str) -> str:
-        return text if len(text) <= self.budget.characters else text[: self.budget.characters] + "\u2026"
+        return text if len(text) <= self.limits.characters else text[: self.limits.characters] + "\u2026"
 
     def details(self, details: Sequence[str]) -> list[str]:
-        rest = len(details) - self.budget.names
-        shown = [self.text(each) for each in details[: self.budget.names]]
+        rest = len(details) - self.limits.names
+        shown = [self.text(each) for each in details[: self.limits.names]]
         return [*shown, f"and {rest:,} more"] if rest > 0 else shown
 
     def hint(self, finding: Finding) -> str:
@@ -153,7 +153,7 @@ class _Cutter:
             "stages": stages,
             "size": sum(stage["size"] for stage in stages),
             "done": len(done),
-            "emptied": join_truncated(outline.emptied, self.budget.names) if outline else "",
+            "emptied": join_truncated(outline.emptied, self.limits.names) if outline else "",
             "approvals": pace.approvals if pace else 0,
             "least_wait": duration(pace.waiting) if pace and pace.waiting else None,
             "picture": picture,
@@ -164,7 +164,7 @@ class _Cutter:
             "name": stage.name,
             "done": len(done.intersection(stage.clusters)),
             "size": len(stage.clusters),
-            "clusters": join_truncated(stage.clusters, min(self.budget.names, 6)),
+            "clusters": join_truncated(stage.clusters, min(self.limits.names, 6)),
             "concurrency": stage.concurrency,
             "before": [_gate(each) for each in stage.before],
             "after": [_gate(each) for each in stage.after],
@@ -199,7 +199,7 @@ class _Cutter:
             if 0 < len(shown) < len(whole):
                 lines.append(f"  \u2026 {count(len(whole) - len(shown), 'more line')}")
         self.diff_room -= len(lines) + 5
-        return {"title": group_title(group, self.budget.names), "unknown": self.text(group.unknown), "diff": lines}
+        return {"title": group_title(group, self.limits.names), "unknown": self.text(group.unknown), "diff": lines}
 
 
 def _gate(gate: str) -> str:

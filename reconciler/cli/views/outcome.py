@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from reconciler.analysis.status import Transition
 from reconciler.api.meta import Json
 from reconciler.cli.views.console import Page
-from reconciler.cli.views.findings import finding_json, print_findings
-from reconciler.cli.views.plan_json import identity
+from reconciler.cli.views.findings import finding_json, identity, print_findings
 from reconciler.model.outline import Verdict
 from reconciler.model.words import count, timestamp
 
@@ -43,9 +42,7 @@ def print_outcome(page: Page, outcome: "Outcome") -> None:
         page.line(f"  and {rest:,} more")
     runs = ", ".join(f"{number:,} {verdict}" for verdict, number in verdict_counts(outcome).items())
     page.line(f"Runs: {runs or 'none'}")
-    if outcome.findings:
-        page.line()
-        print_findings(page, outcome.findings, lambda _position: None)
+    print_findings(page, outcome.findings)
 
 
 def outcome_document(outcome: "Outcome") -> Json:

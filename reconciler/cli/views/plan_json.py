@@ -1,20 +1,17 @@
-"""The plan as the document that schemas/plan.schema.json describes."""
+"""A plan, and what a review adds to it, as the document that schemas/plan.schema.json describes."""
 
 from collections.abc import Iterable
 
 import msgspec
 
-from reconciler.api.meta import Json, Key, to_wire
-from reconciler.cli.views.findings import finding_json
+from reconciler.analysis.review.report import Allowed, Changes, DiffGroup, Report, Shipment
+from reconciler.api.meta import Json, to_wire
+from reconciler.cli.views.findings import finding_json, identity
 from reconciler.model.findings import Finding
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan, Wait
 from reconciler.model.words import timestamp
 
 FORMAT_VERSION = 1
-
-
-def identity(key: Key) -> Json:
-    return {"kind": key.kind, **({"namespace": key.namespace} if key.namespace else {}), "name": key.name}
 
 
 def plan_document(plan: Plan, findings: Iterable[Finding]) -> Json:
@@ -59,4 +56,76 @@ def placement_json(placement: PlacementPlan) -> Json:
         "content": placement.content.state.value,
         "inGit": placement.in_git,
         "onHub": placement.on_hub,
+    }
+
+
+def report_document(report: Report) -> Json:
+    document = plan_document(report.plan, report.findings)
+    document |= {
+        "verdict": report.verdict,
+        "hasChanges": report.has_changes,
+        "shipments": [shipment_json(each) for each in report.shipments],
+    }
+    if report.compared and report.changes is not None:
+        document |= {
+            "base": {
+                "ref": report.compared.base,
+                "commit": report.compared.base_commit,
+                "head": report.compared.head_commit,
+                "uncommitted": list(report.compared.uncommitted),
+            },
+            "allowed": [allowed_json(each) for each in report.allowed],
+            "changes": _changes(report.changes),
+            "inheritedFindings": [finding_json(each) for each in report.inherited],
+            "resolvedFindings": [finding_json(each) for each in report.changes.resolved],
+        }
+    return document
+
+
+def allowed_json(allowed: Allowed) -> Json:
+    code, name, commit = allowed.allowance
+    return {"code": code, "name": name, "message": allowed.message, **({"commit": commit} if commit else {})}
+
+
+def _changes(changes: Changes) -> Json:
+    return {
+        "runs": [
+            {**identity(each.run.key), "change": each.what, "details": list(each.details)} for each in changes.runs
+        ],
+        "placements": [
+            {
+                **identity(each.key),
+                "change": each.what,
+                "gained": list(each.gained),
+                "lost": list(each.lost),
+                "emptied": list(each.emptied),
+                "details": list(each.details),
+            }
+            for each in changes.placements
+        ],
+        "objects": [
+            {**identity(each.key), "change": each.what, "details": list(each.details)} for each in changes.objects
+        ],
+        "settings": list(changes.settings),
+    }
+
+
+def shipment_json(shipment: Shipment) -> Json:
+    return {
+        "placement": identity(shipment.placement),
+        "when": shipment.when,
+        **({"run": identity(shipment.run)} if shipment.run else {}),
+        "groups": [_group(each) for each in shipment.groups],
+    }
+
+
+def _group(group: DiffGroup) -> Json:
+    objects = [
+        {**identity(each.key), "change": each.what, "diff": "\n".join(each.lines), "secretKeys": list(each.secret_keys)}
+        for each in group.objects
+    ]
+    return {
+        "clusters": list(group.clusters),
+        "objects": objects,
+        **({"unknown": group.unknown} if group.unknown else {}),
     }

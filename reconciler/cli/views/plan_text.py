@@ -1,10 +1,10 @@
 """The plan for a terminal: each run's stages as a table, then the findings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from reconciler.api import names
-from reconciler.api.condition_types import SUCCEEDED
-from reconciler.api.meta import FALSE, TRUE, status_of
+from reconciler.api.meta import FALSE, TRUE
 from reconciler.api.runs import StageUpdatingStatus
 from reconciler.cli.views.console import Page, Part
 from reconciler.cli.views.findings import SourceLine, print_findings
@@ -12,6 +12,8 @@ from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
 from reconciler.model.words import count, join_truncated, timestamp
+
+Item = TypeVar("Item")
 
 _STYLES = {
     Verdict.READY: "green",
@@ -31,9 +33,7 @@ def print_plan(page: Page, plan: Plan, findings: Sequence[Finding], source_line:
     print_runs(page, plan, quiet if len(quiet) > _MOST_QUIET_RUNS else ())
     print_placements(page, plan)
     _print_evictions(page, plan)
-    if findings:
-        page.line()
-        print_findings(page, findings, source_line)
+    print_findings(page, findings, source_line)
     print_footer(page, plan)
 
 
@@ -44,29 +44,24 @@ def print_runs(page: Page, plan: Plan, in_brief: Sequence[RunPlan] = ()) -> None
             page.line()
             print_run(page, run)
     if in_brief:
-        page.line()
-        page.line(("Runs that hold", "bold"), ("  `reconciler status` shows their stages", "dim"))
-        waiting = [
-            (
-                str(each.run.ref),
-                each.current_stage or "-",
-                join_truncated([wait.text for wait in each.waits], 2, "; ") or "-",
-            )
-            for each in in_brief
-        ]
-        _table(page, ("Run", "Stage", "Waiting for"), waiting)
+        page.heading("Runs that hold", ("  `reconciler status` shows their stages", "dim"))
+        _table(page, ("Run", "Stage", "Waiting for"), in_brief, _waiting_row)
     if finished := [each for each in plan.runs.values() if each.finished and each.on_hub]:
         finished.sort(key=lambda each: str(each.run.metadata.creation_timestamp), reverse=True)
-        page.line()
-        page.line(("Finished runs", "bold"))
-        rows = [(str(each.run.ref), each.run.spec.placement_name, _verdict(each)) for each in finished]
-        _table(page, ("Run", "Placement", "Outcome"), rows)
+        page.heading("Finished runs")
+        headers = "Run", "Placement", "Outcome"
+        _table(page, headers, finished, lambda run: (str(run.run.ref), run.run.spec.placement_name, _verdict(run)))
 
 
-def _table(page: Page, headers: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
-    page.table(headers, rows[:_MOST_ROWS])
-    if len(rows) > _MOST_ROWS:
-        page.line((f"  and {len(rows) - _MOST_ROWS:,} more; `--output json` lists all", "dim"))
+def _table(page: Page, headers: Sequence[str], items: Sequence[Item], row: Callable[[Item], Sequence[Part]]) -> None:
+    page.table(headers, map(row, items[:_MOST_ROWS]))
+    if len(items) > _MOST_ROWS:
+        page.line((f"  and {len(items) - _MOST_ROWS:,} more; `--output json` lists all", "dim"))
+
+
+def _waiting_row(run: RunPlan) -> Sequence[Part]:
+    waits = join_truncated([wait.text for wait in run.waits], 2, "; ")
+    return str(run.run.ref), run.current_stage or "-", waits or "-"
 
 
 def _verdict(run: RunPlan) -> Part:
@@ -105,9 +100,8 @@ def print_run(page: Page, run: RunPlan) -> None:
 
 def _progress(stage: StageUpdatingStatus, run: RunPlan) -> Part:
     tally = f"{sum(each.succeeded for each in stage.clusters)}/{len(stage.clusters)}"
-    outcome = status_of(stage.conditions, SUCCEEDED)
-    if outcome in (TRUE, FALSE):
-        return (f"{tally} done", "green") if outcome == TRUE else (f"{tally} failed", "red")
+    if stage.outcome in (TRUE, FALSE):
+        return (f"{tally} done", "green") if stage.outcome == TRUE else (f"{tally} failed", "red")
     is_current = stage.stage_name == run.current_stage and (stage.conditions or stage.stage_name == names.DELETE_STAGE)
     return (f"{tally} now", "bold") if is_current else tally
 
@@ -119,11 +113,8 @@ def print_placements(page: Page, plan: Plan) -> None:
     placements = sorted(
         plan.placements.values(), key=lambda each: each.on_hub and each.fully_scheduled and not each.content.changed
     )
-    page.line()
-    page.line(("Placements", "bold"))
-    page.table(("Placement", "Policy", "Content", "Rollout", "Clusters"), map(_placement_row, placements[:_MOST_ROWS]))
-    if len(placements) > _MOST_ROWS:
-        page.line((f"  and {len(placements) - _MOST_ROWS:,} more; `--output json` lists all", "dim"))
+    page.heading("Placements")
+    _table(page, ("Placement", "Policy", "Content", "Rollout", "Clusters"), placements, _placement_row)
 
 
 def _placement_row(each: PlacementPlan) -> Sequence[Part]:
@@ -153,19 +144,16 @@ def _print_evictions(page: Page, plan: Plan) -> None:
         if each.status.conditions
     ]
     if rows:
-        page.line()
-        page.line(("Evictions", "bold"))
-        _table(page, ("Eviction", "Placement", "Cluster", "Outcome"), rows)
+        page.heading("Evictions")
+        _table(page, ("Eviction", "Placement", "Cluster", "Outcome"), rows, tuple)
 
 
 def print_footer(page: Page, plan: Plan) -> None:
     page.line()
     if plan.removed:
         page.line(f"Left git, and will be deleted: {join_truncated(plan.removed)}")
-    if plan.inputs.manifests.skipped:
-        page.line(
-            (f"Not read as manifests: {join_truncated([file for file, _ in plan.inputs.manifests.skipped], 5)}", "dim")
-        )
+    if skipped := [file for file, _ in plan.inputs.manifests.skipped]:
+        page.line((f"Not read as manifests: {join_truncated(skipped, 5)}", "dim"))
     if plan.export:
         size = f"{count(len(plan.export.clusters), 'cluster')}, {count(len(plan.export.placements), 'placement')}"
         page.line((f"Export of {timestamp(plan.export.taken_at)}: {size}.", "dim"))

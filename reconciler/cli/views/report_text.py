@@ -30,18 +30,13 @@ def print_report(page: Page, report: Report) -> None:
         _print_comparison(page, report, report.changes, report.compared)
 
 
-def _heading(page: Page, text: str) -> None:
-    page.line()
-    page.line((text, "bold"))
-
-
 def _print_comparison(page: Page, report: Report, changes: Changes, compared: Compared) -> None:
     if report.allowed:
-        _heading(page, "Allowed, though it cannot be undone")
+        page.heading("Allowed, though it cannot be undone")
         for allowed in report.allowed:
             page.line("  ", (str(allowed.allowance), "yellow"), f", by {allowed.allowance.origin}: {allowed.message}")
     if lines := change_lines(changes, _MOST_NAMES):
-        _heading(page, "Merging")
+        page.heading("Merging")
         for each in lines:
             page.line("  ", (each.verb, _CHANGE_STYLES.get(each.what, "yellow")), f" {each.subject}")
             for detail in each.details[:_MOST_DETAILS]:
@@ -52,9 +47,7 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
         page.line()
         print_run(page, run)
     print_shipments(page, report.shipments)
-    if report.findings:
-        page.line()
-        print_findings(page, report.findings, report.source_line)
+    print_findings(page, report.findings, report.source_line)
     _print_apart(page, "Already on the base, and not counted", report.inherited)
     _print_apart(page, "Resolved by this change", changes.resolved)
     # What this change deletes is listed above.
@@ -67,7 +60,7 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
 
 def _print_apart(page: Page, title: str, findings: Sequence[Finding]) -> None:
     if findings:
-        _heading(page, title)
+        page.heading(title)
         for each in findings:
             page.line(
                 (f"  {each.severity}[{each.code}]: ", "dim"), each.message, (f" ({each.at})" if each.at else "", "dim")
@@ -76,7 +69,7 @@ def _print_apart(page: Page, title: str, findings: Sequence[Finding]) -> None:
 
 def print_shipments(page: Page, shipments: Sequence[Shipment], diffs: bool = True) -> None:
     if shipments:
-        _heading(page, "What clusters receive")
+        page.heading("What clusters receive")
     for shipment in shipments:
         page.line("  ", (str(shipment.placement.ref), "bold"), f": {shipment_summary(shipment)}")
         if diffs:

@@ -5,28 +5,23 @@ from collections.abc import Sequence
 
 from reconciler.analysis.review.report import Shipment
 from reconciler.api.meta import Json
-from reconciler.cli.views.change_json import shipment_json
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import SourceLine, finding_json, print_findings
-from reconciler.cli.views.plan_json import FORMAT_VERSION, placement_json, run_json
+from reconciler.cli.views.plan_json import FORMAT_VERSION, placement_json, run_json, shipment_json
 from reconciler.cli.views.plan_text import print_footer, print_placements, print_runs
 from reconciler.cli.views.report_text import print_shipments
-from reconciler.model.findings import Finding, Severity
+from reconciler.model.findings import Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan
 from reconciler.model.words import count, timestamp
 
 
-def print_standing(
-    page: Page, plan: Plan, unreleased: Sequence[Shipment], findings: Sequence[Finding], source_line: SourceLine
-) -> None:
+def print_status(page: Page, plan: Plan, unreleased: Sequence[Shipment], source_line: SourceLine) -> None:
     page.line((_headline(plan, unreleased), "bold"))
     print_runs(page, plan)
     print_placements(page, plan)
     print_shipments(page, unreleased, diffs=False)
-    if grave := [each for each in findings if each.severity != Severity.NOTE]:
-        page.line()
-        print_findings(page, grave, source_line)
+    print_findings(page, (found for found in plan.findings if found.severity != Severity.NOTE), source_line)
     print_footer(page, plan)
 
 
@@ -41,12 +36,12 @@ def _headline(plan: Plan, unreleased: Sequence[Shipment]) -> str:
     return "; ".join(parts)
 
 
-def standing_document(plan: Plan, unreleased: Sequence[Shipment], findings: Sequence[Finding]) -> Json:
+def status_document(plan: Plan, unreleased: Sequence[Shipment]) -> Json:
     return {
         "formatVersion": FORMAT_VERSION,
         "exportTakenAt": timestamp(plan.export.taken_at) if plan.export else None,
         "runs": list(map(run_json, plan.runs.values())),
         "placements": [{**placement_json(each), "complete": each.complete} for each in plan.placements.values()],
         "unreleased": list(map(shipment_json, unreleased)),
-        "findings": list(map(finding_json, findings)),
+        "findings": list(map(finding_json, plan.findings)),
     }

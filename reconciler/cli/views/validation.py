@@ -1,85 +1,63 @@
 """The answer of `validate`: whether the hub would accept the manifests, and how far that was checked."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from reconciler.api.meta import Json
 from reconciler.api.versions import LATEST
 from reconciler.cli.views.console import Page
-from reconciler.cli.views.findings import finding_json, print_findings
-from reconciler.model.findings import Finding, Position, Severity
-from reconciler.model.manifests import Admission, Manifests
+from reconciler.cli.views.findings import SourceLine, finding_json, print_findings
+from reconciler.model.findings import Severity, any_at_least, tally
+from reconciler.model.inputs import Inputs
+from reconciler.model.manifests import Admission
 from reconciler.model.words import count, join_truncated
+from reconciler.planner.admission import is_accepted
 
 
-@dataclass(frozen=True)
-class Validation:
-    manifests: Manifests
-    admission: Admission
-    # At their configured severities.
-    findings: tuple[Finding, ...]
-    hub_version: str | None
-    has_export: bool
-
-    @property
-    def accepted(self) -> bool:
-        """Whatever the severities say: a lowered one changes the exit code, not what the hub does."""
-        return self.admission.complete and not any(each.code.startswith("refused-") for each in self.findings)
-
-
-def validation_document(validation: Validation) -> Json:
-    admission = validation.admission
+def validation_document(inputs: Inputs, admission: Admission) -> Json:
     return {
         "formatVersion": 1,
-        "accepted": validation.accepted,
-        "hubVersion": validation.hub_version or LATEST,
-        "updatesChecked": validation.has_export,
+        "accepted": is_accepted(admission),
+        "hubVersion": inputs.settings_in_force.hub_version or LATEST,
+        "updatesChecked": inputs.hub is not None,
         "counts": {
             "kubefleet": len(admission.fleet),
             "workloads": len(admission.workloads),
             "refused": len(admission.refused),
         },
-        "skipped": [{"file": file, "reason": reason} for file, reason in validation.manifests.skipped],
-        "findings": [finding_json(finding) for finding in validation.findings],
+        "skipped": [{"file": file, "reason": reason} for file, reason in inputs.manifests.skipped],
+        "findings": [finding_json(finding) for finding in admission.findings],
     }
 
 
-def print_validation(page: Page, validation: Validation, source_line: Callable[[Position], str | None]) -> None:
-    if validation.findings:
+def print_validation(page: Page, inputs: Inputs, admission: Admission, source_line: SourceLine) -> None:
+    if admission.findings:
         # In the order in which a person goes through the files to fix them.
-        findings = sorted(validation.findings, key=lambda each: (each.severity.rank, each.at or ()))
+        findings = sorted(admission.findings, key=lambda each: (each.severity.rank, each.at or ()))
         print_findings(page, findings, source_line)
         page.line()
-    tallies = ((sum(each.severity is severity for each in validation.findings), severity) for severity in Severity)
-    tally = ", ".join(count(number, severity) for number, severity in tallies if number)
-    style = "bold green" if validation.accepted and "error" not in tally else "bold red"
-    page.line((_verdict(validation), style), f" ({tally})" if tally else "")
-    for remark in _remarks(validation):
+    is_fine = is_accepted(admission) and not any_at_least(admission.findings, Severity.ERROR)
+    page.line((_verdict(inputs, admission), "bold green" if is_fine else "bold red"), tally(admission.findings))
+    for remark in _remarks(inputs):
         page.line((remark, "dim"))
 
 
-def _verdict(validation: Validation) -> str:
-    admission, total = validation.admission, len(validation.manifests.documents)
+def _verdict(inputs: Inputs, admission: Admission) -> str:
     taken = len(admission.fleet) + len(admission.workloads)
     if admission.refused:
         objects = count(taken + len(admission.refused), "object")
         rest = "" if admission.complete else ", and some manifests cannot be read or identified"
         return f"The hub would refuse {len(admission.refused):,} of {objects}{rest}."
-    if not validation.accepted:
+    if not is_accepted(admission):
         return "Some manifests cannot be read or identified, so they cannot be applied."
-    if not total:
+    if not inputs.manifests.documents:
         return "There are no manifests to check."
     return f"The hub would accept {count(taken, 'object')}, {len(admission.fleet):,} of them KubeFleet's."
 
 
-def _remarks(validation: Validation) -> list[str]:
-    remarks = []
-    if skipped := [file for file, _ in validation.manifests.skipped]:
-        remarks.append(f"Skipped, as no manifests: {join_truncated(skipped, 5)}.")
-    if not validation.has_export:
-        remarks.append("With no usable export, every object counts as new: the rules on updates are not checked.")
-    if not validation.hub_version:
-        remarks.append(
-            "Assumed the newest KubeFleet rules; `reconciler export` tells an older hub, and so does hubVersion."
-        )
-    return remarks
+def _remarks(inputs: Inputs) -> Iterator[str]:
+    if skipped := [file for file, _ in inputs.manifests.skipped]:
+        yield f"Skipped, as no manifests: {join_truncated(skipped, 5)}."
+    if inputs.hub is None:
+        yield "With no usable export, every object counts as new: the rules on updates are not checked."
+    if not inputs.settings_in_force.hub_version:
+        yield "Assumed the newest KubeFleet rules; `reconciler export` tells an older hub, and so does hubVersion."

@@ -170,3 +170,8 @@ class _AdmissionBuilder:
         earlier = self.before.manifest(key) if self.before else None
         stored, more = store(ApplyRequest(manifest, key, crd, previous, earlier), self.settings, self.scopes)
         return stored, errors + more
+
+
+def is_accepted(admission: Admission) -> bool:
+    """Whether the hub would take every manifest. A lowered severity changes the exit code, not what the hub does."""
+    return admission.complete and not any(found.code.startswith("refused-") for found in admission.findings)
