@@ -30,7 +30,7 @@ def _inner_times(each: MemberCluster | Run) -> Iterator[datetime | None]:
         return
     for stage in filter(None, (*(each.status.stages_status or ()), each.status.deletion_stage_status)):
         yield from _times(stage.conditions)
-        for task in (*stage.before_stage_task_status, *stage.after_stage_task_status):
+        for task in stage.tasks:
             yield from _times(task.conditions)
         for cluster in stage.clusters:
             yield from _times(cluster.conditions)

@@ -1,5 +1,7 @@
 """Staged update strategies, runs and approval requests."""
 
+from typing import Literal
+
 import msgspec
 
 from reconciler.api import names
@@ -30,6 +32,15 @@ class Task(Wire, frozen=True):
     type: str
     wait_time: str | None = None
 
+    def __str__(self) -> str:
+        """The task as views and status files name it."""
+        return "approval" if self.type == APPROVAL else f"wait {self.wait_time}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Task":
+        """The task that a status file names."""
+        return cls(APPROVAL) if text == "approval" else cls(TIMED_WAIT, text.removeprefix("wait "))
+
     @property
     def wait_nanoseconds(self) -> int:
         """Zero without a readable time."""
@@ -43,6 +54,11 @@ class Stage(Wire, frozen=True):
     max_concurrency: int | str | None = None
     before_stage_tasks: tuple[Task, ...] | None = None
     after_stage_tasks: tuple[Task, ...] | None = None
+
+    @property
+    def tasks(self) -> dict[str, tuple[Task, ...]]:
+        """Its tasks "before" and "after" it."""
+        return {"before": self.before_stage_tasks or (), "after": self.after_stage_tasks or ()}
 
     def concurrency(self, size: int) -> int:
         """How many of the stage's clusters update at once."""
@@ -80,6 +96,12 @@ class ClusterUpdatingStatus(Wire, frozen=True):
     def failed(self) -> bool:
         return status_of(self.conditions, SUCCEEDED) == FALSE
 
+    @property
+    def state(self) -> Literal["pending", "updating", "succeeded", "failed"]:
+        if self.succeeded:
+            return "succeeded"
+        return "failed" if self.failed else "updating" if self.started else "pending"
+
 
 class StageTaskStatus(Wire, frozen=True):
     type: str
@@ -104,6 +126,10 @@ class StageUpdatingStatus(Wire, frozen=True):
     @property
     def cluster_names(self) -> tuple[str, ...]:
         return tuple(cluster.cluster_name for cluster in self.clusters)
+
+    @property
+    def tasks(self) -> tuple[StageTaskStatus, ...]:
+        return *self.before_stage_task_status, *self.after_stage_task_status
 
     @property
     def outcome(self) -> str | None:
@@ -141,6 +167,9 @@ class RunStatus(Wire, frozen=True):
     def staged_clusters(self) -> list[ClusterUpdatingStatus]:
         """Of all stages in order, without the delete stage."""
         return [cluster for stage in self.stages_status or () for cluster in stage.clusters]
+
+    def succeeded_clusters(self) -> set[str]:
+        return {cluster.cluster_name for cluster in self.staged_clusters() if cluster.succeeded}
 
 
 class Run(FleetObject, frozen=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from reconciler.api.runs import APPROVAL, ClusterUpdatingStatus, Run, RunStatus, Task
+from reconciler.api.runs import ClusterUpdatingStatus, Run, RunStatus, Task
 from reconciler.api.versions import HubRules
 from reconciler.model.words import join_truncated
 
@@ -26,9 +26,11 @@ class StageOutline:
     name: str
     clusters: tuple[str, ...]
     concurrency: int = 1
-    # Gates, each "approval" or "wait DURATION".
-    before: tuple[str, ...] = ()
-    after: tuple[str, ...] = ()
+    before: tuple[Task, ...] = ()
+    after: tuple[Task, ...] = ()
+
+    def is_skipped(self, rules: HubRules) -> bool:
+        return not self.clusters and rules.empty_stages_are_skipped
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Outline:
 
     def stage_by_cluster(self) -> dict[str, str]:
         return {cluster: stage.name for stage in self.stages for cluster in stage.clusters}
+
+    def gates(self, rules: HubRules) -> list[Task]:
+        """The approvals and waits that the run has to pass."""
+        return [task for stage in self.stages if not stage.is_skipped(rules) for task in (*stage.before, *stage.after)]
 
 
 def override_names(cluster: ClusterUpdatingStatus) -> tuple[str, ...]:
@@ -73,39 +79,38 @@ def outline_of(run: Run, status: RunStatus, rules: HubRules) -> Outline | None:
     )
 
 
-def _gates(tasks: tuple[Task, ...] | None) -> tuple[str, ...]:
-    return tuple("approval" if task.type == APPROVAL else f"wait {task.wait_time}" for task in tasks or ())
+def _gates(tasks: tuple[Task, ...] | None) -> tuple[Task, ...]:
+    """The tasks with no more than a status file keeps of them, so that a recorded outline compares equal."""
+    return tuple(Task.parse(str(task)) for task in tasks or ())
 
 
-class Move(NamedTuple):
+class ClusterMove(NamedTuple):
     cluster: str
     # The words that follow the cluster's name.
     what: str
     within_stage: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.cluster} {self.what}"
 
-def cluster_moves(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[Move]:
+
+def cluster_moves(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[ClusterMove]:
     """Each cluster that is gained, lost, moved or reordered."""
     was = {cluster: stage.name for stage in old for cluster in stage.clusters}
     now = {cluster: stage.name for stage in new for cluster in stage.clusters}
     for cluster in sorted(was.keys() | now.keys()):
         if cluster not in was:
-            yield Move(cluster, f"joined stage {now[cluster]}")
+            yield ClusterMove(cluster, f"joined stage {now[cluster]}")
         elif cluster not in now:
-            yield Move(cluster, f"left stage {was[cluster]}")
+            yield ClusterMove(cluster, f"left stage {was[cluster]}")
         elif was[cluster] != now[cluster]:
-            yield Move(cluster, f"moved from stage {was[cluster]} to {now[cluster]}")
+            yield ClusterMove(cluster, f"moved from stage {was[cluster]} to {now[cluster]}")
     for stage in dict.fromkeys(each.name for each in new):
         before, after = ([name for name in side if was.get(name) == now.get(name) == stage] for side in (was, now))
         for position, cluster in enumerate(after):
             if before[position] != cluster:
                 places = f"from position {before.index(cluster) + 1} to {position + 1}"
-                yield Move(cluster, f"moved {places} in stage {stage}", within_stage=True)
-
-
-def cluster_changes(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) -> Iterator[tuple[str, str]]:
-    """Each cluster that moves, with a sentence that says so."""
-    return ((move.cluster, f"{move.cluster} {move.what}") for move in cluster_moves(old, new))
+                yield ClusterMove(cluster, f"moved {places} in stage {stage}", within_stage=True)
 
 
 def differences(old: Outline, new: Outline) -> tuple[str, ...]:
@@ -118,7 +123,7 @@ def differences(old: Outline, new: Outline) -> tuple[str, ...]:
     was, now = ([stage.name for stage in side.stages] for side in (old, new))
     if was != now:
         found.append(f"stages are {', '.join(now) or 'none'} instead of {', '.join(was) or 'none'}")
-    found += (sentence for _, sentence in cluster_changes(old.stages, new.stages))
+    found += map(str, cluster_moves(old.stages, new.stages))
     found += _pace_changes(old, new)
     if emptied := sorted(set(new.emptied) - set(old.emptied)):
         found.append(f"also empties {join_truncated(emptied)}")

@@ -1,7 +1,6 @@
 """Where a cluster stands in a run."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from reconciler.api.runs import ClusterUpdatingStatus, Stage
 from reconciler.model.outline import StageOutline
@@ -18,14 +17,6 @@ class Turn:
     # The label by whose number the stage orders its clusters. Without one it orders them by name.
     sorted_by: str | None
     progress: ClusterUpdatingStatus
-
-    @property
-    def state(self) -> Literal["pending", "updating", "succeeded", "failed"]:
-        if self.progress.failed:
-            return "failed"
-        if self.progress.succeeded:
-            return "succeeded"
-        return "updating" if self.progress.started else "pending"
 
 
 def turn_of(run: RunPlan, cluster: str) -> Turn | None:

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from reconciler.analysis.review.report import ObjectDiff
-from reconciler.analysis.review.secret_keys import changed_secret_keys
 from reconciler.api.masked_values import parts
 from reconciler.api.meta import Json, key_of
-from reconciler.api.secrets import equal_but_for_masks, holds_mask, mask_object
+from reconciler.api.names import ENVELOPE_KINDS, LAST_APPLIED
+from reconciler.api.secrets import equal_but_for_masks, hidden_values, holds_mask, is_secret, mask_object
 from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.yaml.writer import dump_yaml
 
@@ -74,3 +74,24 @@ def _depth(line: str) -> float:
     text = line.lstrip(" ")
     # A list's items stand in the column of its key, and a blank line encloses nothing.
     return len(line) - len(text) + 0.5 * text.startswith("- ") if text else float("inf")
+
+
+def changed_secret_keys(old: Json, new: Json) -> tuple[str, ...]:
+    """Such as "Secret key password changed". A value that is masked already counts as unchanged."""
+    was, now = hidden_values(old), hidden_values(new)
+    in_secret = is_secret(new.get("kind")) or new.get("kind") in ENVELOPE_KINDS
+    found = []
+    for path in sorted(was.keys() | now.keys(), key=str):
+        if path not in was or path not in now:
+            what = "added" if path in now else "removed"
+        elif was[path] != now[path] and not holds_mask([was[path], now[path]]):
+            what = "changed"
+        else:
+            continue
+        if in_secret and "metadata" not in path[:-1]:
+            name = "/".join(str(part) for part in (*(part for part in path[:-1] if part != "data"), path[-1]))
+            found.append(f"Secret key {name} {what}")
+        # A copy of the object would say the same again, and a diff shows what comes and goes.
+        elif not in_secret and what == "changed" and path[-1] != LAST_APPLIED:
+            found.append(f"masked value {'/'.join(map(str, path))} changed")
+    return tuple(found)

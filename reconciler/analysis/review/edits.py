@@ -6,10 +6,9 @@ from typing import Any
 
 import msgspec
 
+from reconciler.analysis.review.diffs import changed_secret_keys
 from reconciler.analysis.review.gates import approvals_ahead, gate_changes
 from reconciler.analysis.review.report import ObjectChange
-from reconciler.analysis.review.secret_keys import changed_secret_keys
-from reconciler.analysis.review.stages import is_skipped
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json, Key, to_wire
@@ -17,7 +16,7 @@ from reconciler.api.overrides import Override
 from reconciler.api.runs import Stage, Strategy, StrategySpec
 from reconciler.api.secrets import mask_object
 from reconciler.model.manifests import Admission, Manifest
-from reconciler.model.outline import StageOutline, cluster_changes, cluster_moves
+from reconciler.model.outline import StageOutline, cluster_moves
 from reconciler.model.plan import Plan
 from reconciler.model.words import join_truncated
 from reconciler.planner.updaterun.staging import labels_read, stage_clusters
@@ -162,7 +161,7 @@ class _Staged:
         members = stage_clusters(spec, key, sorted(fleet), fleet, plan.settings.rules).clusters
         self.stages = tuple(StageOutline(stage.name, each) for stage, each in zip(spec.stages, members, strict=True))
         self.stage_of = {cluster: stage.name for stage in self.stages for cluster in stage.clusters}
-        skipped = {stage.name for stage in self.stages if is_skipped(stage, plan.settings.rules)}
+        skipped = {stage.name for stage in self.stages if stage.is_skipped(plan.settings.rules)}
         self.approvals = approvals_ahead(spec.stages, skipped)
 
 
@@ -197,8 +196,9 @@ def _with_stage_moves(
         old, new = (_Staged(strategy.spec, strategy.key, side, after) for side in (fleet, new_fleet))
         # The last cluster to leave a stage takes its approval away from all behind it.
         ahead = {name for name in old.stage_of if _is_hastened(name, old, new)}
-        for cluster, sentence in cluster_changes(old.stages, new.stages):
-            sentences.setdefault(cluster, {}).setdefault(sentence, []).append(str(ref))
+        for move in cluster_moves(old.stages, new.stages):
+            cluster = move.cluster
+            sentences.setdefault(cluster, {}).setdefault(str(move), []).append(str(ref))
             moved.setdefault(cluster, set()).update(filter(None, [_move(cluster, old, new)]))
             # Taking back a relabel that the hub has not seen hastens nothing.
             if cluster in edited and new_fleet[cluster].labels != on_hub.get(cluster):

@@ -1,16 +1,25 @@
 """The verdict's clauses on what a change does, the gravest first."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from reconciler.analysis.review.report import Changes, PlacementChange, Report, RunChange, Shipment, is_in_flight
-from reconciler.analysis.review.stages import pace_of
-from reconciler.api.runs import INITIALIZE, RUN, STOP, Run
+from reconciler.api.runs import APPROVAL, INITIALIZE, RUN, STOP, Run
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
 
 _ENDINGS = {"on-merge": "ship{s} on merge, without stages", "not-yet": "nothing ships until a run is added"}
 _STATE_VERBS = {RUN: "starts", STOP: "stops"}
+
+
+class Effect(NamedTuple):
+    """A clause whose subject is the change itself. The verdict says "Merging", "Applying" or "it" before it."""
+
+    predicate: str
+
+
+Clause = Effect | str
 
 
 def names_of(runs: Sequence[RunPlan]) -> str:
@@ -21,13 +30,13 @@ def now_in(runs: list[RunPlan]) -> str:
     return f", now in stage {runs[0].current_stage}" if len(runs) == 1 and runs[0].current_stage else ""
 
 
-def effects_of(report: Report, runs: list[RunPlan], has_errors: bool) -> Iterator[str]:
-    plan, changes = report.plan, report.changes
-    yield from _losses(report.unapplied if changes is None else changes)
+def effects_of(report: Report, has_errors: bool) -> Iterator[Clause]:
+    plan, changes, runs = report.plan, report.changes, report.runs
+    yield from _losses(report.pending)
     if changes is None and plan.removed and not any(each.what == "deleted" for each in report.unapplied.placements):
-        yield f"Merging deletes {join_truncated(plan.removed, 2)}"
-    if clusters := [each.key.name for each in report.edits if each.drops_cluster]:
-        yield f"Merging takes {join_truncated(clusters, 2)} out of the fleet"
+        yield Effect(f"deletes {join_truncated(plan.removed, 2)}")
+    if clusters := [each.key.name for each in report.pending.objects if each.drops_cluster]:
+        yield Effect(f"takes {join_truncated(clusters, 2)} out of the fleet")
     yield from _weakenings(report)
     added = runs if changes is None else [each.run for each in changes.runs if each.what == "added"]
     if new := [run for run in added if run.verdict is Verdict.READY]:
@@ -46,10 +55,10 @@ def effects_of(report: Report, runs: list[RunPlan], has_errors: bool) -> Iterato
         yield from _in_flight(report, [run for run in runs if is_in_flight(run) and run.verdict is Verdict.HOLDS])
 
 
-def _in_flight(report: Report, flying: list[RunPlan]) -> Iterator[str]:
+def _in_flight(report: Report, flying: list[RunPlan]) -> Iterator[Clause]:
     for state, verb in _STATE_VERBS.items():
         if found := [run for run in flying if run.run.spec.state == state and _state_on_hub(run, report) != state]:
-            yield f"Merging {verb} {names_of(found)}"
+            yield Effect(f"{verb} {names_of(found)}")
             flying = [run for run in flying if all(run is not other for other in found)]
     if len(flying) > 1:
         yield f"{count(len(flying), 'run')} in flight"
@@ -63,40 +72,43 @@ def _state_on_hub(run: RunPlan, report: Report) -> str | None:
     return (admitted.previous if admitted and isinstance(admitted.previous, Run) else run.run).spec.state
 
 
-def _losses(changes: Changes) -> Iterator[str]:
+def _losses(changes: Changes) -> Iterator[Clause]:
     emptied = {cluster for each in changes.placements for cluster in each.emptied}
     if deleted := [str(each.key.ref) for each in changes.placements if each.what == "deleted"]:
         empties = f" and empties {count(len(emptied), 'cluster')}" if emptied else ""
-        yield f"Merging deletes placement{'s' * (len(deleted) > 1)} {join_truncated(deleted, 2)}{empties}"
+        yield Effect(f"deletes placement{'s' * (len(deleted) > 1)} {join_truncated(deleted, 2)}{empties}")
     elif emptied:
         placements = [str(each.key.ref) for each in changes.placements if each.emptied]
-        yield f"Merging removes {join_truncated(placements, 2)} from {join_truncated(sorted(emptied), 2)}"
+        yield Effect(f"removes {join_truncated(placements, 2)} from {join_truncated(sorted(emptied), 2)}")
     if stopped := [each.run for each in changes.runs if each.cuts_short]:
-        yield f"Merging deletes {names_of(stopped)}{now_in(stopped) or ', in flight'}"
+        yield Effect(f"deletes {names_of(stopped)}{now_in(stopped) or ', in flight'}")
 
 
-def _weakenings(report: Report) -> Iterator[str]:
-    if gates := [gate for each in report.edits for gate in each.gates_weakened]:
-        yield f"Merging {gates[0]}" + (f" and weakens {count(len(gates) - 1, 'more gate')}" if gates[1:] else "")
-    if clusters := sorted({cluster for each in report.edits for cluster in each.hastened}):
-        yield f"Merging moves {join_truncated(clusters, 2)} ahead of an approval"
+def _weakenings(report: Report) -> Iterator[Clause]:
+    if gates := [gate for each in report.pending.objects for gate in each.gates_weakened]:
+        yield Effect(f"{gates[0]}" + (f" and weakens {count(len(gates) - 1, 'more gate')}" if gates[1:] else ""))
+    if clusters := sorted({cluster for each in report.pending.objects for cluster in each.hastened}):
+        yield Effect(f"moves {join_truncated(clusters, 2)} ahead of an approval")
 
 
-def _moves(report: Report) -> Iterator[str]:
-    if moves := {move for each in report.edits if not each.hastened for move in each.moved}:
+def _moves(report: Report) -> Iterator[Clause]:
+    if moves := {move for each in report.pending.objects if not each.hastened for move in each.moved}:
         clusters, stages = (sorted(set(each)) for each in zip(*moves, strict=True))
-        yield f"Merging moves {join_truncated(clusters, 2)} to {'other stages' if stages[1:] else f'stage {stages[0]}'}"
+        target = "other stages" if stages[1:] else f"stage {stages[0]}"
+        yield Effect(f"moves {join_truncated(clusters, 2)} to {target}")
 
 
 def _new_runs(runs: list[RunPlan], report: Report) -> str:
     plan, keys = report.plan, {run.key for run in runs}
     outlines = [run.outline for run in runs if run.outline]
-    paces = [pace_of(outline, plan.settings.rules) for outline in outlines]
     clusters = {cluster for outline in outlines for cluster in outline.stage_by_cluster()}
     facts = [
         count(sum(len(outline.stages) for outline in outlines), "stage"),
         count(len(clusters), "cluster"),
-        count(sum(pace.approvals for pace in paces), "approval"),
+        count(
+            sum(task.type == APPROVAL for outline in outlines for task in outline.gates(plan.settings.rules)),
+            "approval",
+        ),
     ]
     if emptied := {cluster for outline in outlines for cluster in outline.emptied}:
         facts.append(f"{count(len(emptied), 'cluster')} emptied")
@@ -118,7 +130,7 @@ def _shipping(shipments: list[Shipment]) -> Iterator[str]:
             yield f"{names} change{s}{losing}, and {ending.format(s=s)}"
 
 
-def _run_edits(changes: Changes) -> Iterator[str]:
+def _run_edits(changes: Changes) -> Iterator[Clause]:
     by_verb: dict[str, list[RunChange]] = {}
     for each in changes.runs:
         if each.what in ("repaired", "changed"):
@@ -127,7 +139,7 @@ def _run_edits(changes: Changes) -> Iterator[str]:
     for verb, found in by_verb.items():
         only = found[0].details if len(found) == 1 and verb == "changes" else ()
         detail = f" ({only[0]})" if len(only) == 1 else ""
-        yield f"Merging {verb} {names_of([each.run for each in found])}{detail}"
+        yield Effect(f"{verb} {names_of([each.run for each in found])}{detail}")
 
 
 def _placement_edits(changes: Changes, shipments: list[Shipment]) -> Iterator[str]:

@@ -170,8 +170,16 @@ class Report:
     source_line: Callable[[Position], str | None] = field(default=lambda _: None, compare=False, repr=False)
 
     @property
-    def edits(self) -> tuple[ObjectChange, ...]:
-        return (self.unapplied if self.changes is None else self.changes).objects
+    def pending(self) -> Changes:
+        """What merging does or, without a base, what applying git does."""
+        return self.unapplied if self.changes is None else self.changes
+
+    @property
+    def runs(self) -> list[RunPlan]:
+        """The runs that stay and, with a base, that the change concerns."""
+        if self.changes is None:
+            return list(self.plan.staying_runs.values())
+        return [change.run for change in self.changes.runs if change.what != "deleted"]
 
     @property
     def has_errors(self) -> bool:
@@ -182,11 +190,11 @@ class Report:
         """A change that empties clusters or takes a gate away deserves a look even without a finding."""
         if self.has_errors or self.plan.export is None:
             return "error"
-        changes = self.changes or self.unapplied
+        changes = self.pending
         doubtful = (
             any_at_least(self.findings, Severity.WARNING)
             or any(each.emptied or each.emptied_later or each.what == "deleted" for each in changes.placements)
-            or any(each.gates_weakened or each.hastened or each.drops_cluster for each in self.edits)
+            or any(each.gates_weakened or each.hastened or each.drops_cluster for each in changes.objects)
             or any(each.dropped for each in self.shipments)
             or any(each.what in ("aborted", "broken") or each.cuts_short for each in changes.runs)
             or any(group.unknown for each in self.shipments for group in each.groups)

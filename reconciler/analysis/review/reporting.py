@@ -8,9 +8,11 @@ from reconciler.analysis.review.changes import placement_changes, run_changes, u
 from reconciler.analysis.review.edits import manifests_by_key, object_changes, unapplied_changes
 from reconciler.analysis.review.finding_delta import blame
 from reconciler.analysis.review.next_runs import blocked_next_runs
+from reconciler.analysis.review.other_versions import version_doubts
 from reconciler.analysis.review.report import Changes, Compared, Report
 from reconciler.analysis.review.shipments import changed_by_merging, unreleased
 from reconciler.analysis.review.sources import source_findings
+from reconciler.analysis.review.unseen_kinds import unseen_kind_findings
 from reconciler.analysis.review.verdict import verdict_of
 from reconciler.api.runs import RUN
 from reconciler.model.codes import apply_severities, finding
@@ -83,6 +85,21 @@ def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:
             "mend the file that cannot be read first",
             Position(old[missing[0]].file),
         )
+
+
+def with_doubts(report: Report, before: Plan | None = None) -> Report:
+    """The report, with a finding wherever its answer rests on something that the export does not show."""
+    plan, changes = report.plan, report.pending
+    touched = {change.key for change in changes.objects} | {change.key for change in changes.placements}
+    touched |= {change.run.key for change in changes.runs} | {shipment.placement for shipment in report.shipments}
+    doubts = (*unseen_kind_findings(before, plan), *version_doubts(before, plan, touched))
+    return with_findings(report, apply_severities(doubts, plan.settings.severities)) if doubts else report
+
+
+def with_findings(report: Report, more: Iterable[Finding]) -> Report:
+    """The report with more findings. Of one that is there twice, the graver stays."""
+    gravest = {(f.code, f.message, f.object, f.at): f for f in reversed(in_order((*report.findings, *more)))}
+    return _with_verdict(replace(report, findings=in_order(gravest.values())))
 
 
 def _with_verdict(report: Report) -> Report:

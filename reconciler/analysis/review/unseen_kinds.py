@@ -116,7 +116,7 @@ class _Change:
         if self._new_runs:
             for run in self._export.runs.values():
                 stages = run.status.stages_status or ()
-                tasks = (task for s in stages for task in (*s.before_stage_task_status, *s.after_stage_task_status))
+                tasks = (task for s in stages for task in s.tasks)
                 if any(task.approval_request_name and task.conditions for task in tasks):
                     for new in self._new_runs:
                         if new.ref.namespace == run.ref.namespace and new.name.startswith(run.name):

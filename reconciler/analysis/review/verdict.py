@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, repeat
 
-from reconciler.analysis.review.effects import effects_of, names_of, now_in
+from reconciler.analysis.review.effects import Clause, Effect, effects_of, names_of, now_in
 from reconciler.analysis.review.report import Report
 from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.hub import TYPES
 from reconciler.model.findings import Finding, Severity, tally
 from reconciler.model.outline import Verdict
-from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
 
 _MOST_CLAUSES = 3
@@ -30,23 +30,20 @@ _CAVEATS = {
 
 
 def verdict_of(report: Report) -> str:
-    plan, changes = report.plan, report.changes
     errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
     conflicts = [finding.at.file for finding in errors if finding.code == "merge-conflict" and finding.at]
     if conflicts:
         return f"Cannot tell what merging does: it conflicts with the base in {join_truncated(conflicts, 2)}"
-    runs = list(plan.staying_runs.values()) if changes is None else [c.run for c in changes.runs if c.what != "deleted"]
-    faults = [*_faults(report, runs, [each for each in errors if not each.harms])]
-    effects = [*effects_of(report, runs, bool(errors))]
-    clauses = [*faults, *effects][:_MOST_CLAUSES] or [_quiet(report)]
-    if len(faults) + len(effects) > len(clauses):
+    harmless = [error for error in errors if not error.harms]
+    found = [*_faults(report, harmless), *effects_of(report, bool(errors))] or [_quiet(report)]
+    subjects = chain(["Applying" if report.changes is None else "Merging"], repeat("it"))
+    clauses: list[str] = []
+    for clause in found[:_MOST_CLAUSES]:
+        if isinstance(clause, Effect):
+            clause = f"{next(subjects).lower() if clauses else next(subjects)} {clause.predicate}"
+        clauses.append(clause)
+    if found[_MOST_CLAUSES:]:
         clauses.append("and more")
-    # "Merging" is said once.
-    subjects = ["Merging" if changes is not None else "Applying"]
-    for index, clause in enumerate(clauses):
-        if clause.startswith("Merging "):
-            subject = subjects.pop() if subjects else "it"
-            clauses[index] = (subject.lower() if index else subject) + clause.removeprefix("Merging")
     if allowed := sorted({str(each.allowance) for each in report.allowed}):
         clauses.insert(0, f"Allowed: {join_truncated(allowed, 3)}")
     if barred := sorted({str(each.allowance) for each in errors if each.allowance}):
@@ -54,14 +51,15 @@ def verdict_of(report: Report) -> str:
     return "; ".join([*clauses, *_caveats(report)]) + tally(report.findings, Severity.WARNING)
 
 
-def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Iterator[str]:
-    plan, changes = report.plan, report.changes
+def _faults(report: Report, errors: list[Finding]) -> Iterator[Clause]:
+    plan, changes, runs = report.plan, report.changes, report.runs
+    cannot_tell = f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}"
     if plan.export is None:
-        yield f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}: there is no usable export"
+        yield f"{cannot_tell}: there is no usable export"
         return
     unread = {finding for finding in unread_findings(plan) if not finding.code.startswith("refused-")}
     if unbuilt := [finding for finding in errors if finding in unread]:
-        yield f"Cannot tell what {'the hub will do' if changes is None else 'merging does'}: {_gist(unbuilt[0])}"
+        yield f"{cannot_tell}: {_gist(unbuilt[0])}"
         errors = [finding for finding in errors if finding not in unread]
     blamed = {finding.object for finding in report.findings}
     if changes is not None:
@@ -70,7 +68,7 @@ def _faults(report: Report, runs: list[RunPlan], errors: list[Finding]) -> Itera
     aborted = [run for run in runs if run.verdict is Verdict.ABORTS]
     by_merging = [each.run for each in changes.runs if each.what == "aborted"] if changes else []
     if by_merging:
-        yield f"Merging aborts {names_of(by_merging)}{now_in(by_merging)}"
+        yield Effect(f"aborts {names_of(by_merging)}{now_in(by_merging)}")
     if doomed := [run for run in aborted if all(run is not other for other in by_merging)]:
         yield f"{names_of(doomed)} will {'abort' if changes is None else 'still abort'}{now_in(doomed)}"
     for verdict, phrase in (
@@ -102,10 +100,10 @@ def _gist(finding: Finding) -> str:
     return finding.code + (f" in {finding.object.ref}" if finding.object else "")
 
 
-def _quiet(report: Report) -> str:
-    edits, admission = report.edits, report.plan.admission
+def _quiet(report: Report) -> Clause:
+    edits, admission = report.pending.objects, report.plan.admission
     if not edits and report.changes is not None:
-        return "Merging changes no manifest"
+        return Effect("changes no manifest")
     if not (edits or admission.fleet or admission.workloads):
         return "No manifests found, and no run in flight"
     if not edits:
@@ -116,9 +114,9 @@ def _quiet(report: Report) -> str:
     if len(edits) == 1:
         (only,) = edits
         detail = f" ({only.details[-1]})" if only.details and len(only.details[-1]) < 80 else ""
-        return f"Merging {verbs[only.what]} {only.key}{detail}{ending}"
+        return Effect(f"{verbs[only.what]} {only.key}{detail}{ending}")
     parts = [f"{verb} {count(numbers[what], 'object')}" for what, verb in verbs.items() if what in numbers]
-    return f"Merging {', '.join(parts)}{ending}"
+    return Effect(f"{', '.join(parts)}{ending}")
 
 
 def _caveats(report: Report) -> Iterator[str]:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from reconciler.analysis.status.documents import ClusterGroup, RunRecord, StageRecord, WaitRecord
 from reconciler.analysis.status.parts import record_conditions, record_findings
 from reconciler.analysis.status.timeline import extend_timeline
-from reconciler.api.condition_types import PROGRESSING, STARTED, SUCCEEDED
+from reconciler.api.condition_types import PROGRESSING, SUCCEEDED
 from reconciler.api.hub import Hub
-from reconciler.api.meta import FALSE, TRUE, find, status_of
-from reconciler.api.runs import ClusterUpdatingStatus, StageUpdatingStatus
+from reconciler.api.meta import FALSE, TRUE, find
+from reconciler.api.runs import StageUpdatingStatus, Task
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Outline, StageOutline
 from reconciler.model.plan import RunPlan
@@ -70,8 +70,8 @@ def _stages(outline: Outline, progress: tuple[StageUpdatingStatus, ...]) -> tupl
             stage.name,
             _stage_state(done) if done else "pending",
             stage.concurrency,
-            stage.before,
-            stage.after,
+            tuple(map(str, stage.before)),
+            tuple(map(str, stage.after)),
             _groups(stage.clusters, done, outline.overrides),
         )
         for position, stage in enumerate(outline.stages)
@@ -88,18 +88,11 @@ def _stage_state(stage: StageUpdatingStatus) -> str:
     return _PAUSED_STAGES.get(progressing.reason, "updating") if progressing else "pending"
 
 
-def _cluster_state(cluster: ClusterUpdatingStatus) -> str:
-    ended = status_of(cluster.conditions, SUCCEEDED)
-    if ended in (TRUE, FALSE):
-        return "succeeded" if ended == TRUE else "failed"
-    return "updating" if status_of(cluster.conditions, STARTED) == TRUE else "pending"
-
-
 def _groups(
     names: tuple[str, ...], stage: StageUpdatingStatus | None, overrides: Mapping[str, tuple[str, ...]]
 ) -> tuple[ClusterGroup, ...]:
     """Only neighbours are grouped, because the order within a stage is a fact too."""
-    states = {each.cluster_name: _cluster_state(each) for each in stage.clusters} if stage else {}
+    states = {each.cluster_name: each.state for each in stage.clusters} if stage else {}
     alike = groupby(names, lambda name: (states.get(name, "pending"), overrides.get(name, ())))
     return tuple(ClusterGroup(state, used, tuple(members)) for (state, used), members in alike)
 
@@ -114,7 +107,7 @@ def recorded_run(record: RunRecord) -> RecordedRun:
         groups = (group for stage in record.stages for group in stage.clusters if group.overrides)
         outline = Outline(
             record.resource_snapshot_index,
-            tuple(StageOutline(s.name, names_in(s.clusters), s.concurrency, s.before, s.after) for s in record.stages),
+            tuple(map(_stage_outline, record.stages)),
             names_in(record.emptied),
             {name: group.overrides for group in groups for name in group.names},
         )
@@ -129,3 +122,8 @@ def recorded_run(record: RunRecord) -> RecordedRun:
         record.placement,
         record.strategy,
     )
+
+
+def _stage_outline(stage: StageRecord) -> StageOutline:
+    before, after = (tuple(map(Task.parse, gates)) for gates in (stage.before, stage.after))
+    return StageOutline(stage.name, names_in(stage.clusters), stage.concurrency, before, after)

@@ -51,11 +51,11 @@ def _turn(page: Page, turn: Turn) -> None:
         "  ",
         (stage.name, "bold"),
         f" (stage {turn.stage_number} of {turn.stage_count}), position {turn.position} of {len(stage.clusters)} ",
-        f"{order}, {stage.concurrency} at a time: {turn.state}.",
+        f"{order}, {stage.concurrency} at a time: {turn.progress.state}.",
     )
     for when, gates in (("before", stage.before), ("after", stage.after)):
         if gates:
-            page.line(f"  - {when} the stage: {', '.join(gates)}")
+            page.line(f"  - {when} the stage: {', '.join(map(str, gates))}")
 
 
 def _matching_stages(page: Page, explanation: Explanation) -> None:
@@ -137,9 +137,9 @@ def _stage_json(turn: Turn) -> Json:
         "clusterCount": len(turn.stage.clusters),
         "concurrency": turn.stage.concurrency,
         "sortingLabelKey": turn.sorted_by,
-        "before": list(turn.stage.before),
-        "after": list(turn.stage.after),
-        "state": turn.state,
+        "before": list(map(str, turn.stage.before)),
+        "after": list(map(str, turn.stage.after)),
+        "state": turn.progress.state,
     }
 
 

@@ -7,9 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from reconciler.analysis.review.gates import duration
 from reconciler.analysis.review.report import DiffGroup, ObjectDiff, Report, Shipment
-from reconciler.analysis.review.stages import is_skipped, pace_of
 from reconciler.api.meta import Json
-from reconciler.api.scalars import parse_duration
+from reconciler.api.runs import APPROVAL, Task
 from reconciler.api.versions import HubRules
 from reconciler.cli.views.plan_json import allowed_json
 from reconciler.cli.views.report_words import change_lines, group_title, runs_to_show, shipment_summary
@@ -134,8 +133,9 @@ class _Cutter:
 
     def run(self, run: RunPlan, rules: HubRules) -> Json:
         outline = run.outline
-        pace = pace_of(outline, rules) if outline else None
-        done = {each.cluster_name for each in run.status.staged_clusters() if each.succeeded}
+        gates = outline.gates(rules) if outline else []
+        waiting = sum(max(task.wait_nanoseconds, 0) for task in gates)
+        done = run.status.succeeded_clusters()
         stages = [self.stage(each, run, done, rules) for each in outline.stages] if outline else []
         picture = _picture(stages, run.verdict is Verdict.ABORTS)
         if len(picture) <= self.picture_room:
@@ -154,8 +154,8 @@ class _Cutter:
             "size": sum(stage["size"] for stage in stages),
             "done": len(done),
             "emptied": join_truncated(outline.emptied, self.limits.names) if outline else "",
-            "approvals": pace.approvals if pace else 0,
-            "least_wait": duration(pace.waiting) if pace and pace.waiting else None,
+            "approvals": sum(task.type == APPROVAL for task in gates),
+            "least_wait": duration(waiting) if waiting else None,
             "picture": picture,
         }
 
@@ -169,7 +169,7 @@ class _Cutter:
             "before": [_gate(each) for each in stage.before],
             "after": [_gate(each) for each in stage.after],
             "current": run.on_hub and stage.name == run.current_stage,
-            "skipped": is_skipped(stage, rules),
+            "skipped": stage.is_skipped(rules),
         }
 
     def shipment(self, shipment: Shipment) -> Json:
@@ -202,8 +202,8 @@ class _Cutter:
         return {"title": group_title(group, self.limits.names), "unknown": self.text(group.unknown), "diff": lines}
 
 
-def _gate(gate: str) -> str:
-    return gate if gate == "approval" else f"wait {duration(parse_duration(gate.removeprefix('wait ')) or 0)}"
+def _gate(task: Task) -> str:
+    return str(task) if task.type == APPROVAL else f"wait {duration(task.wait_nanoseconds)}"
 
 
 def _picture(stages: list[Json], aborts: bool) -> str:

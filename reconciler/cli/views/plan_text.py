@@ -81,8 +81,8 @@ def print_run(page: Page, run: RunPlan) -> None:
                 stage.name,
                 _progress(done, run),
                 str(stage.concurrency),
-                ", ".join(stage.before) or "-",
-                ", ".join(stage.after) or "-",
+                ", ".join(map(str, stage.before)) or "-",
+                ", ".join(map(str, stage.after)) or "-",
                 join_truncated(stage.clusters, _MOST_CLUSTERS) or "none",
             )
             for stage, done in zip(run.outline.stages, run.status.stages_status or (), strict=False)

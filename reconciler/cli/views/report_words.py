@@ -54,7 +54,7 @@ def _clusters(change: PlacementChange, most: int) -> Iterator[str]:
 def runs_to_show(report: Report) -> list[RunPlan]:
     """Those that the change concerns or, without a base, those that have not finished. Faulty ones first."""
     if report.changes is not None:
-        return [each.run for each in report.changes.runs if each.what != "deleted"]
+        return report.runs
     unfinished = (run for run in report.plan.runs.values() if not run.finished)
     return sorted(unfinished, key=lambda run: {Verdict.READY: 1, Verdict.HOLDS: 2}.get(run.verdict, 0))
 

@@ -13,9 +13,8 @@ from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.merging import Merge, find_base, merging
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.misplaced import refuse_misplaced, refuse_unseen_deletions
-from reconciler.analysis.review.doubts import with_doubts, with_findings
 from reconciler.analysis.review.report import Compared, Report
-from reconciler.analysis.review.reporting import report_on_merge
+from reconciler.analysis.review.reporting import report_on_merge, with_doubts, with_findings
 from reconciler.model.codes import apply_severities
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
 from reconciler.model.harm import Allowance

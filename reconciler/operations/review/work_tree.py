@@ -8,9 +8,8 @@ from reconciler.adapters.files.dir_tree import prefix_in_work_tree
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
-from reconciler.analysis.review.doubts import with_doubts
 from reconciler.analysis.review.report import Report
-from reconciler.analysis.review.reporting import report_on_plan
+from reconciler.analysis.review.reporting import report_on_plan, with_doubts
 from reconciler.workspace import Workspace
 
 

@@ -48,7 +48,7 @@ def _run_faults(plan: RunPlan, runs: RunJudge, told: set[tuple[Ref, str]]) -> It
     run = plan.run
     if not plan.snapshot_index:
         return
-    done = {each.cluster_name for each in plan.status.staged_clusters() if each.succeeded}
+    done = plan.status.succeeded_clusters()
     deliveries = render_run(runs.hub, run, plan.status, runs.admission.scopes, runs.rules)
     for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
         given_up = plan.given_up

@@ -25,7 +25,7 @@ def _gates(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
     ahead = zip(plan.outline.stages if plan.outline else (), plan.status.stages_status or (), strict=False)
     asked: set[str] = set()
     for index, (stage, done) in enumerate(ahead):
-        tasks = (*done.before_stage_task_status, *done.after_stage_task_status)
+        tasks = done.tasks
         approvals = {task.approval_request_name for task in tasks if task.approval_request_name}
         shared = approvals & asked
         asked |= approvals
@@ -33,8 +33,8 @@ def _gates(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
             continue
         where = runs.admission.at(strategy, "spec", "stages", index) if plan.verdict == Verdict.READY else None
         at = where or runs.admission.at(plan.key, "metadata", "name")
-        if not stage.clusters and tasks and runs.rules.empty_stages_are_skipped:
-            gates = " and ".join(dict.fromkeys((*stage.before, *stage.after)))
+        if tasks and stage.is_skipped(runs.rules):
+            gates = " and ".join(dict.fromkeys(map(str, (*stage.before, *stage.after))))
             message = (
                 f"stage {stage.name} of run {run.ref} has no cluster, so the hub skips it together with its {gates}"
             )

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reconciler.analysis.review.report import DiffGroup, ObjectDiff
+from reconciler.api.runs import APPROVAL, Task
 from reconciler.cli.planning import make_report
 from reconciler.cli.views.markdown import to_markdown
 from reconciler.model.escaping import fenced, markdown
@@ -57,7 +58,7 @@ def swollen(report, word, number):
     """The report with that many findings, clusters and diffs, all holding the word."""
     clusters = tuple(f"{word}-{index}" for index in range(min(number, 1000)))
     (change,), (shipment,) = report.changes.runs, report.shipments
-    stages = (StageOutline(word, clusters, 1, ("approval",)),) * 3
+    stages = (StageOutline(word, clusters, 1, (Task(APPROVAL),)),) * 3
     run = replace(change.run, outline=replace(change.run.outline, stages=stages, emptied=clusters))
     diff = ObjectDiff("changed", shipment.placement._replace(name=word), (f"+{word}",) * 20, (word,))
     findings = tuple(
