@@ -131,6 +131,11 @@ class Binding(PlacementChild, frozen=True):
         """Whether its cluster is one that the placement has picked now."""
         return self.metadata.deletion_timestamp is None and self.spec.state != UNSCHEDULED
 
+    @property
+    def has_content(self) -> bool:
+        """Whether its cluster has been sent a resource snapshot, and keeps it."""
+        return bool(self.spec.resource_snapshot_name) and self.spec.state != SCHEDULED and not self.deleting
+
     def reports(self, type_: str) -> bool:
         """Whether the condition is True for the binding's present spec."""
         return is_current(self.status.conditions, type_, self.metadata.generation)

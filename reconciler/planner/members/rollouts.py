@@ -78,7 +78,7 @@ class Outlook:
         placement, export = self.plan.placements[ref], self.plan.export
         if export is None:
             return True
-        bindings = {each.spec.target_cluster: each.spec for each in export.bindings.get(ref, ())}
+        bindings = {each.spec.target_cluster: each.spec for each in export.bindings.get(ref, ()) if each.has_content}
         if ref in self.runs or placement.content.changed or bindings.keys() != set(placement.clusters):
             return False
         newest = {each.name for each in export.resource_snapshots.get(ref, ()) if each.is_latest}

@@ -12,7 +12,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.api.scalars import parse_integer
 from reconciler.api.scopes import Scopes
-from reconciler.api.snapshots import SCHEDULED, ResourceSnapshot
+from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, read_group
@@ -24,7 +24,7 @@ def render_bindings(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -
     by_snapshot: dict[str, dict[str, PickedOverrides]] = {}
     for binding in hub.bindings.get(placement, ()):
         spec = binding.spec
-        if spec.resource_snapshot_name and spec.state != SCHEDULED and not binding.deleting:
+        if binding.has_content:
             picks = PickedOverrides(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
             by_snapshot.setdefault(spec.resource_snapshot_name, {})[spec.target_cluster] = picks
     found: dict[str, RenderedResources] = {}
