@@ -1,20 +1,23 @@
 """The ways in which a plan's content reaches clusters."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal, NamedTuple
 
-from reconciler.api.meta import Ref
+from reconciler.api.meta import Key, Ref
 from reconciler.api.overrides import OverrideSnapshot
+from reconciler.api.placements import Placement
+from reconciler.api.runs import STOP
 from reconciler.api.secrets import equal_but_for_masks
 from reconciler.model.findings import HubFault
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, Plan, RunPlan
 from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides
 from reconciler.planner.overrides.rendering import RenderedResources
-from reconciler.planner.overrides.works import render_content, render_run
+from reconciler.planner.overrides.works import render_bindings, render_content, render_run
 
-Deliveries = Mapping[str, RenderedResources]
+ByCluster = Mapping[str, RenderedResources]
 
 NOTHING = RenderedResources((), None)
 UNKNOWN = RenderedResources(
@@ -23,13 +26,22 @@ UNKNOWN = RenderedResources(
 
 
 @dataclass(frozen=True)
-class Step:
+class Rollout:
+    """What a placement's clusters receive in one go."""
+
+    placement: Placement
     when: Literal["by-run", "not-yet", "on-merge"]
-    deliveries: Deliveries
+    rendered: ByCluster
     run: RunPlan | None = None
 
+    @property
+    def run_key(self) -> Key | None:
+        return self.run.key if self.run else None
 
-class Outlook:
+
+class PendingRollouts:
+    """The rollouts that a plan holds for each placement, rendered when they are asked for."""
+
     def __init__(self, plan: Plan):
         self.plan, self._hub = plan, plan.projected
         self._scopes, self._rules = plan.admission.scopes, plan.settings.rules
@@ -43,11 +55,9 @@ class Outlook:
     def overrides(self, ref: Ref) -> tuple[OverrideSnapshot, ...]:
         return self._picker.candidates(str(ref), self.plan.placements[ref].content.resources)
 
-    def wanted(self, ref: Ref) -> Deliveries:
+    def wanted(self, ref: Ref) -> ByCluster:
         """The placement's content under today's overrides, for the clusters that it picks."""
-        placement = self.plan.placements.get(ref)
-        if placement is None:
-            return {}
+        placement = self.plan.placements[ref]
         content, clusters = placement.content, placement.clusters
         if content.resources:
             return render_content(self._hub, ref, content.resources, clusters, self._scopes, self._rules, self._picker)
@@ -56,22 +66,23 @@ class Outlook:
         ships_blind = not (placement.on_hub or placement.placement.is_external)
         return dict.fromkeys(clusters, UNKNOWN) if ships_blind else {}
 
-    def shipped(self, run: RunPlan) -> Deliveries:
+    def by_run(self, run: RunPlan) -> Rollout:
+        placement = self.plan.placements[run.run.placement]
         emptied = dict.fromkeys(run.outline.emptied if run.outline else (), NOTHING)
         shipped = render_run(self._hub, run.run, run.status, self._scopes, self._rules)
         is_known = run.snapshot_index and not any(not (each.resources or each.fault) for each in shipped.values())
-        if not is_known and self.plan.placements[run.run.placement].content.state is ContentState.UNKNOWN:
+        if not is_known and placement.content.state is ContentState.UNKNOWN:
             shipped = dict.fromkeys(shipped, UNKNOWN)
-        return emptied | shipped
+        return Rollout(placement.placement, "by-run", emptied | shipped, run)
 
-    def steps(self, ref: Ref) -> list[Step]:
-        wanted = self.wanted(ref)
-        if not self.plan.placements[ref].placement.is_external:
-            return [Step("on-merge", wanted)]
-        steps = [Step("by-run", self.shipped(run), run) for run in self.runs.get(ref, ())]
-        for step in steps:
-            wanted = unlike(wanted, step.deliveries)
-        return [*steps, Step("not-yet", wanted)]
+    def rollouts(self, ref: Ref) -> list[Rollout]:
+        placement, wanted = self.plan.placements[ref].placement, self.wanted(ref)
+        if not placement.is_external:
+            return [Rollout(placement, "on-merge", wanted)]
+        rollouts = [self.by_run(run) for run in self.runs.get(ref, ())]
+        for rollout in rollouts:
+            wanted = _unlike(wanted, rollout.rendered)
+        return [*rollouts, Rollout(placement, "not-yet", wanted)]
 
     def is_settled(self, ref: Ref) -> bool:
         """Whether names alone show that its clusters have the newest content, which spares rendering it."""
@@ -97,17 +108,54 @@ class Outlook:
             return False
 
 
-def unlike(deliveries: Deliveries, others: Deliveries) -> Deliveries:
-    """The clusters whose delivery is not the one in `others`. Many clusters share each, so each is compared once."""
+def unsettled_rollouts(plan: Plan, *, in_flight: bool) -> Iterator[Rollout]:
+    """The rollouts that may bring a cluster something new. `in_flight` includes those of the hub's runs."""
+    pending = PendingRollouts(plan)
+    for ref in plan.placements:
+        for rollout in () if pending.is_settled(ref) else pending.rollouts(ref):
+            if in_flight or not (rollout.run and rollout.run.verdict is Verdict.HOLDS):
+                yield rollout
+
+
+def changed_rollouts(before: Plan, after: Plan, concerned: Set[Ref], relabelled: Set[str]) -> Iterator[Rollout]:
+    """The merge's rollouts, with only the clusters to which the base's bring something else."""
+    old, new = PendingRollouts(before), PendingRollouts(after)
+    for ref, placement in after.placements.items():
+        if (
+            ref in concerned
+            or ref not in before.placements
+            or placement.content.resources != before.placements[ref].content.resources
+            or (overrides := new.overrides(ref)) != old.overrides(ref)
+            or (overrides and not relabelled.isdisjoint(placement.clusters))
+        ):
+            for rollout in new.rollouts(ref):
+                yield replace(rollout, rendered=_unlike(rollout.rendered, _on_base(rollout, old, after)))
+
+
+def _on_base(rollout: Rollout, old: PendingRollouts, after: Plan) -> ByCluster:
+    ref = rollout.placement.ref
+    if rollout.run is None:
+        was = old.plan.placements.get(ref)
+        return old.wanted(ref) if was and was.placement.is_external == rollout.placement.is_external else {}
+    state = rollout.run.run.state(after.settings.rules)
+    for run in old.runs.get(ref, ()):
+        # Starting a run is what ships its content. Stopping one ships nothing new.
+        if run.key == rollout.run.key and state in (STOP, run.run.state(old.plan.settings.rules)):
+            return old.by_run(run).rendered
+    return {}
+
+
+def _unlike(rendered: ByCluster, others: ByCluster) -> ByCluster:
+    """The clusters whose resources are not those in `others`. Many clusters share each, so each is compared once."""
     same: dict[tuple[int, int], bool] = {}
     found = {}
-    for cluster, delivery in deliveries.items():
+    for cluster, resources in rendered.items():
         other = others.get(cluster)
-        pair = id(delivery), id(other)
+        pair = id(resources), id(other)
         if pair not in same:
-            same[pair] = other is not None and _alike(delivery, other)
+            same[pair] = other is not None and _alike(resources, other)
         if not same[pair]:
-            found[cluster] = delivery
+            found[cluster] = resources
     return found
 
 
@@ -115,3 +163,28 @@ def _alike(one: RenderedResources, other: RenderedResources) -> bool:
     if one.fault or other.fault:
         return str(one.fault) == str(other.fault)
     return one.resources == other.resources or equal_but_for_masks(one.resources, other.resources)
+
+
+class MemberUpdate(NamedTuple):
+    """Clusters that go from the same resources to the same resources."""
+
+    old: RenderedResources
+    new: RenderedResources
+    clusters: list[str]
+
+
+def member_updates(plan: Plan, rollouts: Iterable[Rollout]) -> Iterator[tuple[Rollout, Iterable[MemberUpdate]]]:
+    """Each rollout, with what it does to its clusters as the export has them."""
+    if plan.export is None:
+        return
+    shipping = (rollout for rollout in rollouts if rollout.rendered)
+    for ref, family in groupby(shipping, lambda rollout: rollout.placement.ref):
+        now = render_bindings(plan.export, ref, plan.admission.scopes, plan.settings.rules)
+        for rollout in family:
+            updates: dict[tuple[int, int], MemberUpdate] = {}
+            for cluster, new in rollout.rendered.items():
+                old = now.get(cluster, NOTHING)
+                if (pair := (id(old), id(new))) not in updates:
+                    updates[pair] = MemberUpdate(old, new, [])
+                updates[pair].clusters.append(cluster)
+            yield rollout, updates.values()

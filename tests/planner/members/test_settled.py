@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from reconciler.analysis.review.shipments import unreleased
-from reconciler.planner.members.rollouts import Outlook
+from reconciler.planner.members.rollouts import PendingRollouts
 from tests.support.recordings import cases
 from tests.support.scenario import Scenario
 
@@ -45,9 +45,9 @@ def test_rendering_everything_finds_the_same(case, monkeypatch):
         for _ in range(number % 3):
             bend(scenario, chance)
         plans.append(scenario.plan())
-    settled = {Outlook(plan).is_settled(ref) for plan in plans for ref in plan.placements}
+    settled = {PendingRollouts(plan).is_settled(ref) for plan in plans for ref in plan.placements}
     fast = list(map(unreleased, plans))
 
-    monkeypatch.setattr(Outlook, "is_settled", lambda *_: False)
+    monkeypatch.setattr(PendingRollouts, "is_settled", lambda *_: False)
     assert fast == list(map(unreleased, plans))
     assert settled == {True, False}
