@@ -23,6 +23,14 @@ def is_unknown(value: object) -> bool:
     return isinstance(value, str) and ("${" in value or value.startswith("ENC["))
 
 
+class IgnoredField(NamedTuple):
+    """A field whose change, or a change to some part of it, makes the owner do nothing."""
+
+    path: FieldPath
+    # It keeps its value also when the owner applies another change.
+    is_kept: bool
+
+
 @dataclass(frozen=True)
 class Owner:
     """The Flux or Argo CD object that applies a manifest, and how it treats it."""
@@ -41,6 +49,13 @@ class Owner:
     creates_only: bool = False
     # False while it is suspended.
     is_active: bool = True
+    # What holds it back while it is not active. It continues a sentence that starts with its name.
+    idle_because: str = "is suspended, and prunes only once it resumes"
+    # It applies a change only when someone tells it to.
+    is_manual: bool = False
+    # False for a Namespace that it makes for its objects, and does not count among them.
+    tracks: bool = True
+    ignored: tuple[IgnoredField, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -165,6 +180,8 @@ class Admission:
     findings: tuple[Finding, ...]
     # The owners with an unreadable file or a document without a usable identity, so that an absence proves nothing.
     incomplete: frozenset[Key | None]
+    # All that was offered, hooks without a name included.
+    documents: tuple[Manifest, ...] = ()
     # Of the objects that git had and the manifests lack: those that stay on the hub, and those that may still be git's.
     abandoned: frozenset[Key] = frozenset()
     unjudged: frozenset[Key] = frozenset()

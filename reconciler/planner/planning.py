@@ -18,6 +18,7 @@ from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.settings import Settings
 from reconciler.planner.admission import admit
 from reconciler.planner.admission.departures import Departures, Fate
+from reconciler.planner.admission.syncs import as_synced
 from reconciler.planner.checks import advice
 from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions
 from reconciler.planner.checks.hub_version import version_findings
@@ -72,6 +73,7 @@ def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
 
     An object has left git if the prior state or the base branch has it and the manifests do not.
     """
+    inputs = as_synced(inputs)
     manifests, settings, base = inputs.manifests, inputs.settings_in_force, inputs.base
     departures = Departures(inputs)
 

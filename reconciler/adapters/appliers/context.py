@@ -93,6 +93,8 @@ class Context:
         self.found: dict[Key, Manifest | None] = {}
         self.searched: set[tuple[str, str]] = set()
         self.claimed: set[str] = set()
+        # For a folder that is read without kustomize, how to have a file in it applied.
+        self.ways_in: dict[str, str] = {}
         self.followed: set[str] = set()
 
     def objects_in(self, file: str) -> Manifests:

@@ -45,7 +45,9 @@ def follow(
     parts = [reading.manifests(is_anything_ours=bool(names)) for reading in readings]
     accounted = {file for reading in readings for file in reading.context.tree.opened}
     accounted.update(file for part in parts for file, _ in part.skipped)
-    whole = combined([rest, *parts, *walk.faults, *leftovers(shared, config, _folders_read(readings), accounted)])
+    ways_in = {folder: way for reading in readings for folder, way in reading.context.ways_in.items()}
+    left = leftovers(shared, config, _folders_read(readings), accounted, ways_in)
+    whole = combined([rest, *parts, *walk.faults, *left])
     read = {manifest.file for manifest in whole.documents}
     return replace(whole, skipped=tuple(each for each in whole.skipped if each[0] not in read), followed=tuple(names))
 

@@ -17,7 +17,11 @@ from reconciler.model.settings import Config
 
 
 def leftovers(
-    tree: Tree, config: Config, folders: Mapping[str, Key | None], accounted: Collection[str]
+    tree: Tree,
+    config: Config,
+    folders: Mapping[str, Key | None],
+    accounted: Collection[str],
+    ways_in: Mapping[str, str],
 ) -> Iterator[Manifests]:
     """`folders` has the owner of each folder that was read, and None where it is unknown what is applied."""
     ignores, ours = matcher(config.ignore), {config.paths.hub, config.paths.status, config.paths.templates}
@@ -31,7 +35,12 @@ def leftovers(
         owner = folders.get(above[-1]) if above else None
         is_unlisted_base = posixpath.basename(file) in KUSTOMIZATION_NAMES
         owner = folders.get(above[-2]) if is_unlisted_base and owner is None and len(above) > 1 else owner
-        if owner is None or not file.lower().endswith(SUFFIXES) or ignores(file) or folder_among(file, ours):
+        if (
+            owner is None
+            or not file.lower().removesuffix(".txt").endswith(SUFFIXES)
+            or ignores(file)
+            or folder_among(file, ours)
+        ):
             continue
         data = tree.read(file)
         if b"kind: Component" not in data if is_unlisted_base else read_objects(data, file, expected=False).documents:
@@ -40,6 +49,7 @@ def leftovers(
             hint = "add it to `resources` in a kustomization, or list it under `ignore`"
             if not file.endswith((".yaml", ".yml")):
                 hint = f"rename it to end in .yaml, {hint}"
-            yield skipped(
-                file, f"is not applied by {owner}", finding("not-in-kustomization", message, hint, Position(file, 1))
-            )
+            code = "not-in-kustomization"
+            if way_in := ways_in.get(next(folder for folder in reversed(above) if folder in folders)):
+                code, hint = "file-not-read", f"{way_in}, or list it under `ignore`"
+            yield skipped(file, f"is not applied by {owner}", finding(code, message, hint, Position(file, 1)))

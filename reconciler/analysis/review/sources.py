@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from reconciler.analysis.review.edits import manifests_by_key
+from reconciler.analysis.review.syncs import ignored_changes, manual_syncs
 from reconciler.api.meta import Json, Key
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import Finding, Position, Severity
@@ -33,6 +34,8 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
             yield from source.findings
     yield from _given_up(before, after)
     yield from _not_applied(before, after)
+    yield from ignored_changes(before, after)
+    yield from manual_syncs(before, after)
     yield from _moved(before, after)
     yield from _new_unknowns(before, after)
 
@@ -93,9 +96,9 @@ def _not_applied(before: Plan, after: Plan) -> Iterator[Finding]:
             held.append(Withheld(key, manifest, f"{manifest.owner.key} only creates it, and never updates it"))
     for key, manifest in earlier.items():
         source = after.inputs.manifests.by_owner.get(manifest.owner.key) if manifest.owner else None
-        is_idle = source and source.owner and source.state is SourceState.READ and not source.owner.is_active
-        if is_idle and key not in new and key not in now:
-            held.append(Withheld(key, manifest, f"{manifest.owner_key} is suspended, and prunes only once it resumes"))
+        owner = source.owner if source and source.state is SourceState.READ else None
+        if owner and not owner.is_active and key not in new and key not in now:
+            held.append(Withheld(key, manifest, f"{owner.key} {owner.idle_because}"))
     for each in held:
         message = f"the change to {each.key} does not reach the hub, and was not checked: {each.reason}"
         at = each.manifest.at() if each.key in new or each.key in now else Position(each.manifest.file)

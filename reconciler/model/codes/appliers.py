@@ -14,6 +14,23 @@ CODES: tuple[Code, ...] = (
         "Mend what the message names.",
     ),
     Code(
+        "source-not-understood",
+        "A source needs a plugin, Jsonnet, a generator or a field that is not evaluated, so its objects are unknown.",
+        "Render it in CI, and pass the result as `--manifests` and `--base-manifests`.",
+    ),
+    Code(
+        "sync-is-manual",
+        "A change edits what an Application without `automated` applies. The plan shows it as synced, without pruning.",
+        "Sync it after the merge.",
+        Severity.WARNING,
+    ),
+    Code(
+        "revision-in-manifests",
+        "An Application puts the commit into its objects, so every commit changes them. Plans do not show that.",
+        "Write the value in git.",
+        Severity.WARNING,
+    ),
+    Code(
         "change-not-applied",
         "A change edits an object that its applier leaves alone, as while it is suspended. The edit was not checked.",
         "Lift what holds it back in the same change, to see what it does.",

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
+from reconciler.api.argocd import is_generated_hook, is_run
 from reconciler.api.hub import TYPES, Hub
 from reconciler.api.meta import FleetObject, Key, dig, group_and_version
 from reconciler.api.scopes import Scopes
@@ -20,8 +21,9 @@ from reconciler.planner.admission.kinds import is_authored, is_hub_made, served_
 from reconciler.planner.admission.metadata import validate_metadata
 from reconciler.planner.admission.schema_errors import validate_schema, validate_top_level
 from reconciler.planner.admission.storing import ApplyRequest, store
+from reconciler.planner.admission.syncs import named_for_next_sync
 from reconciler.planner.admission.webhooks import validate_across_objects
-from reconciler.planner.admission.workloads import is_generated_hook, validate_workload
+from reconciler.planner.admission.workloads import validate_workload
 
 _SHAPE_CODES = {
     f"refused-{what}" for what in ("kind", "name", "label", "type", "value", "unknown-field", "missing-field")
@@ -59,13 +61,18 @@ def admit(
     for manifest in manifests.documents:
         if key := stored_key(manifest, scopes, settings.default_namespace):
             definitions.setdefault(key, []).append(manifest)
-        elif not is_generated_hook(manifest):
+        elif not is_generated_hook(manifest.body):
             builder.add_nameless(manifest)
+        elif is_run(manifest.body):
+            builder.check_hook(named_for_next_sync(manifest))
     for key in sorted(definitions):
         builder.add(key, definitions[key])
     builder.run_webhooks(frozenset(removed))
     findings = in_order((*manifests.findings, *builder.findings))
-    return Admission(builder.fleet, builder.workloads, builder.refused, scopes, findings, frozenset(builder.incomplete))
+    incomplete = frozenset(builder.incomplete)
+    return Admission(
+        builder.fleet, builder.workloads, builder.refused, scopes, findings, incomplete, manifests.documents
+    )
 
 
 @dataclass
@@ -88,6 +95,11 @@ class _AdmissionBuilder:
         _, errors = self._check(manifest, Key(group, manifest.body["kind"], "", ""), None)
         # The other rules need to know which object this is.
         self._report(manifest, None, (error for error in errors if error.code in _SHAPE_CODES))
+
+    def check_hook(self, manifest: Manifest) -> None:
+        """A run that no sync is about to start must still be one that the hub accepts."""
+        if key := stored_key(manifest, self.scopes, self.settings.default_namespace):
+            self._report(manifest, key, self._check(manifest, key, None)[1])
 
     def add(self, key: Key, definitions: list[Manifest]) -> None:
         if is_hub_made(key.group, key.kind):

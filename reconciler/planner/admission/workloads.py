@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from reconciler.api.meta import Key, dig
+from reconciler.api.meta import Key
 from reconciler.model.manifests import Manifest
 from reconciler.model.settings import Settings
 from reconciler.planner.admission.field_errors import FieldError, dotted, unknown_field, wrong_type
@@ -14,13 +14,6 @@ _VALUE_MAPS = {"Secret": {"data": True, "stringData": False}, "ConfigMap": {"dat
 _OTHER_FIELDS = ("apiVersion", "kind", "metadata", "immutable", "sops")
 _DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[A-Za-z0-9._-]{1,253}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
-
-
-def is_generated_hook(manifest: Manifest) -> bool:
-    """Whether Argo CD creates the object anew on each sync, so that it needs no name and is no desired state."""
-    metadata = manifest.body.get("metadata")
-    is_hook = any(dig(metadata, "annotations", name) for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
-    return is_hook and bool(dig(metadata, "generateName"))
 
 
 def validate_workload(manifest: Manifest, key: Key, settings: Settings) -> Iterator[FieldError]:
