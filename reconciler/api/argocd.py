@@ -34,7 +34,7 @@ def runs_on_sync(body: Json) -> bool:
 
 
 def is_run(body: Json) -> bool:
-    return body["kind"].endswith("StagedUpdateRun") and body["apiVersion"].startswith(f"{PLACEMENT_GROUP}/")
+    return str(body["kind"]).endswith("StagedUpdateRun") and str(body["apiVersion"]).startswith(f"{PLACEMENT_GROUP}/")
 
 
 def is_kept_hook(body: Json) -> bool:

@@ -32,7 +32,8 @@ def recorded_owner(fields: Fields) -> Owner | None:
     recorded = fields.get(_OWNER)
     if not isinstance(recorded, dict) or len(parts := str(recorded.get("key")).split("/", 3)) != len(Key._fields):
         return None
-    return Owner(Key(*parts), *(recorded.get(flag) is True for flag in _FLAGS))
+    prunes, cascades, exempt = (recorded.get(flag) is True for flag in _FLAGS)
+    return Owner(Key(*parts), prunes, cascades, exempt)
 
 
 class Departures:
