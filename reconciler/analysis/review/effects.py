@@ -49,6 +49,7 @@ def effects_of(report: Report, has_errors: bool) -> Iterator[Clause]:
     to_newcomers = [each for each in shipments if gained.get(each.placement, set()).issuperset(each.clusters)]
     yield from _shipping([each for each in shipments if all(each is not other for other in to_newcomers)])
     if changes is not None:
+        yield from _by_pending_runs(shipments, changes)
         yield from _run_edits(changes)
         yield from _placement_edits(changes, to_newcomers)
     else:
@@ -128,6 +129,15 @@ def _shipping(shipments: list[Shipment]) -> Iterator[str]:
             losing = f", losing {join_truncated(dropped, 1)}" if dropped else ""
             names = join_truncated([each.placement.ref for each in found], 2)
             yield f"{names} change{s}{losing}, and {ending.format(s=s)}"
+
+
+def _by_pending_runs(shipments: list[Shipment], changes: Changes) -> Iterator[Clause]:
+    """A run that is merged and that the hub has not initialized takes this change along."""
+    named = {each.run.key for each in changes.runs}
+    if found := [(each.placement, each.run) for each in shipments if each.run and each.run not in named]:
+        placements, runs = (join_truncated([key.ref for key in keys], 2) for keys in zip(*found, strict=True))
+        s = "s" * (len(found) == 1)
+        yield f"{placements} change{s}, and ship{s} by {runs}, merged earlier"
 
 
 def _run_edits(changes: Changes) -> Iterator[Clause]:

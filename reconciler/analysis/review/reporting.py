@@ -56,6 +56,7 @@ def report_on_merge(
     own = tuple(_hiding_harm(each, changes) for each in own)
     shipments = changed_by_merging(before, after, changes) if changes else ()
     remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
+    remarks = (*remarks, *_weakened_gates(changes, after))
     # By the base's settings, or a change could play down the very remark that it edits them.
     findings = in_order((*own, *harm.findings, *apply_severities(remarks, before.settings.severities)))
     changes = replace(changes, resolved=resolved)
@@ -69,6 +70,13 @@ def _hiding_harm(found: Finding, changes: Changes) -> Finding:
         each.run.key == found.object and (each.what == "added" or each.new_state == RUN) for each in changes.runs
     )
     return replace(found, severity=Severity.ERROR) if is_hiding else found
+
+
+def _weakened_gates(changes: Changes, after: Plan) -> Iterator[Finding]:
+    for edit in (edit for edit in changes.objects if edit.gates_weakened):
+        message = f"this change {join_truncated(edit.gates_weakened, 3)} in {edit.key}"
+        hint = "check that later runs are meant to be held up less"
+        yield finding("gate-weakened", message, hint, after.admission.at(edit.key, "spec", "stages"), edit.key)
 
 
 def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:

@@ -19,6 +19,12 @@ CODES: tuple[Code, ...] = (
         "Mend that file first.",
     ),
     Code(
+        "gate-weakened",
+        "The change takes an approval or a wait out of a strategy, or shortens a wait.",
+        "Check that it is meant. To forbid it, make this code an error under `severities`.",
+        Severity.WARNING,
+    ),
+    Code(
         "next-run-blocked",
         "After the change, a new run with the strategy that the placement last used could not initialize.",
         "Put each picked cluster into exactly one stage, with an integer in that stage's sorting label.",

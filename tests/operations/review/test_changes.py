@@ -98,7 +98,7 @@ def test_a_relabel_without_any_run_names_the_stages(settled, was_in_git):
 def test_a_gate_that_goes_is_in_the_verdict_even_without_a_run(settled):
     settled.edit(PLACEMENTS, APPROVAL, "")
     assert settled.plan("-o", "markdown").stdout.startswith(
-        "### \u26a0\ufe0f Merging removes the approval after stage canary\n"
+        "### \u26a0\ufe0f Merging removes the approval after stage canary (1 warning)\n"
     )
 
 
