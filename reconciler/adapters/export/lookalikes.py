@@ -12,11 +12,12 @@ from enum import Enum, auto
 
 from reconciler.adapters.export import stable_reader
 from reconciler.adapters.export.faults import ExportFault
-from reconciler.adapters.export.kubectl_output import as_utf8
+from reconciler.adapters.export.kubectl_output import as_utf8, read_output
 from reconciler.adapters.export.stable_format import INDEX, INDEX_KIND, PART_KIND, Index
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree import Entry
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
+from reconciler.api.hub import TYPES
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 
 ReadMany = Callable[[Iterable[str]], Iterator[bytes]]
@@ -54,12 +55,26 @@ def manifests_among(entries: list[Entry], read_many: ReadMany, prefix: str) -> l
     found, doubtful = set(forms.values()), {_Form.MANIFEST}
     if _Form.OBJECTS_OF_A_HUB not in found:
         doubtful |= {_Form.SAVED_OBJECTS} if _Form.LIST_OF_A_HUB in found else {_Form.SAVED_OBJECTS, _Form.SAVED_LIST}
+    if _Form.SAVED_OBJECTS in doubtful & found and _Form.LIST_OF_A_HUB in found:
+        forms |= dict.fromkeys(_missing_from_lists(forms, read_many), _Form.OBJECTS_OF_A_HUB)
     return [
         path
         for path, form in forms.items()
         # A List that is cut short is a damaged export.
         if form in doubtful and not (form is _Form.SAVED_LIST and _is_damaged(next(read_many([path])), path))
     ]
+
+
+def _missing_from_lists(forms: dict[str, _Form], read_many: ReadMany) -> Iterator[str]:
+    """The files of saved objects that complete the export: they have only KubeFleet's kinds, and none of its Lists'."""
+    lists = [path for path, form in forms.items() if form in (_Form.LIST_OF_A_HUB, _Form.SAVED_LIST)]
+    saved = [path for path, form in forms.items() if form is _Form.SAVED_OBJECTS]
+    with suppress(ExportFault):
+        listed = {stored.key.kind for data in read_many(lists) for stored in read_output(data).objects}
+        for path, data in zip(saved, read_many(saved), strict=True):
+            kinds = {manifest.written_key.kind for manifest in read_objects(data, path, expected=False).documents}
+            if listed and kinds <= TYPES.keys() - listed and b"resourceVersion" in data:
+                yield path
 
 
 def may_be_manifest(path: str) -> bool:

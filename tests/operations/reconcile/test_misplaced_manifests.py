@@ -87,3 +87,11 @@ def test_with_the_setting_changed_they_are_manifests(tmp_path):
 def test_a_file_of_the_users_with_one_of_our_names_is_not_overwritten(tmp_path, path):
     repo = fleet(tmp_path / "repo", export=False, extra={path: '{"mine": true}'})
     assert path in refusal(repo, "--hub", export_file(tmp_path, 1))
+
+
+@pytest.mark.parametrize(("is_listed_too", "exit_code"), [(False, 0), (True, 3)])
+def test_a_saved_object_is_a_part_of_the_export_only_if_that_lacks_its_kind(tmp_path, is_listed_too, exit_code):
+    (strategy,) = (stored for stored in items(1) if stored["kind"] == "ClusterStagedUpdateStrategy")
+    listed = [stored for stored in items(1) if is_listed_too or stored != strategy]
+    files = {"hub/all.json": as_export(listed), "hub/rings.json": json.dumps(strategy)}
+    assert run("plan", "--repo", fleet(tmp_path / "repo", export=False, extra=files)).exit_code == exit_code
