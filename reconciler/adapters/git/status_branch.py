@@ -18,8 +18,7 @@ from reconciler.model.words import timestamp
 def unfetched(repository: Repository, config: Config, *, in_review: bool = False) -> Iterator[Finding]:
     """For a clone without the status branch: a shallow or single-branch one would lack it even if it existed."""
     branch, remote = config.status_branch, config.remote
-    fetches = repository.ask("config", "--get-all", f"remote.{remote}.fetch")
-    if fetches and (repository.is_shallow or "*" not in fetches):
+    if repository.may_lack_branches(remote):
         yield finding(
             "status-branch-not-fetched",
             f"this clone has only a part of {remote}, without the status branch {branch}, so no record there was read",

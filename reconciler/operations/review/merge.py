@@ -61,9 +61,10 @@ def review_merge(
         report = report_on(merged)
         if second_side := judging.second_side:
             report = _stricter(report, report_on(second_side))
+        unseen = list(remarks.pruned_hub_objects(report))
         if exporter.export.is_stable and hub is None:
-            unfetched = remarks.unfetched_traces(repository, remote, report)
-            report = with_findings(report, apply_severities(unfetched, base.config.severities))
+            unseen += remarks.unfetched_traces(repository, remote, report)
+        report = with_findings(report, apply_severities(unseen, base.config.severities))
         # A change must not choose how it is presented to those who review it.
         templates = read_templates(merge.base, base.config.paths.templates)
         return _as_the_author_has_it(replace(report, prefix=repository.prefix, templates=templates), merge, merged)

@@ -88,7 +88,8 @@ def lagging_base(repository: Repository, name: str, commit: str, remote: str) ->
 
 def unfetched_traces(repository: Repository, remote: str, report: Report) -> Iterator[Finding]:
     """For a change that is scheduled by properties, in a clone that may lack their newest values."""
-    changes = report.changes or report.unapplied
+    if (changes := report.changes) is None:
+        return
     changed = {change.key for change in changes.objects} | {change.key for change in changes.placements}
     placements = report.plan.projected.placements.values()
     readers = [each.key for each in placements if each.key in changed and each.policy.reads_properties]
@@ -102,3 +103,14 @@ def unfetched_traces(repository: Repository, remote: str, report: Report) -> Ite
             "which this clone has not fetched",
             f"git remote set-branches {remote} '*' && git fetch {'--unshallow ' * repository.is_shallow}{remote}",
         )
+
+
+def pruned_hub_objects(report: Report) -> Iterator[Finding]:
+    """Plans ignore a manifest of what the hub makes. The applier does not, when it leaves git."""
+    if report.changes is None or not report.plan.settings.prune:
+        return
+    for gone in report.changes.resolved:
+        if gone.code == "hub-made-object":
+            message = f"{gone.object} leaves git; if it was ever applied, the applier deletes the hub's own"
+            hint = "first exempt it from pruning: a deleted binding empties its cluster"
+            yield finding("hub-made-object", message, hint, None, gone.object)

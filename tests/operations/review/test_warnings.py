@@ -1,6 +1,9 @@
 """Warnings that only a comparison with the base can give."""
 
+import json
+
 from tests.operations.review.branches import PLACEMENTS, cluster, codes
+from tests.support.recordings import Case
 
 
 def test_a_strategy_that_leaves_clusters_out_blocks_the_next_run(settled):
@@ -23,3 +26,11 @@ def test_a_change_that_edits_the_export_is_told_so(settled):
     _, plan = settled.json()
     assert codes(plan["findings"]) == ["export-edited"]
     assert plan["findings"][0]["file"] == path
+
+
+def test_a_binding_that_leaves_git_may_be_pruned_from_the_hub(settled):
+    binding = next(item for item in Case("lifecycle/07-succeeded").items() if item["kind"].endswith("Binding"))
+    settled.on_main({"manifests/binding.json": json.dumps(binding)})
+    settled.commit({"manifests/binding.json": None})
+    (finding,) = settled.json()[1]["findings"]
+    assert (finding["severity"], "the applier deletes the hub's own" in finding["message"]) == ("warning", True)
