@@ -1,0 +1,26 @@
+"""Credentials that only the hub has stay there, also where a command reads it live."""
+
+import random
+
+from reconciler.api.secrets import MASK
+from tests.cli.test_no_credential_leaks import credential, planted_fleet, repository
+from tests.support import gitrepos
+from tests.support.apiserver import api_server  # noqa: F401
+from tests.support.cli import run
+from tests.support.credentials import spellings
+
+
+def test_what_reads_a_live_hub_stores_logs_and_sends_no_planted_credential(tmp_path, api_server, server):  # noqa: F811
+    it = credential(random.Random(2))
+    fleet = planted_fleet(it)
+    api_server.load(fleet.items)
+    repo, _ = repository(tmp_path, fleet)
+    live = ("--repo", repo, "--kubeconfig", api_server.kubeconfig)
+    webhook = ("--webhook-url", f"http://{server.address}/hook")
+    results = [run("reconcile", "--from-cluster", "--log-format", "json", *webhook, *live)]
+    results += [run("export", "--refresh", *live), run("init", "--from-cluster", *live)]
+    assert [result.exit_code for result in results] == [0, 0, 0]
+    gitrepos.commit(repo)
+    texts = [*(result.output for result in results), *server.texts, gitrepos.git(repo, "log", "--all", "--patch")]
+    assert server.texts and MASK in texts[-1]
+    assert not any(spelling in text for text in texts for spelling in spellings(it))
