@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Concatenate, ParamSpec
 
@@ -23,6 +23,14 @@ FINE, FINDINGS, USAGE, COULD_NOT_RUN, CHANGES = 0, 1, 2, 3, 4
 
 def exit_code(findings: Iterable[Finding], fail_on: str) -> int:
     return FINDINGS if fail_on != "never" and any_at_least(findings, Severity(fail_on)) else FINE
+
+
+def fail_on_errors(findings: Sequence[Finding]) -> None:
+    """For a command whose output has no place for findings: they go to stderr, and an error ends it."""
+    for finding in findings:
+        say(f"{finding.severity}: {finding.at}: {finding.message} ({finding.code})\n  fix: {finding.hint}")
+    if code := exit_code(findings, "error"):
+        click.get_current_context().exit(code)
 
 
 def piped() -> bytes:

@@ -40,10 +40,7 @@ def command(
             f"  To plan with this copy: reconciler plan --hub {repo / name}\n"
             f"  To record it on the branch: reconciler reconcile --hub {repo / name}"
         )
-    tracked = credentials_left(repo, status_branch)
-    for fault in tracked:
-        terminal.say(f"{fault.severity}: {fault.at}: {fault.message} ({fault.code})\n  fix: {fault.hint}")
-    click.get_current_context().exit(terminal.exit_code(tracked, "error"))
+    terminal.fail_on_errors(credentials_left(repo, status_branch))
 
 
 def _show(hub: Hub, folder: str, written: bool, output: str) -> None:

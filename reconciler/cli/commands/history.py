@@ -62,6 +62,7 @@ def command(
             found = cluster_state(trail, cluster, at)
         else:
             found = _of_run(trail, run) if run else read_history(trail)
+        exposed = trail.tracked_credentials()
     if isinstance(found, ClusterState):
         terminal.show(_state_view(found, output))
         notes = found.notes
@@ -73,6 +74,7 @@ def command(
         notes = shown.notes
     if output == "csv" and notes:
         terminal.say("\n".join(notes))
+    terminal.fail_on_errors(exposed)
 
 
 def _of_run(trail: Trail, text: str) -> History:

@@ -35,10 +35,12 @@ def command(
     trail = Trail.open(repo, status_branch)
     with closing(trail.repository), terminal.progress("Replaying the status commits"):
         verification = verify(trail, revisions, hub_version, accept)
+        exposed = trail.tracked_credentials()
     if output == "json":
         terminal.show_json(verification_document(verification))
     else:
         terminal.show_page(print_verification, verification)
+    terminal.fail_on_errors(exposed)
     unproved = not verification.results or verification.unaccepted(
         VerifyOutcome.OTHER_VERSION, VerifyOutcome.CANNOT_BE_REPLAYED
     )

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reconciler.adapters.config import load_config
+from reconciler.adapters.export.stable_format import INDEX
 from reconciler.adapters.files.dir_tree import DirTree
+from reconciler.adapters.git.exposure import Scanner, holds_secret
 from reconciler.adapters.git.log import FileChange, Log
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.status.codec import Damaged, decode
@@ -18,7 +20,8 @@ from reconciler.adapters.status.digests import status_digest
 from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.adapters.status.reading import read_files, read_provenance
 from reconciler.analysis.status.documents import Provenance
-from reconciler.model.findings import CannotRun
+from reconciler.model.codes import apply_severities
+from reconciler.model.findings import CannotRun, Finding
 from reconciler.model.settings import Config
 
 UNSHALLOW = "`git fetch --unshallow` (in CI, `fetch-depth: 0`) brings the rest"
@@ -99,6 +102,15 @@ class Trail:
             with suppress(Damaged):
                 if data:
                     yield change.commit.id, decode(data, Provenance, change.path)
+
+    def tracked_credentials(self) -> tuple[Finding, ...]:
+        """Kubectl's exports with credentials that git tracks. What an earlier release masked less fails no audit."""
+        scanner, folder, branch = Scanner(self.repository), self.config.paths.hub, self.config.status_branch
+        tree, index = self.repository.tree(self.tip), f"{folder}/{INDEX}"
+        found = [] if (self.repository.root / index).exists() else list(holds_secret(scanner.in_index(folder)))
+        if branch and not tree.entries(index):
+            found += holds_secret(scanner.in_tree(tree, folder), branch)
+        return apply_severities(found, self.config.severities)
 
     @classmethod
     def open(cls, repo: Path, status_branch: str | None) -> "Trail":

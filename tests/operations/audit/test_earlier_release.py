@@ -54,6 +54,9 @@ def versions(repo):
 @pytest.mark.parametrize("name", RECORDS)
 def test_it_opens_and_verifies_before_and_after_a_pass_of_today(clone, name):
     repo = clone(name)
+    if name == "tracked-secret":
+        assert "export-holds-secret" in run("verify", "--repo", repo).stderr
+        gitrepos.commit(repo, {"hub/export.json": None})
     for command in ("status", "history"):
         assert bool(run_json(command, "--repo", repo)[1]["runs"]) == (name != "report-diff")
     assert versions(repo) == ["0.1.0"] * RECORDS[name]

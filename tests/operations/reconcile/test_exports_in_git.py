@@ -43,11 +43,19 @@ def test_every_command_fails(tmp_path, settings):
     inspecting = (f"{each} shop-1-0 --cluster canary-us" for each in ("render", "explain"))
     others = ("validate", "plan", given, "plan --base main", "status", "release shop --dry-run")
     # The second pass knows without planning that nothing is new.
-    for command in (*others, *inspecting, "reconcile", "reconcile", "plan"):
+    for command in (*others, *inspecting, "reconcile", "reconcile", "plan", "history", "verify"):
         result = run(*command.split(), "--repo", repo)
         assert result.exit_code in (1, 3), command
         assert (CODE in result.output, "Secret/shop/db" in result.output, VALUE in result.output) == (True, True, False)
     assert VALUE not in git(repo, "log", "--all", "--patch", "--grep=Reconciler-Version")
+
+
+def test_a_comment_fails_and_names_no_value(tmp_path, github):
+    repo = make(tmp_path, **{"hub/export.json": RAW})
+    result = run("comment", "--repo", repo, "--base", "main", env=github.env)
+    assert result.exit_code == 1, result.output
+    (comment,) = github.comments
+    assert (CODE in comment.body, VALUE in comment.body) == (True, False)
 
 
 @pytest.mark.parametrize("path", ["hub/export.json", "elsewhere/export.json"])
