@@ -22,5 +22,6 @@ def test_what_reads_a_live_hub_stores_logs_and_sends_no_planted_credential(tmp_p
     assert [result.exit_code for result in results] == [0, 0, 0]
     gitrepos.commit(repo)
     texts = [*(result.output for result in results), *server.texts, gitrepos.git(repo, "log", "--all", "--patch")]
-    assert server.texts and MASK in texts[-1]
+    assert server.texts
+    assert MASK in texts[-1]
     assert not any(spelling in text for text in texts for spelling in spellings(it))
