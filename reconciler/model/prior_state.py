@@ -38,6 +38,8 @@ class Doubt(NamedTuple):
     object: Key
     # Git lacks the object, and may have had it. Otherwise it is a masked value that is in doubt.
     may_be_deleted: bool = False
+    # With `may_be_deleted`: it is only fields that git may lack. If the object is the owner, those of any object.
+    in_part: bool = False
 
 
 @dataclass(frozen=True)

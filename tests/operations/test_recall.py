@@ -336,6 +336,22 @@ def test_a_deleted_fleet_object_is_seen_without_status_files(kind, tmp_path):
     assert name in json.dumps(run_json("plan", "--repo", shop.repo)[1]["removed"])
 
 
+@pytest.mark.parametrize(
+    ("delete", "doubt"),
+    [
+        (delete_field, "git once had more fields in ConfigMap/shop/extra."),
+        (lambda shop: shop.scenario.drop_from_git("Override"), "git once had ResourceOverride/shop/scale."),
+    ],
+)
+def test_a_shallow_clone_without_status_files_cannot_tell_what_has_left_git(delete, doubt, tmp_path):
+    shop = with_extra(tmp_path, "exported")
+    assert shop.step(repo=shop.shallow_clone())["step"] == "nothing"
+    shutil.rmtree(tmp_path / "shallow")
+    delete(shop)
+    shop.merge()
+    assert shop.step(repo=shop.shallow_clone())["summary"].startswith(f"Cannot tell whether {doubt}")
+
+
 def test_an_object_that_git_never_had_is_no_change_but_only_its_history_tells(tmp_path):
     shop = with_extra(tmp_path, "exported", in_git=False)
     assert shop.step()["step"] == "nothing"

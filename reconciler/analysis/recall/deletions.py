@@ -1,17 +1,20 @@
 """Without status files: the objects and fields that have left git, and that the hub still has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from reconciler.analysis.recall.dating import Lacks, Timeline
+from reconciler.analysis.recall.dating import Lacks, Timeline, families
 from reconciler.api.hub import EPOCH
 from reconciler.api.masked_values import objects_in, value_at
 from reconciler.api.meta import Json, Key
+from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.snapshots import ResourceSnapshot
+from reconciler.model.plan import Plan
 from reconciler.model.prior_state import Doubt, Fields, Inventory
 from reconciler.planner.admission.departures import with_owner
 from reconciler.planner.projection.snapshots import newest_master
-from reconciler.planner.selection.field_paths import absent_from
+from reconciler.planner.selection.field_paths import absent_from, skeleton
+from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.stored_form import stored_form
 from reconciler.planner.selection.workloads import fields_set_in
 
@@ -49,7 +52,7 @@ def earlier_inventory(timeline: Timeline) -> Inventory:
 
 
 def doubts(timeline: Timeline, known: Inventory) -> Iterator[Doubt]:
-    """The objects that git lacks, in the snapshots that are older than all of its history that was read."""
+    """What git may have lost, in the snapshots that are older than all of its history that was read."""
     if timeline.history.is_complete:
         return
     for master, held in _newest_contents(timeline):
@@ -58,6 +61,31 @@ def doubts(timeline: Timeline, known: Inventory) -> Iterator[Doubt]:
                 # Git's objects often lie in a Namespace that something else has made.
                 if key.kind != "Namespace" and not value_at(held[key], _HELM_RELEASE):
                     yield Doubt(Placement.key_for(master.placement), master.index, True, key, may_be_deleted=True)
+            placement = Placement.key_for(master.placement)
+            yield Doubt(placement, master.index, True, placement, may_be_deleted=True, in_part=True)
+    unowned = {Override.key_for(ref) for ref in timeline.hub.overrides} - timeline.git.keys() - known.keys()
+    for key, family in families(timeline.hub).items() if unowned else ():
+        if key in unowned and not timeline.reaches(timeline.lacks(family[-1])):
+            yield Doubt(key, family[-1].index, True, key, may_be_deleted=True)
+
+
+def by_object(doubts: Iterable[Doubt], plan: Plan) -> Iterator[Doubt]:
+    """The doubts, with those about fields narrowed to the objects that have more than git and the defaults give.
+
+    Only a release asks, so no other plan pays for the comparison.
+    """
+    for doubt in doubts:
+        if not doubt.in_part:
+            yield doubt
+            continue
+        family = plan.export.resource_snapshots[doubt.owner.ref] if plan.export else ()
+        parts = (part for part in family if part.index == doubt.snapshot_index)
+        for key, held in (entry for part in parts for entry in objects_in(part).items()):
+            if key.kind != "Namespace" and (manifest := plan.admission.manifest(key)):
+                written = with_defaults(key, stored_form(key, manifest.body, plan.settings.rules))
+                # Appliers and controllers add labels and annotations of their own.
+                if any(path[0] != "metadata" for path in absent_from(skeleton(written), skeleton(held))):
+                    yield doubt._replace(object=key)
 
 
 def _newest_contents(timeline: Timeline) -> Iterator[tuple[ResourceSnapshot, dict[Key, Json]]]:

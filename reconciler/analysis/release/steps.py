@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count as counting
 from typing import Literal
 
+from reconciler.analysis.recall.deletions import by_object
 from reconciler.analysis.review.report import Shipment
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
@@ -62,11 +63,15 @@ def run_manifest(ref: Ref, spec: Json, annotations: Json | None = None) -> Json:
     }
 
 
-def cannot_tell(doubts: Sequence[Doubt]) -> str:
+def cannot_tell(doubts: Sequence[Doubt], plan: Plan) -> str:
     """The doubts in a sentence; empty if there are none."""
-    deleted, masked = (sorted({d.object for d in doubts if d.may_be_deleted == side}) for side in (True, False))
+    doubts = list(by_object(doubts, plan))
+    masked = sorted({d.object for d in doubts if not d.may_be_deleted})
+    deleted = sorted({d.object for d in doubts if d.may_be_deleted and not d.in_part})
+    trimmed = sorted({d.object for d in doubts if d.in_part})
     questions = [f"a masked value in {join_truncated(masked, 3)} has changed"] * bool(masked)
     questions += [f"git once had {join_truncated(deleted, 3)}"] * bool(deleted)
+    questions += [f"git once had more fields in {join_truncated(trimmed, 3)}"] * bool(trimmed)
     return f"Cannot tell whether {', or whether '.join(questions)}." if questions else ""
 
 
@@ -85,7 +90,7 @@ class _Chooser:
         self.notice = next((each for each in reversed(self.runs) if each.run.is_notice and each.in_git), None)
         self.newest = snapshots.newest_master(plan.export.resource_snapshots.get(self.ref, ()) if plan.export else ())
         self.doubt = cannot_tell(
-            [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest]
+            [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest], plan
         )
 
     def step(self) -> Step:

@@ -83,7 +83,7 @@ def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Fi
         follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
         return Step("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
     run = after.runs.get(key.ref)
-    doubt = cannot_tell(_doubts(step, run, after)) if run else ""
+    doubt = cannot_tell(_doubts(step, run, after), after) if run else ""
     is_sound = not any(_taints_the_step(each, placement, after) for each in grave)
     if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
         summary = f"Every cluster has snapshot {step.index} with today's overrides."
