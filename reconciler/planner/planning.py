@@ -8,8 +8,8 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
-from reconciler.model.change import Change, with_namespace_contents
 from reconciler.model.codes import apply_severities, finding
+from reconciler.model.desired_state import Change, with_namespace_contents
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
@@ -26,9 +26,9 @@ from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.placement import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.earlier_record import record_findings, with_record
+from reconciler.planner.updaterun.controller import RunJudge, reconcile_runs
 from reconciler.planner.updaterun.failures import failure_findings
-from reconciler.planner.updaterun.runs import RunJudge, reconcile_runs
+from reconciler.planner.updaterun.prior_status import record_findings, with_record
 
 NO_EXPORT = "export-missing"
 

@@ -10,7 +10,7 @@ from reconciler.planner.checks.removals import removal_findings
 from reconciler.planner.checks.shipping import shipping_findings
 from reconciler.planner.checks.stages import stage_findings
 from reconciler.planner.checks.states import state_findings
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.controller import RunJudge
 
 
 def advice(runs: RunJudge) -> Iterator[Finding]:

@@ -17,8 +17,8 @@ from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import render_bindings, render_content, render_run
 from reconciler.planner.selection.workloads import namespace_key
+from reconciler.planner.updaterun.controller import RunJudge
 from reconciler.planner.updaterun.execution import is_approved
-from reconciler.planner.updaterun.runs import RunJudge
 
 # Data goes with each of them.
 DATA_KINDS = ("Namespace", "PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "CustomResourceDefinition")

@@ -16,7 +16,7 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.projection.clusters import joined
 from reconciler.planner.scheduler.fleet import Fleet
 from reconciler.planner.scheduler.framework import schedule
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.controller import RunJudge
 
 
 def membership_findings(runs: RunJudge) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from reconciler.planner.overrides.picking import placement_key_of
 from reconciler.planner.overrides.rendering import RenderedResources, Sampler
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import render_content, render_run
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.controller import RunJudge
 
 
 def override_findings(runs: RunJudge) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.picking import OverridePicker
 from reconciler.planner.projection import snapshots
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.controller import RunJudge
 
 _LATER = "add the run in a later commit, once the hub has the rest; `reconciler release` says when"
 

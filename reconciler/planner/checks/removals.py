@@ -11,7 +11,7 @@ from reconciler.model.harm import Harm
 from reconciler.model.words import count, join_truncated
 from reconciler.planner.checks.losses import DATA_KINDS, data_losses
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.controller import RunJudge
 
 
 def removal_findings(runs: RunJudge) -> Iterator[Finding]:

@@ -13,8 +13,8 @@ from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.works import shipped_by
 from reconciler.planner.projection import snapshots
+from reconciler.planner.updaterun.controller import RunJudge
 from reconciler.planner.updaterun.initialization import cuts_at_once
-from reconciler.planner.updaterun.runs import RunJudge
 
 
 def resources_of(plan: RunPlan, runs: RunJudge) -> tuple[Json, ...]:

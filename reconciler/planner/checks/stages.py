@@ -9,8 +9,8 @@ from reconciler.model.harm import Harm
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
+from reconciler.planner.updaterun.controller import RunJudge
 from reconciler.planner.updaterun.execution import approval_faults
-from reconciler.planner.updaterun.runs import RunJudge
 
 
 def stage_findings(runs: RunJudge) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from reconciler.api.runs import INITIALIZE, RUN, STOP, Run
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.plan import RunPlan
-from reconciler.planner.updaterun.runs import RunJudge
+from reconciler.planner.updaterun.controller import RunJudge
 
 
 def state_findings(runs: RunJudge) -> Iterator[Finding]:

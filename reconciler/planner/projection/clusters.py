@@ -11,7 +11,7 @@ from reconciler.api.condition_types import HEALTHY, JOINED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Condition
 from reconciler.api.versions import HubRules
-from reconciler.model.change import Change
+from reconciler.model.desired_state import Change
 
 
 class ClusterChange(NamedTuple):

@@ -10,7 +10,7 @@ from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
 from reconciler.api.snapshots import PolicySnapshot, ResourceSnapshot, selected_clusters
-from reconciler.model.change import Change
+from reconciler.model.desired_state import Change
 from reconciler.model.findings import HubFault
 from reconciler.model.plan import Content, ContentState
 from reconciler.model.settings import Settings

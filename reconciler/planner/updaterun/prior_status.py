@@ -13,8 +13,8 @@ from reconciler.model.plan import RunPlan
 from reconciler.model.prior_state import RecordedRun
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection import snapshots
+from reconciler.planner.updaterun.controller import RunJudge
 from reconciler.planner.updaterun.initialization import plan_stages, with_overrides
-from reconciler.planner.updaterun.runs import RunJudge
 
 _INITIALIZED = (Verdict.HOLDS, Verdict.ABORTS, Verdict.SUCCEEDED, Verdict.FAILED)
 
