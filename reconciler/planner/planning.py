@@ -26,7 +26,7 @@ from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.placement import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.controller import RunJudge, reconcile_runs
+from reconciler.planner.updaterun.controller import UpdateRuns, reconcile_runs
 from reconciler.planner.updaterun.failures import failure_findings
 from reconciler.planner.updaterun.prior_status import record_findings, with_record
 
@@ -39,14 +39,14 @@ def plan(inputs: Inputs) -> Plan:
     if inputs.hub is None:
         return _without_export(inputs, admission)
     change = Change(admission, gone, inputs.prior.inventory, inputs.base)
-    judge = reconcile_runs(Projection(inputs.hub, change, inputs.settings_in_force))
-    projection = judge.projection
-    plans = with_record(judge, inputs.prior.runs)
+    runs = reconcile_runs(Projection(inputs.hub, change, inputs.settings_in_force))
+    projection = runs.projection
+    plans = with_record(runs, inputs.prior.runs)
     return Plan(
         runs=plans,
         placements={ref: plan_placement(each, projection) for ref, each in sorted(projection.hub.placements.items())},
         evictions=dict(sorted(projection.hub.evictions.items())),
-        findings=_finish(inputs, admission, _findings(judge, plans.values())),
+        findings=_finish(inputs, admission, _findings(runs, plans.values())),
         assumptions=tuple(assumptions(projection, inputs.prior.doubts)),
         removed=tuple(sorted(projection.change.removed)),
         inventory=next_inventory(projection, inputs.prior.notes),
@@ -91,15 +91,15 @@ def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -
     return apply_severities(found, inputs.settings.severities)
 
 
-def _findings(judge: RunJudge, plans: Collection[RunPlan]) -> Iterator[Finding]:
-    yield from judge.findings
-    yield from failure_findings(judge.plans.values(), judge.admission)
+def _findings(runs: UpdateRuns, plans: Collection[RunPlan]) -> Iterator[Finding]:
+    yield from runs.findings
+    yield from failure_findings(runs.plans.values(), runs.admission)
     unfinished = {each.key: Placement.key_for(each.run.placement) for each in plans if not each.finished}
-    explained = {(each.code, unfinished[each.object]) for each in judge.findings if each.object in unfinished}
-    yield from placement_findings(judge.projection, explained)
-    yield from advice(judge)
+    explained = {(each.code, unfinished[each.object]) for each in runs.findings if each.object in unfinished}
+    yield from placement_findings(runs.projection, explained)
+    yield from advice(runs)
     for run in plans:
-        yield from record_findings(run, judge)
+        yield from record_findings(run, runs)
 
 
 def _without_export(inputs: Inputs, admission: Admission) -> Plan:

@@ -10,10 +10,10 @@ from reconciler.planner.checks.removals import removal_findings
 from reconciler.planner.checks.shipping import shipping_findings
 from reconciler.planner.checks.stages import stage_findings
 from reconciler.planner.checks.states import state_findings
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def advice(runs: RunJudge) -> Iterator[Finding]:
+def advice(runs: UpdateRuns) -> Iterator[Finding]:
     yield from race_findings(runs)
     yield from shipping_findings(runs)
     yield from stage_findings(runs)

@@ -17,7 +17,7 @@ from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import render_bindings, render_content, render_run
 from reconciler.planner.selection.workloads import namespace_key
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 from reconciler.planner.updaterun.execution import is_approved
 
 # Data goes with each of them.
@@ -27,7 +27,7 @@ DATA_KINDS = ("Namespace", "PersistentVolumeClaim", "PersistentVolume", "Statefu
 Losses = dict[Key, set[Harm]]
 
 
-def data_losses(runs: RunJudge) -> Losses:
+def data_losses(runs: UpdateRuns) -> Losses:
     """What members lose, under one cause for each act. A placement's own key stands for content that is unknown."""
     members, projection = _Members(runs), runs.projection
     found = [(each.key, ref, members.lost_at_once(each)) for ref, each in projection.export.placements.items()]
@@ -54,7 +54,7 @@ def data_losses(runs: RunJudge) -> Losses:
 class _Members:
     """What placements have on members. Rendering is slow, so it is left out where names show that nothing goes."""
 
-    def __init__(self, runs: RunJudge):
+    def __init__(self, runs: UpdateRuns):
         self.runs, self.projection = runs, runs.projection
         self.export, self.hub = runs.projection.export, runs.hub
         self.scopes, self.rules = runs.admission.scopes, runs.rules

@@ -16,16 +16,16 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.projection.clusters import joined
 from reconciler.planner.scheduler.fleet import Fleet
 from reconciler.planner.scheduler.framework import schedule
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def membership_findings(runs: RunJudge) -> Iterator[Finding]:
+def membership_findings(runs: UpdateRuns) -> Iterator[Finding]:
     yield from _latecomers(runs)
     yield from _leavers(runs)
     yield from _returners(runs)
 
 
-def _latecomers(runs: RunJudge) -> Iterator[Finding]:
+def _latecomers(runs: UpdateRuns) -> Iterator[Finding]:
     projection, hub = runs.projection, runs.hub
     plans = [each for each in runs.live() if not each.given_up]
     absent = projection.fleet.staying.intersection(projection.fleet.ineligible) if plans else ()
@@ -49,7 +49,7 @@ def _latecomers(runs: RunJudge) -> Iterator[Finding]:
                 yield finding("join-would-abort", message, hint, at, plan.key)
 
 
-def _leavers(runs: RunJudge) -> Iterator[Finding]:
+def _leavers(runs: UpdateRuns) -> Iterator[Finding]:
     """The scheduler drops a cluster that is being deleted only when it is finally gone."""
     fleet = runs.projection.fleet
     leaving = fleet.names - fleet.staying
@@ -61,7 +61,7 @@ def _leavers(runs: RunJudge) -> Iterator[Finding]:
             yield finding("leave-will-abort", message, hint, runs.admission.at(plan.key, "metadata", "name"), plan.key)
 
 
-def _returners(runs: RunJudge) -> Iterator[Finding]:
+def _returners(runs: UpdateRuns) -> Iterator[Finding]:
     for ref, evicted in runs.projection.evicted.items():
         plans = [each for each in runs.live() if each.run.placement == ref]
         for cluster, eviction in evicted.items():
@@ -70,7 +70,7 @@ def _returners(runs: RunJudge) -> Iterator[Finding]:
 
 
 def _returner(
-    cluster: str, eviction: Key, placement: Placement, plans: list[RunPlan], runs: RunJudge
+    cluster: str, eviction: Key, placement: Placement, plans: list[RunPlan], runs: UpdateRuns
 ) -> Iterator[Finding]:
     at = runs.admission.at(eviction, "spec", "clusterName")
     turns = (each for run in plans for each in run.status.staged_clusters())

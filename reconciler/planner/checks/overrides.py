@@ -16,10 +16,10 @@ from reconciler.planner.overrides.picking import placement_key_of
 from reconciler.planner.overrides.rendering import RenderedResources, Sampler
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import render_content, render_run
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def override_findings(runs: RunJudge) -> Iterator[Finding]:
+def override_findings(runs: UpdateRuns) -> Iterator[Finding]:
     told: set[tuple[Ref, str]] = set()
     for plan in runs.live():
         yield from _run_faults(plan, runs, told)
@@ -44,7 +44,7 @@ def _failing(deliveries: Mapping[str, RenderedResources]) -> Iterator[tuple[HubF
     return ((fault, join_truncated(sorted(clusters))) for fault, clusters in groups.values())
 
 
-def _run_faults(plan: RunPlan, runs: RunJudge, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+def _run_faults(plan: RunPlan, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
     run = plan.run
     if not plan.snapshot_index:
         return
@@ -60,7 +60,7 @@ def _run_faults(plan: RunPlan, runs: RunJudge, told: set[tuple[Ref, str]]) -> It
 
 
 def _content_faults(
-    ref: Ref, has_overrides: bool, sample: tuple[str, ...], runs: RunJudge, told: set[tuple[Ref, str]]
+    ref: Ref, has_overrides: bool, sample: tuple[str, ...], runs: UpdateRuns, told: set[tuple[Ref, str]]
 ) -> Iterator[Finding]:
     """An override is merged before its run is, so it is tried on the content even when no run ships it."""
     resources, key = runs.projection.contents[ref].resources, runs.hub.placements[ref].key
@@ -78,7 +78,7 @@ def _content_faults(
             yield finding(fault.code, message, fault.hint, runs.locator.at(fault, key), key)
 
 
-def _dropped(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def _dropped(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     ref = plan.run.placement
     for snapshot in runs.picker.selecting(resources_of(plan, runs)):
         if placement_key_of(snapshot) == str(ref):
@@ -90,7 +90,7 @@ def _dropped(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
 
 
 def _idle(
-    candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], samples: Mapping[Ref, tuple[str, ...]], runs: RunJudge
+    candidates: Mapping[Ref, tuple[OverrideSnapshot, ...]], samples: Mapping[Ref, tuple[str, ...]], runs: UpdateRuns
 ) -> Iterator[Finding]:
     projection = runs.projection
     placements: dict[Ref, list[Ref]] = {}
@@ -129,7 +129,7 @@ def _idle(
             yield _nothing(key, "its rules match no picked cluster", hint, runs, "spec", "policy", "overrideRules")
 
 
-def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, ...], runs: RunJudge) -> bool:
+def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, ...], runs: UpdateRuns) -> bool:
     try:
         return any(runs.picker.pick(snapshots, name).refs() for name in clusters)
     except HubFault:
@@ -137,7 +137,7 @@ def _reaches_any(snapshots: tuple[OverrideSnapshot, ...], clusters: tuple[str, .
         return True
 
 
-def _nothing(key: Key, why: str, hint: str, runs: RunJudge, *path: str) -> Finding:
+def _nothing(key: Key, why: str, hint: str, runs: UpdateRuns, *path: str) -> Finding:
     return finding(
         "override-matches-nothing", f"{key} changes nothing: {why}", hint, runs.admission.at(key, *path), key
     )

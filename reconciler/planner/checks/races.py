@@ -16,12 +16,12 @@ from reconciler.model.words import join_truncated
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.picking import OverridePicker
 from reconciler.planner.projection import snapshots
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 
 _LATER = "add the run in a later commit, once the hub has the rest; `reconciler release` says when"
 
 
-def race_findings(runs: RunJudge) -> Iterator[Finding]:
+def race_findings(runs: UpdateRuns) -> Iterator[Finding]:
     projection = runs.projection
     if projection.settings.apply_order == "gated":
         return
@@ -43,7 +43,7 @@ def race_findings(runs: RunJudge) -> Iterator[Finding]:
             )
 
 
-def _eviction_races(runs: RunJudge) -> Iterator[Finding]:
+def _eviction_races(runs: UpdateRuns) -> Iterator[Finding]:
     """The hub judges an eviction once, by what it has at that moment."""
     change, export = runs.projection.change, runs.projection.export
     for ref, evicted in runs.projection.evicted.items():
@@ -62,7 +62,7 @@ def _eviction_races(runs: RunJudge) -> Iterator[Finding]:
                 )
 
 
-def _unsettled(plan: RunPlan, runs: RunJudge, old_picker: OverridePicker) -> Iterator[str]:
+def _unsettled(plan: RunPlan, runs: UpdateRuns, old_picker: OverridePicker) -> Iterator[str]:
     """What the run needs and the export does not have yet."""
     projection, ref = runs.projection, plan.run.placement
     export, placement = projection.export, Placement.key_for(ref)

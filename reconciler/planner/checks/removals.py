@@ -11,10 +11,10 @@ from reconciler.model.harm import Harm
 from reconciler.model.words import count, join_truncated
 from reconciler.planner.checks.losses import DATA_KINDS, data_losses
 from reconciler.planner.projection.projection import Projection
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def removal_findings(runs: RunJudge) -> Iterator[Finding]:
+def removal_findings(runs: UpdateRuns) -> Iterator[Finding]:
     projection, losses = runs.projection, data_losses(runs)
     for key in projection.change.removed:
         if isinstance(placement := projection.export.get(key), Placement) and not placement.deleting:
@@ -41,7 +41,7 @@ def _deletion(placement: Placement, lost: Collection[Harm], projection: Projecti
         yield finding("placement-deleted", message, hint, _old_file(key, projection), key, harms=lost)
 
 
-def _loss(cause: Key, lost: Collection[Harm], runs: RunJudge) -> Finding:
+def _loss(cause: Key, lost: Collection[Harm], runs: UpdateRuns) -> Finding:
     clusters = sorted({each.where for each in lost})
     what = f"{_objects(lost)} from {count(len(clusters), 'cluster')}"
     at = _old_file(cause, runs.projection)
@@ -59,7 +59,7 @@ def _loss(cause: Key, lost: Collection[Harm], runs: RunJudge) -> Finding:
     return finding(code, f"{message}: {join_truncated(clusters)}", hint, at, cause, harms=lost)
 
 
-def _edit_behind(placement: Key, lost: Collection[Harm], runs: RunJudge) -> Position | None:
+def _edit_behind(placement: Key, lost: Collection[Harm], runs: UpdateRuns) -> Position | None:
     """The eviction, else the file that an object has left, else the placement."""
     projection = runs.projection
     places = (

@@ -13,11 +13,11 @@ from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
 from reconciler.planner.overrides.works import shipped_by
 from reconciler.planner.projection import snapshots
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 from reconciler.planner.updaterun.initialization import cuts_at_once
 
 
-def resources_of(plan: RunPlan, runs: RunJudge) -> tuple[Json, ...]:
+def resources_of(plan: RunPlan, runs: UpdateRuns) -> tuple[Json, ...]:
     """What the run ships before overrides or, where its snapshot cannot be had, the placement's content."""
     try:
         return shipped_by(runs.hub, plan.run, plan.status)
@@ -25,7 +25,7 @@ def resources_of(plan: RunPlan, runs: RunJudge) -> tuple[Json, ...]:
         return runs.projection.contents[plan.run.placement].resources
 
 
-def shipping_findings(runs: RunJudge) -> Iterator[Finding]:
+def shipping_findings(runs: UpdateRuns) -> Iterator[Finding]:
     by_placement: dict[Ref, list[RunPlan]] = {}
     for plan in runs.live():
         by_placement.setdefault(plan.run.placement, []).append(plan)
@@ -40,7 +40,7 @@ def shipping_findings(runs: RunJudge) -> Iterator[Finding]:
             yield from _pruning(placement, by_placement.get(ref, []), runs)
 
 
-def _old_content(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def _old_content(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     projection, run = runs.projection, plan.run
     content, newest = projection.contents[run.placement], projection.exported_master(run.placement)
     index, at = plan.snapshot_index, runs.admission.at(plan.key, "spec")
@@ -75,7 +75,7 @@ def _old_content(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
             )
 
 
-def _rollback(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def _rollback(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     run = plan.run
     newest = snapshots.newest_master(runs.hub.resource_snapshots.get(run.placement, ()))
     index, at = run.spec.resource_snapshot_index, runs.admission.at(plan.key, "spec", "resourceSnapshotIndex")
@@ -90,7 +90,7 @@ def _rollback(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
         yield finding("rollback", message, "leave the index out to ship what git has", at, plan.key)
 
 
-def _conflicts(plans: list[RunPlan], runs: RunJudge) -> Iterator[Finding]:
+def _conflicts(plans: list[RunPlan], runs: UpdateRuns) -> Iterator[Finding]:
     running = [each for each in plans if each.run.state(runs.rules) == RUN and each.outline]
     running.sort(key=lambda each: (not each.on_hub, not _is_started(each, runs)))
     for first, second in combinations(running, 2):
@@ -107,12 +107,12 @@ def _conflicts(plans: list[RunPlan], runs: RunJudge) -> Iterator[Finding]:
         yield finding("runs-conflict", message, hint, at, second.key)
 
 
-def _is_started(plan: RunPlan, runs: RunJudge) -> bool:
+def _is_started(plan: RunPlan, runs: UpdateRuns) -> bool:
     on_hub = runs.projection.export.runs.get(plan.run.ref)
     return on_hub is not None and on_hub.state(runs.rules) == RUN
 
 
-def _pruning(placement: Placement, plans: list[RunPlan], runs: RunJudge) -> Iterator[Finding]:
+def _pruning(placement: Placement, plans: list[RunPlan], runs: UpdateRuns) -> Iterator[Finding]:
     family = runs.projection.export.resource_snapshots.get(placement.ref, ())
     indexes = snapshots.may_be_pruned(placement, family, runs.rules)
     if not indexes:

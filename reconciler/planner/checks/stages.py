@@ -9,18 +9,18 @@ from reconciler.model.harm import Harm
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 from reconciler.planner.updaterun.execution import approval_faults
 
 
-def stage_findings(runs: RunJudge) -> Iterator[Finding]:
+def stage_findings(runs: UpdateRuns) -> Iterator[Finding]:
     for plan in runs.live():
         if not plan.given_up:
             yield from _gates(plan, runs)
             yield from _emptied_and_stuck(plan, runs)
 
 
-def _gates(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def _gates(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     run, strategy = plan.run, Strategy.key_for(plan.run.strategy)
     ahead = zip(plan.outline.stages if plan.outline else (), plan.status.stages_status or (), strict=False)
     asked: set[str] = set()
@@ -54,7 +54,7 @@ def _mend(how: str, plan: RunPlan) -> str:
     return how if plan.verdict == Verdict.READY else f"give the run up, {how}, and add a new run"
 
 
-def _ungated(plan: RunPlan, index: int, runs: RunJudge) -> Iterator[Harm]:
+def _ungated(plan: RunPlan, index: int, runs: UpdateRuns) -> Iterator[Harm]:
     """The harm of passing a stage's gate unasked. There is none if no cluster lies behind it."""
     if plan.outline and (plan.outline.emptied or any(stage.clusters for stage in plan.outline.stages[index:])):
         stage = plan.outline.stages[index].name
@@ -63,7 +63,7 @@ def _ungated(plan: RunPlan, index: int, runs: RunJudge) -> Iterator[Harm]:
             yield Harm("started-ungated", plan.key, stage)
 
 
-def _emptied_and_stuck(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def _emptied_and_stuck(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     run = plan.run
     if plan.outline and plan.outline.emptied:
         emptied = sorted(set(plan.outline.emptied))

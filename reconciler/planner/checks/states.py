@@ -8,10 +8,10 @@ from reconciler.api.runs import INITIALIZE, RUN, STOP, Run
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.plan import RunPlan
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def state_findings(runs: RunJudge) -> Iterator[Finding]:
+def state_findings(runs: UpdateRuns) -> Iterator[Finding]:
     for plan in runs.live():
         if not plan.given_up:
             yield from _state(plan, runs)
@@ -24,7 +24,7 @@ def state_findings(runs: RunJudge) -> Iterator[Finding]:
             )
 
 
-def _state(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def _state(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     run, at = plan.run, runs.admission.at(plan.key, "spec", "state")
     state, on_hub = run.state(runs.rules), runs.projection.export.runs.get(run.ref)
     if not runs.rules.run_state and run.spec.state and not plan.on_hub:
@@ -39,7 +39,7 @@ def _state(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
         yield finding("resumes-stopped-run", message, "set `state: Stop` in git to keep it stopped", at, plan.key)
 
 
-def _git_stopped(on_hub: Run, runs: RunJudge) -> bool:
+def _git_stopped(on_hub: Run, runs: UpdateRuns) -> bool:
     """Whether the Stop came from git, in which case setting Run again is deliberate."""
     before = runs.projection.change.before
     if before and (manifest := before.manifest(on_hub.key)):

@@ -30,7 +30,7 @@ _GOING_ON = (Verdict.READY, Verdict.HOLDS)
 
 
 @dataclass(frozen=True)
-class RunJudge:
+class UpdateRuns:
     """The plan of each run, with the findings that explain the verdicts."""
 
     # With the resource snapshots that new runs cut.
@@ -62,7 +62,7 @@ class RunJudge:
         return [plan for plan in self.plans.values() if plan.verdict in _GOING_ON and not plan.leaving]
 
 
-def reconcile_runs(projection: Projection) -> RunJudge:
+def reconcile_runs(projection: Projection) -> UpdateRuns:
     """What the hub's `Reconcile` makes of each run. One that git has removed is told of until the hub deletes it."""
     hub, rules = projection.hub, projection.rules
     picker = OverridePicker(hub, projection.admission.scopes, rules)
@@ -82,7 +82,7 @@ def reconcile_runs(projection: Projection) -> RunJudge:
             plan, found = _initialized(plan, result, projection)
         plans[run.ref] = replace(plan, outline=outline_of(run, plan.status, rules))
         findings += found
-    return RunJudge(projection, picker, scheduled, dict(sorted(plans.items())), tuple(findings))
+    return UpdateRuns(projection, picker, scheduled, dict(sorted(plans.items())), tuple(findings))
 
 
 def _condition(run: Run, type_: str, status: str, rules: HubRules) -> Condition | None:

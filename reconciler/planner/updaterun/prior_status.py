@@ -13,13 +13,13 @@ from reconciler.model.plan import RunPlan
 from reconciler.model.prior_state import RecordedRun
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection import snapshots
-from reconciler.planner.updaterun.controller import RunJudge
+from reconciler.planner.updaterun.controller import UpdateRuns
 from reconciler.planner.updaterun.initialization import plan_stages, with_overrides
 
 _INITIALIZED = (Verdict.HOLDS, Verdict.ABORTS, Verdict.SUCCEEDED, Verdict.FAILED)
 
 
-def with_record(runs: RunJudge, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref, RunPlan]:
+def with_record(runs: UpdateRuns, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref, RunPlan]:
     """The plans with their differences from the record and from git.
 
     A difference stays in the record, or the next pass would commit again only to drop it.
@@ -27,7 +27,7 @@ def with_record(runs: RunJudge, recorded: Mapping[Ref, RecordedRun]) -> dict[Ref
     return {ref: _compared(plan, recorded.get(ref), runs) for ref, plan in runs.plans.items()}
 
 
-def _compared(plan: RunPlan, record: RecordedRun | None, runs: RunJudge) -> RunPlan:
+def _compared(plan: RunPlan, record: RecordedRun | None, runs: UpdateRuns) -> RunPlan:
     if record and record.uid and plan.on_hub and record.uid != plan.run.metadata.uid:
         record = None
     if plan.verdict not in _INITIALIZED:
@@ -50,7 +50,7 @@ def _compared(plan: RunPlan, record: RecordedRun | None, runs: RunJudge) -> RunP
     return plan
 
 
-def _differences_from_git(plan: RunPlan, runs: RunJudge) -> Iterator[str]:
+def _differences_from_git(plan: RunPlan, runs: UpdateRuns) -> Iterator[str]:
     run, projection = plan.run, runs.projection
     index = plan.snapshot_index
     family = runs.hub.resource_snapshots.get(run.placement, ())
@@ -72,7 +72,7 @@ def _differences_from_git(plan: RunPlan, runs: RunJudge) -> Iterator[str]:
             yield f"ships snapshot {index} instead of {newest.index}"
 
 
-def record_findings(plan: RunPlan, runs: RunJudge) -> Iterator[Finding]:
+def record_findings(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
     name, at = plan.run.ref, partial(runs.admission.at, plan.key, "metadata", "name")
     if plan.finished and not plan.on_hub:
         message = f"run {name} has finished and is gone from the hub: the applier will create it, and it will run again"
