@@ -36,7 +36,7 @@ def unapplied_changes(plan: Plan) -> tuple[ObjectChange, ...]:
     edits = (
         _stored_edit(each.previous, each.stored, plan) if each.previous else ObjectChange("added", key)
         for key, each in sorted(plan.admission.fleet.items())
-        if each.stored is not each.previous
+        if each.changed
     )
     return _with_stage_moves(list(filter(None, edits)), plan.export.clusters, plan) if plan.export else ()
 

@@ -25,7 +25,7 @@ def report_on_plan(plan: Plan) -> Report:
     shipments = unreleased(plan, in_flight=False)
     has_changes = (
         bool(plan.removed or shipments)
-        or any(admitted.stored is not admitted.previous for admitted in plan.admission.fleet.values())
+        or any(admitted.changed for admitted in plan.admission.fleet.values())
         or any(each.content.state is ContentState.CHANGED for each in plan.placements.values())
     )
     unapplied = Changes(placements=tuple(unapplied_losses(plan)), objects=unapplied_changes(plan))

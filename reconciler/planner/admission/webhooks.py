@@ -21,7 +21,7 @@ def validate_across_objects(
     fleet: dict[Key, Admitted], hub: Hub, removed: Collection[Key], rules: HubRules
 ) -> Iterator[tuple[Key, FieldError]]:
     """The errors of changed overrides, budgets and evictions, each with its object."""
-    changed = {key: admitted for key, admitted in fleet.items() if admitted.stored is not admitted.previous}
+    changed = {key: admitted for key, admitted in fleet.items() if admitted.changed}
     overrides = {key: admitted.stored for key, admitted in changed.items() if isinstance(admitted.stored, Override)}
     if overrides:
         yield from _validate_overrides(dict(sorted(overrides.items())), hub, removed)

@@ -31,7 +31,7 @@ class FaultLocator:
     def edit_in(self, key: Key, *path: str | int) -> Position | None:
         """The line of a field or, if this change edits something inside it, the line of that."""
         admitted = self._admission.fleet.get(key)
-        if admitted and admitted.previous and admitted.stored is not admitted.previous:
+        if admitted and admitted.previous and admitted.changed:
             old, new = (dig(to_wire(side), *path) for side in (admitted.previous, admitted.stored))
             path += _first_difference(old, new)
         return self._admission.at(key, *path)
@@ -90,7 +90,7 @@ class FaultLocator:
             return self.at(fault, run.key)
         projection, placement = self._projection, Placement.key_for(run.placement)
         admitted = self._admission.fleet.get(placement)
-        if admitted and admitted.stored is not admitted.previous:
+        if admitted and admitted.changed:
             return self.edit_in(placement, "spec", "policy")
         touched = (*projection.evicted.get(run.placement, ()), *projection.cluster_changes)
         cause = next((at for name in touched if (at := self.change_to(name, run, labels))), None)
