@@ -25,7 +25,7 @@ from reconciler.planner.checks.hub_version import version_findings
 from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.placement import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
-from reconciler.planner.projection.projection import Projection
+from reconciler.planner.projection.projection import project
 from reconciler.planner.updaterun.controller import UpdateRuns, reconcile_runs
 from reconciler.planner.updaterun.failures import failure_findings
 from reconciler.planner.updaterun.prior_status import record_findings, with_record
@@ -39,7 +39,7 @@ def plan(inputs: Inputs) -> Plan:
     if inputs.hub is None:
         return _without_export(inputs, admission)
     change = Change(admission, gone, inputs.prior.inventory, inputs.base)
-    runs = reconcile_runs(Projection(inputs.hub, change, inputs.settings_in_force))
+    runs = reconcile_runs(project(inputs.hub, change, inputs.settings_in_force))
     projection = runs.projection
     plans = with_record(runs, inputs.prior.runs)
     return Plan(

@@ -18,7 +18,7 @@ from reconciler.api.runs import Run, Strategy
 from reconciler.api.scopes import BUILT_IN
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifest
-from reconciler.planner.projection.missing_kinds import find_gaps
+from reconciler.planner.projection.missing_kinds import missing_kinds
 
 # A cluster-scoped object by kind and name. A namespaced object stands where its Namespace does.
 Node = tuple[str, str]
@@ -109,7 +109,7 @@ def reach_of(hub: Hub, old: Documents, new: Documents) -> Reach | None:
         return None
     reach = Reach(hub, old, new, edited)
     # Whether an export is complete is told from all of it.
-    return None if find_gaps(hub) or find_gaps(reach.hub) else reach
+    return None if missing_kinds(hub) or missing_kinds(reach.hub) else reach
 
 
 def _has_ended(run: Run) -> bool:

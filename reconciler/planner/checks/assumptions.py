@@ -18,9 +18,8 @@ def assumptions(projection: Projection, doubts: Iterable[Doubt]) -> Iterator[str
         yield f"The hub follows {rules}; set hubVersion if it is older. The export allows {facts.version_range}."
     elif projection.settings.hub_version is None:
         yield NEWEST_RULES
-    if projection.new_clusters:
-        names = join_truncated(projection.new_clusters)
-        yield f"Clusters that are new in git join, with their properties unknown: {names}."
+    if new := sorted(projection.hub.clusters.keys() - projection.export.clusters.keys()):
+        yield f"Clusters that are new in git join, with their properties unknown: {join_truncated(new)}."
     doubted = (doubt.object for doubt in doubts if doubt.is_newest and not doubt.may_be_deleted)
     if masked := _masked(projection) | {key for key in doubted if projection.admission.manifest(key)}:
         yield f"Masked values that nothing here can compare with git's are unchanged: {join_truncated(sorted(masked))}."

@@ -16,6 +16,7 @@ from reconciler.planner.overrides.envelopes import is_envelope, unpacked
 from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.overrides.works import render_bindings, render_content, render_run
+from reconciler.planner.projection.snapshots import resources_in
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.controller import UpdateRuns
 from reconciler.planner.updaterun.execution import is_approved
@@ -169,10 +170,10 @@ class _Members:
         found: set[Key] = set()
         for name in filter(None, bound):
             master = masters.get(name)
-            resources = self.projection.resources_in(master)
+            resources = resources_in(master, self.export)
             if not resources and (master is None or master.spec.selected_resources):
                 found.add(Placement.key_for(ref))
-                resources = self.projection.resources_in(self.projection.exported_master(ref))
+                resources = resources_in(self.projection.exported_master(ref), self.export)
             found |= self._data_in(resources)
         return frozenset(found)
 

@@ -106,7 +106,7 @@ def _idle(
     latest = {each.override: each for each in runs.hub.override_snapshots.values() if each.is_latest}
     for ref, override in runs.hub.overrides.items():
         key = override.key
-        if key not in runs.admission.fleet or projection.gaps:
+        if key not in runs.admission.fleet or projection.missing_kinds:
             continue
         if ref not in latest:
             if not is_label_value(ref.name):

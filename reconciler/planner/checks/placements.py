@@ -29,7 +29,7 @@ def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) 
     for key, fault in projection.eviction_faults.items():
         yield of(fault, key)
     yield from _placed_rollout_objects(projection)
-    yield from _gaps(projection)
+    yield from _missing_kinds(projection)
 
 
 def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubFault, Severity]]:
@@ -40,7 +40,7 @@ def _faults(placement: Placement, projection: Projection) -> Iterator[tuple[HubF
     if fault:
         # A placement that is only on the hub is nothing that a change here can mend.
         yield fault, Severity.ERROR if in_git else Severity.WARNING
-    elif policy is None or projection.has_gaps(ref):
+    elif policy is None or projection.missing_kinds.affect(ref):
         return
     elif not policy.is_fully_scheduled:
         yield not_fully_scheduled(placement, policy), Severity.WARNING
@@ -74,9 +74,9 @@ def _takes_whole_namespace(selector: ResourceSelector) -> bool:
     return selector.kind == "Namespace" and selector.selection_scope in (None, WITH_RESOURCES)
 
 
-def _gaps(projection: Projection) -> Iterator[Finding]:
+def _missing_kinds(projection: Projection) -> Iterator[Finding]:
     missing: dict[str, str] = {}
-    for _, kinds in sorted(projection.gaps.items()):
+    for _, kinds in sorted(projection.missing_kinds.items()):
         missing = kinds | missing
     for kind, evidence in missing.items():
         message = f"the export is incomplete: it has no {kind}, though {evidence}"

@@ -1,7 +1,7 @@
 """The hub's one judgement of an eviction: whether it is valid, and whether the budget lets it through."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from reconciler.api.condition_types import (
     WORK_SYNCHRONIZED,
 )
 from reconciler.api.evictions import Budget, Eviction
-from reconciler.api.meta import FALSE, TRUE, Condition, ConditionsOnly, current, find, is_current
+from reconciler.api.hub import Hub
+from reconciler.api.meta import FALSE, TRUE, Condition, ConditionsOnly, Key, Ref, current, find, is_current
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_FIXED
 from reconciler.api.scalars import parse_integer
@@ -35,9 +36,11 @@ _REASONS = {
     (EXECUTED, TRUE): "ClusterResourcePlacementEvictionExecuted",
     (EXECUTED, FALSE): "ClusterResourcePlacementEvictionNotExecuted",
 }
+# For each placement, the evicted clusters and their evictions.
+Evicted = dict[Ref, dict[str, Key]]
 
 
-class Outcome(NamedTuple):
+class EvictionResult(NamedTuple):
     eviction: Eviction
     deleted: Binding | None
     # Why it is invalid or blocked.
@@ -57,7 +60,7 @@ def evict(
     budget: Budget | None,
     rules: HubRules,
     now: datetime,
-) -> Outcome:
+) -> EvictionResult:
     """`bindings` are all of the placement's, in any state, deleting ones included."""
 
     def judged(*verdicts: tuple[str, str, str]) -> Eviction:
@@ -74,14 +77,14 @@ def evict(
     try:
         placement, target = _target(eviction, placement, bindings)
     except HubFault as cause:
-        return Outcome(judged((VALID, FALSE, cause.message)), None, blamed(cause, "is invalid"))
+        return EvictionResult(judged((VALID, FALSE, cause.message)), None, blamed(cause, "is invalid"))
     valid = (VALID, TRUE, f"{placement.name} has a binding for cluster {eviction.spec.cluster_name}")
     try:
         why = _permission(target, placement, bindings, budget, rules)
     except HubFault as cause:
         fault = blamed(cause, "is blocked, and the hub never tries it again")
-        return Outcome(judged(valid, (EXECUTED, FALSE, cause.message)), None, fault)
-    return Outcome(judged(valid, (EXECUTED, TRUE, why)), None if target.deleting else target, None)
+        return EvictionResult(judged(valid, (EXECUTED, FALSE, cause.message)), None, fault)
+    return EvictionResult(judged(valid, (EXECUTED, TRUE, why)), None if target.deleting else target, None)
 
 
 def _target(eviction: Eviction, placement: Placement | None, bindings: Sequence[Binding]) -> tuple[Placement, Binding]:
@@ -160,3 +163,34 @@ def _invalid(why: str, hint: str, field: str) -> HubFault:
 
 def _blocked(why: str, hint: str) -> HubFault:
     return HubFault("eviction-blocked", why, hint, path=("spec", "clusterName"))
+
+
+def apply_evictions(
+    hub: Hub, rules: HubRules, is_unknown: Callable[[Ref], bool]
+) -> tuple[Evicted, dict[Key, HubFault]]:
+    """Judges the new evictions one after another in `hub`. Returns the evicted clusters, and each eviction's fault."""
+    evicted: Evicted = {}
+    faults: dict[Key, HubFault] = {}
+    for _, eviction in sorted(hub.evictions.items()):
+        ref = Ref("", eviction.spec.placement_name)
+        if is_finished(eviction) or is_unknown(ref):
+            continue
+        bindings = hub.bindings.get(ref, ())
+        outcome = evict(eviction, hub.placements.get(ref), bindings, hub.budgets.get(ref), rules, hub.taken_at)
+        hub.put(outcome.eviction)
+        if outcome.fault:
+            faults[eviction.key] = outcome.fault
+        if outcome.deleted:
+            evicted.setdefault(ref, {})[eviction.spec.cluster_name] = eviction.key
+            # The next eviction finds this binding still there, and no longer available.
+            hub.bindings[ref] = tuple(_deleting(each, hub) if each is outcome.deleted else each for each in bindings)
+    for ref, clusters in evicted.items():
+        hub.bindings[ref] = tuple(
+            each for each in hub.bindings[ref] if not (each.deleting and each.spec.target_cluster in clusters)
+        )
+    return evicted, faults
+
+
+def _deleting(binding: Binding, hub: Hub) -> Binding:
+    metadata = replace(binding.metadata, generation=binding.metadata.generation + 1, deletion_timestamp=hub.taken_at)
+    return replace(binding, metadata=metadata)

@@ -4,6 +4,7 @@ from reconciler.api.meta import Key, key_of
 from reconciler.model.prior_state import Fields, Inventory
 from reconciler.planner.admission.departures import recorded_owner, with_owner
 from reconciler.planner.projection.projection import Projection
+from reconciler.planner.projection.snapshots import resources_in
 
 
 def next_inventory(projection: Projection, notes: Inventory) -> Inventory:
@@ -14,9 +15,9 @@ def next_inventory(projection: Projection, notes: Inventory) -> Inventory:
             if key in inventory and not inventory[key]:
                 inventory[key] = projection.workloads.fields(key)
     # While an object cannot be read or judged, what was known of it stays.
-    may_lack_fields = not admission.complete or bool(projection.gaps or projection.invalid_selections)
+    may_lack_fields = not admission.complete or bool(projection.missing_kinds or projection.invalid_selections)
     for key, fields in change.earlier.items():
-        is_unjudged = key in admission.unjudged or bool(projection.gaps)
+        is_unjudged = key in admission.unjudged or bool(projection.missing_kinds)
         if ((may_lack_fields and not inventory[key]) if key in inventory else is_unjudged) or key in admission.refused:
             inventory[key] = fields
     for key, fields in inventory.items():
@@ -24,7 +25,7 @@ def next_inventory(projection: Projection, notes: Inventory) -> Inventory:
             inventory[key] = with_owner(fields, manifest.owner)
     if gone := change.removed & change.earlier.keys():
         masters = map(projection.exported_master, export.placements)
-        held = {key_of(each) for master in masters for each in projection.resources_in(master)}
+        held = {key_of(each) for master in masters for each in resources_in(master, export)}
         inventory |= {
             key: with_owner({}, recorded_owner(change.earlier[key])) for key in gone if key in held or export.get(key)
         }

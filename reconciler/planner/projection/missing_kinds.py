@@ -19,21 +19,28 @@ from reconciler.api.snapshots import UNSCHEDULED, Binding, PolicySnapshot, Resou
 EVERY = Ref("", "")
 
 
-def find_gaps(hub: Hub) -> dict[Ref, dict[str, str]]:
+class MissingKinds(dict[Ref, dict[str, str]]):
     """For each placement, the kinds that are missing, each with the evidence."""
-    gaps: dict[Ref, dict[str, str]] = {}
+
+    def affect(self, placement: Ref) -> bool:
+        """Whether the export lacks a kind without which the placement cannot be judged."""
+        return EVERY in self or placement in self
+
+
+def missing_kinds(hub: Hub) -> MissingKinds:
+    missing = MissingKinds()
     for placement, kind, evidence in _Evidence(hub).all():
         if hub.listed_kinds is None or kind not in hub.listed_kinds:
-            gaps.setdefault(placement, {}).setdefault(kind, evidence)
-    return gaps
+            missing.setdefault(placement, {}).setdefault(kind, evidence)
+    return missing
 
 
-def add_namespace_gaps(gaps: dict[Ref, dict[str, str]], hub: Hub, in_git: Iterable[Key]) -> None:
+def add_missing_namespaces(missing: MissingKinds, hub: Hub, in_git: Iterable[Key]) -> None:
     """A namespaced placement can pick only the clusters that report its namespace."""
     if hub.facts.lacks_namespaces:
         for key in sorted({*in_git, *map(Placement.key_for, hub.placements)}):
             if key.kind == Placement.NAMESPACED_KIND:
-                gaps.setdefault(key.ref, {})["namespaces of clusters"] = f"{key} is scheduled by them"
+                missing.setdefault(key.ref, {})["namespaces of clusters"] = f"{key} is scheduled by them"
 
 
 class _Evidence:

@@ -1,24 +1,25 @@
 """The hub at rest after a change: clusters first, then placements and overrides, then evictions."""
 
-from copy import copy
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import Hub
-from reconciler.api.meta import Json, Key, Ref
+from reconciler.api.meta import Key, Ref
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
 from reconciler.api.snapshots import PolicySnapshot, ResourceSnapshot, selected_clusters
+from reconciler.api.versions import HubRules
 from reconciler.model.desired_state import Change
 from reconciler.model.findings import HubFault
+from reconciler.model.manifests import Admission
 from reconciler.model.plan import Content, ContentState
 from reconciler.model.settings import Settings
-from reconciler.planner.overrides.picking import read_group
 from reconciler.planner.projection import snapshots
-from reconciler.planner.projection.clusters import cluster_changes
-from reconciler.planner.projection.evicting import Evicted, apply_evictions
-from reconciler.planner.projection.missing_kinds import EVERY, add_namespace_gaps, find_gaps
+from reconciler.planner.projection.clusters import ClusterChange, cluster_changes
+from reconciler.planner.projection.evictions import Evicted, apply_evictions
+from reconciler.planner.projection.missing_kinds import EVERY, MissingKinds, add_missing_namespaces, missing_kinds
 from reconciler.planner.scheduler.eligibility import cycle_is_triggered
 from reconciler.planner.scheduler.fleet import Fleet
 from reconciler.planner.scheduler.framework import Scheduling, schedule
@@ -26,41 +27,32 @@ from reconciler.planner.selection.content import content_of
 from reconciler.planner.selection.workloads import Workloads
 
 
+@dataclass(frozen=True)
 class Projection:
-    """`hub` is the result. The other attributes say how it came about, so that findings can name the cause."""
+    """`hub` is the result. The other fields say how it came about, so that findings can name the cause."""
 
-    def __init__(self, export: Hub, change: Change, settings: Settings):
-        self.export, self.change, self.admission, self.settings = export, change, change.admission, settings
-        self.rules = settings.rules
-        self.hub = export.copy()
-        self.gaps = find_gaps(export)
-        if self.rules.namespace_affinity:
-            add_namespace_gaps(self.gaps, export, self.admission.fleet)
-        self.workloads = Workloads(change, settings)
-        self.cluster_changes = cluster_changes(export, change, self.rules)
-        self.new_clusters = [name for name, each in self.cluster_changes.items() if each.old is None]
-        self.contents: dict[Ref, Content] = {}
-        self.invalid_selections: dict[Ref, HubFault] = {}
-        self.schedulings: dict[Ref, Scheduling] = {}
-        # The placements whose picks depend on the properties of clusters that are new in git, with those clusters.
-        self.uncertain: dict[Ref, tuple[str, ...]] = {}
-        self.evicted: Evicted = {}
-        self.eviction_faults: dict[Key, HubFault] = {}
-        self.changed_overrides: set[Ref] = set()
-        self._clusters: dict[Ref, tuple[str, ...]] = {}
+    hub: Hub
+    export: Hub
+    change: Change
+    settings: Settings
+    rules: HubRules
+    missing_kinds: MissingKinds
+    workloads: Workloads
+    cluster_changes: dict[str, ClusterChange]
+    fleet: Fleet
+    changed_overrides: set[Ref]
+    contents: dict[Ref, Content]
+    invalid_selections: dict[Ref, HubFault]
+    schedulings: dict[Ref, Scheduling]
+    # The placements whose picks depend on the properties of clusters that are new in git, with those clusters.
+    uncertain: dict[Ref, tuple[str, ...]]
+    evicted: Evicted
+    eviction_faults: dict[Key, HubFault]
+    _clusters: dict[Ref, tuple[str, ...]] = field(default_factory=dict)
 
-        self.fleet = self._apply_clusters()
-        self._schedule_for_cluster_changes()
-        self._apply_other_objects()
-        self._drop_deleted()
-        self._snapshot_overrides()
-        for placement in self.hub.placements.values():
-            self._pass_over(placement)
-        self._evict()
-
-    def has_gaps(self, placement: Ref) -> bool:
-        """Whether the export lacks a kind without which the placement cannot be judged."""
-        return EVERY in self.gaps or placement in self.gaps
+    @property
+    def admission(self) -> Admission:
+        return self.change.admission
 
     def policy_snapshot(self, placement: Ref) -> PolicySnapshot | None:
         return snapshots.newest(self.hub.policy_snapshots.get(placement, ()))
@@ -75,130 +67,150 @@ class Projection:
         """The newest resource snapshot before the change."""
         return snapshots.newest_master(self.export.resource_snapshots.get(placement, ()))
 
-    def resources_in(self, master: ResourceSnapshot | None) -> tuple[Json, ...]:
-        """Of an exported snapshot. A damaged one counts as empty: a run that needs it fails by itself."""
-        if master is None:
-            return ()
-        try:
-            return read_group(master, self.export.resource_snapshots[master.placement])
-        except HubFault:
-            return ()
-
-    def with_new_snapshot(self, placement: Placement) -> "Projection":
-        """A copy in which the placement's content is its newest resource snapshot."""
-        later = copy(self)
-        later.hub = replace(self.hub, resource_snapshots=dict(self.hub.resource_snapshots))
-        later._cut(placement)
-        return later
-
-    def _cut(self, placement: Placement) -> None:
-        ref = placement.ref
-        family = self.export.resource_snapshots.get(ref, ())
-        self.hub.resource_snapshots[ref] = snapshots.cut_resource_snapshot(
-            placement, family, self.contents[ref].resources, self.rules
-        )
-
     def was_cut(self, placement: Ref) -> bool:
         return self.hub.resource_snapshots.get(placement) is not self.export.resource_snapshots.get(placement)
 
-    def _apply_clusters(self) -> Fleet:
-        for name, (_, new) in self.cluster_changes.items():
-            if new:
-                self.hub.clusters[name] = new
-            else:
-                del self.hub.clusters[name]
-        return Fleet(self.hub.clusters, self.hub.taken_at, self.rules)
+    def with_new_snapshot(self, placement: Placement) -> "Projection":
+        """A copy in which the placement's content is its newest resource snapshot."""
+        ref = placement.ref
+        family = snapshots.cut_resource_snapshot(placement, self.export, self.contents[ref].resources, self.rules)
+        return replace(self, hub=replace(self.hub, resource_snapshots=self.hub.resource_snapshots | {ref: family}))
 
-    def _schedule_for_cluster_changes(self) -> None:
-        changes = self.cluster_changes.values()
-        one_left = any(new is None for _, new in changes)
-        triggers = (cycle_is_triggered(old, new, self.hub.taken_at, self.rules) for old, new in changes if new)
-        if not one_left and not any(triggers):
-            return
-        for ref, placement in self.hub.placements.items():
-            snapshot = self.policy_snapshot(ref)
+
+def project(export: Hub, change: Change, settings: Settings) -> Projection:
+    """What the hub's controllers and its scheduler make of the change. Each step works on one copy of the export."""
+    rules, hub, workloads = settings.rules, export.copy(), Workloads(change, settings)
+    missing = missing_kinds(export)
+    if rules.namespace_affinity:
+        add_missing_namespaces(missing, export, change.admission.fleet)
+    clusters = cluster_changes(export, change, rules)
+    fleet = _apply_clusters(hub, clusters, rules)
+
+    def run_scheduler(placements: Iterable[Ref]) -> list[tuple[Ref, Scheduling]]:
+        return [(ref, cycle) for ref in placements if not missing.affect(ref) and (cycle := _schedule(hub, ref, fleet))]
+
+    cycles = run_scheduler(_rescheduled(hub, clusters.values(), rules))
+    _apply_other_objects(hub, change)
+    overrides = set() if EVERY in missing else _snapshot_overrides(hub)
+    contents: dict[Ref, Content] = {}
+    invalid: dict[Ref, HubFault] = {}
+    for ref, placement in hub.placements.items():
+        newest = snapshots.newest_master(export.resource_snapshots.get(ref, ()))
+        held = snapshots.resources_in(newest, export)
+        contents[ref] = Content(ContentState.UNKNOWN, held)
+        if missing.affect(ref):
+            continue
+        try:
+            content = contents[ref] = content_of(placement, newest, held, workloads, change.admission.scopes)
+        except HubFault as fault:
+            invalid[ref] = fault
+            continue
+        if _snapshot_policy(hub, placement, rules):
+            cycles += run_scheduler([ref])
+        left_to_runs = placement.is_external and rules.runs_cut_resource_snapshots
+        if not left_to_runs and (newest is None or content.changed):
+            hub.resource_snapshots[ref] = snapshots.cut_resource_snapshot(placement, export, content.resources, rules)
+    evicted, eviction_faults = apply_evictions(hub, rules, missing.affect)
+    cycles += run_scheduler(evicted)
+    joining = hub.clusters.keys() - export.clusters.keys()
+    uncertain = {ref: unknown for ref, cycle in cycles if (unknown := _unknown_candidates(cycle, joining, fleet))}
+    return Projection(
+        hub,
+        export,
+        change,
+        settings,
+        rules,
+        missing,
+        workloads,
+        clusters,
+        fleet,
+        overrides,
+        contents,
+        invalid,
+        dict(cycles),
+        uncertain,
+        evicted,
+        eviction_faults,
+    )
+
+
+def _apply_clusters(hub: Hub, changes: Mapping[str, ClusterChange], rules: HubRules) -> Fleet:
+    for name, (_, new) in changes.items():
+        if new:
+            hub.clusters[name] = new
+        else:
+            del hub.clusters[name]
+    return Fleet(hub.clusters, hub.taken_at, rules)
+
+
+def _rescheduled(hub: Hub, changes: Collection[ClusterChange], rules: HubRules) -> Iterator[Ref]:
+    """The placements for which these changes of clusters start a scheduling cycle."""
+    one_left = any(new is None for _, new in changes)
+    if one_left or any(cycle_is_triggered(old, new, hub.taken_at, rules) for old, new in changes if new):
+        for ref, placement in hub.placements.items():
+            snapshot = snapshots.newest(hub.policy_snapshots.get(ref, ()))
             has_room = snapshot and (snapshot.policy.type == PICK_ALL or not snapshot.is_fully_scheduled)
             if (one_left or has_room) and not placement.deleting:
-                self._schedule(ref)
+                yield ref
 
-    def _apply_other_objects(self) -> None:
-        for admitted in self.admission.fleet.values():
-            if not isinstance(admitted.stored, MemberCluster):
-                self.hub.put(admitted.stored)
 
-    def _drop_deleted(self) -> None:
-        going = (each.key for each in self.hub.placements.values() if each.deleting)
-        for key in (*self.change.removed, *going):
-            gone = self.hub.get(key)
-            if isinstance(gone, Placement):
-                for table in (self.hub.policy_snapshots, self.hub.resource_snapshots, self.hub.bindings):
-                    table.pop(key.ref, None)
-            if gone:
-                self.hub.drop(key)
+def _apply_other_objects(hub: Hub, change: Change) -> None:
+    for admitted in change.admission.fleet.values():
+        if not isinstance(admitted.stored, MemberCluster):
+            hub.put(admitted.stored)
+    for key in (*change.removed, *(placement.key for placement in hub.placements.values() if placement.deleting)):
+        gone = hub.get(key)
+        if isinstance(gone, Placement):
+            for table in (hub.policy_snapshots, hub.resource_snapshots, hub.bindings):
+                table.pop(key.ref, None)
+        if gone:
+            hub.drop(key)
 
-    def _snapshot_overrides(self) -> None:
-        if EVERY in self.gaps:
-            return
-        families: dict[Ref, list[OverrideSnapshot]] = {ref: [] for ref in self.hub.overrides}
-        for snapshot in self.export.override_snapshots.values():
-            families.setdefault(snapshot.override, []).append(snapshot)
-        for ref, old in families.items():
-            override = self.hub.overrides.get(ref)
-            new = snapshots.override_snapshots(override, old) if override else ()
-            if new is not old and (new or old):
-                self.changed_overrides.add(ref)
-                for snapshot in old:
-                    self.hub.drop(snapshot.key)
-                for snapshot in new:
-                    self.hub.put(snapshot)
 
-    def _pass_over(self, placement: Placement) -> None:
-        """The placement controller's pass, and the scheduler's if that starts it."""
-        ref = placement.ref
-        newest = self.exported_master(ref)
-        held = self.resources_in(newest)
-        self.contents[ref] = Content(ContentState.UNKNOWN, held)
-        if self.has_gaps(ref):
-            return
-        try:
-            content = content_of(placement, newest, held, self.workloads, self.admission.scopes)
-        except HubFault as fault:
-            self.invalid_selections[ref] = fault
-            return
-        self.contents[ref] = content
-        old = self.hub.policy_snapshots.get(ref, ())
-        new = self.hub.policy_snapshots[ref] = snapshots.policy_snapshots(placement, old, self.rules)
-        latest = snapshots.newest(new)
-        if new is not old or (latest and latest.awaits_scheduler):
-            self._schedule(ref)
-        left_to_runs = placement.is_external and self.rules.runs_cut_resource_snapshots
-        if not left_to_runs and (newest is None or content.changed):
-            self._cut(placement)
+def _snapshot_overrides(hub: Hub) -> set[Ref]:
+    """Renews the override snapshots, and returns the overrides whose snapshots have changed."""
+    families: dict[Ref, list[OverrideSnapshot]] = {ref: [] for ref in hub.overrides}
+    for snapshot in hub.override_snapshots.values():
+        families.setdefault(snapshot.override, []).append(snapshot)
+    changed = set()
+    for ref, old in families.items():
+        new = snapshots.override_snapshots(hub.overrides[ref], old) if ref in hub.overrides else ()
+        if new is not old and (new or old):
+            changed.add(ref)
+            for snapshot in old:
+                hub.drop(snapshot.key)
+            for snapshot in new:
+                hub.put(snapshot)
+    return changed
 
-    def _schedule(self, ref: Ref) -> None:
-        snapshot, bindings = self.policy_snapshot(ref), self.hub.bindings.get(ref, ())
-        if snapshot is None or self.has_gaps(ref):
-            return
-        result = self.schedulings[ref] = schedule(snapshot, bindings, self.fleet)
-        family = self.hub.policy_snapshots[ref]
-        self.hub.policy_snapshots[ref] = tuple(result.snapshot if each is snapshot else each for each in family)
-        if result.bindings is not bindings:
-            self.hub.bindings[ref] = result.bindings
-        if result.properties_read and (unknown := self._unknown_candidates(result)):
-            self.uncertain[ref] = unknown
 
-    def _unknown_candidates(self, result: Scheduling) -> tuple[str, ...]:
-        """The new clusters whose properties could change the picks. Under a sorter any could: it scales by all."""
-        policy = result.snapshot.policy
-        sorts = policy.type == PICK_N and any(each.preference.property_sorter for each in policy.preferences)
-        new = set(self.new_clusters)
-        if not sorts:
-            terms = (term for term in policy.required_terms if term.property_selector)
-            new &= {name for term in terms for name in self.fleet.matching(term.label_selector)}
-            new -= selected_clusters(result.bindings) | self.fleet.untolerated(policy.tolerations or ()).keys()
-        return tuple(sorted(new))
+def _snapshot_policy(hub: Hub, placement: Placement, rules: HubRules) -> bool:
+    """Renews the placement's policy snapshots, and returns whether the scheduler has to look at them."""
+    old = hub.policy_snapshots.get(placement.ref, ())
+    new = hub.policy_snapshots[placement.ref] = snapshots.policy_snapshots(placement, old, rules)
+    latest = snapshots.newest(new)
+    return new is not old or (latest is not None and latest.awaits_scheduler)
 
-    def _evict(self) -> None:
-        self.evicted, self.eviction_faults = apply_evictions(self.hub, self.rules, self.has_gaps)
-        for ref in self.evicted:
-            self._schedule(ref)
+
+def _schedule(hub: Hub, ref: Ref, fleet: Fleet) -> Scheduling | None:
+    family, bindings = hub.policy_snapshots.get(ref, ()), hub.bindings.get(ref, ())
+    if (snapshot := snapshots.newest(family)) is None:
+        return None
+    cycle = schedule(snapshot, bindings, fleet)
+    hub.policy_snapshots[ref] = tuple(cycle.snapshot if other is snapshot else other for other in family)
+    if cycle.bindings is not bindings:
+        hub.bindings[ref] = cycle.bindings
+    return cycle
+
+
+def _unknown_candidates(cycle: Scheduling, joining: set[str], fleet: Fleet) -> tuple[str, ...]:
+    """The new clusters whose properties could change the picks. Under a sorter any could: it scales by all."""
+    if not cycle.properties_read:
+        return ()
+    policy = cycle.snapshot.policy
+    if policy.type == PICK_N and any(term.preference.property_sorter for term in policy.preferences):
+        return tuple(sorted(joining))
+    terms = (term for term in policy.required_terms if term.property_selector)
+    matching = joining & {name for term in terms for name in fleet.matching(term.label_selector)}
+    decided = selected_clusters(cycle.bindings) | fleet.untolerated(policy.tolerations or ()).keys()
+    return tuple(sorted(matching - decided))

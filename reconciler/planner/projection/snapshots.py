@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from reconciler.api import names
-from reconciler.api.meta import FleetObject, Json, Meta, Wire
+from reconciler.api.hub import Hub
+from reconciler.api.meta import Json, Meta, Wire
 from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSnapshotSpec, OverrideSpec
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_N, Policy
@@ -16,9 +17,10 @@ from reconciler.api.secrets import equal_but_for_masks
 from reconciler.api.selectors import is_label_value
 from reconciler.api.snapshots import PolicySnapshot, PolicySnapshotSpec, ResourceSnapshot, ResourceSnapshotSpec
 from reconciler.api.versions import HubRules
+from reconciler.model.findings import HubFault
+from reconciler.planner.overrides.picking import read_group
 
 Snapshot = TypeVar("Snapshot", PolicySnapshot, ResourceSnapshot, OverrideSnapshot)
-Named = TypeVar("Named", bound=FleetObject)
 
 _PART_SIZE = 819_200
 _OVERRIDE_HISTORY = 9
@@ -40,7 +42,15 @@ def newest_master(family: Iterable[ResourceSnapshot]) -> ResourceSnapshot | None
     return newest(each for each in family if each.is_master)
 
 
-def by_name(objects: Iterable[Named]) -> tuple[Named, ...]:
+def resources_in(master: ResourceSnapshot | None, hub: Hub) -> tuple[Json, ...]:
+    """What a snapshot and its parts hold. A damaged one counts as empty: a run that needs it fails by itself."""
+    try:
+        return read_group(master, hub.resource_snapshots[master.placement]) if master else ()
+    except HubFault:
+        return ()
+
+
+def _by_name(objects: Iterable[Snapshot]) -> tuple[Snapshot, ...]:
     return tuple(sorted(objects, key=lambda each: each.name))
 
 
@@ -103,12 +113,14 @@ def policy_snapshots(
     new = PolicySnapshot(
         _child(placement, f"{placement.name}-{index}", labels, annotations), PolicySnapshotSpec(policy)
     )
-    return by_name([*_survivors(placement, family, rules), new])
+    return _by_name([*_survivors(placement, family, rules), new])
 
 
 def cut_resource_snapshot(
-    placement: Placement, family: tuple[ResourceSnapshot, ...], resources: Sequence[Json], rules: HubRules
+    placement: Placement, export: Hub, resources: Sequence[Json], rules: HubRules
 ) -> tuple[ResourceSnapshot, ...]:
+    """The placement's exported snapshots, with one more that holds the resources."""
+    family = export.resource_snapshots.get(placement.ref, ())
     latest = newest_master(family)
     index = str(number(latest) + 1 if latest else 0)
     first, *rest = _split(resources)
@@ -119,7 +131,7 @@ def cut_resource_snapshot(
         _child(placement, f"{prefix}-{part}", labels, {names.SNAPSHOT_SUBINDEX: str(part)}) for part in range(len(rest))
     )
     new = map(ResourceSnapshot, (master, *parts), map(ResourceSnapshotSpec, (first, *rest)))
-    return by_name([*_survivors(placement, family, rules), *new])
+    return _by_name([*_survivors(placement, family, rules), *new])
 
 
 def _split(resources: Sequence[Json]) -> Iterator[tuple[Json, ...]]:

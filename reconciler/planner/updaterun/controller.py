@@ -73,7 +73,7 @@ def reconcile_runs(projection: Projection) -> UpdateRuns:
     # Those with an index go first: they cannot count on a snapshot that another new run cuts.
     for run in sorted(runs, key=lambda run: (not run.spec.resource_snapshot_index, run.ref)):
         plan = _as_exported(run, projection)
-        if plan.finished or projection.has_gaps(run.placement):
+        if plan.finished or projection.missing_kinds.affect(run.placement):
             found: list[Finding] = []
         elif _condition(run, INITIALIZED, TRUE, rules):
             plan, found = _validated(plan, scheduled(run.placement), projection)
