@@ -32,7 +32,7 @@ _SAVED = "~/hub-export.json"
 
 
 def resources_of(rules: HubRules) -> tuple[Resource, ...]:
-    """kubectl fails on a kind that the hub lacks. Overrides were namespaced before anything else was."""
+    """The kinds that this hub has, as kubectl fails on any other. Overrides were the first namespaced ones."""
     return tuple(
         each
         for each in RESOURCES

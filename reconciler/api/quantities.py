@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 from reconciler.api.scalars import parse_integer
 
@@ -14,6 +15,9 @@ _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T":
 _NANO = -9
 _LARGEST_BINARY = 2**63 - 1
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
+_SUFFIXES = {power: suffix for suffix, power in _POWERS_OF_TEN.items()}
+# Go takes these for normal already, and keeps their text.
+_KEPT = re.compile(r"[1-9]\d*\.(\d{3})+(?<!000)[kMGTPE]?")
 
 
 @dataclass(frozen=True)
@@ -61,3 +65,23 @@ def _power_of_ten(exponent: int) -> float:
     if exponent < 0:
         return 1 / float(f"1e{-exponent}")
     return float(f"1e{exponent // 32 * 32}") * float(f"1e{exponent % 32}") if exponent <= 308 else math.inf
+
+
+def normal_form(value: Any) -> Any:
+    """The quantity as the API server writes it back: `500m` for 0.5. What is none, or is too large, stays as it is."""
+    text = str(value)
+    quantity = parse_quantity(text)
+    if quantity is None or quantity.exact.adjusted() > 20:
+        return value
+    if _KEPT.fullmatch(text):
+        return text
+    nanos = int(quantity.exact.scaleb(9))
+    if not nanos:
+        return "0"
+    whole, fraction = divmod(nanos, 10**9)
+    if text.endswith("i") and not fraction and abs(whole) >= 1024:
+        power = next(each for each in range(6, -1, -1) if whole % 1024**each == 0)
+        return f"{whole // 1024**power}{('', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei')[power]}"
+    exponent = next(each for each in reversed(_SUFFIXES) if nanos % 10 ** (each + 9) == 0)
+    has_exponent = isinstance(value, str) and exponent and re.search(r"[eE][+-]?\d", text)
+    return f"{nanos // 10 ** (exponent + 9)}{f'e{exponent}' if has_exponent else _SUFFIXES[exponent]}"

@@ -43,7 +43,7 @@ class Task(Wire, frozen=True):
 
     @property
     def wait_nanoseconds(self) -> int:
-        """Zero without a readable time."""
+        """How long it waits. Zero without a readable time."""
         return parse_duration(self.wait_time or "") or 0
 
 
@@ -165,7 +165,7 @@ class RunStatus(Wire, frozen=True):
         return (*(self.stages_status or ()), self.deletion_stage_status)[self.current_index]
 
     def staged_clusters(self) -> list[ClusterUpdatingStatus]:
-        """Of all stages in order, without the delete stage."""
+        """The clusters of all stages in order, without the delete stage."""
         return [cluster for stage in self.stages_status or () for cluster in stage.clusters]
 
     def succeeded_clusters(self) -> set[str]:
@@ -192,11 +192,11 @@ class Run(FleetObject, frozen=True):
         return self.metadata.annotations.get(names.PURPOSE) == NOTICE and self.spec.state in (None, INITIALIZE)
 
     def snapshot_index(self, status: RunStatus) -> str:
-        """Older hubs do not record it in the status. Empty if it cannot be known."""
+        """The index of the snapshot that it ships, or "". Older hubs do not record it in the status."""
         return status.resource_snapshot_index_used or self.spec.resource_snapshot_index or ""
 
     def state(self, rules: HubRules) -> str:
-        """Older hubs start a run when it is created, whatever its `state` says."""
+        """The state in force. Older hubs start a run when it is created, whatever its `state` says."""
         return (self.spec.state or INITIALIZE) if rules.run_state else RUN
 
 

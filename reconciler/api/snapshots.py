@@ -59,7 +59,7 @@ class PolicySnapshot(PlacementChild, frozen=True):
 
     @property
     def policy(self) -> Policy:
-        """Its numberOfClusters goes stale; the annotation has today's."""
+        """Its policy, whose numberOfClusters goes stale; the annotation has today's."""
         return self.spec.policy or Policy()
 
     @property
@@ -68,7 +68,7 @@ class PolicySnapshot(PlacementChild, frozen=True):
 
     @property
     def awaits_scheduler(self) -> bool:
-        """The export caught the hub between the placement's pass and the scheduler's."""
+        """Whether the export caught the hub between the placement's pass and the scheduler's."""
         is_judged = current(self.status.conditions, SCHEDULED_CONDITION, self.metadata.generation) is not None
         return not is_judged or str(self.status.generation) != self.metadata.annotations.get(names.PLACEMENT_GENERATION)
 

@@ -25,7 +25,7 @@ class Severity(StrEnum):
 
 
 class Position(NamedTuple):
-    """The file is relative to the repository, with `/`. Lines and columns count from 1; 0 is unknown."""
+    """A place in a file, which is named from the repository with `/`. Lines and columns count from 1; 0 is unknown."""
 
     file: str
     line: int = 0
@@ -54,7 +54,7 @@ class Finding:
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Gravest first, without repeats, and independent of where in the files the objects stand."""
+    """The findings, gravest first, without repeats, and independent of where in the files the objects stand."""
     return tuple(
         sorted(
             set(findings),

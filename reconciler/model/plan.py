@@ -68,12 +68,12 @@ class RunPlan:
 
     @property
     def snapshot_index(self) -> str:
-        """Empty if it cannot be known."""
+        """The index of the resource snapshot that it ships. Empty if that cannot be known."""
         return self.run.snapshot_index(self.status)
 
 
 def age(plan: RunPlan) -> tuple[bool, datetime, bool]:
-    """Oldest first. Times are whole seconds; of two runs made in one, the failed one counts as the newer."""
+    """A sort key, oldest first. Of two runs made in one second, the failed one counts as the newer."""
     return not plan.on_hub, plan.run.metadata.creation_timestamp or EPOCH, plan.finished and bool(plan.cause)
 
 
@@ -131,7 +131,7 @@ class PlacementPlan:
 
 @dataclass(frozen=True)
 class Plan:
-    """Runs, placements and evictions are those of git and of the hub, in the order of their names."""
+    """What the hub will do. Runs, placements and evictions are those of git and of the hub, in name order."""
 
     runs: dict[Ref, RunPlan]
     placements: dict[Ref, PlacementPlan]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
-from reconciler.analysis.release.steps import Step
+from reconciler.analysis.release.steps import ReleaseStep
 from reconciler.analysis.release.trial import manifests_of, placement_of, stopped
 from reconciler.api.meta import Json, Key, key_of
 from reconciler.api.placements import Placement
@@ -23,7 +23,7 @@ _RESOURCES = re.compile(r"^resources:[ \t]*(?:#.*)?(\r?\n)(?:[ \t]*(?:#.*)?\r?\n
 class Edits:
     """The new bytes of each file that a step adds or changes."""
 
-    def __init__(self, workspace: Workspace, plan: Plan, step: Step):
+    def __init__(self, workspace: Workspace, plan: Plan, step: ReleaseStep):
         self._workspace, self._plan, self._step = workspace, plan, step
         self.files: dict[str, bytes] = {}
         self.remarks: list[str] = []

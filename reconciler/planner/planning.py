@@ -9,7 +9,7 @@ from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.model.codes import apply_severities, finding
-from reconciler.model.desired_state import Change, with_namespace_contents
+from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
@@ -20,8 +20,7 @@ from reconciler.planner.admission import admit
 from reconciler.planner.admission.departures import Departures, Fate
 from reconciler.planner.admission.syncs import as_synced
 from reconciler.planner.checks import advice
-from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions
-from reconciler.planner.checks.hub_version import version_findings
+from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions, version_findings
 from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.placement import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
@@ -38,8 +37,8 @@ def plan(inputs: Inputs) -> Plan:
     admission, gone = _admit(inputs)
     if inputs.hub is None:
         return _without_export(inputs, admission)
-    change = Change(admission, gone, inputs.prior.inventory, inputs.base)
-    runs = reconcile_runs(project(inputs.hub, change, inputs.settings_in_force))
+    desired = DesiredState(admission, gone, inputs.prior.inventory, inputs.base)
+    runs = reconcile_runs(project(inputs.hub, desired, inputs.settings_in_force))
     projection = runs.projection
     plans = with_record(runs, inputs.prior.runs)
     return Plan(
@@ -48,7 +47,7 @@ def plan(inputs: Inputs) -> Plan:
         evictions=dict(sorted(projection.hub.evictions.items())),
         findings=_finish(inputs, admission, _findings(runs, plans.values())),
         assumptions=tuple(assumptions(projection, inputs.prior.doubts)),
-        removed=tuple(sorted(projection.change.removed)),
+        removed=tuple(sorted(projection.desired.removed)),
         inventory=next_inventory(projection, inputs.prior.notes),
         inputs=inputs,
         admission=admission,
@@ -78,7 +77,7 @@ def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
     departures = Departures(inputs)
 
     def deleted(incomplete: Collection[Key | None]) -> frozenset[Key]:
-        return with_namespace_contents(departures.of(Fate.DELETED, incomplete), inputs.hub, departures.present)
+        return _with_namespace_contents(departures.of(Fate.DELETED, incomplete), inputs.hub, departures.present)
 
     admission = admit(manifests, inputs.hub, settings, deleted(manifests.incomplete), base)
     abandoned, unjudged = (departures.of(fate, admission.incomplete) for fate in (Fate.ABANDONED, Fate.UNJUDGED))
@@ -122,3 +121,13 @@ def _without_export(inputs: Inputs, admission: Admission) -> Plan:
         admission=admission,
         projected=Hub.of(stored),
     )
+
+
+def _with_namespace_contents(gone: Collection[Key], hub: Hub | None, staying: Collection[Key]) -> frozenset[Key]:
+    """Deleting a Namespace deletes the placements, overrides and runs in it."""
+    namespaces = {key.name for key in gone if (key.group, key.kind) == ("", "Namespace")}
+    if not namespaces or hub is None:
+        return frozenset(gone)
+    written = (*hub.placements.values(), *hub.overrides.values(), *hub.strategies.values(), *hub.runs.values())
+    inside = (each.key for each in written if each.metadata.namespace in namespaces)
+    return frozenset((*gone, *(key for key in inside if key not in staying)))

@@ -83,10 +83,10 @@ class Scenario:
         objects = [msgspec.convert(each, TYPES[each["kind"]]) for each in self.items if each["kind"] in TYPES]
         return Hub.of(objects, newest_time(objects))
 
-    def plan(self, earlier=None, before=None, hub=None, **settings):
+    def plan(self, prior=None, before=None, hub=None, **settings):
         manifests = parse_manifests(self.text().encode(), "all.yaml")
         settings = Settings(**{"hub_version": self.hub_version, **settings})
-        return plan(Inputs(manifests, hub or self.export(), settings, earlier or PriorState(), before))
+        return plan(Inputs(manifests, hub or self.export(), settings, prior or PriorState(), before))
 
     def write(self, repo):
         (repo / "manifests").mkdir(parents=True, exist_ok=True)

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reconciler.analysis.explain.overrides import MissedOverride, UsedOverride, overrides_for
-from reconciler.analysis.explain.scheduling import Choice, choice_of
-from reconciler.analysis.explain.staging import Turn, stages_matching, turn_of
+from reconciler.analysis.explain.scheduling import SchedulingDecision, scheduling_decision
+from reconciler.analysis.explain.staging import StagePosition, stage_position, stages_matching
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.model.codes import finding
@@ -21,9 +21,9 @@ from reconciler.planner.overrides.works import render_run, shipped_by
 class Explanation:
     run: RunPlan
     cluster: str
-    choice: Choice
+    scheduling: SchedulingDecision
     # None if the run does not update the cluster.
-    turn: Turn | None
+    turn: StagePosition | None
     emptied: bool
     # The stages whose selectors match its labels after this change. A picked cluster needs exactly one.
     matching_stages: tuple[str, ...]
@@ -50,11 +50,13 @@ class Explanation:
             return f"the run has no stages, as its verdict is {self.run.verdict}"
         if self.emptied:
             return "the run's delete stage removes the placement's resources from it"
-        return "it was picked after the run initialized" if self.choice.picked else "the placement has not picked it"
+        return (
+            "it was picked after the run initialized" if self.scheduling.picked else "the placement has not picked it"
+        )
 
 
 def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
-    turn = turn_of(run, cluster)
+    turn = stage_position(run, cluster)
     used, missed = overrides_for(plan, run, turn.progress) if turn else ((), ())
     scopes, rules = plan.admission.scopes, plan.settings.rules
     delivery = render_run(plan.projected, run.run, run.status, scopes, rules).get(cluster) if turn else None
@@ -70,7 +72,7 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
     return Explanation(
         run,
         cluster,
-        choice_of(plan, run.run.placement, cluster),
+        scheduling_decision(plan, run.run.placement, cluster),
         turn,
         run.outline is not None and cluster in run.outline.emptied,
         stages_matching(plan, run, cluster),

@@ -20,7 +20,7 @@ from reconciler.planner.scheduler.topology_spread import SPREAD_REFUSAL
 
 
 @dataclass(frozen=True)
-class Choice:
+class SchedulingDecision:
     picked: bool
     reason: str
     policy_type: str | None = None
@@ -31,13 +31,15 @@ class Choice:
     details: tuple[str, ...] = ()
 
 
-def choice_of(plan: Plan, placement: Ref, cluster: str) -> Choice:
+def scheduling_decision(plan: Plan, placement: Ref, cluster: str) -> SchedulingDecision:
     hub = plan.projected
     if placement not in hub.placements:
-        return Choice(False, f"there is no placement {placement}")
+        return SchedulingDecision(False, f"there is no placement {placement}")
     snapshot = next(iter(hub.latest_policy_snapshots(placement)), None)
     if snapshot is None:
-        return Choice(False, f"placement {placement} has no policy snapshot, so the scheduler does not see it")
+        return SchedulingDecision(
+            False, f"placement {placement} has no policy snapshot, so the scheduler does not see it"
+        )
     fleet, policy = Fleet(hub.clusters, hub.taken_at, plan.settings.rules), snapshot.policy
     bindings = hub.bindings.get(placement, ())
     decision = current_decisions(snapshot, bindings, fleet).get(cluster) or Decision(
@@ -55,7 +57,7 @@ def choice_of(plan: Plan, placement: Ref, cluster: str) -> Choice:
             details += _about_score(policy, decision, bindings, fleet)
     if not decision.selected and any(each.spec.state == UNSCHEDULED for each in own):
         details.append("it was picked before, and keeps what it has until a rollout removes its binding")
-    return Choice(
+    return SchedulingDecision(
         decision.selected,
         _reason(policy, decision),
         policy.type,

@@ -8,7 +8,7 @@ from reconciler.model.plan import Plan, RunPlan
 
 
 @dataclass(frozen=True)
-class Turn:
+class StagePosition:
     stage: StageOutline
     # Both count from 1.
     stage_number: int
@@ -19,7 +19,7 @@ class Turn:
     progress: ClusterUpdatingStatus
 
 
-def turn_of(run: RunPlan, cluster: str) -> Turn | None:
+def stage_position(run: RunPlan, cluster: str) -> StagePosition | None:
     strategy = run.status.staged_update_strategy_snapshot
     if run.outline is None or strategy is None:
         return None
@@ -28,7 +28,7 @@ def turn_of(run: RunPlan, cluster: str) -> Turn | None:
         if cluster in stage.clusters:
             index = stage.clusters.index(cluster)
             count = len(run.outline.stages)
-            return Turn(stage, number, index + 1, count, written.sorting_label_key, progress.clusters[index])
+            return StagePosition(stage, number, index + 1, count, written.sorting_label_key, progress.clusters[index])
     return None
 
 
@@ -46,7 +46,7 @@ def stages_matching(plan: Plan, run: RunPlan, cluster: str) -> tuple[str, ...]:
 
 
 def _stages(plan: Plan, run: RunPlan) -> tuple[Stage, ...]:
-    """An initialized run keeps its own copy of the strategy."""
+    """The stages of the run's strategy, of which an initialized run keeps its own copy."""
     if run.status.staged_update_strategy_snapshot:
         return run.status.staged_update_strategy_snapshot.stages
     strategy = plan.projected.strategies.get(run.run.strategy)

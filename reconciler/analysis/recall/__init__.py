@@ -70,5 +70,5 @@ def as_recorded(inputs: Inputs, recorded: Inventory) -> Inputs:
     noted = replace(inputs, prior=replace(inputs.prior, inventory=recorded))
     completed = Recall(noted, inputs.hub).completed(History(recorded={}))
     # A first pass took its earlier inventory from git's history, and kept what mattered of it.
-    earlier = notes.without_notes(inputs.prior.inventory or recorded)
-    return replace(completed, prior=replace(completed.prior, inventory=earlier, notes=notes.only_notes(recorded)))
+    inventory = notes.without_notes(inputs.prior.inventory or recorded)
+    return replace(completed, prior=replace(completed.prior, inventory=inventory, notes=notes.only_notes(recorded)))

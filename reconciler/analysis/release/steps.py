@@ -25,7 +25,7 @@ AGAIN = "export again, then run `reconciler release` again"
 
 
 @dataclass(frozen=True)
-class Step:
+class ReleaseStep:
     what: Literal["wait", "notice", "run", "rollback", "nothing", "blocked"]
     summary: str
     follows: tuple[str, ...] = ()
@@ -75,7 +75,7 @@ def cannot_tell(doubts: Sequence[Doubt], plan: Plan) -> str:
     return f"Cannot tell whether {', or whether '.join(questions)}." if questions else ""
 
 
-def next_step(plan: Plan, request: Request, taken: frozenset[Ref]) -> Step:
+def next_step(plan: Plan, request: Request, taken: frozenset[Ref]) -> ReleaseStep:
     """`taken` has the names of runs that status has recorded, which may be gone from git and hub."""
     return _Chooser(plan, request, taken).step()
 
@@ -93,7 +93,7 @@ class _Chooser:
             [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest], plan
         )
 
-    def step(self) -> Step:
+    def step(self) -> ReleaseStep:
         placement = self.request.placement
         if not placement.placement.is_external:
             message = f"{placement.key} rolls out by itself when a change is merged, so it has no releases"
@@ -116,13 +116,13 @@ class _Chooser:
         is_settled = step.what == "run" and step.index == self.newest.index
         return step if is_settled else replace(step, summary=f"{self.doubt} {step.summary}".strip())
 
-    def _new_content(self, newest: ResourceSnapshot) -> Step:
+    def _new_content(self, newest: ResourceSnapshot) -> ReleaseStep:
         upcoming = str(snapshots.number(newest) + 1)
         if cuts_at_once(newest, self.plan.settings):
             return self._run(upcoming, pinned=False, first=self._delay(newest))
         if self.notice and self.notice.verdict == Verdict.READY:
             summary = f"The hub has not seen run {self.notice.run.ref} yet."
-            return Step("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
+            return ReleaseStep("wait", summary, (f"Merge it. When the hub has it, {AGAIN}.",))
         content = self.request.placement.content
         if not (content.changed or self.request.changed):
             if content.state == ContentState.UNCHANGED and not self.doubt:
@@ -139,7 +139,7 @@ class _Chooser:
         )
         if self.notice:
             follows = (f"Run {self.notice.run.ref} found no change: check that the hub has the workloads.", *follows)
-        return Step(
+        return ReleaseStep(
             "notice", summary, follows, run_manifest(ref, spec, {names.PURPOSE: NOTICE}), upcoming, replaces=self.notice
         )
 
@@ -154,25 +154,27 @@ class _Chooser:
             return (f"Merge no earlier than {timestamp(max(ends))}, when the hub's snapshot delay ends.",)
         return ()
 
-    def _wait_for(self, run: RunPlan) -> Step:
+    def _wait_for(self, run: RunPlan) -> ReleaseStep:
         if run.verdict in (Verdict.ABORTS, Verdict.CANNOT_INITIALIZE):
             mend = "Mend what `reconciler plan` reports, or give the run up: " + (
                 "set `state: Stop` in it." if run.on_hub else "remove it from git."
             )
-            return Step("wait", f"Run {run.run.ref} is going to fail ({run.cause}).", (mend,))
+            return ReleaseStep("wait", f"Run {run.run.ref} is going to fail ({run.cause}).", (mend,))
         waits = join_truncated([each.text for each in run.waits], 3, "; ")
         state = "is in flight" if run.on_hub else "has not reached the hub yet"
         summary = f"Run {run.run.ref} {state}" + (f", waiting for {waits}." if waits else ".")
         later = f"When it has finished, {AGAIN}. To give it up, set `state: Stop` in it, or roll back with --to INDEX."
-        return Step("wait", summary, (later,))
+        return ReleaseStep("wait", summary, (later,))
 
-    def _run(self, index: str, pinned: bool, first: tuple[str, ...] = ()) -> Step:
+    def _run(self, index: str, pinned: bool, first: tuple[str, ...] = ()) -> ReleaseStep:
         ref = self._name(index, self.request.name)
         summary = f"Run {ref} ships " + (f"snapshot {index}." if pinned else "the placement's latest content.")
         follows = (*first, "Merge it, and the rollout starts.", "`reconciler status` shows what it waits for.")
-        return Step("run", summary, follows, self._manifest(ref, index if pinned else ""), index, replaces=self.notice)
+        return ReleaseStep(
+            "run", summary, follows, self._manifest(ref, index if pinned else ""), index, replaces=self.notice
+        )
 
-    def _rollback(self, index: str) -> Step:
+    def _rollback(self, index: str) -> ReleaseStep:
         if not index:
             raise CannotRun("--to needs the index of a snapshot", "`reconciler history` shows what each run shipped")
         if self.running and all(each.snapshot_index == index for each in self.running) and not self._is_another_way():
@@ -189,7 +191,9 @@ class _Chooser:
             "Merge it. The rollback goes through the strategy's stages and gates, with today's overrides.",
             "Revert the workloads in git too, or the next release ships them again.",
         )
-        return Step("rollback", summary, follows, self._manifest(ref, index), f"{index}-rollback", stops=self.running)
+        return ReleaseStep(
+            "rollback", summary, follows, self._manifest(ref, index), f"{index}-rollback", stops=self.running
+        )
 
     def _is_another_way(self) -> bool:
         """Whether the user asks for a strategy that the running runs do not use, or one of them is doomed."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reconciler.analysis.release.steps import AGAIN, Step, cannot_tell, run_manifest
+from reconciler.analysis.release.steps import AGAIN, ReleaseStep, cannot_tell, run_manifest
 from reconciler.analysis.review.shipments import shipped_by_run
 from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override
@@ -31,7 +31,7 @@ def stopped(run: RunPlan, plan: Plan) -> Json:
     return run_manifest(run.run.ref, {**to_wire(run.run.spec), "state": STOP})
 
 
-def manifests_of(step: Step, plan: Plan) -> list[Json]:
+def manifests_of(step: ReleaseStep, plan: Plan) -> list[Json]:
     """The new run, then the runs that it stops."""
     return [step.manifest, *(stopped(each, plan) for each in step.stops)] if step.manifest else []
 
@@ -47,16 +47,16 @@ def input_findings(plan: Plan) -> tuple[Finding, ...]:
     )
 
 
-def blocked_by_inputs(plan: Plan, accept_warnings: bool) -> Step | None:
+def blocked_by_inputs(plan: Plan, accept_warnings: bool) -> ReleaseStep | None:
     """The step to take while the inputs bear none."""
     # A leak is grave, but makes no step wrong, and must not hold up the release that rotates the value.
     has_errors = any_at_least((f for f in input_findings(plan) if f.code != "export-holds-secret"), Severity.ERROR)
     if not plan.admission.complete and (has_errors or not accept_warnings):
-        return Step("blocked", "Not every manifest can be read, so the next step cannot be told.")
-    return Step("blocked", "The export has errors, so the next step cannot be told.") if has_errors else None
+        return ReleaseStep("blocked", "Not every manifest can be read, so the next step cannot be told.")
+    return ReleaseStep("blocked", "The export has errors, so the next step cannot be told.") if has_errors else None
 
 
-def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Finding, ...]]:
+def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[ReleaseStep, tuple[Finding, ...]]:
     """The step, or another that says why not, with the errors and warnings that it would bring."""
     if step.manifest is None:
         return step, ()
@@ -81,27 +81,27 @@ def tried(step: Step, plan: Plan, accept_warnings: bool) -> tuple[Step, tuple[Fi
     )
     if races := [each for each in grave if each.code in _RACES]:
         follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
-        return Step("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
+        return ReleaseStep("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
     run = after.runs.get(key.ref)
     doubt = cannot_tell(_doubts(step, run, after), after) if run else ""
     is_sound = not any(_taints_the_step(each, placement, after) for each in grave)
     if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
         summary = f"Every cluster has snapshot {step.index} with today's overrides."
         if not is_sound:
-            return Step("blocked", f"{summary} But git has errors that keep a change from reaching it."), grave
+            return ReleaseStep("blocked", f"{summary} But git has errors that keep a change from reaching it."), grave
         if doubt:
-            return Step("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
-        return Step("nothing", summary, assumes=step.assumes), ()
+            return ReleaseStep("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
+        return ReleaseStep("nothing", summary, assumes=step.assumes), ()
     if any(each.severity == Severity.ERROR for each in grave):
-        return Step("blocked", f"Run {key.ref} would fail, so it was not written."), grave
+        return ReleaseStep("blocked", f"Run {key.ref} would fail, so it was not written."), grave
     if grave and not accept_warnings:
         follows = ("Mend them, or pass --accept-warnings.",)
-        return Step("blocked", f"Run {key.ref} would raise warnings, so it was not written.", follows), grave
+        return ReleaseStep("blocked", f"Run {key.ref} would raise warnings, so it was not written.", follows), grave
     shipments = shipped_by_run(after, run) if run and step.what != "notice" else ()
     return replace(step, shipments=shipments, assumes=(*step.assumes, doubt) if doubt else step.assumes), grave
 
 
-def _doubts(step: Step, run: RunPlan, plan: Plan) -> list[Doubt]:
+def _doubts(step: ReleaseStep, run: RunPlan, plan: Plan) -> list[Doubt]:
     """Those about what the run ships that no notice can settle."""
     staged = run.status.staged_clusters()
     picks = {

@@ -35,8 +35,8 @@ _TIED_TABLES = ("placements", "overrides", "runs", "approvals", "evictions", "bu
 _CHILD_TABLES = ("policy_snapshots", "resource_snapshots", "bindings")
 
 
-class Reach:
-    """Holds whatever is tied to an edit or to an unfinished run."""
+class AffectedObjects:
+    """The objects that are tied to an edit or to an unfinished run."""
 
     def __init__(
         self, hub: Hub, old: Documents, new: Documents, edited: Collection[Key], *, with_unfinished_runs: bool = True
@@ -100,16 +100,16 @@ class Reach:
         return replace(inputs, manifests=manifests, hub=self.hub, prior=prior)
 
 
-def reach_of(hub: Hub, old: Documents, new: Documents) -> Reach | None:
-    """None if the whole fleet must be planned."""
+def affected_objects(hub: Hub, old: Documents, new: Documents) -> AffectedObjects | None:
+    """The objects that a change can affect, or None if that may be the whole fleet."""
     edited = [
         key for key in old.keys() | new.keys() if key not in old or key not in new or old[key].body != new[key].body
     ]
     if any(key.kind in _EVERYWHERE for key in edited):
         return None
-    reach = Reach(hub, old, new, edited)
+    affected = AffectedObjects(hub, old, new, edited)
     # Whether an export is complete is told from all of it.
-    return None if missing_kinds(hub) or missing_kinds(reach.hub) else reach
+    return None if missing_kinds(hub) or missing_kinds(affected.hub) else affected
 
 
 def _has_ended(run: Run) -> bool:
@@ -126,7 +126,7 @@ def _node(key: Key) -> Node:
 
 
 def _named_by(key: Key, spec: Any) -> Iterator[Node]:
-    """The spec may have any shape, since it has not been admitted yet."""
+    """The objects that a spec names. It may have any shape, since it has not been admitted yet."""
     placements: Iterable[Any] = (dig(spec, "placementName"), key.name if key.kind.endswith("Budget") else None)
     yield from ((Placement.CLUSTER_KIND, name) for name in placements if isinstance(name, str) and not key.namespace)
     if isinstance(target := dig(spec, "placement", "name"), str):

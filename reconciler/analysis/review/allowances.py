@@ -49,7 +49,7 @@ def grade_harm(before: Plan, after: Plan, allowances: Allowances) -> GradedHarm:
 
 
 def _severity(code: str, *sides: Plan) -> Severity:
-    """An error, unless the base lowers it already and the change leaves it so."""
+    """The severity of new harm: an error, unless the base lowers it already and the change leaves it so."""
     return min((side.settings.severities.get(code, Severity.ERROR) for side in sides), key=lambda each: each.rank)
 
 

@@ -88,7 +88,7 @@ def filled(hub: Hub, placement: Ref) -> set[str]:
 
 
 def emptied_at_once(placement: PlacementPlan, before: Hub, after: Hub) -> tuple[str, ...]:
-    """By an eviction, or because a RollingUpdate placement no longer picks them."""
+    """The clusters that lose the placement by an eviction, or because a RollingUpdate no longer picks them."""
     ref = placement.key.ref
     if before.bindings.get(ref) is after.bindings.get(ref):
         return ()

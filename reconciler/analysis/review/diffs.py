@@ -46,14 +46,14 @@ def _lines(body: Json) -> list[str]:
 
 
 def _ordered(value: Any) -> Any:
-    """Git and the hub order keys differently. With its name first, a list item's first line tells which it is."""
+    """The value with its keys in one order, which git and the hub lack. A list item's first line is its name."""
     if isinstance(value, dict):
         return {name: _ordered(value[name]) for name in sorted(value, key=lambda name: (_FIRST.get(name, 9), name))}
     return [_ordered(each) for each in value] if isinstance(value, list) else value
 
 
 def _changed_lines(old: list[str], new: list[str]) -> Iterator[str]:
-    """The context is the lines that enclose a change, not its neighbours, which differ between clusters."""
+    """The diff, with the enclosing lines as context: a change's neighbours differ between clusters."""
     shown = 0
     for tag, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
         if tag == "equal":
@@ -77,7 +77,7 @@ def _depth(line: str) -> float:
 
 
 def changed_secret_keys(old: Json, new: Json) -> tuple[str, ...]:
-    """Such as "Secret key password changed". A value that is masked already counts as unchanged."""
+    """The masked values that differ, such as "Secret key password changed". A mask counts as unchanged."""
     was, now = hidden_values(old), hidden_values(new)
     in_secret = is_secret(new.get("kind")) or new.get("kind") in ENVELOPE_KINDS
     found = []

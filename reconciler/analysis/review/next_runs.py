@@ -15,7 +15,7 @@ from reconciler.planner.updaterun.staging import stage_clusters
 
 
 def blocked_next_runs(before: Plan, after: Plan, edited: Collection[Key]) -> Iterator[Finding]:
-    """The next run is taken to use the strategy of the placement's last."""
+    """Findings on next runs that could not initialize. Each is taken to use the strategy of the one before."""
     blocked: dict[tuple[Key, bool, str, str, str], dict[Ref, list[ClusterFault]]] = {}
     relabelled = {key.name for key in edited if key.kind == "MemberCluster"}
     for ref, key, is_certain in _strategies_in_use(before, after):

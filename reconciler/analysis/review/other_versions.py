@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from reconciler.analysis.review.affected import PLANNED_WHOLE, Reach
+from reconciler.analysis.review.affected import PLANNED_WHOLE, AffectedObjects
 from reconciler.analysis.review.edits import manifests_by_key
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
@@ -26,7 +26,7 @@ class _Fact(NamedTuple):
 
 
 def version_doubts(before: Plan | None, after: Plan, touched: Collection[Key]) -> Iterator[Finding]:
-    """With a base, what differs there too is not held against the change."""
+    """A finding if another version would answer otherwise. What differs on the base too is not the change's."""
     other = _other_version(after.inputs)
     if other is None or after.export is None:
         return
@@ -34,13 +34,13 @@ def version_doubts(before: Plan | None, after: Plan, touched: Collection[Key]) -
     if is_large and not touched:
         return
     # The base's plan has the hub as far as the review has planned it.
-    hub, reach = (before and before.export) or after.export, None
+    hub, affected = (before and before.export) or after.export, None
     if is_large:
         old, new = (manifests_by_key(plan.admission) for plan in (before or after, after))
-        reach = Reach(hub, old, new, touched, with_unfinished_runs=False)
-    lost, gained = _differences(after, hub, other, reach)
+        affected = AffectedObjects(hub, old, new, touched, with_unfinished_runs=False)
+    lost, gained = _differences(after, hub, other, affected)
     if before and (lost or gained):
-        lost_before, gained_before = _differences(before, hub, other, reach)
+        lost_before, gained_before = _differences(before, hub, other, affected)
         lost, gained = lost - lost_before, gained - gained_before
     if not (lost or gained):
         return
@@ -60,18 +60,18 @@ def version_doubts(before: Plan | None, after: Plan, touched: Collection[Key]) -
 
 
 def _other_version(inputs: Inputs) -> str | None:
-    """A rule never comes back, so the two ends of a range differ in every rule that changes within it."""
+    """The version to compare with. A rule never comes back, so a range's ends differ in all that it changes."""
     versions = inputs.hub.facts.versions if inputs.hub else ()
     if inputs.version_is_contradicted:
         return versions[-1]
     return versions[0] if len(versions) > 1 and inputs.settings.hub_version is None else None
 
 
-def _differences(plan: Plan, hub: Hub, other: str, reach: Reach | None) -> tuple[set[_Fact], set[_Fact]]:
+def _differences(plan: Plan, hub: Hub, other: str, affected: AffectedObjects | None) -> tuple[set[_Fact], set[_Fact]]:
     """The facts that only the version in force gives, and those that only the other gives."""
     inputs = replace(plan.inputs, hub=hub)
-    if reach:
-        inputs = reach.narrow(inputs, manifests_by_key(plan.admission))
+    if affected:
+        inputs = affected.narrow(inputs, manifests_by_key(plan.admission))
         plan = planning.plan(inputs)
     settings = msgspec.structs.replace(inputs.settings, hub_version=other)
     ours, theirs = set(_facts(plan)), set(_facts(planning.plan(replace(inputs, settings=settings))))

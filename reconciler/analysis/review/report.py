@@ -187,7 +187,7 @@ class Report:
 
     @property
     def outcome(self) -> Literal["error", "warning", "fine"]:
-        """A change that empties clusters or takes a gate away deserves a look even without a finding."""
+        """The grade of the whole. Emptying clusters or taking a gate away deserves a look even without a finding."""
         if self.has_errors or self.plan.export is None:
             return "error"
         changes = self.pending

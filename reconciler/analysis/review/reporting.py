@@ -65,7 +65,7 @@ def report_on_merge(
 
 
 def _hiding_harm(found: Finding, changes: Changes) -> Finding:
-    """A run that the hub puts off has no stages yet, so it may do any harm once it goes ahead."""
+    """The finding, as an error if it puts off a new run, which has no stages yet and so may do any harm."""
     is_hiding = found.code == "binding-stale" and any(
         each.run.key == found.object and (each.what == "added" or each.new_state == RUN) for each in changes.runs
     )
@@ -80,7 +80,7 @@ def _weakened_gates(changes: Changes, after: Plan) -> Iterator[Finding]:
 
 
 def _unjudged_deletions(before: Plan, after: Plan) -> Iterator[Finding]:
-    """If the change itself broke a file, that error fails it already."""
+    """A finding on deletions behind a broken file of the base. One that the change broke fails it already."""
     if not after.admission.unjudged:
         return
     old = manifests_by_key(before.admission)

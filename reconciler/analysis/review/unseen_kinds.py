@@ -33,11 +33,11 @@ class _Doubt(NamedTuple):
 
 
 def unseen_kind_findings(before: Plan | None, after: Plan) -> Iterator[Finding]:
-    """Without a base, the change is all that git has and the hub lacks."""
+    """Findings on kinds that may be missing. Without a base, the change is all that the hub lacks of git."""
     if after.export is None or after.export.listed_kinds is not None:
         return
     groups: dict[tuple[str, str], list[_Doubt]] = {}
-    for doubt in _Change(before, after, after.export).doubts():
+    for doubt in _ChangeDoubts(before, after, after.export).doubts():
         groups.setdefault((doubt.kind, doubt.harm), []).append(doubt)
     for (kind, harm), doubts in groups.items():
         resource = next(resource for resource in RESOURCES if resource.kind == kind)
@@ -52,7 +52,7 @@ def unseen_kind_findings(before: Plan | None, after: Plan) -> Iterator[Finding]:
             yield finding("export-kind-unseen", f"the export does not show that {kind} was listed; {harm}", hint)
 
 
-class _Change:
+class _ChangeDoubts:
     def __init__(self, before: Plan | None, after: Plan, export: Hub):
         self._before, self._after, self._export = before, after, export
         self._old, self._new = before.projected if before else export, after.projected
@@ -76,7 +76,7 @@ class _Change:
 
     def _unsettles(self, ref: Ref) -> bool:
         """Whether something changes that the hub checks again at each pass over a run."""
-        if ref not in self._new.placements or _footing(self._old, ref) != _footing(self._new, ref):
+        if ref not in self._new.placements or _validated_facts(self._old, ref) != _validated_facts(self._new, ref):
             return True
         # A run has its own copy of its strategy, for which the strategies of today stand in.
         strategies = (*self._old.strategies.values(), *self._export.strategies.values())
@@ -96,7 +96,7 @@ class _Change:
         )
 
     def _proof_of_run(self, ref: Ref) -> str:
-        """A run that is only in git may not have been applied yet, so the record or the bindings must agree."""
+        """Why the hub must have a run, if git has one and the record or the bindings agree."""
         for run in (self._before or self._after).runs.values():
             if run.in_git and run.run.placement == ref:
                 recorded = self._after.inputs.prior.runs.get(run.run.ref)
@@ -130,7 +130,7 @@ class _Change:
                 yield _Doubt(Budget.CLUSTER_KIND, "a budget could block {}", eviction.key)
 
     def _of_edits(self) -> Iterator[_Doubt]:
-        """What the base has is on the hub by now, and an edit of it would be taken for a creation."""
+        """Doubts on edits of the base's objects, which are on the hub by now and would look like creations."""
         for key, admitted in self._before.admission.fleet.items() if self._before else ():
             if key.kind not in self._seen and isinstance(admitted.stored, Placement | MemberCluster | Run):
                 edited = self._after.admission.fleet.get(key)
@@ -142,7 +142,7 @@ def _kind(type_: type[FleetObject], like: Ref) -> str:
     return type_.key_for(like).kind
 
 
-def _footing(hub: Hub, ref: Ref) -> tuple[str | None, set[str], ApplyStrategy]:
+def _validated_facts(hub: Hub, ref: Ref) -> tuple[str | None, set[str], ApplyStrategy]:
     policy = newest(hub.policy_snapshots.get(ref, ()))
     strategy = (hub.placements[ref].apply_strategy or ApplyStrategy()).defaulted()
     return policy.name if policy else None, selected_clusters(hub.bindings.get(ref, ())), strategy

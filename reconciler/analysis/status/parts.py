@@ -10,7 +10,7 @@ from reconciler.model.findings import Finding
 def record_conditions(
     conditions: Iterable[Condition], old: Iterable[ConditionRecord], *, timed: bool
 ) -> tuple[ConditionRecord, ...]:
-    """A condition keeps its time until its status or reason moves. Predicted ones, not `timed`, get no new one."""
+    """The records, each with its old time until its status or reason moves. Only `timed` ones get a new one."""
     since = {(each.type, each.status, each.reason): each.since for each in old}
     return tuple(
         ConditionRecord(*facts, since.get(facts) or (each.last_transition_time if timed else None))

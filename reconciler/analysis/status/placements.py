@@ -74,7 +74,7 @@ def _is_predicted(placement: Placement, stored: Placement, export: Hub, projecte
 
 
 def _events(plan: PlacementPlan) -> Iterator[PlacementEvent]:
-    """Those whose condition holds now. With another generation or snapshot, the hub has fired them again."""
+    """The events whose condition holds now. With another generation or snapshot, the hub has fired them again."""
     generation, index = plan.placement.metadata.generation, plan.status.observed_resource_index
     for short_type, event in _EVENTS.items():
         condition = current(plan.status.conditions, plan.key.kind + short_type, generation)
@@ -119,6 +119,6 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
 
 
 def _resources(placements: tuple[Json, ...]) -> tuple[str, ...]:
-    """Identities only: the member's messages and drifted values can quote a Secret."""
+    """The objects' identities and no more: the member's messages and drifted values can quote a Secret."""
     parts = ((each.get(field) for field in ("kind", "namespace", "name")) for each in placements)
     return tuple(sorted({"/".join(str(part) for part in identity if part) for identity in parts}))

@@ -91,7 +91,7 @@ def _stage_state(stage: StageUpdatingStatus) -> str:
 def _groups(
     names: tuple[str, ...], stage: StageUpdatingStatus | None, overrides: Mapping[str, tuple[str, ...]]
 ) -> tuple[ClusterGroup, ...]:
-    """Only neighbours are grouped, because the order within a stage is a fact too."""
+    """The clusters in groups of like neighbours, because the order within a stage is a fact too."""
     states = {each.cluster_name: each.state for each in stage.clusters} if stage else {}
     alike = groupby(names, lambda name: (states.get(name, "pending"), overrides.get(name, ())))
     return tuple(ClusterGroup(state, used, tuple(members)) for (state, used), members in alike)

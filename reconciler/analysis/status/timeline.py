@@ -121,7 +121,7 @@ def _gate_events(task: StageTaskStatus, stage: str, gate: str, request: Approval
 
 
 def _unrecorded(events: Iterable[Event], recorded: tuple[Event, ...]) -> Iterator[Event]:
-    """Each of the hub's events happens once, so a new time or message does not make it a new one."""
+    """The events that are not recorded yet. Each happens once, so a new time or message makes no new one."""
     known = {(e.event, e.stage, e.gate, cluster) for e in recorded for cluster in e.clusters or ("",)}
     return (e for e in events if (e.event, e.stage, e.gate, *(e.clusters or ("",))) not in known)
 
@@ -147,7 +147,7 @@ def _pauses(status: RunStatus, recorded: tuple[Event, ...], proved: list[Event])
 
 
 def _in_order(events: list[Event]) -> list[Event]:
-    """By time, which has whole seconds, and then in the hub's order. Clusters that moved together share an entry."""
+    """The events by time, then in the hub's order. Clusters that moved in the same second share an entry."""
 
     def moment(event: Event) -> tuple[datetime, bool]:
         return event.at or EPOCH, event.event in _AFTER_PAUSE
@@ -167,7 +167,7 @@ def _in_order(events: list[Event]) -> list[Event]:
 
 
 def _changed_unseen(new: RunRecord, old: RunRecord) -> bool:
-    """Only `state` can change in a run's spec, so two more generations in the same state are a stop and a resume."""
+    """Whether it was stopped and resumed between passes: only `state` can raise a run's generation."""
     began = any(event.event == "stage-started" for event in old.timeline)
     return began and old.state == new.state == RUN and not old.finished and new.generation - old.generation >= 2
 

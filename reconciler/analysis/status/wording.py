@@ -43,7 +43,7 @@ def stage_title(name: str) -> str:
 
 
 def sentence(event: Event, most_clusters: int = 8) -> str:
-    """Events that are missing from the table, such as `stopped` or a later release's, are their own words."""
+    """The event in words. One that the table lacks, such as `stopped` or a later release's, is its own name."""
     pattern = _SENTENCES.get(event.event)
     clusters = join_truncated(event.clusters, most_clusters)
     text = (
@@ -59,7 +59,7 @@ def details(event: Event) -> str:
 
 
 def duration(seconds: int) -> str:
-    """In its two largest units."""
+    """The duration in its two largest units."""
     minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
     parts = [(days, "d"), (hours % 24, "h"), (minutes % 60, "m"), (seconds % 60, "s")]
     largest = next((position for position, (number, _) in enumerate(parts) if number), 3)

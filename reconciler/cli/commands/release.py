@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from reconciler.adapters.files.source_lines import SourceLines
-from reconciler.analysis.release.steps import Request, Step, next_step
+from reconciler.analysis.release.steps import ReleaseStep, Request, next_step
 from reconciler.analysis.release.trial import blocked_by_inputs, input_findings, manifests_of, tried
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import lookup, options, terminal
@@ -65,7 +65,9 @@ def command(
     ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.exit_code(findings, "error"))
 
 
-def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: bool, _: Workspace, plan: Plan) -> str:
+def _as_json(
+    step: ReleaseStep, edits: Edits, findings: Sequence[Finding], dry_run: bool, _: Workspace, plan: Plan
+) -> str:
     document = {
         "formatVersion": 1,
         "step": step.what,
@@ -81,7 +83,7 @@ def _as_json(step: Step, edits: Edits, findings: Sequence[Finding], dry_run: boo
 
 
 def _as_text(
-    step: Step, edits: Edits, findings: Sequence[Finding], dry_run: bool, workspace: Workspace, plan: Plan
+    step: ReleaseStep, edits: Edits, findings: Sequence[Finding], dry_run: bool, workspace: Workspace, plan: Plan
 ) -> str:
     page = terminal.page()
     lead = {"wait": "Wait. ", "nothing": "Nothing to release. "}.get(step.what, "")

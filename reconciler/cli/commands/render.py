@@ -60,7 +60,7 @@ def _items(explanation: Explanation) -> list[Json] | None:
         return None
     if explanation.turn:
         raise CannotRun(f"cluster {cluster} has left the fleet, and overrides need its labels")
-    why = "" if explanation.choice.picked else f" ({explanation.choice.reason})"
+    why = "" if explanation.scheduling.picked else f" ({explanation.scheduling.reason})"
     raise click.UsageError(
         f"run {run} does not update {cluster}: {explanation.why_no_turn}{why}. "
         f"`reconciler explain {run} --cluster {cluster}` says more."

@@ -2,8 +2,8 @@
 
 from reconciler.analysis.explain import Explanation
 from reconciler.analysis.explain.overrides import UsedOverride
-from reconciler.analysis.explain.scheduling import Choice
-from reconciler.analysis.explain.staging import Turn
+from reconciler.analysis.explain.scheduling import SchedulingDecision
+from reconciler.analysis.explain.staging import StagePosition
 from reconciler.api.meta import Json
 from reconciler.api.secrets import mask_pointer
 from reconciler.api.snapshots import Score
@@ -18,7 +18,7 @@ def print_explanation(page: Page, explanation: Explanation, source_line: SourceL
     verdict = run.verdict.value + (f": {run.cause}" if run.cause else "")
     page.line("Cluster ", (explanation.cluster, "bold"), " in run ", (str(run.run.ref), "bold"), f" ({verdict})")
     page.heading("Scheduling")
-    _choice(page, explanation.choice, str(run.run.placement))
+    _scheduling(page, explanation.scheduling, str(run.run.placement))
     page.heading("Stage")
     if explanation.turn:
         _turn(page, explanation.turn)
@@ -34,17 +34,19 @@ def print_explanation(page: Page, explanation: Explanation, source_line: SourceL
     print_findings(page, explanation.findings, source_line)
 
 
-def _choice(page: Page, choice: Choice, placement: str) -> None:
-    answer = ("Picked", "green") if choice.picked else ("Not picked", "yellow")
-    policy = f" ({choice.policy_type})" if choice.policy_type else ""
-    page.line("  ", answer, f" by placement {placement}{policy}: {choice.reason}.")
-    if choice.score:
-        page.line("  Scores: affinity {affinity}, topology spread {topologySpread}.".format(**_scores(choice.score)))
-    for detail in choice.details:
+def _scheduling(page: Page, scheduling: SchedulingDecision, placement: str) -> None:
+    answer = ("Picked", "green") if scheduling.picked else ("Not picked", "yellow")
+    policy = f" ({scheduling.policy_type})" if scheduling.policy_type else ""
+    page.line("  ", answer, f" by placement {placement}{policy}: {scheduling.reason}.")
+    if scheduling.score:
+        page.line(
+            "  Scores: affinity {affinity}, topology spread {topologySpread}.".format(**_scores(scheduling.score))
+        )
+    for detail in scheduling.details:
         page.line(f"  - {detail}")
 
 
-def _turn(page: Page, turn: Turn) -> None:
+def _turn(page: Page, turn: StagePosition) -> None:
     stage = turn.stage
     order = f"by label {turn.sorted_by}" if turn.sorted_by else "by name"
     page.line(
@@ -61,7 +63,7 @@ def _turn(page: Page, turn: Turn) -> None:
 def _matching_stages(page: Page, explanation: Explanation) -> None:
     """Only where the labels say something that the run does not."""
     matching, turn = explanation.matching_stages, explanation.turn
-    if matching != (turn.stage.name,) if turn else explanation.choice.picked:
+    if matching != (turn.stage.name,) if turn else explanation.scheduling.picked:
         stages = f"stage{'s' * (len(matching) > 1)} {join_truncated(matching)}" if matching else "no stage"
         page.line(f"  - its labels match {stages}")
 
@@ -100,7 +102,7 @@ def explanation_document(explanation: Explanation) -> Json:
         "run": {**identity(run.key), "verdict": run.verdict.value, "cause": run.cause},
         "placement": identity(explanation.placement),
         "cluster": explanation.cluster,
-        "scheduling": _scheduling_json(explanation.choice),
+        "scheduling": _scheduling_json(explanation.scheduling),
         "stage": _stage_json(explanation.turn) if explanation.turn else None,
         "emptied": explanation.emptied,
         "matchingStages": list(explanation.matching_stages),
@@ -117,18 +119,18 @@ def _source(at: Position | None) -> Json:
     return {"file": at.file, "line": at.line} if at else {}
 
 
-def _scheduling_json(choice: Choice) -> Json:
+def _scheduling_json(scheduling: SchedulingDecision) -> Json:
     return {
-        "picked": choice.picked,
-        "reason": choice.reason,
-        "placementType": choice.policy_type,
-        "scores": _scores(choice.score) if choice.score else None,
-        "bindingState": choice.binding_state,
-        "details": list(choice.details),
+        "picked": scheduling.picked,
+        "reason": scheduling.reason,
+        "placementType": scheduling.policy_type,
+        "scores": _scores(scheduling.score) if scheduling.score else None,
+        "bindingState": scheduling.binding_state,
+        "details": list(scheduling.details),
     }
 
 
-def _stage_json(turn: Turn) -> Json:
+def _stage_json(turn: StagePosition) -> Json:
     return {
         "name": turn.stage.name,
         "number": turn.stage_number,

@@ -15,7 +15,7 @@ TEMPLATE = "plan.md.j2"
 
 
 def to_markdown(report: Report, *, limit: int = 65_536, links: Links | None = None) -> str:
-    """At most `limit` bytes of UTF-8, and so at most that many characters however a forge counts them."""
+    """The comment, in at most `limit` bytes of UTF-8, and so in no more characters however a forge counts."""
     complaint = ""
     if report.templates:
         # A broken template on the base must not keep the change that mends it from being reviewed.
@@ -32,7 +32,7 @@ def to_markdown(report: Report, *, limit: int = 65_536, links: Links | None = No
 
 
 def _fitted(report: Report, templates: Mapping[str, str], limit: int, links: Links | None) -> str | None:
-    """Shows less of each list until the whole fits, so that nothing is ever cut in the middle of markup."""
+    """The text, with less of each list until it fits, so that nothing is ever cut in the middle of markup."""
     template = environment(templates).get_template(TEMPLATE) if templates else _shipped()
     for limits in Limits.shrinking(limit):
         text = template.render(context_for(report, limits, links)).strip() + "\n"
@@ -43,7 +43,7 @@ def _fitted(report: Report, templates: Mapping[str, str], limit: int, links: Lin
 
 @cache
 def _shipped() -> Template:
-    """Compiling takes longer than planning a small fleet, and a comment and a summary share it."""
+    """The standard template, compiled once: that takes longer than planning a small fleet."""
     return environment().get_template(TEMPLATE)
 
 

@@ -91,7 +91,7 @@ def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
 
 
 class _Cutter:
-    """Keeps count of what it leaves out."""
+    """Cuts a report's parts to size, and keeps count of what it leaves out."""
 
     def __init__(self, limits: Limits, links: Links | None):
         self.limits, self.links = limits, links
@@ -111,7 +111,7 @@ class _Cutter:
         return [*shown, f"and {rest:,} more"] if rest > 0 else shown
 
     def hint(self, finding: Finding) -> str:
-        """The line that allows harm is there to be copied, so it is set as code and never cut."""
+        """The hint. Its line that allows harm is there to be copied, so it is set as code and never cut."""
         trailer = finding.allowance.trailer if finding.allowance else ""
         if trailer and finding.hint.endswith(trailer):
             return f"{self.text(finding.hint.removesuffix(trailer).rstrip())} `{trailer}`"

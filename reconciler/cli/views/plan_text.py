@@ -107,7 +107,7 @@ def _progress(stage: StageUpdatingStatus, run: RunPlan) -> Part:
 
 
 def print_placements(page: Page, plan: Plan) -> None:
-    """Those that are new, short of clusters or have unreleased content come first."""
+    """The table of placements. Those that are new, short of clusters or have unreleased content come first."""
     if not plan.placements:
         return
     placements = sorted(
@@ -126,7 +126,7 @@ def _placement_row(each: PlacementPlan) -> Sequence[Part]:
 
 
 def _rollout(placement: PlacementPlan) -> Part:
-    """The first condition that is not True says how far the rollout has come."""
+    """How far the rollout has come, which the first condition that is not True says."""
     if placement.complete:
         return "complete", "green"
     lagging = next((each for each in placement.status.conditions if each.status != TRUE), None)

@@ -86,7 +86,7 @@ def print_shipments(page: Page, shipments: Sequence[Shipment], diffs: bool = Tru
 
 
 def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
-    """What goes, or comes with all the rest, is only named. Its lines would bury the plan, and `render` shows them."""
+    """The groups without the lines of what goes, or comes with all the rest: those would bury the plan."""
     merged: dict[DiffGroup, list[str]] = {}
     for group in groups:
         objects = (replace(each, lines=()) if group.whole or each.what == "removed" else each for each in group.objects)

@@ -52,7 +52,7 @@ def _clusters(change: PlacementChange, most: int) -> Iterator[str]:
 
 
 def runs_to_show(report: Report) -> list[RunPlan]:
-    """Those that the change concerns or, without a base, those that have not finished. Faulty ones first."""
+    """The runs that the change concerns or, without a base, the unfinished ones with the faulty first."""
     if report.changes is not None:
         return report.runs
     unfinished = (run for run in report.plan.runs.values() if not run.finished)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reconciler.analysis.review.affected import PLANNED_WHOLE, reach_of
+from reconciler.analysis.review.affected import PLANNED_WHOLE, affected_objects
 from reconciler.api.masked_hub import mask_variables
 from reconciler.api.meta import Key
 from reconciler.model.inputs import Inputs
@@ -31,8 +31,8 @@ def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[
     if whole:
         old, new = _documents(before), _documents(after)
         comparable = before.settings == after.settings and _is_sound(before, old) and _is_sound(after, new)
-        if len(whole.placements) > PLANNED_WHOLE and comparable and (reach := reach_of(whole, old, new)):
-            before, after = reach.narrow(before, old), reach.narrow(after, new)
+        if len(whole.placements) > PLANNED_WHOLE and comparable and (affected := affected_objects(whole, old, new)):
+            before, after = affected.narrow(before, old), affected.narrow(after, new)
     base_plan = planning.plan(before)
     plan = planning.plan(replace(after, base=base_plan.admission))
     if whole and after.hub and (spared := len(whole.placements) - len(after.hub.placements)):

@@ -1,9 +1,12 @@
-"""What a plan takes for granted because its inputs do not say."""
+"""What a plan takes for granted because its inputs do not say, and a hub version that they contradict."""
 
 from collections.abc import Iterable, Iterator
 
 from reconciler.api.meta import Key, Ref, to_wire
 from reconciler.api.secrets import holds_mask
+from reconciler.model.codes import finding
+from reconciler.model.findings import Finding
+from reconciler.model.inputs import Inputs
 from reconciler.model.prior_state import Doubt
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
@@ -52,3 +55,13 @@ def _absent_kinds(projection: Projection) -> list[str]:
         "disruption budgets": projection.evicted and not export.budgets,
     }
     return [kind for kind, matters in at_stake.items() if matters]
+
+
+def version_findings(inputs: Inputs) -> Iterator[Finding]:
+    if inputs.hub and inputs.version_is_contradicted:
+        yield finding(
+            "hub-version-wrong",
+            f"the rules of KubeFleet {inputs.settings.hub_version} are set and used, "
+            f"but the export is of {inputs.hub.facts.version_range}",
+            "remove hubVersion or --hub-version, so that the export tells it; if the hub was upgraded, export again",
+        )

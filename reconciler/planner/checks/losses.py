@@ -44,7 +44,7 @@ def data_losses(runs: UpdateRuns) -> Losses:
     taken_by = {harm: cause for cause, _, harms in found for harm in harms if harm.object.kind == "Namespace"}
     losses: Losses = {}
     for cause, _, harms in found:
-        if namespace_key(cause.namespace) in projection.change.removed:
+        if namespace_key(cause.namespace) in projection.desired.removed:
             cause = namespace_key(cause.namespace)
         for harm in harms:
             enclosing = harm._replace(object=namespace_key(harm.object.namespace))
@@ -70,7 +70,7 @@ class _Members:
         placement = self.hub.placements.get(ref)
         if exported.deleting:
             return set()
-        if placement is None or namespace_key(ref.namespace) in projection.change.removed:
+        if placement is None or namespace_key(ref.namespace) in projection.desired.removed:
             return self._emptied(ref, self.export.clusters)
         # An evicted cluster is emptied even if it is picked again.
         leaving = set(projection.evicted.get(ref, ()))

@@ -50,7 +50,7 @@ def _latecomers(runs: UpdateRuns) -> Iterator[Finding]:
 
 
 def _leavers(runs: UpdateRuns) -> Iterator[Finding]:
-    """The scheduler drops a cluster that is being deleted only when it is finally gone."""
+    """Runs that abort when a cluster that is being deleted is gone, as the scheduler drops it only then."""
     fleet = runs.projection.fleet
     leaving = fleet.names - fleet.staying
     for plan in runs.live() if leaving else ():

@@ -62,7 +62,7 @@ def _run_faults(plan: RunPlan, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> 
 def _content_faults(
     ref: Ref, has_overrides: bool, sample: tuple[str, ...], runs: UpdateRuns, told: set[tuple[Ref, str]]
 ) -> Iterator[Finding]:
-    """An override is merged before its run is, so it is tried on the content even when no run ships it."""
+    """Overrides that fail on the content. One is merged before its run is, so no run need ship it yet."""
     resources, key = runs.projection.contents[ref].resources, runs.hub.placements[ref].key
 
     def failures(clusters: tuple[str, ...]) -> list[tuple[HubFault, str]]:

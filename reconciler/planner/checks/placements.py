@@ -16,7 +16,7 @@ from reconciler.planner.updaterun.scheduled_placement import no_bindings, not_fu
 
 
 def placement_findings(projection: Projection, explained: set[tuple[str, Key]]) -> Iterator[Finding]:
-    """`explained` has the codes that a run already reports for each placement."""
+    """The findings on placements, but for the codes in `explained`, which a run reports already."""
     locator = FaultLocator(projection)
 
     def of(fault: HubFault, key: Key, severity: Severity | None = None) -> Finding:

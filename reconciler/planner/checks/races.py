@@ -36,7 +36,7 @@ def race_findings(runs: UpdateRuns) -> Iterator[Finding]:
             message = f"run {run.ref} may reach the hub before {names}, and then fails for good or ships without it"
             yield finding("run-races-change", message, _LATER, at, plan.key)
         strategy = Strategy.key_for(run.strategy)
-        if projection.change.alters_spec(strategy) and run.strategy in projection.export.strategies:
+        if projection.desired.alters_spec(strategy) and run.strategy in projection.export.strategies:
             message = f"run {run.ref} may reach the hub before the edit of {strategy}, and then keeps the old stages"
             yield finding(
                 "run-races-strategy", message, f"give the edited strategy a new name, or {_LATER}", at, plan.key
@@ -44,13 +44,13 @@ def race_findings(runs: UpdateRuns) -> Iterator[Finding]:
 
 
 def _eviction_races(runs: UpdateRuns) -> Iterator[Finding]:
-    """The hub judges an eviction once, by what it has at that moment."""
-    change, export = runs.projection.change, runs.projection.export
+    """Evictions that may arrive too early. The hub judges each once, by what it has at that moment."""
+    desired, export = runs.projection.desired, runs.projection.export
     for ref, evicted in runs.projection.evicted.items():
         placement, budget = Placement.key_for(ref), Budget.key_for(ref)
         for cluster, eviction in evicted.items():
-            rivals = [placement] if change.alters_spec(placement) else []
-            if ref in export.budgets and (change.alters_spec(budget) or budget in change.removed):
+            rivals = [placement] if desired.alters_spec(placement) else []
+            if ref in export.budgets and (desired.alters_spec(budget) or budget in desired.removed):
                 rivals.append(budget)
             if cluster in runs.projection.cluster_changes and cluster not in runs.projection.clusters_of(ref):
                 rivals.append(cluster_key(cluster))
@@ -67,7 +67,7 @@ def _unsettled(plan: RunPlan, runs: UpdateRuns, old_picker: OverridePicker) -> I
     projection, ref = runs.projection, plan.run.placement
     export, placement = projection.export, Placement.key_for(ref)
     was, now = snapshots.newest(export.policy_snapshots.get(ref, ())), projection.policy_snapshot(ref)
-    if projection.change.alters_spec(placement):
+    if projection.desired.alters_spec(placement):
         yield f"the {'edit of' if ref in export.placements else 'new'} {placement}"
     elif was is None or now is None or was.name != now.name or not was.is_fully_scheduled:
         yield f"the scheduling of {placement}"

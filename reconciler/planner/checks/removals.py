@@ -16,7 +16,7 @@ from reconciler.planner.updaterun.controller import UpdateRuns
 
 def removal_findings(runs: UpdateRuns) -> Iterator[Finding]:
     projection, losses = runs.projection, data_losses(runs)
-    for key in projection.change.removed:
+    for key in projection.desired.removed:
         if isinstance(placement := projection.export.get(key), Placement) and not placement.deleting:
             yield from _deletion(placement, losses.pop(key, ()), projection)
     for ref, content in projection.contents.items():
@@ -64,14 +64,14 @@ def _edit_behind(placement: Key, lost: Collection[Harm], runs: UpdateRuns) -> Po
     projection = runs.projection
     places = (
         *map(runs.admission.at, projection.evicted.get(placement.ref, {}).values()),
-        *(_old_file(key, projection) for key in sorted({each.object for each in lost} & projection.change.removed)),
+        *(_old_file(key, projection) for key in sorted({each.object for each in lost} & projection.desired.removed)),
     )
     return next(filter(None, places), None) or runs.locator.edit_in(placement, "spec")
 
 
 def _old_file(key: Key, projection: Projection) -> Position | None:
-    before = projection.change.before
-    manifest = before.manifest(key) if before else None
+    base = projection.desired.base
+    manifest = base.manifest(key) if base else None
     return Position(manifest.file) if manifest else None
 
 

@@ -50,7 +50,7 @@ def _gates(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
 
 
 def _mend(how: str, plan: RunPlan) -> str:
-    """A run keeps the stages that it was initialized with."""
+    """The hint. A run that the hub has initialized keeps its stages, and so has to be replaced."""
     return how if plan.verdict == Verdict.READY else f"give the run up, {how}, and add a new run"
 
 

@@ -41,8 +41,8 @@ def _state(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
 
 def _git_stopped(on_hub: Run, runs: UpdateRuns) -> bool:
     """Whether the Stop came from git, in which case setting Run again is deliberate."""
-    before = runs.projection.change.before
-    if before and (manifest := before.manifest(on_hub.key)):
+    base = runs.projection.desired.base
+    if base and (manifest := base.manifest(on_hub.key)):
         applied = manifest.body
     else:
         try:

@@ -11,7 +11,7 @@ from reconciler.api.condition_types import HEALTHY, JOINED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Condition
 from reconciler.api.versions import HubRules
-from reconciler.model.desired_state import Change
+from reconciler.model.desired_state import DesiredState
 
 
 class ClusterChange(NamedTuple):
@@ -29,13 +29,13 @@ def joined(cluster: MemberCluster, now: datetime) -> MemberCluster:
     return replace(cluster, status=replace(cluster.status, agent_status=(AgentStatus(MEMBER_AGENT, conditions, now),)))
 
 
-def cluster_changes(export: Hub, change: Change, rules: HubRules) -> dict[str, ClusterChange]:
+def cluster_changes(export: Hub, desired: DesiredState, rules: HubRules) -> dict[str, ClusterChange]:
     changes = {
         key.name: ClusterChange(export.clusters[key.name], None)
-        for key in change.removed
+        for key in desired.removed
         if isinstance(export.get(key), MemberCluster)
     }
-    for key, admitted in change.admission.fleet.items():
+    for key, admitted in desired.admission.fleet.items():
         cluster, old = admitted.stored, export.clusters.get(key.name)
         if not isinstance(cluster, MemberCluster) or cluster is old:
             continue

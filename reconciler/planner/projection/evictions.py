@@ -61,7 +61,7 @@ def evict(
     rules: HubRules,
     now: datetime,
 ) -> EvictionResult:
-    """`bindings` are all of the placement's, in any state, deleting ones included."""
+    """The hub's verdict on one eviction. `bindings` are all of the placement's, deleting ones included."""
 
     def judged(*verdicts: tuple[str, str, str]) -> Eviction:
         conditions = tuple(
@@ -150,7 +150,7 @@ def _is_unprotected(binding: Binding, rules: HubRules) -> bool:
 
 
 def _scaled(amount: int | str, placement: Placement) -> int:
-    """A percentage is of numberOfClusters, rounded up. The hub reads other text, even "2", as zero."""
+    """A budget's amount as a number. A percentage is of numberOfClusters, rounded up; other text, even "2", is 0."""
     if isinstance(amount, int):
         return amount
     percent = parse_integer(amount[:-1]) if amount.endswith("%") else None

@@ -36,7 +36,7 @@ def missing_kinds(hub: Hub) -> MissingKinds:
 
 
 def add_missing_namespaces(missing: MissingKinds, hub: Hub, in_git: Iterable[Key]) -> None:
-    """A namespaced placement can pick only the clusters that report its namespace."""
+    """Adds the namespaced placements, if the export lacks the namespaces that clusters report."""
     if hub.facts.lacks_namespaces:
         for key in sorted({*in_git, *map(Placement.key_for, hub.placements)}):
             if key.kind == Placement.NAMESPACED_KIND:
@@ -102,6 +102,6 @@ class _Evidence:
 
 
 def _made_before(placement: Placement, run: Run) -> bool:
-    """A placement that was deleted and made again has lost the snapshots of its older runs."""
+    """Whether the placement is older than the run. One that was made again has lost its older runs' snapshots."""
     made, used = placement.metadata.creation_timestamp, run.metadata.creation_timestamp
     return made is None or used is None or made <= used

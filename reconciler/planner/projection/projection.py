@@ -11,7 +11,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
 from reconciler.api.snapshots import PolicySnapshot, ResourceSnapshot, selected_clusters
 from reconciler.api.versions import HubRules
-from reconciler.model.desired_state import Change
+from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import HubFault
 from reconciler.model.manifests import Admission
 from reconciler.model.plan import Content, ContentState
@@ -33,7 +33,7 @@ class Projection:
 
     hub: Hub
     export: Hub
-    change: Change
+    desired: DesiredState
     settings: Settings
     rules: HubRules
     missing_kinds: MissingKinds
@@ -52,7 +52,7 @@ class Projection:
 
     @property
     def admission(self) -> Admission:
-        return self.change.admission
+        return self.desired.admission
 
     def policy_snapshot(self, placement: Ref) -> PolicySnapshot | None:
         return snapshots.newest(self.hub.policy_snapshots.get(placement, ()))
@@ -77,21 +77,21 @@ class Projection:
         return replace(self, hub=replace(self.hub, resource_snapshots=self.hub.resource_snapshots | {ref: family}))
 
 
-def project(export: Hub, change: Change, settings: Settings) -> Projection:
+def project(export: Hub, desired: DesiredState, settings: Settings) -> Projection:
     """What the hub's controllers and its scheduler make of the change. Each step works on one copy of the export."""
-    rules, hub, workloads = settings.rules, export.copy(), Workloads(change, settings)
+    rules, hub, workloads = settings.rules, export.copy(), Workloads(desired, settings)
     missing = missing_kinds(export)
     if rules.namespace_affinity:
-        add_missing_namespaces(missing, export, change.admission.fleet)
-    clusters = cluster_changes(export, change, rules)
+        add_missing_namespaces(missing, export, desired.admission.fleet)
+    clusters = cluster_changes(export, desired, rules)
     fleet = _apply_clusters(hub, clusters, rules)
 
     def run_scheduler(placements: Iterable[Ref]) -> list[tuple[Ref, Scheduling]]:
         return [(ref, cycle) for ref in placements if not missing.affect(ref) and (cycle := _schedule(hub, ref, fleet))]
 
     cycles = run_scheduler(_rescheduled(hub, clusters.values(), rules))
-    _apply_other_objects(hub, change)
-    overrides = set() if EVERY in missing else _snapshot_overrides(hub)
+    _apply_other_objects(hub, desired)
+    overrides = set() if EVERY in missing else _snapshot_overrides(hub, export)
     contents: dict[Ref, Content] = {}
     invalid: dict[Ref, HubFault] = {}
     for ref, placement in hub.placements.items():
@@ -101,7 +101,7 @@ def project(export: Hub, change: Change, settings: Settings) -> Projection:
         if missing.affect(ref):
             continue
         try:
-            content = contents[ref] = content_of(placement, newest, held, workloads, change.admission.scopes)
+            content = contents[ref] = content_of(placement, newest, held, workloads, desired.admission.scopes)
         except HubFault as fault:
             invalid[ref] = fault
             continue
@@ -117,7 +117,7 @@ def project(export: Hub, change: Change, settings: Settings) -> Projection:
     return Projection(
         hub,
         export,
-        change,
+        desired,
         settings,
         rules,
         missing,
@@ -154,11 +154,11 @@ def _rescheduled(hub: Hub, changes: Collection[ClusterChange], rules: HubRules) 
                 yield ref
 
 
-def _apply_other_objects(hub: Hub, change: Change) -> None:
-    for admitted in change.admission.fleet.values():
+def _apply_other_objects(hub: Hub, desired: DesiredState) -> None:
+    for admitted in desired.admission.fleet.values():
         if not isinstance(admitted.stored, MemberCluster):
             hub.put(admitted.stored)
-    for key in (*change.removed, *(placement.key for placement in hub.placements.values() if placement.deleting)):
+    for key in (*desired.removed, *(placement.key for placement in hub.placements.values() if placement.deleting)):
         gone = hub.get(key)
         if isinstance(gone, Placement):
             for table in (hub.policy_snapshots, hub.resource_snapshots, hub.bindings):
@@ -167,10 +167,10 @@ def _apply_other_objects(hub: Hub, change: Change) -> None:
             hub.drop(key)
 
 
-def _snapshot_overrides(hub: Hub) -> set[Ref]:
+def _snapshot_overrides(hub: Hub, export: Hub) -> set[Ref]:
     """Renews the override snapshots, and returns the overrides whose snapshots have changed."""
     families: dict[Ref, list[OverrideSnapshot]] = {ref: [] for ref in hub.overrides}
-    for snapshot in hub.override_snapshots.values():
+    for snapshot in export.override_snapshots.values():
         families.setdefault(snapshot.override, []).append(snapshot)
     changed = set()
     for ref, old in families.items():

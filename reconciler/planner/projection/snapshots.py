@@ -81,7 +81,7 @@ def _survivors(placement: Placement, family: Sequence[Snapshot], rules: HubRules
 
 
 def _as_hashed(value: Any) -> Any:
-    """Go omits empty text and lists, so writing them out changes no hash. A patch's value is kept as it is."""
+    """The value as Go hashes it, without empty text and lists. A patch's value is kept as it is."""
     if isinstance(value, Wire):
         fields = msgspec.structs.asdict(value).items()
         return {name: _as_hashed(each) for name, each in fields if name == "value" or each not in (None, "", (), {})}
@@ -98,7 +98,7 @@ def _policy_identity(policy: Policy | None) -> Any:
 def policy_snapshots(
     placement: Placement, family: tuple[PolicySnapshot, ...], rules: HubRules
 ) -> tuple[PolicySnapshot, ...]:
-    """`family` itself if the placement's pass changes nothing."""
+    """The policy snapshots after the placement's pass; `family` itself if that changes nothing."""
     policy, latest = placement.spec.policy, newest(family)
     annotations = {names.PLACEMENT_GENERATION: str(placement.metadata.generation)}
     if placement.policy.type == PICK_N:
@@ -152,7 +152,7 @@ def _is_same_spec(one: OverrideSpec, other: OverrideSpec) -> bool:
 
 
 def override_snapshots(override: Override, family: Sequence[OverrideSnapshot]) -> Sequence[OverrideSnapshot]:
-    """`family` itself if the override's pass changes nothing."""
+    """The override's snapshots after its pass; `family` itself if that changes nothing."""
     if override.deleting or not is_label_value(override.name):
         return ()
     highest = max(family, key=number, default=None)

@@ -6,7 +6,7 @@ from typing import Any
 from reconciler.api.meta import Json
 from reconciler.api.secrets import is_masked
 
-Path = tuple[str, ...]
+FieldNames = tuple[str, ...]
 
 _MERGE_KEYS = ("mountPath", "containerPort", "port", "name")
 # Git leaves these empty for the hub to fill in.
@@ -34,7 +34,7 @@ def skeleton(value: Any) -> Json:
     return {name: skeleton(each) for name, each in _parts(value).items() if each is not None}
 
 
-def absent_from(new: Json, old: Json) -> Iterator[Path]:
+def absent_from(new: Json, old: Json) -> Iterator[FieldNames]:
     """The outermost fields of the skeleton `old` that `new` lacks. Labels go one by one, since others set some."""
     for name, inner in old.items():
         if name in new or name in ("labels", "annotations"):
@@ -43,12 +43,12 @@ def absent_from(new: Json, old: Json) -> Iterator[Path]:
             yield (name,)
 
 
-def has(value: Any, path: Path) -> bool:
+def has(value: Any, path: FieldNames) -> bool:
     parts = _parts(value)
     return not path or (path[0] in parts and has(parts[path[0]], path[1:]))
 
 
-def emptied(wanted: Any, held: Any) -> Iterator[Path]:
+def emptied(wanted: Any, held: Any) -> Iterator[FieldNames]:
     """The fields that `wanted` sets to false, 0, "" or [], and in which `held` has a value."""
     theirs = _parts(held)
     for name, each in _parts(wanted).items():
@@ -61,7 +61,7 @@ def emptied(wanted: Any, held: Any) -> Iterator[Path]:
             yield from ((name, *path) for path in emptied(each, old))
 
 
-def without(value: Any, path: Path) -> Any:
+def without(value: Any, path: FieldNames) -> Any:
     """A copy that lacks the field."""
     child = _parts(value).get(path[0])
     if child is None:

@@ -7,7 +7,7 @@ from reconciler.planner.selection.field_paths import by_merge_key
 
 
 def overlay(wanted: Any, held: Any) -> Any:
-    """A masked value in the hub's copy counts as unchanged."""
+    """The hub's copy with git's values, in which a masked value counts as unchanged."""
     if wanted == held or (isinstance(held, str) and MASK in held and equal_but_for_masks(wanted, held)):
         return held
     if isinstance(wanted, dict) and isinstance(held, dict):

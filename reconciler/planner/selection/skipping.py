@@ -33,7 +33,7 @@ def is_skipped_kind(group: str, version: str, kind: str, settings: Settings) -> 
 
 
 def is_skipped_object(key: Key, body: Json, settings: Settings) -> bool:
-    """`body` as git has it. Endpoints depend on their Service, so the selection leaves those out itself."""
+    """Whether the hub leaves git's object out. Endpoints depend on their Service, so `select` does those."""
     metadata = body["metadata"]
     match key.group, key.kind:
         case "", "ConfigMap":

@@ -5,9 +5,9 @@ from typing import Any
 
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Key
+from reconciler.api.quantities import normal_form
 from reconciler.api.scopes import BUILT_IN
 from reconciler.api.versions import HubRules
-from reconciler.planner.selection.quantities import normal_form
 
 _SERVER_METADATA = (
     *("resourceVersion", "generation", "uid", "selfLink", "creationTimestamp", "deletionTimestamp"),

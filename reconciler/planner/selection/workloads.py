@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from reconciler.api.meta import Json, Key, group_and_version, key_of
-from reconciler.model.desired_state import Change
+from reconciler.model.desired_state import DesiredState
 from reconciler.model.prior_state import Fields
 from reconciler.model.settings import Settings
 from reconciler.planner.selection import field_paths
-from reconciler.planner.selection.field_paths import Path
+from reconciler.planner.selection.field_paths import FieldNames
 from reconciler.planner.selection.overlay import overlay
 from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.skipping import is_skipped_kind, is_skipped_object
@@ -29,10 +29,10 @@ def fields_set_in(stored: Json) -> Json:
 class Workloads:
     """Git's side, shared by all placements."""
 
-    def __init__(self, change: Change, settings: Settings):
-        admission = change.admission
-        self.removed, self.settings, self._earlier = change.removed, settings, change.earlier
-        self._before = change.before.workloads if change.before else {}
+    def __init__(self, desired: DesiredState, settings: Settings):
+        admission = desired.admission
+        self.removed, self.settings, self._prior_inventory = desired.removed, settings, desired.prior_inventory
+        self._base = desired.base.workloads if desired.base else {}
         self._manifests = admission.workloads
         self.bodies = {
             key: manifest.body
@@ -46,7 +46,7 @@ class Workloads:
         self.used_namespaces = {key.namespace for key in (*admission.workloads, *admission.fleet)}
         self._stored: dict[Key, Json] = {}
         # For each object, the fields that git has dropped and that a snapshot still shows, by that snapshot.
-        self._lingering: dict[Key, dict[str, list[Path]]] = {}
+        self._lingering: dict[Key, dict[str, list[FieldNames]]] = {}
 
     def stored(self, key: Key) -> Json:
         if key not in self._stored:
@@ -70,17 +70,17 @@ class Workloads:
         merged: Json = overlay({**wanted, "apiVersion": held["apiVersion"]}, base)
         return held if merged == held or (merged := with_defaults(key, merged)) == held else merged
 
-    def _dropped(self, key: Key, snapshot: str) -> list[Path]:
+    def _dropped(self, key: Key, snapshot: str) -> list[FieldNames]:
         """A field counts as dropped only until the next snapshot: if that has it too, it is the server's."""
-        earlier, before = self._earlier.get(key, {}), self._before.get(key)
-        olds = [earlier["fields"]] if "fields" in earlier else []
-        if before and before.body != self.bodies[key]:
-            olds.append(fields_set_in(stored_form(key, before.body, self.settings.rules)))
+        recorded, on_base = self._prior_inventory.get(key, {}), self._base.get(key)
+        olds = [recorded["fields"]] if "fields" in recorded else []
+        if on_base and on_base.body != self.bodies[key]:
+            olds.append(fields_set_in(stored_form(key, on_base.body, self.settings.rules)))
         if not olds:
             return []
         now = fields_set_in(self.stored(key))
         paths = {path for old in olds if old != now for path in field_paths.absent_from(now, old)}
-        paths.update(map(tuple, earlier.get("dropped", {}).get(snapshot, ())))
+        paths.update(map(tuple, recorded.get("dropped", {}).get(snapshot, ())))
         return sorted(path for path in paths if not field_paths.has(now, path))
 
     def fields(self, key: Key) -> Fields:

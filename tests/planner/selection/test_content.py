@@ -122,7 +122,7 @@ def test_what_only_the_snapshot_has_stays(shop):
 @pytest.mark.parametrize("source", ["status", "base"])
 def test_what_git_drops_goes(shop, source):
     old = shop.plan()
-    knowledge = {"earlier": recorded(old)} if source == "status" else {"before": old.admission}
+    knowledge = {"prior": recorded(old)} if source == "status" else {"before": old.admission}
     held(shop, "Deployment", "web")["metadata"]["labels"]["tracked-by"] = "argo"
     shop.drop_from_git("Deployment", "api")
     del shop.git("Deployment", "web")["spec"]["replicas"], shop.git("Deployment", "web")["metadata"]["labels"]
