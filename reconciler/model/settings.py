@@ -64,6 +64,8 @@ class Config(Settings, frozen=True):
     remote: str = "origin"
     commit: CommitSettings = CommitSettings()
     stale_after: str = "30m"
+    # The places at or below which charts and kustomize bases may be fetched.
+    remote_sources: tuple[str, ...] = ()
 
     @property
     def settings(self) -> Settings:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from reconciler.adapters.files.ignoring import matcher
+from reconciler.adapters.files.ignoring import MAX_DOUBLE_STARS, matcher
+from reconciler.adapters.files.places import place_of
 from reconciler.api.scalars import parse_duration
 from reconciler.api.selectors import is_dns_label
 from reconciler.api.versions import TAGS, known_tag
@@ -51,11 +52,16 @@ def problems(config: Config) -> Iterator[Problem]:
     for code in config.severities:
         if code not in CODES:
             yield Problem(("severities", code), "is no finding code", near(code, CODES) or "see docs/findings.md")
+    for index, url in enumerate(config.remote_sources):
+        if place_of(url) is None or "*" in url or "?" in url:
+            hint = "write the start of a URL, without wildcards, such as https://charts.example.com/stable"
+            yield Problem(("remoteSources", index), "has an entry that is no https, http, oci or ssh address", hint)
     for index, pattern in enumerate(config.ignore):
         try:
             matcher((pattern,))
         except (ValueError, re.error):
-            yield Problem(("ignore", index), f"has {pattern!r}, which is no pattern", "write it as in .gitignore")
+            hint = f"write it as in .gitignore, with `**` at most {MAX_DOUBLE_STARS} times"
+            yield Problem(("ignore", index), f"has {pattern!r}, which is no pattern", hint)
 
 
 def _hub_problems(config: Config) -> Iterator[Problem]:

@@ -45,7 +45,28 @@ CODES: tuple[Code, ...] = (
     Code(
         "kustomize-failed",
         "A kustomization does not build, or needs something that is not in the repository.",
-        "Mend what `kustomize build` reports. Copy remote bases in with `kustomize localize`.",
+        "Mend what `kustomize build` reports. List the places of remote bases under `remoteSources`.",
+    ),
+    Code(
+        "helm-missing",
+        "A chart has to be rendered, and `helm` is not installed.",
+        "Install Helm 3 or 4.",
+    ),
+    Code(
+        "helm-failed",
+        "A chart does not render with its values, or needs something that is not in the repository.",
+        "Mend what the message names.",
+    ),
+    Code(
+        "remote-failed",
+        "A remote chart or base that the settings allow cannot be fetched.",
+        "Check its address and version, and this machine's access to it.",
+    ),
+    Code(
+        "chart-not-repeatable",
+        "A chart renders differently each time, as with `randAlphaNum` or `now`. Those parts are not compared.",
+        "Give the fields fixed values.",
+        Severity.WARNING,
     ),
     Code(
         "kustomize-overlap",

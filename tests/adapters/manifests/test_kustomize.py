@@ -69,7 +69,7 @@ def test_without_a_program_no_patch_is_read(load, only_on_path):
 
 def test_a_build_is_repeated_only_if_one_of_its_files_differs(load):
     first, second = load(OVERLAY), load({**OVERLAY, "manifests/plain.yaml": thing("other")})
-    assert second.documents[0] is first.documents[0]
+    assert second.documents[0].body["spec"] is first.documents[0].body["spec"]
     third = load({**OVERLAY, "manifests/base/shop.yaml": PLACEMENT.replace("PickN", "PickAll")})
     assert third.documents[0].body["spec"]["policy"]["placementType"] == "PickAll"
 

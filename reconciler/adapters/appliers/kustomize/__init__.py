@@ -1,15 +1,13 @@
 """Folders with a kustomization are built, so that no patch or base is ever taken for an object."""
 
-import os
 import posixpath
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from reconciler.adapters.appliers import SIGNS
-from reconciler.adapters.appliers.kustomize.building import Job, build, find_program
+from reconciler.adapters.appliers.builders.remotes import Remotes
+from reconciler.adapters.appliers.kustomize.building import build_all
 from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
-from reconciler.adapters.files.memo import Memo
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.outcomes import combined, skipped, unreadable
 from reconciler.adapters.files.tree import Entry, Tree
@@ -20,15 +18,13 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifest, Manifests, Source, SourceState
 
-_built: Memo[Job, Manifests] = Memo()
 
-
-def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -> tuple[Manifests, list[Entry]]:
+def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry], remotes: Remotes) -> tuple[Manifests, list[Entry]]:
     """What the kustomizations among the entries yield, and the entries that are none of their business.
 
     `outer` are kustomizations above the manifests folder. They count if they list a file in it, which may be a patch.
     """
-    sources = Sources(tree, entries)
+    sources = Sources(tree, entries, remotes)
     found = {
         entry.path: sources.inputs_of(entry.path)
         for entry in (*outer, *entries)
@@ -40,7 +36,7 @@ def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry]) -
     found.update((each.file, each) for each in above if not loose.isdisjoint(each.files))
 
     roots = _roots(list(found.values()))
-    results = _build_all(roots)
+    results = build_all(roots)
     used = {file for root in roots for file in root.files}
     parts = [*map(_with_source, roots, _without_overlap(roots, results))]
     rest = [entry for entry in entries if entry.path not in used]
@@ -69,19 +65,6 @@ def _with_source(root: Inputs, built: Manifests) -> Manifests:
 def _lists_a_parent(inputs: Inputs) -> bool:
     """kustomize refuses this, and should get the chance to say so."""
     return any(inputs.folder.startswith(f"{base}/".lstrip("/")) for base in inputs.bases)
-
-
-def _build_all(roots: list[Inputs]) -> list[Manifests]:
-    program = find_program()
-    if program is None:
-        message = "this folder needs kustomize, and neither `kustomize` nor `kubectl` is on PATH"
-        hint = "install one of them, or pipe the built manifests to `--manifests -`"
-        return [unreadable("kustomize-missing", message, hint, Position(root.file)) for root in roots]
-    sound = (root for root in roots if not root.faults)
-    jobs = [Job(program, root.file, tuple(sorted(root.files.items())), frozenset(root.parsed)) for root in sound]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = iter(_built.map(build, jobs, pool.map))
-    return [Manifests((), tuple(root.faults), (root.file,)) if root.faults else next(results) for root in roots]
 
 
 def _without_overlap(roots: list[Inputs], results: list[Manifests]) -> Iterator[Manifests]:

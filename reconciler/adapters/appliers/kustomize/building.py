@@ -1,120 +1,146 @@
-"""Runs kustomize on a copy of a kustomization's files."""
+"""Builds a kustomization, of the tree or of an applier's making."""
 
+import copy
 import json
-import posixpath
-import re
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
+from typing import Any
 
-from reconciler.adapters.appliers.kustomize.origins import Origins
-from reconciler.adapters.files.documents import parse_file
-from reconciler.adapters.files.objects import emptied, read_objects
-from reconciler.adapters.files.outcomes import unreadable
-from reconciler.adapters.files.text import decode
-from reconciler.api.secrets import mask_text
-from reconciler.model.codes import finding
-from reconciler.model.findings import CannotRun, Finding, Position, Severity
-from reconciler.model.manifests import Manifests
+from reconciler.adapters.appliers.builders.faults import BuildFault
+from reconciler.adapters.appliers.builders.remotes import Remotes
+from reconciler.adapters.appliers.builders.sandbox import find_program
+from reconciler.adapters.appliers.builders.values import ABSENT, value_at
+from reconciler.adapters.appliers.helm.program import find_helm
+from reconciler.adapters.appliers.helm.rendering import values_to_hide
+from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
+from reconciler.adapters.appliers.kustomize.origins import Origins, layers_of
+from reconciler.adapters.appliers.kustomize.running import Job, run
+from reconciler.adapters.files.documents import Document
+from reconciler.adapters.files.memory_tree import MemoryTree
+from reconciler.adapters.files.tree import Tree
+from reconciler.api.meta import Json
+from reconciler.model.findings import FieldPath, Position
+from reconciler.model.manifests import Manifest, Manifests, Spot
 
-MAX_SECONDS = 120
-_LONGEST_CAUSE = 600
-# It needs text, and it would spend the memory that the limits are there to save.
-_NOT_FOR_KUSTOMIZE = ("refused-encoding", "refused-over-limit")
-# The commonest complaints, which name an object and quote nothing.
-_NAMES_ONLY = re.compile(
-    r"(failed to find unique target for patch|may not add resource with an already registered id:) [\w./\[\]-]+"
-)
-# Also the target of a patch, whose values do not say what they are.
-_MAKES_A_SECRET = re.compile(r"secretGenerator|kind\W{1,40}Secret\b", re.IGNORECASE)
+Locate = Callable[[FieldPath], Spot]
 
 
-class Job(NamedTuple):
-    """All that a build depends on."""
+@dataclass
+class _MadeUp(Document):
+    """An applier's kustomization. What it shares with the file that it stands for lies in that file."""
 
-    program: tuple[str, ...]
-    kustomization: str
-    files: tuple[tuple[str, bytes], ...]
-    # These go to kustomize as UTF-8, since it cannot split UTF-16. The others go byte for byte.
-    parsed: frozenset[str]
+    real: Document | None = None
+    elsewhere: Locate = field(kw_only=True)
+
+    def locate(self, path: FieldPath) -> Spot:
+        value = value_at(self.value, path)
+        if self.real and value is not ABSENT and value_at(self.real.value, path) == value:
+            return self.real.locate(path)
+        return self.elsewhere(path)
 
 
-def find_program() -> tuple[str, ...] | None:
+def build_all(roots: Sequence[Inputs]) -> list[Manifests]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(_build, roots))
+
+
+def build_folder(
+    tree: Tree,
+    remotes: Remotes,
+    file: str,
+    kustomization: Json,
+    at: Position,
+    locate: Locate | None = None,
+    *,
+    unrestricted: bool = False,
+    helm: bool = True,
+) -> Manifests:
+    """Builds as if `file`, which need not exist, held the kustomization. `locate` places what the real one lacks.
+
+    `unrestricted` lets a kustomization list files outside its own folder, though never outside the tree.
+    """
+    inputs = _made_up(tree, remotes, file, kustomization, at, locate)
+    for listed in () if helm else inputs.charts:
+        fault = BuildFault("this applier does not build `helmCharts`", "install the chart with a HelmRelease")
+        inputs.refuse(fault, inputs.in_repository(listed.kustomization.locate(listed.path).at))
+    return _build(inputs, unrestricted=unrestricted)
+
+
+def patch_objects(
+    documents: Sequence[Manifest], kustomization: Json, at: Position, locate: Locate | None = None
+) -> Manifests:
+    """Runs a kustomization over objects that are built already. Each keeps its file and its lines."""
+    if not documents:
+        return Manifests()
+    sources = {f"{index}.json": document for index, document in enumerate(documents)}
+    tree = MemoryTree({name: _as_json(document.body) for name, document in sources.items()})
+    inputs = _made_up(tree, Remotes(), "kustomization.yaml", {**kustomization, "resources": list(sources)}, at, locate)
+    inputs.stand_ins |= dict.fromkeys(sources, at)
+    return _build(inputs, sources=sources)
+
+
+def _made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, locate: Locate | None) -> Inputs:
+    sources = Sources(tree, [], remotes)
+    real = next(iter(sources.parse(file).documents), None)
+    sources.put(file, _as_json(value), _MadeUp(value, file, "", real=real, elsewhere=locate or (lambda _: Spot(at))))
+    inputs = sources.inputs_of(file)
+    if real is None and at.file != file:
+        inputs.stand_ins[file] = at
+    return inputs
+
+
+def _build(inputs: Inputs, *, unrestricted: bool = False, sources: dict[str, Manifest] | None = None) -> Manifests:
+    try:
+        program = _find_kustomize()
+        if inputs.faults:
+            built = Manifests(findings=tuple(inputs.faults), unreadable=(inputs.file,))
+        else:
+            built = run(_job(inputs, (*program, *["--load-restrictor=LoadRestrictionsNone"] * unrestricted)))
+    except BuildFault as fault:
+        built = fault.as_manifests("kustomize-failed", Position(inputs.file, 0 if fault.code else 1))
+    origins = Origins(inputs, sources or {})
+    return Manifests(
+        tuple(origins.trace(document.body) for document in built.documents),
+        tuple(replace(found, at=found.at and inputs.in_repository(found.at)) for found in built.findings),
+        tuple(inputs.in_repository(Position(file)).file for file in built.unreadable),
+    )
+
+
+def _find_kustomize() -> tuple[str, str]:
     for name, command in (("kustomize", "build"), ("kubectl", "kustomize")):
-        if path := shutil.which(name):
-            return str(Path(path).absolute()), command
-    return None
+        if program := find_program(name):
+            return program, command
+    message = "this folder needs kustomize, and neither `kustomize` nor `kubectl` is on PATH"
+    hint = "install one of them, or pipe the built manifests to `--manifests -`"
+    raise BuildFault(message, hint, code="kustomize-missing")
 
 
-def build(job: Job) -> Manifests:
-    files = dict(job.files)
-    parsed = [parse_file(data, file) for file, data in job.files if file in job.parsed]
-    if unfit := [fault for each in parsed for fault in each.faults if fault.code in _NOT_FOR_KUSTOMIZE]:
-        return _failed(job, unfit)
-    documents = parse_file(files[job.kustomization], job.kustomization).documents
-    settings = documents[0].value if documents and isinstance(documents[0].value, dict) else {}
+def _job(inputs: Inputs, command: tuple[str, ...]) -> Job:
+    root = inputs.kustomizations.get(inputs.file)
+    settings = root.value if root and isinstance(root.value, dict) else {}
     wanted = settings.get("buildMetadata") or []
     # With our setting added, kustomize would no longer refuse an empty one.
     if not isinstance(wanted, list) or all(settings[key] is None for key in settings.keys() - {"apiVersion", "kind"}):
-        message, hint = "the kustomization is empty or malformed", "list the folder's manifests under `resources:`"
-        return unreadable("kustomize-failed", message, hint, Position(job.kustomization, 1))
-    traced = json.dumps({**settings, "buildMetadata": [*wanted, "originAnnotations"]}, ensure_ascii=False)
-    output, complaint = _run(job, {**files, job.kustomization: traced.encode()})
-    if output is None:
-        faults = [fault for each in parsed for fault in (*each.faults, *each.remarks)]
-        return _failed(job, [each for each in faults if each.severity is Severity.ERROR] or [_refusal(job, complaint)])
-    built = read_objects(output, job.kustomization, expected=True)
-    if built.unreadable:
-        return _failed(job, [_refusal(job, f"in its output, {built.findings[0].message}")])
-    origins = Origins(job.kustomization, files, keep_annotation="originAnnotations" in wanted)
-    empty = (each.file for each in parsed if not files[each.file].strip())
-    return Manifests(tuple(origins.trace(each.body) for each in built.documents), tuple(map(emptied, empty)))
+        raise BuildFault("the kustomization is empty or malformed", "list the folder's manifests under `resources:`")
+    edits: dict[str, dict[FieldPath, Any]] = {**inputs.localized}
+    edits[inputs.file] = {**edits.get(inputs.file, {}), ("buildMetadata",): [*wanted, "originAnnotations"]}
+    files = inputs.files | {file: _edited(inputs.kustomizations[file].value, edits[file]) for file in edits}
+    hidden = (values_to_hide(listed.chart.files, layers_of(inputs, listed)) for listed in inputs.charts)
+    helm = find_helm() if inputs.charts else None
+    parsed = frozenset(inputs.parsed)
+    return Job(command, helm, inputs.file, tuple(sorted(files.items())), parsed, frozenset().union(*hidden))
 
 
-def _run(job: Job, files: dict[str, bytes]) -> tuple[bytes | None, str]:
-    """The output, or why there is none."""
-    with tempfile.TemporaryDirectory(prefix="reconciler-") as name:
-        root = Path(name).resolve()
-        for file, data in files.items():
-            (root / file).parent.mkdir(parents=True, exist_ok=True)
-            (root / file).write_bytes(decode(data).encode() if file in job.parsed else data)
-        try:
-            done = subprocess.run(
-                [*job.program, str(root / posixpath.dirname(job.kustomization))],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=MAX_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise CannotRun(
-                f"kustomize did not finish in {MAX_SECONDS} seconds", "split the folder", Position(job.kustomization)
-            ) from None
-    if done.returncode == 0:
-        return done.stdout, ""
-    lines = (line for line in done.stderr.decode(errors="replace").splitlines() if not line.startswith("# Warning"))
-    return None, " ".join(lines).replace(f"{root}/", "").replace(str(root), ".")
+def _edited(value: Any, edits: dict[FieldPath, Any]) -> bytes:
+    value = copy.deepcopy(value)
+    for path, new in edits.items():
+        reduce(getitem, path[:-1], value)[path[-1]] = new
+    return _as_json(value)
 
 
-def _refusal(job: Job, complaint: str) -> Finding:
-    hint = f"run `kustomize build {posixpath.dirname(job.kustomization) or '.'}` and mend what it reports"
-    cause = re.sub(r"^error: ", "", complaint, flags=re.IGNORECASE)
-    if "--enable-helm" in cause or "external plugins disabled" in cause:
-        cause, hint = "it needs Helm or a plugin, which are never run", "pipe the built manifests to `--manifests -`"
-    elif any(_holds_a_credential(decode(data, "replace")) for _, data in job.files):
-        harmless = _NAMES_ONLY.search(cause)
-        cause = harmless[0] if harmless else "its message is left out, since its files hold a Secret or a credential"
-    elif len(cause) > _LONGEST_CAUSE:
-        cause = "…" + cause[-_LONGEST_CAUSE:]
-    message = f"kustomize cannot build this folder: {cause}"
-    return finding("kustomize-failed", message, hint, Position(job.kustomization, 1))
-
-
-def _holds_a_credential(text: str) -> bool:
-    """kustomize quotes pieces of its input in forms of its own, which masking may not recognise."""
-    return _MAKES_A_SECRET.search(text) is not None or mask_text(text) != text
-
-
-def _failed(job: Job, findings: list[Finding]) -> Manifests:
-    return Manifests(findings=tuple(findings), unreadable=(job.kustomization,))
+def _as_json(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

@@ -1,0 +1,1 @@
+"""What kustomize and helm share: what they may read, how they are run, and what is made of their output."""
