@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import load_config
 from reconciler.adapters.export.reading import Export, read_export, read_export_at
 from reconciler.adapters.export.staleness import age_limit, stale_export
@@ -47,6 +48,8 @@ class Workspace:
     _records: Tree | None
     _hub: Path | None
     _piped: bytes | None
+    # A review gives both sides those of the base, and a replay those of the record.
+    remotes: Remotes
     # In a replay, the repositories that the pass took for this one.
     followed: tuple[str, ...] | None = None
 
@@ -71,7 +74,7 @@ class Workspace:
         config = msgspec.structs.replace(
             config, hub_version=hub_version or config.hub_version, status_branch=status_branch or config.status_branch
         )
-        return cls(repo, config, source, records, hub, piped)
+        return cls(repo, config, source, records, hub, piped, Remotes(config.remote_sources))
 
     @cached_property
     def records(self) -> Tree:
@@ -89,7 +92,7 @@ class Workspace:
             # In a repository without a manifests folder it would be read as manifests too.
             pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", export.relative_to(root).as_posix())
             config = msgspec.structs.replace(config, ignore=(*config.ignore, f"/{pattern}"))
-        return load_manifests(self.source, config, self.followed)
+        return load_manifests(self.source, config, self.followed, self.remotes)
 
     @cached_property
     def export(self) -> Export:
@@ -228,7 +231,11 @@ class Workspace:
 
         commit = self.source.id if isinstance(self.source, CommitTree) else None
         tip = self._repository.resolve(commit or "HEAD")
-        return ManifestHistory(self._repository, self.config, self.manifests, tip, not commit) if tip else None
+        return (
+            ManifestHistory(self._repository, self.config, self.remotes, self.manifests, tip, not commit)
+            if tip
+            else None
+        )
 
     def _missing_export(self) -> Iterator[Finding]:
         branch, remote = self.config.status_branch, self.config.remote

@@ -11,6 +11,9 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.secrets.substitutions import has_credential_variable
 from reconciler.model.findings import FieldPath, Finding, Position
 
+# Stands for what a chart renders differently each time. It is valid in a name, in a label and as base64.
+VARIES = "randomeachrender"
+
 
 class Spot(NamedTuple):
     at: Position
@@ -19,8 +22,8 @@ class Spot(NamedTuple):
 
 
 def is_unknown(value: object) -> bool:
-    """Whether a value has a variable that was not filled in, or is encrypted."""
-    return isinstance(value, str) and ("${" in value or value.startswith("ENC["))
+    """Whether a value has a variable that was not filled in, is encrypted, or differs in each render."""
+    return isinstance(value, str) and ("${" in value or value.startswith("ENC[") or VARIES in value)
 
 
 class IgnoredField(NamedTuple):

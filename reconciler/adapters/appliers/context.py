@@ -6,6 +6,7 @@ from functools import lru_cache
 from threading import RLock
 from typing import NamedTuple
 
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree import Entry, Tree
@@ -86,8 +87,16 @@ def _objects(data: bytes, file: str) -> Manifests:
 class Context:
     """All that one applier object's reader may look at. What it looks at is what a change can touch."""
 
-    def __init__(self, key: Key, tree: Tree, config: Config, this: ThisRepository, known: Mapping[Key, Manifest]):
-        self.key, self.tree, self.config = key, WatchedTree(tree), config
+    def __init__(
+        self,
+        key: Key,
+        tree: Tree,
+        config: Config,
+        remotes: Remotes,
+        this: ThisRepository,
+        known: Mapping[Key, Manifest],
+    ):
+        self.key, self.tree, self.config, self.remotes = key, WatchedTree(tree), config, remotes
         self._this, self._known = this, known
         self.in_tree = this.in_tree
         self.found: dict[Key, Manifest | None] = {}

@@ -14,6 +14,7 @@ from functools import cached_property
 from types import ModuleType
 
 from reconciler.adapters.appliers import READERS, SIGNS, is_applier
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.context import Applied, Context, SharedTree
 from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.outcomes import combined, unreadable
@@ -33,12 +34,17 @@ ReadRest = Callable[[Callable[[str], bool]], Manifests]
 
 
 def follow(
-    tree: Tree, config: Config, entry: Manifests, read_rest: ReadRest, followed: Collection[str] | None
+    tree: Tree,
+    config: Config,
+    entry: Manifests,
+    read_rest: ReadRest,
+    followed: Collection[str] | None,
+    remotes: Remotes,
 ) -> Manifests:
     """`entry` is the entry folder as kubectl would read it. The files that sources claim are taken out of it."""
     shared = SharedTree(tree)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        walk = _Walk(shared, config, ThisRepository(tree, config, followed), entry, pool)
+        walk = _Walk(shared, config, remotes, ThisRepository(tree, config, followed), entry, pool)
         readings = walk.until_settled()
     rest = read_rest(_Claims(readings).__contains__)
     names = sorted({name for reading in readings for name in reading.context.followed})
@@ -124,8 +130,17 @@ class _Claims:
 
 
 class _Walk:
-    def __init__(self, tree: Tree, config: Config, this: ThisRepository, entry: Manifests, pool: ThreadPoolExecutor):
+    def __init__(
+        self,
+        tree: Tree,
+        config: Config,
+        remotes: Remotes,
+        this: ThisRepository,
+        entry: Manifests,
+        pool: ThreadPoolExecutor,
+    ):
         self._tree, self._config, self._this, self._pool = tree, config, this, pool
+        self._remotes = remotes
         self._entry = by_key(entry.documents, config.default_namespace)
         self._starts = self._in_starting_order({key: each for key, each in self._entry.items() if is_applier(each)})
         self._known: Mapping[Key, Manifest] = self._entry
@@ -176,7 +191,7 @@ class _Walk:
         last = self._last.get(key)
         if last and self._is_current(manifest, last):
             return last
-        context = Context(key, self._tree, self._config, self._this, self._known)
+        context = Context(key, self._tree, self._config, self._remotes, self._this, self._known)
         return _Reading(manifest, context, _reader(key).read(manifest, context))
 
     def _is_current(self, manifest: Manifest | None, reading: _Reading) -> bool:

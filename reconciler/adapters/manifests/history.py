@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby, pairwise
 
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.objects import read_objects
@@ -39,10 +40,18 @@ class ManifestHistory:
     Raises CannotRun if git lacks an object, as a partial clone may.
     """
 
-    def __init__(self, repository: Repository, config: Config, manifests: Manifests, tip: str, in_work_tree: bool):
+    def __init__(
+        self,
+        repository: Repository,
+        config: Config,
+        remotes: Remotes,
+        manifests: Manifests,
+        tip: str,
+        in_work_tree: bool,
+    ):
         """`manifests` are those of the commit `tip`, or of the work tree on top of it."""
         self._repository, self._config, self._manifests = repository, config, manifests
-        self._tip, self._in_work_tree = tip, in_work_tree
+        self._remotes, self._tip, self._in_work_tree = remotes, tip, in_work_tree
         self._scopes, self._ignores = scopes_of(manifests.documents), matcher(config.ignore)
         self._parsed: dict[str, Sequence[Manifest]] = {}
         self._loaded: dict[str, Objects] = {}
@@ -128,7 +137,7 @@ class ManifestHistory:
 
     def _whole(self, commit: str) -> Objects:
         if commit not in self._loaded:
-            documents = load_manifests(self._repository.tree(commit), self._config).documents
+            documents = load_manifests(self._repository.tree(commit), self._config, remotes=self._remotes).documents
             keyed = by_key(documents, self._config.default_namespace, self._scopes)
             self._loaded[commit] = {key: each.body for key, each in keyed.items()}
             self.owners = {key: each.owner for key, each in keyed.items() if each.owner} | self.owners

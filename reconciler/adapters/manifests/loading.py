@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from reconciler.adapters.appliers import is_applier
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.documents import too_large
 from reconciler.adapters.files.ignoring import matcher
@@ -33,12 +34,15 @@ def parse_manifests(data: bytes, file: str) -> Manifests:
     return manifests
 
 
-def load_manifests(tree: Tree, config: Config, followed: Collection[str] | None = None) -> Manifests:
+def load_manifests(
+    tree: Tree, config: Config, followed: Collection[str] | None = None, remotes: Remotes | None = None
+) -> Manifests:
     """The objects of the entry folder, and of the sources that its Flux and Argo CD objects lead to.
 
     A replay gives the repositories that were `followed`, in place of what this clone's remotes say.
     The bodies are shared with later calls that meet the same files, so nobody may change them.
     """
+    remotes = remotes or Remotes(config.remote_sources)
     folder = "" if config.paths.manifests == "." else config.paths.manifests
     entries = tree.entries(folder)
     if folder and not entries:
@@ -49,12 +53,12 @@ def load_manifests(tree: Tree, config: Config, followed: Collection[str] | None 
 
     def read_rest(is_claimed: Callable[[str], bool] = lambda _: False) -> Manifests:
         rest = [entry for entry in entries if not is_claimed(entry.path)]
-        return _read_entry_folder(tree, config, folder, rest) if rest else Manifests()
+        return _read_entry_folder(tree, config, remotes, folder, rest) if rest else Manifests()
 
     def followed_from(start: Manifests) -> Manifests:
         from reconciler.adapters.manifests.following import follow
 
-        return follow(tree, config, start, read_rest, followed)
+        return follow(tree, config, start, read_rest, followed, remotes)
 
     # Where Flux applies the entry folder itself, its kustomization is for Flux to build, which may need no kustomize.
     if sync := _flux_sync(tree, entries):
@@ -71,7 +75,7 @@ def _flux_sync(tree: Tree, entries: list[Entry]) -> Manifests | None:
     return read_objects(tree.read(files[0]), files[0], expected=True) if len(files) == 1 else None
 
 
-def _read_entry_folder(tree: Tree, config: Config, folder: str, entries: list[Entry]) -> Manifests:
+def _read_entry_folder(tree: Tree, config: Config, remotes: Remotes, folder: str, entries: list[Entry]) -> Manifests:
     """The entries as kubectl would apply them, with `-k` for a folder that has a kustomization."""
     ignores = matcher(config.ignore)
     ours = tuple(f"{path}/" for path in (config.paths.hub, config.paths.status, config.paths.templates, CONFIG_FILE))
@@ -79,16 +83,19 @@ def _read_entry_folder(tree: Tree, config: Config, folder: str, entries: list[En
     entries, ignored = _split(_without_installed_packages(entries), lambda entry: _is_ignored(entry, ignores))
     charts = _chart_folders(tree, entries)
     entries, in_charts = _split(entries, lambda entry: folder_among(entry.path, charts) is not None)
-    parts = [*_skip_charts(tree, in_charts, charts)]
+    parts = []
     outer = [entry for entry in _kustomizations_above(tree, folder) if not ignores(entry.path)]
     if outer or any(entry.path.endswith(KUSTOMIZATION_NAMES) for entry in entries):
         from reconciler.adapters.appliers.kustomize import build_kustomizations
 
-        built, entries = build_kustomizations(tree, entries, outer)
+        built, entries, used = build_kustomizations(tree, entries, outer, remotes)
         parts.append(built)
+        charts = {chart for chart in charts if posixpath.join(chart, "Chart.yaml") not in used}
+        in_charts = [entry for entry in in_charts if entry.path not in used]
         # A kustomization gets what it lists, ignored or not.
         sources = {each.file for each in built.documents}
         ignored = [entry for entry in ignored if entry.path not in sources]
+    parts += _skip_charts(tree, in_charts, charts)
     parts += (skipped(entry.path, "matches `ignore`") for entry in ignored if _has_suffix(entry))
     parts += _passed_over(tree, entries) if folder else ()
     return combined([*parts, *_read_files(tree, entries, folder)])

@@ -8,6 +8,7 @@ from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
+from reconciler.model.codes.loading import MISSING_PROGRAM
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.plan import Plan
 
@@ -25,7 +26,7 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
 
     def is_inherited(finding: Finding) -> bool:
         # A poor export or a missing program hides what the change does as much as what the base does.
-        if _identity(finding) not in old or finding.code.startswith("export-") or finding.code == "kustomize-missing":
+        if _identity(finding) not in old or finding.code.startswith("export-") or finding.code in MISSING_PROGRAM:
             return False
         if finding in of_unread_sources:
             # `source_findings` has it too if the change touches its source.

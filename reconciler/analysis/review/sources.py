@@ -9,9 +9,10 @@ from reconciler.analysis.review.syncs import ignored_changes, manual_syncs
 from reconciler.api.meta import Json, Key
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import Finding, Position, Severity
-from reconciler.model.manifests import Manifests, Source, SourceState, Withheld
+from reconciler.model.manifests import VARIES, Manifests, Source, SourceState, Withheld
 from reconciler.model.plan import Plan
 from reconciler.model.words import join_truncated
+from reconciler.planner.selection.unknowns import filled_from
 
 _UNREAD = (SourceState.FAILED, SourceState.UNREAD)
 
@@ -141,6 +142,10 @@ def _new_unknowns(before: Plan, after: Plan) -> Iterator[Finding]:
         was_written = before.admission.manifest(key) if manifest.has_unknowns and key.kind != "Secret" else None
         if was_written and _encrypted(manifest.body) != _encrypted(was_written.body):
             message = f"an encrypted value of {key} changes, which the diff cannot show"
+            yield finding("value-unknown", message, hint, manifest.at(), key)
+        body = manifest.body
+        if was_written and VARIES in str(body) and filled_from(body, was_written.body) != body:
+            message = f"{key} changes right beside a part that differs in each render, so the diff may not show it"
             yield finding("value-unknown", message, hint, manifest.at(), key)
 
 

@@ -10,6 +10,7 @@ from reconciler.api.meta import Ref, Time
 from reconciler.model.findings import Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.prior_state import Inventory
+from reconciler.model.remotes import Resolved
 from reconciler.model.settings import Settings
 
 FORMAT_VERSION = 1
@@ -31,6 +32,7 @@ class Provenance(Document, frozen=True, kw_only=True):
     manifests_digest: str
     # The sources of Flux and Argo CD that were taken for this repository, as `host/path#branch`.
     followed: tuple[str, ...] = ()
+    remotes: tuple[Resolved, ...] = ()
     # Git's id of the export's folder in the same commit.
     export_digest: str
     export_taken_at: Time | None = None

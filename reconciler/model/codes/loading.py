@@ -1,6 +1,8 @@
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Severity
 
+MISSING_PROGRAM = ("kustomize-missing", "helm-missing")
+
 CODES: tuple[Code, ...] = (
     Code(
         "refused-syntax",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import load_config
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
@@ -16,6 +17,7 @@ from reconciler.analysis.recall import as_recorded
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status
 from reconciler.api.secrets import mask_object
+from reconciler.model.codes.loading import MISSING_PROGRAM
 from reconciler.model.findings import CannotRun
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
@@ -81,7 +83,7 @@ class Replay:
         """
         claimed, manifests = self._provenance, self._workspace.manifests
         for finding in manifests.findings:
-            if finding.code == "kustomize-missing":
+            if finding.code in MISSING_PROGRAM:
                 raise CannotRun(finding.message, finding.hint)
         settings = self._workspace.config.settings
         texts = list(compare(msgspec.to_builtins(claimed.settings), msgspec.to_builtins(settings), "settings"))
@@ -89,6 +91,8 @@ class Replay:
             lacked = any(finding.code == "kustomize-missing" for finding in status.fleet.findings)
             if lacked and any(path.rpartition("/")[2] in KUSTOMIZATION_NAMES for path in self._source.blobs):
                 raise CannotRun("it claims that its pass had no kustomize, and so could not read the manifests")
+            if any(finding.code == "helm-missing" for finding in status.fleet.findings):
+                raise CannotRun("it claims that its pass had no helm, and so could not read the manifests")
             if not (masked_less and any(mask_object(found.body) != found.body for found in manifests.documents)):
                 texts.append("manifestsDigest is not that of the manifests in its source commit")
         return [Difference(self._file, text) for text in texts]
@@ -113,4 +117,5 @@ class Replay:
         """A flag can set the hub's version, and nothing else."""
         root, records = self._trail.repository.root, _Records(self._tree, earlier, self._trail.folder)
         opened = Workspace.open(root, None, self._provenance.settings.hub_version, source=self._source, records=records)
-        return replace(opened, followed=self._provenance.followed)
+        remotes = Remotes(opened.config.remote_sources, self._provenance.remotes)
+        return replace(opened, followed=self._provenance.followed, remotes=remotes)

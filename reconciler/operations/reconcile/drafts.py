@@ -87,13 +87,15 @@ def make_draft(
             status_branch=base.config.status_branch,
             manifests_digest=manifests_digest(workspace.manifests),
             followed=workspace.manifests.followed,
+            remotes=workspace.remotes.resolved,
             export_digest=_export_digest(base, hub_changes),
             settings=plan.settings,
         )
         is_news = bool(hub_changes) and not (new and _can_stay(base, committed, last_seen, new, may_trace))
         update = write_status(plan, provenance, base.records, status_folder, refresh=is_news or not base.parent)
 
-    repeatable = not workspace.manifests.unreadable
+    # A remote may move on without a commit.
+    repeatable = not (workspace.manifests.unreadable or workspace.remotes.resolved)
     kept = "" if update.changed and hub_changes else committed.digest
     trace = None
     if kept and new and (hub_changes or last_seen is not committed.hub) and _is_traceable(last_seen, new):

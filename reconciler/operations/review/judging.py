@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.git.merging import Merge
@@ -32,8 +33,8 @@ class Judging:
             base = Workspace.open(repo, hub, source=merge.base, **where)
         except CannotRun:
             # The change mends the base's reconciler.yaml.
-            base = replace(merged, source=merge.base)
-        return cls(merge, base, merged, hub)
+            base = replace(merged, source=merge.base, remotes=Remotes())
+        return cls(merge, base, replace(merged, remotes=base.remotes), hub)
 
     @cached_property
     def exporter(self) -> Workspace:

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from reconciler.model.manifests import is_unknown
+from reconciler.model.manifests import VARIES, is_unknown
 from reconciler.planner.selection.field_paths import by_merge_key
 
-_VARIABLE = re.compile(r"\$\{(?:[^{}]|\{[^{}]*\})*\}")
+_VARIABLE = re.compile(r"\$\{(?:[^{}]|\{[^{}]*\})*\}|" + VARIES)
 
 
 def filled_from(wanted: Any, held: Any) -> Any:

@@ -2,9 +2,8 @@ import pytest
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.helm import InlineValues, Parameter, Release, ValuesFile, hook_events, template
-from reconciler.api.varying import VARIES, could_render_as
 from reconciler.model.findings import Position
-from reconciler.model.manifests import Spot
+from reconciler.model.manifests import VARIES, Spot
 from tests.support.charts import chart, config_map, package
 from tests.support.programs import need
 
@@ -136,12 +135,6 @@ def test_randomness_that_is_not_used_or_only_quoted_is_no_finding(render):
     data = "a: x{{ .Values.replicas | default (randAlpha 9) }}\n  b: '{{`{{ now }}`}}'"
     manifests = render(chart("web", a=config_map(data))).manifests
     assert (manifests.documents[0].body["data"], manifests.findings) == ({"a": "x2", "b": "{{ now }}"}, ())
-
-
-def test_the_fixed_word_stands_only_for_its_part():
-    assert could_render_as(f"at: {VARIES}\nn: 2", "at: 17\nn: 2")
-    assert not could_render_as(f"at: {VARIES}\nn: 2", "at: 17\nn: 3")
-    assert not could_render_as(f"at: {VARIES}\nn: 2", "at: 17\nm: 1\nn: 2")
 
 
 @pytest.mark.parametrize(("kind", "name"), [("ConfigMap", "password"), ("Secret", "pin")])

@@ -30,10 +30,10 @@ class Answer(NamedTuple):
         return self.content
 
 
-def request(url: str, check: Callable[[str], None], headers: Mapping[str, str] | None = None) -> Answer:
-    """`check` raises for a URL that may not be asked. It sees each redirect. The headers stay with the first origin."""
+def request(url: str, check: Callable[[str, str], None], headers: Mapping[str, str] | None = None) -> Answer:
+    """`check` is as `Remotes.check`, and sees each redirect. The headers stay with the first origin."""
     deadline = time.monotonic() + MAX_SECONDS
-    check(url)
+    check(url, url.rpartition("/")[0])
     try:
         first = target = httpx.URL(url)
         with httpx.Client(timeout=_SILENT_SECONDS) as client:
@@ -44,7 +44,7 @@ def request(url: str, check: Callable[[str], None], headers: Mapping[str, str] |
                     if not response.has_redirect_location:
                         return Answer(response.status_code, response.headers, _content(response, deadline))
                     target = target.join(response.headers["location"])
-                check(str(target))
+                check(str(target), str(target.join(".")))
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise FetchFailed(str(error) or type(error).__name__) from None
     raise FetchFailed(f"it redirects more than {_MOST_REDIRECTS} times")

@@ -104,7 +104,7 @@ def _start(
     limits = {
         resource.RLIMIT_DATA: MAX_MEMORY,
         resource.RLIMIT_FSIZE: MAX_FILE_BYTES + 1,
-        resource.RLIMIT_CPU: 4 * MAX_SECONDS,
+        resource.RLIMIT_CPU: int(4 * MAX_SECONDS),
     }
     for limit, most in limits.items() if sys.platform == "linux" else ():
         # It has ended already, or is under a lower limit.

@@ -27,7 +27,7 @@ from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.manifests import Manifest, Manifests, Spot
 
 _SOURCE = re.compile(rb"^---\n# Source: (.*)\n", re.MULTILINE)
-_BLAMED = re.compile(r"([^\s()\"]+/templates/[^\s():\"]+)(?::(\d+))?")
+_BLAMED = re.compile(r"(?<![^\s(])([^\s()\"]+/templates/[^\s():\"]+)(?::(\d+))?")
 _MAKES_A_SECRET = re.compile(rb"kind\W{1,40}Secret\b", re.IGNORECASE)
 # What helm would stumble over too, or spend the memory on that the limits are there to save.
 _UNFIT = ("refused-syntax", "refused-encoding", "refused-over-limit", "refused-unreadable")
@@ -67,9 +67,8 @@ def template(tree: Tree, remotes: Remotes, release: Release) -> Rendered:
     crds: list[Manifest] = []
     for document in output.documents:
         source = origins.template_named(document.file)
-        documents.append(
-            Manifest(document.body, origins.file_of(source), partial(origins.locate, document.body, source))
-        )
+        locate = partial(origins.locate, document.body, source)
+        documents.append(replace(document, file=origins.file_of(source), locate=locate))
         crds += documents[-1:] if re.match(r"[^/]+/(charts/[^/]+/)*crds/", document.file) else ()
     findings = tuple(replace(found, at=release.at) for found in output.findings)
     return Rendered(Manifests(tuple(documents), findings), tuple(crds), frozenset(values.read))

@@ -152,7 +152,7 @@ class _Registry:
             answer = request(url, self._check, self._headers)
         return answer
 
-    def _check(self, url: str, within: str | None = None) -> None:
+    def _check(self, url: str, _folder: str, within: str | None = None) -> None:
         """The registry's own token service and this repository's API need no entry of their own."""
         own = self._origin + (f"v2/{self._path}/" if within is None else within)
         if not (place_of(url) and url.startswith(own)):

@@ -8,10 +8,9 @@ from typing import Any
 from reconciler.adapters.appliers.builders.reach import Files
 from reconciler.adapters.appliers.builders.values import nodes, shared_start
 from reconciler.adapters.appliers.helm.archives import all_files, rewritten
-from reconciler.api.varying import VARIES
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position
-from reconciler.model.manifests import Manifest
+from reconciler.model.manifests import VARIES, Manifest
 from reconciler.model.words import join_truncated
 
 _ACTION = re.compile(rb"\{\{.*?(?:\}\}|\Z)", re.DOTALL)
@@ -43,7 +42,9 @@ def steadied(
     for _ in range(_TRIES_FOR_FEW_OUTCOMES if few else 1):
         others = [document.body for document in render(later)]
         bodies = [_common(body, other) for body, other in zip(bodies, _paired(bodies, others), strict=True)]
-    steady = tuple(replace(document, body=body) for document, body in zip(documents, bodies, strict=True))
+    steady = tuple(
+        replace(old, body=body, has_unknowns=body != old.body) for old, body in zip(documents, bodies, strict=True)
+    )
     varied = [field for old, new in zip(documents, steady, strict=True) for field in _varied(old, new)]
     if not varied:
         return steady, ()

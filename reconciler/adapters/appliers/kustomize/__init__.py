@@ -19,8 +19,10 @@ from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifest, Manifests, Source, SourceState
 
 
-def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry], remotes: Remotes) -> tuple[Manifests, list[Entry]]:
-    """What the kustomizations among the entries yield, and the entries that are none of their business.
+def build_kustomizations(
+    tree: Tree, entries: list[Entry], outer: list[Entry], remotes: Remotes
+) -> tuple[Manifests, list[Entry], set[str]]:
+    """What the kustomizations among the entries yield, the entries that are none of their business, and the files read.
 
     `outer` are kustomizations above the manifests folder. They count if they list a file in it, which may be a patch.
     """
@@ -42,7 +44,7 @@ def build_kustomizations(tree: Tree, entries: list[Entry], outer: list[Entry], r
     rest = [entry for entry in entries if entry.path not in used]
     if not any(part.unreadable for part in parts):
         parts += _unlisted(sources, [entry.path for entry in rest if entry.path not in loose], found)
-    return combined(parts), [entry for entry in rest if entry.path in loose]
+    return combined(parts), [entry for entry in rest if entry.path in loose], used
 
 
 def _roots(found: list[Inputs]) -> list[Inputs]:

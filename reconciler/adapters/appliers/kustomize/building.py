@@ -104,7 +104,7 @@ def _build(inputs: Inputs, *, unrestricted: bool = False, sources: dict[str, Man
         built = fault.as_manifests("kustomize-failed", Position(inputs.file, 0 if fault.code else 1))
     origins = Origins(inputs, sources or {})
     return Manifests(
-        tuple(origins.trace(document.body) for document in built.documents),
+        tuple(map(origins.trace, built.documents)),
         tuple(replace(found, at=found.at and inputs.in_repository(found.at)) for found in built.findings),
         tuple(inputs.in_repository(Position(file)).file for file in built.unreadable),
     )

@@ -24,8 +24,9 @@ class Origins:
         """`sources` are the objects that made-up files stand for."""
         self._inputs, self._sources = inputs, sources
 
-    def trace(self, body: Json) -> Manifest:
+    def trace(self, built: Manifest) -> Manifest:
         """The object without the annotation that we asked kustomize for, in the file that the annotation names."""
+        body = built.body
         annotations = value_at(body, ("metadata", "annotations"))
         file, is_of_chart = self._inputs.file, False
         if isinstance(annotations, dict) and _ORIGIN in annotations:
@@ -40,7 +41,8 @@ class Origins:
                 if not others:
                     del body["metadata"]["annotations"]
         shown = self._sources[file].file if file in self._sources else self._inputs.in_repository(Position(file)).file
-        return Manifest(body, shown, partial(self._locate, body, file, is_of_chart))
+        has_unknowns = self._sources.get(file, built).has_unknowns
+        return Manifest(body, shown, partial(self._locate, body, file, is_of_chart), has_unknowns=has_unknowns)
 
     def _locate(self, body: Json, file: str, is_of_chart: bool, path: FieldPath) -> Spot:
         spot = self._find(body, file, is_of_chart, path)
