@@ -1,6 +1,8 @@
 """What a builder may read, and its limits. Everything "outside" is a file or a server that the test sets up."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -137,3 +139,14 @@ def test_kustomizes_error_is_shown_with_credentials_masked(build):
     message = refusal(build({"kustomization.yaml": "resources: [a.yaml]", "a.yaml": broken})).message
     assert "missing metadata.name" in message
     assert "x7Kq42zW" not in message
+
+
+def test_a_builder_does_not_outlive_a_killed_command(tmp_path):
+    os.mkfifo(tmp_path / "held")
+    (tmp_path / "slow").write_text(f"#!/bin/sh\nexec sleep 600 >{tmp_path}/held\n")
+    (tmp_path / "slow").chmod(0o755)
+    script = f"import {sandbox.__name__} as sandbox; sandbox.run([{str(tmp_path / 'slow')!r}], {{}})"
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment) as command, open(tmp_path / "held") as held:
+        command.kill()
+        assert held.read() == ""

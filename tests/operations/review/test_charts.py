@@ -4,8 +4,10 @@ import json
 import shutil
 
 import pytest
+import yaml
 from platformdirs import user_cache_path
 
+from reconciler.adapters.status.layout import PROVENANCE
 from tests.operations.review.branches import CONFIG, codes
 from tests.support.charts import Server, chart, config_map
 from tests.support.cli import run
@@ -66,9 +68,9 @@ def test_verify_replays_with_the_recorded_versions(settled, server):
     listing, settings = remote(server)
     settled.commit(listing | settings)
     for version in ("1.0.0", "1.1.0"):
-        digest = server.publish(version) if version != "1.0.0" else None
+        digest = server.publish(version)
         assert reconcile(settled)
-        (recorded,) = json.loads(settled.read("status/provenance.json"))["remotes"]
+        (recorded,) = yaml.safe_load(settled.read(f"status/{PROVENANCE}"))["remotes"]
         assert (recorded["wanted"], recorded["version"]) == ("1.x", version)
     assert recorded["digest"] == digest
     server.publish("1.2.0")
@@ -82,7 +84,7 @@ def test_a_chart_that_varies_is_no_change_but_an_edit_in_it_is(settled):
     # This makes another build of it, with the same objects.
     settled.edit(TEMPLATE, "kind:", "# A comment.\nkind:")
     plan = settled.json()[1]
-    assert (plan["changes"]["workloads"], plan["findings"]) == ([], [])
+    assert (plan["changes"]["objects"], plan["findings"]) == ([], [])
     settled.edit(TEMPLATE, "size: 1", "size: 2")
     assert "size: 2" in settled.plan("-o", "markdown").stdout
 

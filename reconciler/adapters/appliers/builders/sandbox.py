@@ -1,6 +1,5 @@
 """Runs a builder on a copy of its files, away from the user's files, environment and network, and within limits."""
 
-import atexit
 import os
 import resource
 import shutil
@@ -8,9 +7,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import BoundedSemaphore, Timer
 from typing import IO, NamedTuple
@@ -27,7 +27,6 @@ _HOMES = ("HOME", "TMPDIR", "KUBECONFIG", "HELM_PLUGINS", "HELM_CONFIG_HOME", "H
 _NO_MEMORY = ("out of memory", "cannot allocate memory")
 
 _cores = BoundedSemaphore(os.cpu_count() or 1)
-_running: set[int] = set()
 
 
 class Ran(NamedTuple):
@@ -50,11 +49,15 @@ def run(
         scratch = Path(temporary).resolve()
         root = scratch / "files"
         _write(root, files)
-        with open(scratch / "out", "w+b") as output, open(scratch / "errors", "w+b") as errors:
+        with (
+            open(scratch / "out", "w+b") as output,
+            open(scratch / "errors", "w+b") as errors,
+            _process_group() as group,
+        ):
             # Confinement stays with the thread that asks for it.
             with ThreadPoolExecutor(1) as thread:
-                process = thread.submit(_start, command, helpers, root, output, errors).result()
-            if not _ends_in_time(process):
+                process = thread.submit(_start, command, helpers, root, group, output, errors).result()
+            if not _ends_in_time(process, group):
                 raise CannotRun(f"{name} did not finish in {MAX_SECONDS} seconds", "split what it builds", at)
         printed, complaint = (scratch / "out").read_bytes(), (scratch / "errors").read_text(errors="replace")
     if len(printed) > MAX_FILE_BYTES:
@@ -83,7 +86,7 @@ def _write(root: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _start(
-    command: Sequence[str], helpers: Sequence[str], root: Path, output: IO[bytes], errors: IO[bytes]
+    command: Sequence[str], helpers: Sequence[str], root: Path, group: int, output: IO[bytes], errors: IO[bytes]
 ) -> "subprocess.Popen[bytes]":
     scratch, programs = root.parent, (command[0], *helpers)
     environment = {name: str(scratch / name.lower()) for name in _HOMES}
@@ -95,17 +98,11 @@ def _start(
         else:
             landlock.confine(scratch, (*programs, *_LIBRARIES))
         process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=output, stderr=errors, cwd=root, env=environment, process_group=0
+            command, stdin=subprocess.PIPE, stdout=output, stderr=errors, cwd=root, env=environment, process_group=group
         )
     except (OSError, ValueError) as error:
         raise BuildFault(f"{command[0]} cannot be started: {error}", "check the program and its arguments") from None
-    _running.add(process.pid)
-    # The limit on processor time also ends a builder whose parent was killed.
-    limits = {
-        resource.RLIMIT_DATA: MAX_MEMORY,
-        resource.RLIMIT_FSIZE: MAX_FILE_BYTES + 1,
-        resource.RLIMIT_CPU: int(4 * MAX_SECONDS),
-    }
+    limits = {resource.RLIMIT_DATA: MAX_MEMORY, resource.RLIMIT_FSIZE: MAX_FILE_BYTES + 1}
     for limit, most in limits.items() if sys.platform == "linux" else ():
         # It has ended already, or is under a lower limit.
         with suppress(ProcessLookupError, PermissionError):
@@ -120,27 +117,20 @@ def _is_launcher(program: str) -> bool:
     return is_script or not os.path.basename(os.path.realpath(program)).startswith(os.path.basename(program))
 
 
-def _ends_in_time(process: "subprocess.Popen[bytes]") -> bool:
-    """A timer, since waiting with a timeout polls."""
-    timer = Timer(MAX_SECONDS, _end, (process.pid,))
+@contextmanager
+def _process_group() -> Iterator[int]:
+    """Its processes are killed when the block ends, and when this process does, however that comes about."""
+    watch = ("/bin/sh", "-c", "read line; kill -KILL 0")
+    with subprocess.Popen(watch, stdin=subprocess.PIPE, env={}, process_group=0) as watcher:
+        yield watcher.pid
+
+
+def _ends_in_time(process: "subprocess.Popen[bytes]", group: int) -> bool:
+    """With a timer, since waiting with a timeout polls."""
+    started = time.monotonic()
+    timer = Timer(MAX_SECONDS, os.killpg, (group, signal.SIGKILL))
     timer.daemon = True
     timer.start()
-    try:
-        process.communicate()
-        return process.pid in _running
-    finally:
-        timer.cancel()
-        _end(process.pid)
-        process.wait()
-
-
-def _end(group: int) -> None:
-    _running.discard(group)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
-
-
-@atexit.register
-def _end_all() -> None:
-    for group in tuple(_running):
-        _end(group)
+    process.communicate()
+    timer.cancel()
+    return process.returncode >= 0 or time.monotonic() - started < MAX_SECONDS

@@ -47,9 +47,13 @@ def self_contained(files: Files) -> Files:
 
 def _refers(schema: bytes) -> bool:
     try:
-        texts = [(path[-1], value) for path, value in nodes(json.loads(schema)) if path and isinstance(value, str)]
-    except (ValueError, RecursionError):
+        found = list(nodes(json.loads(schema.decode(errors="replace"), parse_int=float)))
+    except json.JSONDecodeError:
+        # Helm refuses it.
+        return False
+    except RecursionError:
         return True
+    texts = [(path[-1], value) for path, value in found if path and isinstance(value, str)]
     return any(
         not text.startswith(_DRAFTS if key == "$schema" else "#")
         for key, text in texts

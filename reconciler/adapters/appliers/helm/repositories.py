@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import msgspec
-import yaml
+import yaml_rs
 
 from reconciler.adapters.appliers.builders import cache, sandbox
 from reconciler.adapters.appliers.builders.downloads import Answer, request
@@ -67,8 +67,8 @@ def _from_index(remotes: Remotes, repository: str, name: str, wanted: str, pin: 
 def _index(remotes: Remotes, repository: str) -> dict[str, Any]:
     text = request(f"{repository}/index.yaml", remotes.check).body
     try:
-        index = yaml.load(text, yaml.CBaseLoader)
-    except (yaml.YAMLError, RecursionError):
+        index = yaml_rs.loads(text.decode(errors="replace"), parse_datetime=False)
+    except yaml_rs.YAMLDecodeError:
         index = None
     if not (isinstance(index, dict) and isinstance(index.get("entries"), dict)):
         raise FetchFailed("its index.yaml is not that of a chart repository")

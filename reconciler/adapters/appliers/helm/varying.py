@@ -32,11 +32,12 @@ def steadied(
     documents: Sequence[Manifest], files: Files, render: Callable[[Files], Sequence[Manifest]], at: Position
 ) -> tuple[tuple[Manifest, ...], tuple[Finding, ...]]:
     """The documents that `render` made of the files, as any render gives them, and a finding if that changes them."""
-    actions = (action for _, data in all_files(files) for action in _ACTION.findall(data))
-    calls = {call for action in actions for call in _VARYING.findall(action)}
+    actions = ((file, action) for file, data in all_files(files) for action in _ACTION.findall(data))
+    calls = {(file, name + size) for file, action in actions for name, size in _VARYING.findall(action)}
     if not calls:
         return tuple(documents), ()
-    few = any(_FEW_OUTCOMES.fullmatch(name + size) for name, size in calls)
+    # Helpers use short random pieces to make long passwords.
+    few = any(_FEW_OUTCOMES.fullmatch(call) and (b"Int" in call or "/_" not in file) for file, call in calls)
     later = rewritten(files, lambda _, data: _ACTION.sub(lambda action: _NOW.sub(_LATER.encode(), action[0]), data))
     bodies = [document.body for document in documents]
     for _ in range(_TRIES_FOR_FEW_OUTCOMES if few else 1):
