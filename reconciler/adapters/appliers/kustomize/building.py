@@ -63,7 +63,7 @@ def build_folder(
 
     `unrestricted` lets a kustomization list files outside its own folder, though never outside the tree.
     """
-    inputs = _made_up(tree, remotes, file, kustomization, at, locate)
+    inputs = made_up(tree, remotes, file, kustomization, at, locate)
     for listed in () if helm else inputs.charts:
         fault = BuildFault("this applier does not build `helmCharts`", "install the chart with a HelmRelease")
         inputs.refuse(fault, inputs.in_repository(listed.kustomization.locate(listed.path).at))
@@ -78,12 +78,13 @@ def patch_objects(
         return Manifests()
     sources = {f"{index}.json": document for index, document in enumerate(documents)}
     tree = MemoryTree({name: _as_json(document.body) for name, document in sources.items()})
-    inputs = _made_up(tree, Remotes(), "kustomization.yaml", {**kustomization, "resources": list(sources)}, at, locate)
+    inputs = made_up(tree, Remotes(), "kustomization.yaml", {**kustomization, "resources": list(sources)}, at, locate)
     inputs.stand_ins |= dict.fromkeys(sources, at)
     return _build(inputs, sources=sources)
 
 
-def _made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, locate: Locate | None) -> Inputs:
+def made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, locate: Locate | None) -> Inputs:
+    """What a build would read if `file` held this kustomization."""
     sources = Sources(tree, [], remotes)
     real = next(iter(sources.parse(file).documents), None)
     sources.put(file, _as_json(value), _MadeUp(value, file, "", real=real, elsewhere=locate or (lambda _: Spot(at))))
