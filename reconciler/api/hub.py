@@ -110,6 +110,11 @@ class Hub:
         """The placement's policy snapshots that are marked latest: one, unless the hub is between two marks."""
         return [snapshot for snapshot in self.policy_snapshots.get(placement, ()) if snapshot.is_latest]
 
+    def filled(self, placement: Ref) -> set[str]:
+        """The clusters that hold the placement's resources."""
+        specs = (binding.spec for binding in self.bindings.get(placement, ()) if not binding.deleting)
+        return {spec.target_cluster for spec in specs if spec.resource_snapshot_name}
+
     def put(self, each: FleetObject) -> None:
         self._table(each.CLUSTER_KIND)[_slot(each.key)] = each
 

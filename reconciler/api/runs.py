@@ -164,6 +164,11 @@ class RunStatus(Wire, frozen=True):
     def current_stage(self) -> StageUpdatingStatus | None:
         return (*(self.stages_status or ()), self.deletion_stage_status)[self.current_index]
 
+    @property
+    def all_stages(self) -> list[StageUpdatingStatus]:
+        """The update stages, then the delete stage."""
+        return [stage for stage in (*(self.stages_status or ()), self.deletion_stage_status) if stage]
+
     def staged_clusters(self) -> list[ClusterUpdatingStatus]:
         """The clusters of all stages in order, without the delete stage."""
         return [cluster for stage in self.stages_status or () for cluster in stage.clusters]

@@ -5,8 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reconciler.analysis.explain.overrides import MissedOverride, UsedOverride, overrides_for
-from reconciler.analysis.explain.scheduling import SchedulingDecision, scheduling_decision
-from reconciler.analysis.explain.staging import StagePosition, stage_position, stages_matching
+from reconciler.analysis.explain.scheduling import (
+    SchedulingDecision,
+    StagePosition,
+    scheduling_decision,
+    stage_position,
+    stages_matching,
+)
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.model.codes import finding

@@ -1,4 +1,4 @@
-"""Why the scheduler has picked a cluster, or has not."""
+"""Why the scheduler has picked a cluster or has not, and where the cluster stands in a run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import Ref
 from reconciler.api.policy import PICK_FIXED, PICK_N, ClusterTerm, Policy
 from reconciler.api.quantities import parse_quantity
+from reconciler.api.runs import ClusterUpdatingStatus, Stage
 from reconciler.api.snapshots import UNSCHEDULED, Binding, Decision, PolicySnapshot, Score
 from reconciler.model.findings import HubFault
-from reconciler.model.plan import Plan
+from reconciler.model.outline import StageOutline
+from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.words import count
 from reconciler.planner.scheduler.bindings import stored_rank
 from reconciler.planner.scheduler.cluster_affinity import COMPARISONS, NO_AFFINITY, term_scores
@@ -148,3 +150,49 @@ def _about_score(policy: Policy, decision: Decision, bindings: tuple[Binding, ..
             (topology, affinity), weakest = min(ranks)
             yield f"the weakest pick, {weakest}, had affinity {affinity} and topology spread {topology}"
         yield "spread counts first, then affinity, then the name that sorts last; a picked cluster is never displaced"
+
+
+@dataclass(frozen=True)
+class StagePosition:
+    stage: StageOutline
+    # Both count from 1.
+    stage_number: int
+    position: int
+    stage_count: int
+    # The label by whose number the stage orders its clusters. Without one it orders them by name.
+    sorted_by: str | None
+    progress: ClusterUpdatingStatus
+
+
+def stage_position(run: RunPlan, cluster: str) -> StagePosition | None:
+    strategy = run.status.staged_update_strategy_snapshot
+    if run.outline is None or strategy is None:
+        return None
+    stages = zip(run.outline.stages, strategy.stages, run.status.stages_status or (), strict=False)
+    for number, (stage, written, progress) in enumerate(stages, 1):
+        if cluster in stage.clusters:
+            index = stage.clusters.index(cluster)
+            count = len(run.outline.stages)
+            return StagePosition(stage, number, index + 1, count, written.sorting_label_key, progress.clusters[index])
+    return None
+
+
+def stages_matching(plan: Plan, run: RunPlan, cluster: str) -> tuple[str, ...]:
+    member = plan.projected.clusters.get(cluster)
+    if member is None:
+        return ()
+    return tuple(
+        stage.name
+        for stage in _stages(plan, run)
+        if stage.label_selector
+        and not any(stage.label_selector.faults())
+        and stage.label_selector.matches(member.labels)
+    )
+
+
+def _stages(plan: Plan, run: RunPlan) -> tuple[Stage, ...]:
+    """The stages of the run's strategy, of which an initialized run keeps its own copy."""
+    if run.status.staged_update_strategy_snapshot:
+        return run.status.staged_update_strategy_snapshot.stages
+    strategy = plan.projected.strategies.get(run.run.strategy)
+    return strategy.spec.stages if strategy else ()

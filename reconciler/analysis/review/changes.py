@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reconciler.analysis.review.report import ObjectChange, PlacementChange, RunChange, is_in_flight
 from reconciler.api.hub import Hub
-from reconciler.api.meta import Key, Ref
+from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.snapshots import UNSCHEDULED
 from reconciler.model.outline import Verdict, differences
@@ -66,7 +66,7 @@ def placement_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange])
             if new.fully_scheduled != old.fully_scheduled:
                 details += _shortfall(new) or ("it is fully scheduled now",)
             # No run reaches a cluster that has left the fleet.
-            holding = filled(after.projected, ref) & after.projected.clusters.keys() if lost else ()
+            holding = after.projected.filled(ref) & after.projected.clusters.keys() if lost else ()
             if later := _without(tuple(name for name in lost if name in holding), emptied):
                 details += (f"the next run empties {join_truncated(later)}",)
             if gained or lost or emptied or details:
@@ -81,12 +81,6 @@ def _shortfall(placement: PlacementPlan) -> tuple[str, ...]:
     return () if placement.fully_scheduled else ("it is not fully scheduled",)
 
 
-def filled(hub: Hub, placement: Ref) -> set[str]:
-    """The clusters that hold the placement's resources."""
-    bindings = hub.bindings.get(placement, ())
-    return {each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name and not each.deleting}
-
-
 def emptied_at_once(placement: PlacementPlan, before: Hub, after: Hub) -> tuple[str, ...]:
     """The clusters that lose the placement by an eviction, or because a RollingUpdate no longer picks them."""
     ref = placement.key.ref
@@ -95,7 +89,7 @@ def emptied_at_once(placement: PlacementPlan, before: Hub, after: Hub) -> tuple[
 
     def keeping(hub: Hub) -> set[str]:
         bindings = () if placement.placement.is_external else hub.bindings.get(ref, ())
-        return filled(hub, ref) - {each.spec.target_cluster for each in bindings if each.spec.state == UNSCHEDULED}
+        return hub.filled(ref) - {each.spec.target_cluster for each in bindings if each.spec.state == UNSCHEDULED}
 
     return tuple(sorted((keeping(before) - keeping(after)) & after.clusters.keys()))
 
@@ -113,5 +107,5 @@ def unapplied_losses(plan: Plan) -> Iterator[PlacementChange]:
 
 
 def _deletion(placement: Placement, hub: Hub, picked: tuple[str, ...]) -> PlacementChange:
-    holding = () if placement.has_applied_nothing else tuple(sorted(filled(hub, placement.ref)))
+    holding = () if placement.has_applied_nothing else tuple(sorted(hub.filled(placement.ref)))
     return PlacementChange("deleted", placement.key, lost=picked, emptied=holding)

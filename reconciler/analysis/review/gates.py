@@ -18,7 +18,7 @@ def gate_changes(old: Sequence[Stage], new: Sequence[Stage]) -> Iterator[tuple[s
         if kept is None:
             yield f"{_name(task, place)} removed", f"removes the {_name(task, place)}" * (is_laxer or kind != APPROVAL)
         elif kind != APPROVAL and (time := task.wait_nanoseconds) != kept.wait_nanoseconds:
-            times = f"from {duration(time)} to {duration(kept.wait_nanoseconds)}"
+            times = f"from {short_duration(time)} to {short_duration(kept.wait_nanoseconds)}"
             yield f"wait {place} goes {times}", f"shortens the wait {place} {times}" * (kept.wait_nanoseconds < time)
     yield from ((f"{_name(task, place)} added", "") for (kind, place), task in now.items() if (kind, place) not in was)
 
@@ -41,10 +41,10 @@ def _gates(stages: Sequence[Stage]) -> dict[tuple[str, str], Task]:
 
 
 def _name(task: Task, place: str) -> str:
-    return f"approval {place}" if task.type == APPROVAL else f"wait of {duration(task.wait_nanoseconds)} {place}"
+    return f"approval {place}" if task.type == APPROVAL else f"wait of {short_duration(task.wait_nanoseconds)} {place}"
 
 
-def duration(nanoseconds: int) -> str:
+def short_duration(nanoseconds: int) -> str:
     """`1h` for Go's `1h0m0s`."""
     text = format_duration(nanoseconds)
     text = text.removesuffix("0s") if text.endswith("m0s") else text

@@ -63,7 +63,7 @@ def _hub_events(plan: RunPlan, approvals: Mapping[Ref, Approval]) -> Iterator[Ev
     for event in _ending(find(status.conditions, INITIALIZED), "initialized", "initialization-failed", plan.cause):
         shipping = event.event == "initialized"
         yield replace(event, resource_snapshot_index=index, report_diff=report_diff) if shipping else event
-    for stage in (*(status.stages_status or ()), *filter(None, [status.deletion_stage_status])):
+    for stage in status.all_stages:
         deletion = stage is status.deletion_stage_status
         if stage.clusters or not deletion:
             yield from _stage_events(stage, deletion, metadata.namespace, approvals)

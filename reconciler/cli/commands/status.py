@@ -7,7 +7,8 @@ import click
 from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.review.shipments import unreleased
 from reconciler.cli import options, terminal
-from reconciler.cli.views.status import print_status, status_document
+from reconciler.cli.views.plan_json import status_document
+from reconciler.cli.views.report_text import print_status
 from reconciler.workspace import Workspace
 
 

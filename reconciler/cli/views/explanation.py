@@ -2,8 +2,7 @@
 
 from reconciler.analysis.explain import Explanation
 from reconciler.analysis.explain.overrides import UsedOverride
-from reconciler.analysis.explain.scheduling import SchedulingDecision
-from reconciler.analysis.explain.staging import StagePosition
+from reconciler.analysis.explain.scheduling import SchedulingDecision, StagePosition
 from reconciler.api.meta import Json
 from reconciler.api.secrets import mask_pointer
 from reconciler.api.snapshots import Score

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
 from typing import NamedTuple, TypeVar
 
-from reconciler.analysis.review.gates import duration
+from reconciler.analysis.review.gates import short_duration
 from reconciler.analysis.review.report import DiffGroup, ObjectDiff, Report, Shipment
 from reconciler.api.meta import Json
 from reconciler.api.runs import APPROVAL, Task
@@ -155,7 +155,7 @@ class _Cutter:
             "done": len(done),
             "emptied": join_truncated(outline.emptied, self.limits.names) if outline else "",
             "approvals": sum(task.type == APPROVAL for task in gates),
-            "least_wait": duration(waiting) if waiting else None,
+            "least_wait": short_duration(waiting) if waiting else None,
             "picture": picture,
         }
 
@@ -203,7 +203,7 @@ class _Cutter:
 
 
 def _gate(task: Task) -> str:
-    return str(task) if task.type == APPROVAL else f"wait {duration(task.wait_nanoseconds)}"
+    return str(task) if task.type == APPROVAL else f"wait {short_duration(task.wait_nanoseconds)}"
 
 
 def _picture(stages: list[Json], aborts: bool) -> str:

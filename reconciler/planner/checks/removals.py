@@ -32,8 +32,7 @@ def removal_findings(runs: UpdateRuns) -> Iterator[Finding]:
 
 def _deletion(placement: Placement, lost: Collection[Harm], projection: Projection) -> Iterator[Finding]:
     key = placement.key
-    bindings = (each for each in projection.export.bindings.get(key.ref, ()) if not each.deleting)
-    clusters = sorted({each.spec.target_cluster for each in bindings if each.spec.resource_snapshot_name})
+    clusters = sorted(projection.export.filled(key.ref))
     if clusters and (lost or not placement.has_applied_nothing):
         message = f"deleting {key} empties {count(len(clusters), 'cluster')} at once: {join_truncated(clusters)}"
         message += _with(lost) + ", if it applied that before it was set to ReportDiff" * placement.reports_diff

@@ -92,7 +92,7 @@ def _rollback(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
 
 def _conflicts(plans: list[RunPlan], runs: UpdateRuns) -> Iterator[Finding]:
     running = [each for each in plans if each.run.state(runs.rules) == RUN and each.outline]
-    running.sort(key=lambda each: (not each.on_hub, not _is_started(each, runs)))
+    running.sort(key=lambda each: (not each.on_hub, bool(each.started_from)))
     for first, second in combinations(running, 2):
         one, other = first.snapshot_index, second.snapshot_index
         if one != other:
@@ -105,11 +105,6 @@ def _conflicts(plans: list[RunPlan], runs: UpdateRuns) -> Iterator[Finding]:
         hint = f"wait until {first.run.ref} has finished, or set `state: Stop` in it"
         at = runs.admission.at(second.key, "spec", "state") or runs.admission.at(first.key, "spec", "state")
         yield finding("runs-conflict", message, hint, at, second.key)
-
-
-def _is_started(plan: RunPlan, runs: UpdateRuns) -> bool:
-    on_hub = runs.projection.export.runs.get(plan.run.ref)
-    return on_hub is not None and on_hub.state(runs.rules) == RUN
 
 
 def _pruning(placement: Placement, plans: list[RunPlan], runs: UpdateRuns) -> Iterator[Finding]:

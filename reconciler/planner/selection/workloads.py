@@ -8,8 +8,7 @@ from reconciler.model.desired_state import DesiredState
 from reconciler.model.prior_state import Fields
 from reconciler.model.settings import Settings
 from reconciler.planner.selection import field_paths
-from reconciler.planner.selection.field_paths import FieldNames
-from reconciler.planner.selection.overlay import overlay
+from reconciler.planner.selection.field_paths import FieldNames, overlay
 from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.skipping import is_skipped_kind, is_skipped_object
 from reconciler.planner.selection.stored_form import stored_form
