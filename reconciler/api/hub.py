@@ -96,7 +96,7 @@ class Hub:
 
     def copy(self) -> "Hub":
         """A hub whose tables can be changed without touching this one's."""
-        tables: dict[str, Any] = {each.name: dict(getattr(self, each.name)) for each in fields(self)[3:]}
+        tables: dict[str, Any] = {table.name: dict(getattr(self, table.name)) for table in fields(self)[3:]}
         return replace(self, **tables)
 
     def get(self, key: Key) -> FleetObject | None:

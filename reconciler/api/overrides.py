@@ -42,7 +42,7 @@ class OverrideSpec(Wire, frozen=True):
     def label_keys(self) -> set[str]:
         """The cluster labels by which its rules choose."""
         selectors = (rule.cluster_selector for rule in (self.policy.override_rules if self.policy else ()))
-        terms = (term for each in selectors if each for term in each.cluster_selector_terms or ())
+        terms = (term for selector in selectors if selector for term in selector.cluster_selector_terms or ())
         return {key for term in terms if term.label_selector for key in term.label_selector.label_keys()}
 
 

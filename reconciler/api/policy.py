@@ -96,7 +96,7 @@ class Policy(Wire, frozen=True):
 
     @property
     def _terms(self) -> tuple[ClusterTerm, ...]:
-        return (*self.required_terms, *(each.preference for each in self.preferences))
+        return (*self.required_terms, *(preference.preference for preference in self.preferences))
 
     @property
     def reads_properties(self) -> bool:

@@ -50,25 +50,25 @@ class LabelSelector(Wire, frozen=True):
         """Meaningful only for a selector without faults. An empty one matches everything."""
         if self.match_labels and not self.match_labels.items() <= labels.items():
             return False
-        return not self.match_expressions or all(each.matches(labels) for each in self.match_expressions)
+        return not self.match_expressions or all(requirement.matches(labels) for requirement in self.match_expressions)
 
     def label_keys(self) -> set[str]:
-        return {*(self.match_labels or ()), *(each.key for each in self.match_expressions or ())}
+        return {*(self.match_labels or ()), *(requirement.key for requirement in self.match_expressions or ())}
 
     def faults(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         """Each reason why Kubernetes would reject this selector, with the path to it."""
         for key, value in sorted((self.match_labels or {}).items()):
             for fault in _label_faults(key, (value,)):
                 yield ("matchLabels", key), fault
-        for index, each in enumerate(self.match_expressions or ()):
+        for index, requirement in enumerate(self.match_expressions or ()):
             path = ("matchExpressions", index)
-            if each.operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
-                yield (*path, "operator"), f"operator {each.operator!r} is not In, NotIn, Exists or DoesNotExist"
-            elif each.operator in ("In", "NotIn") and not each.values:
-                yield path, f"operator {each.operator} needs at least one value"
-            elif each.operator in ("Exists", "DoesNotExist") and each.values:
-                yield (*path, "values"), f"operator {each.operator} takes no values"
-            for fault in _label_faults(each.key, each.values or ()):
+            if requirement.operator not in ("In", "NotIn", "Exists", "DoesNotExist"):
+                yield (*path, "operator"), f"operator {requirement.operator!r} is not In, NotIn, Exists or DoesNotExist"
+            elif requirement.operator in ("In", "NotIn") and not requirement.values:
+                yield path, f"operator {requirement.operator} needs at least one value"
+            elif requirement.operator in ("Exists", "DoesNotExist") and requirement.values:
+                yield (*path, "values"), f"operator {requirement.operator} takes no values"
+            for fault in _label_faults(requirement.key, requirement.values or ()):
                 yield path, fault
 
 

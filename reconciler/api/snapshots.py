@@ -142,4 +142,4 @@ class Binding(PlacementChild, frozen=True):
 
 
 def selected_clusters(bindings: Iterable[Binding]) -> set[str]:
-    return {each.spec.target_cluster for each in bindings if each.is_selected}
+    return {binding.spec.target_cluster for binding in bindings if binding.is_selected}

@@ -58,7 +58,7 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(
         sorted(
             set(findings),
-            key=lambda each: (each.severity.rank, each.object or (), each.code, each.message, each.at or ()),
+            key=lambda found: (found.severity.rank, found.object or (), found.code, found.message, found.at or ()),
         )
     )
 

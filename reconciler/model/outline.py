@@ -53,7 +53,7 @@ class Outline:
 
 
 def override_names(cluster: ClusterUpdatingStatus) -> tuple[str, ...]:
-    namespaced = (f"{each.namespace}/{each.name}" for each in cluster.resource_override_snapshots)
+    namespaced = (f"{named.namespace}/{named.name}" for named in cluster.resource_override_snapshots)
     return (*cluster.cluster_resource_override_snapshots, *namespaced)
 
 

@@ -122,10 +122,10 @@ class PlacementPlan:
     def complete(self) -> bool:
         """Scheduled, and the whole chain is True and current."""
         last = DIFF_REPORTED if self.placement.reports_diff else AVAILABLE
-        chain = [each for each in self.status.conditions if not each.type.endswith(STATUS_SYNCED)]
+        chain = [condition for condition in self.status.conditions if not condition.type.endswith(STATUS_SYNCED)]
         generation = self.placement.metadata.generation
-        return any(each.type == self.key.kind + last for each in chain) and all(
-            each.status == TRUE and each.observed_generation == generation for each in chain
+        return any(condition.type == self.key.kind + last for condition in chain) and all(
+            condition.status == TRUE and condition.observed_generation == generation for condition in chain
         )
 
 

@@ -19,7 +19,7 @@ from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.api.meta import Json, Key
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.model.findings import CannotRun
-from reconciler.model.history import Commit, PastBodies
+from reconciler.model.history import Commit, Earlier
 from reconciler.model.manifests import Manifest, Manifests, Owner
 from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key, scopes_of
@@ -83,7 +83,7 @@ class ManifestHistory:
             return None
         return next(iter(self._log.own_commits(self._tip, folder, 1)), None)
 
-    def at(self, commit: str) -> PastBodies | None:
+    def at(self, commit: str) -> Earlier | None:
         """How the manifests were otherwise in a commit. None if the clone lacks it."""
         if not (found := self._repository.resolve(commit)):
             return None
@@ -156,5 +156,5 @@ def _sides(change: FileChange) -> tuple[File, File]:
     return (change.path, change.old_blob), (change.path, change.blob)
 
 
-def _otherwise(old: Objects, new: Objects) -> PastBodies:
+def _otherwise(old: Objects, new: Objects) -> Earlier:
     return {key: old.get(key) for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)}

@@ -66,14 +66,14 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
     scopes, rules = plan.admission.scopes, plan.settings.rules
     delivery = render_run(plan.projected, run.run, run.status, scopes, rules).get(cluster) if turn else None
     findings = [
-        each
-        for each in plan.findings
-        if each.object == run.key and (each.severity == Severity.ERROR or each.code == run.cause)
+        found
+        for found in plan.findings
+        if found.object == run.key and (found.severity == Severity.ERROR or found.code == run.cause)
     ]
     if delivery and (fault := delivery.fault):
         at = plan.admission.at(fault.culprit, *fault.path) if fault.culprit else None
         own = finding(fault.code, f"for cluster {cluster}, {fault.message}", fault.hint, at, run.key)
-        findings = [*(each for each in findings if fault.message not in each.message), own]
+        findings = [*(found for found in findings if fault.message not in found.message), own]
     return Explanation(
         run,
         cluster,
@@ -109,7 +109,7 @@ def _about_content(plan: Plan, run: RunPlan) -> Iterator[str]:
 
 
 def _about_overrides(used: tuple[UsedOverride, ...], missed: tuple[MissedOverride, ...]) -> Iterator[str]:
-    edited = [str(each.override) for each in used if not each.is_latest]
-    edited += [str(each.override) for each in missed if each.late]
+    edited = [str(override.override) for override in used if not override.is_latest]
+    edited += [str(override.override) for override in missed if override.late]
     if edited:
         yield f"the run keeps the overrides that it initialized with, and lacks changes to {join_truncated(edited)}"

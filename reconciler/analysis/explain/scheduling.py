@@ -47,7 +47,7 @@ def scheduling_decision(plan: Plan, placement: Ref, cluster: str) -> SchedulingD
     decision = current_decisions(snapshot, bindings, fleet).get(cluster) or Decision(
         cluster, False, "it is not in the fleet"
     )
-    own = [each for each in bindings if each.spec.target_cluster == cluster and not each.deleting]
+    own = [binding for binding in bindings if binding.spec.target_cluster == cluster and not binding.deleting]
 
     details: list[str] = []
     if cluster in fleet.clusters:
@@ -57,7 +57,7 @@ def scheduling_decision(plan: Plan, placement: Ref, cluster: str) -> SchedulingD
         details += _about_refusal(policy, decision, refusal, fleet)
         if policy.type == PICK_N and decision.cluster_score:
             details += _about_score(policy, decision, bindings, fleet)
-    if not decision.selected and any(each.spec.state == UNSCHEDULED for each in own):
+    if not decision.selected and any(binding.spec.state == UNSCHEDULED for binding in own):
         details.append("it was picked before, and keeps what it has until a rollout removes its binding")
     return SchedulingDecision(
         decision.selected,
@@ -82,7 +82,7 @@ def _refusal(snapshot: PolicySnapshot, cluster: str, fleet: Fleet) -> str | None
 def _as_recorded(snapshot: PolicySnapshot, cluster: str) -> Decision | None:
     """A loss on points or spread, as the cycle saw it. What the other filters say is better worked out anew."""
     stored = (each for each in snapshot.status.decisions if each.cluster_name == cluster and not each.selected)
-    return next((each for each in stored if each.cluster_score or SPREAD_REFUSAL in each.reason), None)
+    return next((decision for decision in stored if decision.cluster_score or SPREAD_REFUSAL in decision.reason), None)
 
 
 def _reason(policy: Policy, decision: Decision) -> str:
@@ -113,10 +113,10 @@ def _unmet(term: ClusterTerm, cluster: MemberCluster, fleet: Fleet) -> Iterator[
         for key, value in sorted((selector.match_labels or {}).items()):
             if cluster.labels.get(key) != value:
                 yield f"needs label {key}={value}, and {has(key)}"
-        for each in selector.match_expressions or ():
-            if not each.matches(cluster.labels):
-                values = f" ({', '.join(each.values)})" if each.values else ""
-                yield f"needs label {each.key} {each.operator}{values}, and {has(each.key)}"
+        for requirement in selector.match_expressions or ():
+            if not requirement.matches(cluster.labels):
+                values = f" ({', '.join(requirement.values)})" if requirement.values else ""
+                yield f"needs label {requirement.key} {requirement.operator}{values}, and {has(requirement.key)}"
     for test in term.property_expressions:
         reading = fleet.readings(test.name).values.get(cluster.name)
         bound, compare = parse_quantity("".join(test.values[:1])), COMPARISONS.get(test.operator)
@@ -136,8 +136,8 @@ def _about_score(policy: Policy, decision: Decision, bindings: tuple[Binding, ..
         reading = fleet.readings(sorter.name).values.get(cluster) if sorter else None
         basis = f" ({sorter.name} is {reading.text if reading else 'not reported'})" if sorter else ""
         yield f"preferred term {number}, of weight {preferred.weight}, gives it {given} now{basis}"
-    active = [each for each in bindings if each.is_selected]
-    held = [each.spec.target_cluster for each in active]
+    active = [binding for binding in bindings if binding.is_selected]
+    held = [binding.spec.target_cluster for binding in active]
     for constraint in policy.topology_spread_constraints or ():
         key = constraint.topology_key
         if (domain := fleet.clusters[cluster].labels.get(key)) is None:

@@ -36,7 +36,7 @@ class Recall:
             unmasking.add(owner, family)
         used = strategies.last_used(self._idle, prior, history)
         noted: dict[Key, Fields] = {Placement.key_for(ref): {notes.STRATEGY: name} for ref, name in used.items()}
-        noted |= {key: {notes.MASKED: each} for key, each in unmasking.notes.items()}
+        noted |= {key: {notes.MASKED: body} for key, body in unmasking.notes.items()}
         inventory, doubts = notes.without_notes(prior.inventory), unmasking.doubts
         if not inventory:
             inventory = deletions.earlier_inventory(timeline)
@@ -52,15 +52,15 @@ class Recall:
             owners = set(map(Placement.key_for, strategies.unknown(self._hub, self._idle, completed.prior.strategies)))
         doubted = {(doubt.owner, doubt.snapshot_index) for doubt in completed.prior.doubts}
         snapshots = [self._families[owner][-1] for owner in owners & self._families.keys()]
-        snapshots += (each for owner, index in doubted for each in self._families[owner] if each.index == index)
+        snapshots += (other for owner, index in doubted for other in self._families[owner] if other.index == index)
         if not snapshots and self._inputs.prior.inventory:
             return None
-        return min([self._hub.taken_at, *(each.metadata.creation_timestamp or EPOCH for each in snapshots)])
+        return min([self._hub.taken_at, *(snapshot.metadata.creation_timestamp or EPOCH for snapshot in snapshots)])
 
     @cached_property
     def _git(self) -> Mapping[Key, Json]:
         documents = by_key(self._inputs.manifests.documents, self._inputs.settings.default_namespace)
-        return {key: each.body for key, each in documents.items()}
+        return {key: manifest.body for key, manifest in documents.items()}
 
 
 def as_recorded(inputs: Inputs, recorded: Inventory) -> Inputs:

@@ -34,7 +34,7 @@ def families(hub: Hub) -> dict[Key, list[Snapshot]]:
     }
     for snapshot in hub.override_snapshots.values():
         found.setdefault(Override.key_for(snapshot.override), []).append(snapshot)
-    return {owner: sorted(family, key=lambda each: parse_integer(each.index) or 0) for owner, family in found.items()}
+    return {owner: sorted(family, key=lambda other: parse_integer(other.index) or 0) for owner, family in found.items()}
 
 
 class Timeline:

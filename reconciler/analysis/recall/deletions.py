@@ -91,5 +91,5 @@ def by_object(doubts: Iterable[Doubt], plan: Plan) -> Iterator[Doubt]:
 def _newest_contents(timeline: Timeline) -> Iterator[tuple[ResourceSnapshot, dict[Key, Json]]]:
     for family in timeline.hub.resource_snapshots.values():
         if master := newest_master(family):
-            group = (each for each in family if each.index == master.index)
+            group = (snapshot for snapshot in family if snapshot.index == master.index)
             yield master, {key: body for part in group for key, body in objects_in(part).items()}

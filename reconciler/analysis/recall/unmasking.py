@@ -102,7 +102,7 @@ class Unmasking:
     def __init__(self, timeline: Timeline, record: Inventory, unmasked: Hub | None):
         self._timeline, self._record = timeline, record
         self._unmasked = (
-            {each.key: each for family in families(unmasked).values() for each in family} if unmasked else {}
+            {other.key: other for family in families(unmasked).values() for other in family} if unmasked else {}
         )
         self._stored: dict[int, Json] = {}
         self.hub = timeline.hub.copy()
@@ -221,9 +221,9 @@ class Unmasking:
                 self.notes.setdefault(key, {})[notes.name_of(snapshot)] = paths
 
     def _put(self, owner: Key, family: Sequence[Snapshot], filled: Sequence[Snapshot]) -> None:
-        resources = [each for each in filled if isinstance(each, ResourceSnapshot)]
+        resources = [other for other in filled if isinstance(other, ResourceSnapshot)]
         if resources:
-            self.hub.resource_snapshots[owner.ref] = tuple(sorted(resources, key=lambda each: each.name))
+            self.hub.resource_snapshots[owner.ref] = tuple(sorted(resources, key=lambda other: other.name))
             return
         for snapshot in filled:
             self.hub.put(snapshot)
@@ -244,7 +244,7 @@ def _is_placeholder(value: Any) -> bool:
 def _must_differ_behind_masks(older: list[Snapshot], newer: list[Snapshot]) -> bool:
     """The hub cuts a snapshot only for new content."""
     follows = parse_integer(newer[0].index) == (parse_integer(older[0].index) or 0) + 1
-    return follows and [each.spec for each in older] == [each.spec for each in newer]
+    return follows and [snapshot.spec for snapshot in older] == [snapshot.spec for snapshot in newer]
 
 
 def _texts(values: list[_Value], by_place: Mapping[Place, list[_Value]]) -> dict[Key, dict[Path, Any]]:

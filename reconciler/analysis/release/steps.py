@@ -84,10 +84,10 @@ class _Chooser:
     def __init__(self, plan: Plan, request: Request, taken: frozenset[Ref]):
         self.plan, self.request, self.rules = plan, request, plan.settings.rules
         self.ref, self.taken = request.placement.placement.ref, taken | plan.runs.keys()
-        self.runs = sorted((each for each in plan.runs.values() if each.run.placement == self.ref), key=age)
-        unfinished = [each for each in self.runs if not each.finished and each.key not in plan.removed]
-        self.running = tuple(each for each in unfinished if each.run.state(self.rules) == RUN)
-        self.notice = next((each for each in reversed(self.runs) if each.run.is_notice and each.in_git), None)
+        self.runs = sorted((run for run in plan.runs.values() if run.run.placement == self.ref), key=age)
+        unfinished = [run for run in self.runs if not run.finished and run.key not in plan.removed]
+        self.running = tuple(run for run in unfinished if run.run.state(self.rules) == RUN)
+        self.notice = next((run for run in reversed(self.runs) if run.run.is_notice and run.in_git), None)
         self.newest = snapshots.newest_master(plan.export.resource_snapshots.get(self.ref, ()) if plan.export else ())
         self.doubt = cannot_tell(
             [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest], plan
@@ -160,7 +160,7 @@ class _Chooser:
                 "set `state: Stop` in it." if run.on_hub else "remove it from git."
             )
             return ReleaseStep("wait", f"Run {run.run.ref} is going to fail ({run.cause}).", (mend,))
-        waits = join_truncated([each.text for each in run.waits], 3, "; ")
+        waits = join_truncated([wait.text for wait in run.waits], 3, "; ")
         state = "is in flight" if run.on_hub else "has not reached the hub yet"
         summary = f"Run {run.run.ref} {state}" + (f", waiting for {waits}." if waits else ".")
         later = f"When it has finished, {AGAIN}. To give it up, set `state: Stop` in it, or roll back with --to INDEX."
@@ -177,10 +177,10 @@ class _Chooser:
     def _rollback(self, index: str) -> ReleaseStep:
         if not index:
             raise CannotRun("--to needs the index of a snapshot", "`reconciler history` shows what each run shipped")
-        if self.running and all(each.snapshot_index == index for each in self.running) and not self._is_another_way():
+        if self.running and all(run.snapshot_index == index for run in self.running) and not self._is_another_way():
             return self._wait_for(self.running[-1])
         ref = self._name(f"{index}-rollback", self.request.name)
-        stopping = join_truncated([each.run.ref for each in self.running])
+        stopping = join_truncated([run.run.ref for run in self.running])
         if self.running and not self.rules.run_state:
             hint = f"remove {stopping} from git and from the hub, {AGAIN}"
             raise CannotRun(f"hub {self.rules.tag} cannot stop a run, and {stopping} is in flight", hint)
@@ -197,7 +197,7 @@ class _Chooser:
 
     def _is_another_way(self) -> bool:
         """Whether the user asks for a strategy that the running runs do not use, or one of them is doomed."""
-        return any(self.request.strategy not in (None, each.run.strategy.name) or each.cause for each in self.running)
+        return any(self.request.strategy not in (None, run.run.strategy.name) or run.cause for run in self.running)
 
     def _manifest(self, ref: Ref, index: str) -> Json:
         spec = {"placementName": self.ref.name, "stagedRolloutStrategyName": self._strategy()}
@@ -216,7 +216,7 @@ class _Chooser:
 
     def _strategy(self) -> str:
         known = sorted(ref.name for ref in self.plan.projected.strategies if ref.namespace == self.ref.namespace)
-        used = [each.run.spec.staged_rollout_strategy_name for each in self.runs if each.run.strategy.name in known]
+        used = [run.run.spec.staged_rollout_strategy_name for run in self.runs if run.run.strategy.name in known]
         if self.request.strategy:
             return self.request.strategy
         if used:

@@ -33,7 +33,7 @@ def stopped(run: RunPlan, plan: Plan) -> Json:
 
 def manifests_of(step: ReleaseStep, plan: Plan) -> list[Json]:
     """The new run, then the runs that it stops."""
-    return [step.manifest, *(stopped(each, plan) for each in step.stops)] if step.manifest else []
+    return [step.manifest, *(stopped(run, plan) for run in step.stops)] if step.manifest else []
 
 
 def input_findings(plan: Plan) -> tuple[Finding, ...]:
@@ -62,29 +62,29 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
         return step, ()
     manifests = plan.inputs.manifests
     outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
-    kept = (each for each in manifests.documents if not any(each is other for other in outgoing))
+    kept = (manifest for manifest in manifests.documents if not any(manifest is other for other in outgoing))
     added = (Manifest(body, "", lambda _: Spot(Position(""))) for body in manifests_of(step, plan))
     manifests = replace(manifests, documents=(*kept, *added))
     after = planning.plan(
         replace(plan.inputs, manifests=manifests, base=plan.admission, removed=frozenset(plan.removed))
     )
 
-    known = {(each.code, each.object, each.message) for each in plan.findings}
+    known = {(finding.code, finding.object, finding.message) for finding in plan.findings}
     key = key_of(step.manifest)
     # A rollback ships a snapshot that exists, whatever is wrong with the placement's content in git.
     placement = None if step.what == "rollback" else plan.placements[placement_of(step.manifest)].key
     grave = tuple(
-        replace(each, at=each.at if each.at and each.at.file else None)
-        for each in after.findings
-        if each.severity != Severity.NOTE
-        and ((each.code, each.object, each.message) not in known or _taints_the_step(each, placement, after))
+        replace(found, at=found.at if found.at and found.at.file else None)
+        for found in after.findings
+        if found.severity != Severity.NOTE
+        and ((found.code, found.object, found.message) not in known or _taints_the_step(found, placement, after))
     )
-    if races := [each for each in grave if each.code in _RACES]:
+    if races := [finding for finding in grave if finding.code in _RACES]:
         follows = (f"Merge that by itself. When the hub has it, {AGAIN}.",)
         return ReleaseStep("wait", f"The hub does not have all of git yet: {races[0].message}.", follows), ()
     run = after.runs.get(key.ref)
     doubt = cannot_tell(_doubts(step, run, after), after) if run else ""
-    is_sound = not any(_taints_the_step(each, placement, after) for each in grave)
+    is_sound = not any(_taints_the_step(finding, placement, after) for finding in grave)
     if run and step.what == "run" and run.run.spec.resource_snapshot_index and _changes_nothing(run, after):
         summary = f"Every cluster has snapshot {step.index} with today's overrides."
         if not is_sound:
@@ -92,7 +92,7 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
         if doubt:
             return ReleaseStep("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
         return ReleaseStep("nothing", summary, assumes=step.assumes), ()
-    if any(each.severity == Severity.ERROR for each in grave):
+    if any(finding.severity == Severity.ERROR for finding in grave):
         return ReleaseStep("blocked", f"Run {key.ref} would fail, so it was not written."), grave
     if grave and not accept_warnings:
         follows = ("Mend them, or pass --accept-warnings.",)
@@ -108,7 +108,7 @@ def _doubts(step: ReleaseStep, run: RunPlan, plan: Plan) -> list[Doubt]:
         PickedOverrides(each.cluster_resource_override_snapshots, each.resource_override_snapshots) for each in staged
     }
     snapshots = (plan.projected.override_snapshots.get(ref) for each in picks for ref in each.refs())
-    shipped = {(Override.key_for(each.override), each.index) for each in snapshots if each}
+    shipped = {(Override.key_for(snapshot.override), snapshot.index) for snapshot in snapshots if snapshot}
     placement = Placement.key_for(run.run.placement)
     if step.what == "rollback" or not plan.settings.rules.runs_cut_resource_snapshots:
         shipped.add((placement, run.snapshot_index))
@@ -131,7 +131,7 @@ def _taints_the_step(finding: Finding, placement: Key | None, plan: Plan) -> boo
 
 
 def _changes_nothing(run: RunPlan, plan: Plan) -> bool:
-    staged = {each.cluster_name: each for each in run.status.staged_clusters()}
+    staged = {cluster.cluster_name: cluster for cluster in run.status.staged_clusters()}
     return bool(staged) and all(
         (cluster := staged.get(each.spec.target_cluster)) and not binding_difference(run.run, run.status, cluster, each)
         for each in plan.projected.bindings.get(run.run.placement, ())

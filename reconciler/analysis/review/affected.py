@@ -52,8 +52,8 @@ class AffectedObjects:
         for key, node in ties:
             self._parents[self._root(_node(key))] = self._root(node)
         runs = {key for side in (old, new) for key in side if key == Run.key_for(key.ref)}
-        runs |= {each.key for each in hub.runs.values()}
-        runs -= {each.key for each in hub.runs.values() if _has_ended(each)}
+        runs |= {run.key for run in hub.runs.values()}
+        runs -= {run.key for run in hub.runs.values() if _has_ended(run)}
         runs = runs if with_unfinished_runs else set()
         # The next run of a placement is likely to use the strategy of an earlier one.
         strategies = [key.name for key in edited if key.kind == Strategy.CLUSTER_KIND]
@@ -86,7 +86,7 @@ class AffectedObjects:
         for table in _CHILD_TABLES:
             tables[table] = {ref: each for ref, each in getattr(hub, table).items() if Placement.key_for(ref) in self}
         snapshots = {ref: s for ref, s in hub.override_snapshots.items() if Override.key_for(s.override) in self}
-        strategies = {ref: each for ref, each in hub.strategies.items() if each.key in self}
+        strategies = {ref: strategy for ref, strategy in hub.strategies.items() if strategy.key in self}
         return replace(hub, **tables, override_snapshots=snapshots, strategies=strategies)
 
     def narrow(self, inputs: Inputs, documents: Documents) -> Inputs:

@@ -29,18 +29,18 @@ class GradedHarm(NamedTuple):
 
 
 def grade_harm(before: Plan, after: Plan, allowances: Allowances) -> GradedHarm:
-    known = {harm for each in before.findings for harm in each.harms}
-    new = [each for each in after.findings if not each.harms <= known]
+    known = {harm for found in before.findings for harm in found.harms}
+    new = [found for found in after.findings if not found.harms <= known]
     given = {each._replace(commit=None): each for each in reversed(allowances.given)}
     findings, allowed = [], []
-    for each in new:
-        if each.allowance and (allowance := given.get(each.allowance)):
-            allowed.append(Allowed(allowance, each.message))
-            findings.append(replace(each, severity=Severity.WARNING, hint=""))
+    for found in new:
+        if found.allowance and (allowance := given.get(found.allowance)):
+            allowed.append(Allowed(allowance, found.message))
+            findings.append(replace(found, severity=Severity.WARNING, hint=""))
         else:
-            findings.append(replace(each, severity=_severity(each.code, before, after)))
-    wanted = {each.allowance for each in after.findings if each.allowance}
-    missing = sorted({each.allowance for each in new if each.allowance} - given.keys())
+            findings.append(replace(found, severity=_severity(found.code, before, after)))
+    wanted = {found.allowance for found in after.findings if found.allowance}
+    missing = sorted({found.allowance for found in new if found.allowance} - given.keys())
     findings += (_unused(each, missing) for plain, each in given.items() if plain not in wanted)
     if missing and not allowances.complete:
         message = "this shallow clone lacks commits of the change, so their trailers were not read"
@@ -63,7 +63,7 @@ def _reasons(allowance: Allowance, missing: Collection[Allowance]) -> Iterator[t
     irreversible = [name for name, code in CODES.items() if code.irreversible]
     if allowance.code in CODES and allowance.code not in irreversible:
         yield f"{allowance.code} cannot be allowed", f"mend it; only these can be: {join_truncated(irreversible, 20)}"
-    near = nearest(allowance.trailer, [each.trailer for each in missing])
+    near = nearest(allowance.trailer, [given.trailer for given in missing])
     hint = f"you may mean: {near}" if near else "a finding that can be allowed has the line in its hint"
     if allowance.code not in CODES:
         yield "there is no such code", hint

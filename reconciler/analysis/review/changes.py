@@ -18,7 +18,7 @@ _GRAVEST_FIRST = ("aborted", "broken", "added", "deleted", "repaired", "changed"
 def run_changes(before: Plan, after: Plan, edits: dict[Key, ObjectChange]) -> tuple[RunChange, ...]:
     old, new = before.staying_runs, after.staying_runs
     found = (_run_change(old.get(ref), new.get(ref), edits) for ref in old.keys() | new)
-    return tuple(sorted(filter(None, found), key=lambda each: (_GRAVEST_FIRST.index(each.what), each.run.key)))
+    return tuple(sorted(filter(None, found), key=lambda change: (_GRAVEST_FIRST.index(change.what), change.run.key)))
 
 
 def _run_change(old: RunPlan | None, new: RunPlan | None, edits: dict[Key, ObjectChange]) -> RunChange | None:
@@ -101,9 +101,9 @@ def unapplied_losses(plan: Plan) -> Iterator[PlacementChange]:
     for key in plan.removed:
         if stored := plan.export.placements.get(key.ref) if key == Placement.key_for(key.ref) else None:
             yield _deletion(stored, plan.export, ())
-    for each in plan.placements.values():
-        if emptied := emptied_at_once(each, plan.export, plan.projected):
-            yield PlacementChange("changed", each.key, emptied=emptied)
+    for placement in plan.placements.values():
+        if emptied := emptied_at_once(placement, plan.export, plan.projected):
+            yield PlacementChange("changed", placement.key, emptied=emptied)
 
 
 def _deletion(placement: Placement, hub: Hub, picked: tuple[str, ...]) -> PlacementChange:

@@ -34,9 +34,9 @@ def object_changes(before: Plan, after: Plan) -> tuple[ObjectChange, ...]:
 def unapplied_changes(plan: Plan) -> tuple[ObjectChange, ...]:
     """What git has and the hub lacks, among KubeFleet's own objects."""
     edits = (
-        _stored_edit(each.previous, each.stored, plan) if each.previous else ObjectChange("added", key)
-        for key, each in sorted(plan.admission.fleet.items())
-        if each.changed
+        _stored_edit(admitted.previous, admitted.stored, plan) if admitted.previous else ObjectChange("added", key)
+        for key, admitted in sorted(plan.admission.fleet.items())
+        if admitted.changed
     )
     return _with_stage_moves(list(filter(None, edits)), plan.export.clusters, plan) if plan.export else ()
 
@@ -60,7 +60,7 @@ def _object_changes(before: Plan, after: Plan) -> Iterator[ObjectChange]:
 
 
 def _edit(key: Key, before: Plan, after: Plan, old_body: Json, new_body: Json) -> ObjectChange | None:
-    old, new = (each.admission.fleet.get(key) for each in (before, after))
+    old, new = (plan.admission.fleet.get(key) for plan in (before, after))
     if old is None or new is None:
         return ObjectChange("changed", key, changed_secret_keys(old_body, new_body))
     return _stored_edit(old.stored, new.stored, after)
@@ -124,7 +124,7 @@ def _strategy_edit(old: Strategy, new: Strategy, plan: Plan) -> ObjectChange:
     for name in (name for name in now if name in was):
         details += (f"stage {name}: {each}" for each in field_changes(_ungated(was[name]), _ungated(now[name])))
     sides = [_Staged(spec, new.key, plan.projected.clusters, plan) for spec in (StrategySpec(stages), new.spec)]
-    moves = {each.cluster: each.what for each in cluster_moves(sides[0].stages, sides[1].stages)}
+    moves = {move.cluster: move.what for move in cluster_moves(sides[0].stages, sides[1].stages)}
     weakened = tuple(phrase for _, phrase in gates if phrase)
     return ObjectChange(
         "changed",
@@ -180,7 +180,7 @@ def _with_stage_moves(
 ) -> tuple[ObjectChange, ...]:
     """What new labels mean for future runs, which no run of today may show."""
     new_fleet = after.projected.clusters
-    edited = {each.key.name for each in changes if each.key.kind == "MemberCluster"} & new_fleet.keys()
+    edited = {edit.key.name for edit in changes if edit.key.kind == "MemberCluster"} & new_fleet.keys()
     labels = {
         label
         for name in edited

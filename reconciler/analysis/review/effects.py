@@ -33,21 +33,21 @@ def now_in(runs: list[RunPlan]) -> str:
 def effects_of(report: Report, has_errors: bool) -> Iterator[Clause]:
     plan, changes, runs = report.plan, report.changes, report.runs
     yield from _losses(report.pending)
-    if changes is None and plan.removed and not any(each.what == "deleted" for each in report.unapplied.placements):
+    if changes is None and plan.removed and not any(change.what == "deleted" for change in report.unapplied.placements):
         yield Effect(f"deletes {join_truncated(plan.removed, 2)}")
-    if clusters := [each.key.name for each in report.pending.objects if each.drops_cluster]:
+    if clusters := [change.key.name for change in report.pending.objects if change.drops_cluster]:
         yield Effect(f"takes {join_truncated(clusters, 2)} out of the fleet")
     yield from _weakenings(report)
-    added = runs if changes is None else [each.run for each in changes.runs if each.what == "added"]
+    added = runs if changes is None else [change.run for change in changes.runs if change.what == "added"]
     if new := [run for run in added if run.verdict is Verdict.READY]:
         yield _new_runs(new, report)
     if not has_errors and not (changes and changes.runs):
         yield from _moves(report)
     # While there is an error, adding a run is not the advice.
-    shipments = [each for each in report.shipments if each.when != "not-yet" or not has_errors]
-    gained = {each.key: set(each.gained) for each in changes.placements} if changes else {}
+    shipments = [shipment for shipment in report.shipments if shipment.when != "not-yet" or not has_errors]
+    gained = {change.key: set(change.gained) for change in changes.placements} if changes else {}
     to_newcomers = [each for each in shipments if gained.get(each.placement, set()).issuperset(each.clusters)]
-    yield from _shipping([each for each in shipments if all(each is not other for other in to_newcomers)])
+    yield from _shipping([shipment for shipment in shipments if all(shipment is not other for other in to_newcomers)])
     if changes is not None:
         yield from _by_pending_runs(shipments, changes)
         yield from _run_edits(changes)
@@ -74,26 +74,26 @@ def _state_on_hub(run: RunPlan, report: Report) -> str | None:
 
 
 def _losses(changes: Changes) -> Iterator[Clause]:
-    emptied = {cluster for each in changes.placements for cluster in each.emptied}
-    if deleted := [str(each.key.ref) for each in changes.placements if each.what == "deleted"]:
+    emptied = {cluster for change in changes.placements for cluster in change.emptied}
+    if deleted := [str(change.key.ref) for change in changes.placements if change.what == "deleted"]:
         empties = f" and empties {count(len(emptied), 'cluster')}" if emptied else ""
         yield Effect(f"deletes placement{'s' * (len(deleted) > 1)} {join_truncated(deleted, 2)}{empties}")
     elif emptied:
-        placements = [str(each.key.ref) for each in changes.placements if each.emptied]
+        placements = [str(change.key.ref) for change in changes.placements if change.emptied]
         yield Effect(f"removes {join_truncated(placements, 2)} from {join_truncated(sorted(emptied), 2)}")
-    if stopped := [each.run for each in changes.runs if each.cuts_short]:
+    if stopped := [change.run for change in changes.runs if change.cuts_short]:
         yield Effect(f"deletes {names_of(stopped)}{now_in(stopped) or ', in flight'}")
 
 
 def _weakenings(report: Report) -> Iterator[Clause]:
-    if gates := [gate for each in report.pending.objects for gate in each.gates_weakened]:
+    if gates := [gate for change in report.pending.objects for gate in change.gates_weakened]:
         yield Effect(f"{gates[0]}" + (f" and weakens {count(len(gates) - 1, 'more gate')}" if gates[1:] else ""))
-    if clusters := sorted({cluster for each in report.pending.objects for cluster in each.hastened}):
+    if clusters := sorted({cluster for change in report.pending.objects for cluster in change.hastened}):
         yield Effect(f"moves {join_truncated(clusters, 2)} ahead of an approval")
 
 
 def _moves(report: Report) -> Iterator[Clause]:
-    if moves := {move for each in report.pending.objects if not each.hastened for move in each.moved}:
+    if moves := {move for change in report.pending.objects if not change.hastened for move in change.moved}:
         clusters, stages = (sorted(set(each)) for each in zip(*moves, strict=True))
         target = "other stages" if stages[1:] else f"stage {stages[0]}"
         yield Effect(f"moves {join_truncated(clusters, 2)} to {target}")
@@ -113,7 +113,7 @@ def _new_runs(runs: list[RunPlan], report: Report) -> str:
     ]
     if emptied := {cluster for outline in outlines for cluster in outline.emptied}:
         facts.append(f"{count(len(emptied), 'cluster')} emptied")
-    elif dropped := {key for each in report.shipments if each.run in keys for key in each.dropped}:
+    elif dropped := {key for shipment in report.shipments if shipment.run in keys for key in shipment.dropped}:
         facts.append(f"{count(len(dropped), 'object')} removed")
     if plan.settings.rules.run_state and all(run.run.spec.state in (INITIALIZE, STOP) for run in runs):
         facts.append("not started")
@@ -122,18 +122,18 @@ def _new_runs(runs: list[RunPlan], report: Report) -> str:
 
 def _shipping(shipments: list[Shipment]) -> Iterator[str]:
     for when, ending in _ENDINGS.items():
-        if found := [each for each in shipments if each.when == when]:
+        if found := [shipment for shipment in shipments if shipment.when == when]:
             s = "s" * (len(found) == 1)
             # A namespace takes the most with it.
             dropped = sorted({k for each in found for k in each.dropped}, key=lambda k: (k.kind != "Namespace", k))
             losing = f", losing {join_truncated(dropped, 1)}" if dropped else ""
-            names = join_truncated([each.placement.ref for each in found], 2)
+            names = join_truncated([shipment.placement.ref for shipment in found], 2)
             yield f"{names} change{s}{losing}, and {ending.format(s=s)}"
 
 
 def _by_pending_runs(shipments: list[Shipment], changes: Changes) -> Iterator[Clause]:
     """A run that is merged and that the hub has not initialized takes this change along."""
-    named = {each.run.key for each in changes.runs}
+    named = {change.run.key for change in changes.runs}
     if found := [(each.placement, each.run) for each in shipments if each.run and each.run not in named]:
         placements, runs = (join_truncated([key.ref for key in keys], 2) for keys in zip(*found, strict=True))
         s = "s" * (len(found) == 1)
@@ -142,34 +142,34 @@ def _by_pending_runs(shipments: list[Shipment], changes: Changes) -> Iterator[Cl
 
 def _run_edits(changes: Changes) -> Iterator[Clause]:
     by_verb: dict[str, list[RunChange]] = {}
-    for each in changes.runs:
-        if each.what in ("repaired", "changed"):
-            verb = "repairs" if each.what == "repaired" else _STATE_VERBS.get(each.new_state, "changes")
-            by_verb.setdefault(verb, []).append(each)
+    for change in changes.runs:
+        if change.what in ("repaired", "changed"):
+            verb = "repairs" if change.what == "repaired" else _STATE_VERBS.get(change.new_state, "changes")
+            by_verb.setdefault(verb, []).append(change)
     for verb, found in by_verb.items():
         only = found[0].details if len(found) == 1 and verb == "changes" else ()
         detail = f" ({only[0]})" if len(only) == 1 else ""
-        yield Effect(f"{verb} {names_of([each.run for each in found])}{detail}")
+        yield Effect(f"{verb} {names_of([change.run for change in found])}{detail}")
 
 
 def _placement_edits(changes: Changes, shipments: list[Shipment]) -> Iterator[str]:
     def timing(placements: list[PlacementChange]) -> str:
-        keys = {each.key for each in placements}
-        whens = {each.when for each in shipments if each.placement in keys}
+        keys = {change.key for change in placements}
+        whens = {shipment.when for shipment in shipments if shipment.placement in keys}
         return next((f", and {_ENDINGS[w].format(s='s' * (len(keys) == 1))}" for w in _ENDINGS if w in whens), "")
 
-    if added := [each for each in changes.placements if each.what == "added"]:
-        clusters = {cluster for each in added for cluster in each.gained}
-        names = join_truncated([each.key.ref for each in added], 2)
+    if added := [change for change in changes.placements if change.what == "added"]:
+        clusters = {cluster for change in added for cluster in change.gained}
+        names = join_truncated([change.key.ref for change in added], 2)
         yield f"{names} {'are' if added[1:] else 'is'} new on {count(len(clusters), 'cluster')}{timing(added)}"
     # What empties a cluster or takes it out of the fleet has been said.
-    said = {each.key.name for each in changes.objects if each.drops_cluster}
-    changed = [each for each in changes.placements if each.what == "changed"]
-    if moved := [each for each in changed if each.gained or set(each.lost) - said - set(each.emptied)]:
+    said = {change.key.name for change in changes.objects if change.drops_cluster}
+    changed = [change for change in changes.placements if change.what == "changed"]
+    if moved := [change for change in changed if change.gained or set(change.lost) - said - set(change.emptied)]:
         s = "s" * (len(moved) == 1)
-        gained, lost = {c for each in moved for c in each.gained}, {c for each in moved for c in each.lost}
+        gained, lost = {c for change in moved for c in change.gained}, {c for change in moved for c in change.lost}
         parts = [f"{verb}{s} {count(len(of), 'cluster')}" for verb, of in (("gain", gained), ("lose", lost)) if of]
-        later = {cluster for each in moved for cluster in each.emptied_later}
+        later = {cluster for change in moved for cluster in change.emptied_later}
         emptying = f", {'which' if later == lost else f'{len(later):,} of which'} the next run empties" if later else ""
-        names = join_truncated([each.key.ref for each in moved], 2)
+        names = join_truncated([change.key.ref for change in moved], 2)
         yield f"{names} {' and '.join(parts)}{emptying}{timing(moved)}"

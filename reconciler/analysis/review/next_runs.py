@@ -23,7 +23,7 @@ def blocked_next_runs(before: Plan, after: Plan, edited: Collection[Key]) -> Ite
         if old and old.clusters == new.clusters and key not in edited and relabelled.isdisjoint(new.clusters):
             continue
         faults = _faults(after, ref, key)
-        known = {(each.code, each.cluster) for each in _faults(before, ref, key)} if faults else ()
+        known = {(fault.code, fault.cluster) for fault in _faults(before, ref, key)} if faults else ()
         # One of several strategies that could not serve the placement anyway is not the one that it uses.
         for each in faults if is_certain or not known else ():
             if (each.code, each.cluster) not in known:
@@ -31,7 +31,7 @@ def blocked_next_runs(before: Plan, after: Plan, edited: Collection[Key]) -> Ite
                 blocked.setdefault(alike, {}).setdefault(ref, []).append(each)
     for (key, is_certain, opening, ending, hint), by_placement in blocked.items():
         faults = [fault for each in by_placement.values() for fault in each]
-        clusters = sorted({each.cluster for each in faults})
+        clusters = sorted({fault.cluster for fault in faults})
         run, why = (
             f"the next run of {join_truncated(list(by_placement), 3)}",
             f"{opening}{join_truncated(clusters)}{ending}",
@@ -48,12 +48,12 @@ def _strategies_in_use(before: Plan, plan: Plan) -> Iterator[tuple[Ref, Key, boo
 
     Not for a placement with a run that is yet to initialize or about to abort, which has findings of its own.
     """
-    runs = [each for each in plan.runs.values() if not each.run.is_notice]
-    judged = {each.run.placement for each in runs if not each.finished and each.verdict is not Verdict.HOLDS}
+    runs = [run for run in plan.runs.values() if not run.run.is_notice]
+    judged = {run.run.placement for run in runs if not run.finished and run.verdict is not Verdict.HOLDS}
     newest = {
-        each.run.placement: strategy.key
-        for each in sorted(runs, key=lambda each: str(each.run.metadata.creation_timestamp))
-        if (strategy := plan.projected.strategies.get(each.run.strategy))
+        run.run.placement: strategy.key
+        for run in sorted(runs, key=lambda each: str(each.run.metadata.creation_timestamp))
+        if (strategy := plan.projected.strategies.get(run.run.strategy))
     }
     for ref, placement in plan.placements.items():
         if ref in judged:

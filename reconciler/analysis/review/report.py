@@ -119,8 +119,8 @@ class Shipment:
         """What clusters lose. Not what gives way to another of its kind, as a generated ConfigMap does at each edit."""
         found: set[Key] = set()
         for group in self.groups:
-            gone = [each.key for each in group.objects if each.what == "removed"]
-            growth = Counter(each.key.kind for each in group.objects if each.what == "added")
+            gone = [diff.key for diff in group.objects if diff.what == "removed"]
+            growth = Counter(diff.key.kind for diff in group.objects if diff.what == "added")
             growth.subtract(key.kind for key in gone)
             found.update(key for key in gone if growth[key.kind] < 0 or key.kind not in ("ConfigMap", "Secret"))
         return found
@@ -193,11 +193,11 @@ class Report:
         changes = self.pending
         doubtful = (
             any_at_least(self.findings, Severity.WARNING)
-            or any(each.emptied or each.emptied_later or each.what == "deleted" for each in changes.placements)
-            or any(each.gates_weakened or each.hastened or each.drops_cluster for each in changes.objects)
-            or any(each.dropped for each in self.shipments)
-            or any(each.what in ("aborted", "broken") or each.cuts_short for each in changes.runs)
-            or any(group.unknown for each in self.shipments for group in each.groups)
+            or any(change.emptied or change.emptied_later or change.what == "deleted" for change in changes.placements)
+            or any(change.gates_weakened or change.hastened or change.drops_cluster for change in changes.objects)
+            or any(shipment.dropped for shipment in self.shipments)
+            or any(change.what in ("aborted", "broken") or change.cuts_short for change in changes.runs)
+            or any(group.unknown for shipment in self.shipments for group in shipment.groups)
             or any(run.verdict is Verdict.UNKNOWN for run in self.plan.runs.values())
         )
         return "warning" if doubtful else "fine"

@@ -26,7 +26,7 @@ def report_on_plan(plan: Plan) -> Report:
     has_changes = (
         bool(plan.removed or shipments)
         or any(admitted.changed for admitted in plan.admission.fleet.values())
-        or any(each.content.state is ContentState.CHANGED for each in plan.placements.values())
+        or any(placement.content.state is ContentState.CHANGED for placement in plan.placements.values())
     )
     unapplied = Changes(placements=tuple(unapplied_losses(plan)), objects=unapplied_changes(plan))
     return _with_verdict(
@@ -44,16 +44,16 @@ def report_on_merge(
     allowances: Allowances | None = None,
 ) -> Report:
     objects = object_changes(before, after)
-    edits = {each.key: each for each in objects}
+    edits = {change.key: change for change in objects}
     changes = Changes(
         run_changes(before, after, edits), tuple(placement_changes(before, after, edits)), objects, settings
     )
     own, inherited, resolved = blame(before, after, changes, edited_files)
     harm = grade_harm(before, after, allowances or Allowances())
     of_sources = apply_severities(source_findings(before, after, edited_files), before.settings.severities)
-    own = tuple(each for each in (*own, *of_sources) if each not in harm.new)
-    inherited = tuple(each for each in inherited if each not in harm.new and each not in of_sources)
-    own = tuple(_hiding_harm(each, changes) for each in own)
+    own = tuple(found for found in (*own, *of_sources) if found not in harm.new)
+    inherited = tuple(found for found in inherited if found not in harm.new and found not in of_sources)
+    own = tuple(_hiding_harm(found, changes) for found in own)
     shipments = changed_by_merging(before, after, changes) if changes else ()
     remarks = (*remarks, *_unjudged_deletions(before, after), *blocked_next_runs(before, after, edits))
     remarks = (*remarks, *_weakened_gates(changes, after))
@@ -67,7 +67,7 @@ def report_on_merge(
 def _hiding_harm(found: Finding, changes: Changes) -> Finding:
     """The finding, as an error if it puts off a new run, which has no stages yet and so may do any harm."""
     is_hiding = found.code == "binding-stale" and any(
-        each.run.key == found.object and (each.what == "added" or each.new_state == RUN) for each in changes.runs
+        edit.run.key == found.object and (edit.what == "added" or edit.new_state == RUN) for edit in changes.runs
     )
     return replace(found, severity=Severity.ERROR) if is_hiding else found
 

@@ -31,8 +31,8 @@ def shipped_by_run(plan: Plan, run: RunPlan) -> tuple[Shipment, ...]:
 
 def changed_by_merging(before: Plan, after: Plan, changes: Changes) -> tuple[Shipment, ...]:
     """What the clusters receive that get something else, or get it in another way, than they would on the base."""
-    concerned = {each.run.run.placement for each in changes.runs} | {each.key.ref for each in changes.placements}
-    relabelled = {each.key.name for each in changes.objects if each.key.kind == "MemberCluster"}
+    concerned = {change.run.run.placement for change in changes.runs} | {edit.key.ref for edit in changes.placements}
+    relabelled = {change.key.name for change in changes.objects if change.key.kind == "MemberCluster"}
     return _shipments(after, changed_rollouts(before, after, concerned, relabelled))
 
 

@@ -46,7 +46,7 @@ def verdict_of(report: Report) -> str:
         clauses.append("and more")
     if allowed := sorted({str(each.allowance) for each in report.allowed}):
         clauses.insert(0, f"Allowed: {join_truncated(allowed, 3)}")
-    if barred := sorted({str(each.allowance) for each in errors if each.allowance}):
+    if barred := sorted({str(finding.allowance) for finding in errors if finding.allowance}):
         clauses.append(f"cannot be undone: {join_truncated(barred, 3)}")
     return "; ".join([*clauses, *_caveats(report)]) + tally(report.findings, Severity.WARNING)
 
@@ -66,7 +66,7 @@ def _faults(report: Report, errors: list[Finding]) -> Iterator[Clause]:
         # Also those that the base has broken and that the change touches without mending them.
         runs = list({run.key: run for run in (*runs, *(r for r in plan.runs.values() if r.key in blamed))}.values())
     aborted = [run for run in runs if run.verdict is Verdict.ABORTS]
-    by_merging = [each.run for each in changes.runs if each.what == "aborted"] if changes else []
+    by_merging = [change.run for change in changes.runs if change.what == "aborted"] if changes else []
     if by_merging:
         yield Effect(f"aborts {names_of(by_merging)}{now_in(by_merging)}")
     if doomed := [run for run in aborted if all(run is not other for other in by_merging)]:
@@ -84,7 +84,7 @@ def _faults(report: Report, errors: list[Finding]) -> Iterator[Clause]:
         yield f"The hub would refuse {join_truncated(subjects, 2)}"
     elif errors and not any((finding.object, finding.code) in explained for finding in errors):
         yield f"Not safe to {'apply' if changes is None else 'merge'}: {_gist(errors[0])}"
-    blocked = [each for each in report.findings if each.code == "next-run-blocked" and each not in errors]
+    blocked = [finding for finding in report.findings if finding.code == "next-run-blocked" and finding not in errors]
     if blocked:
         first = blocked[0]
         in_short = f"the next run with strategy {first.object and first.object.ref} cannot initialize"
@@ -108,9 +108,9 @@ def _quiet(report: Report) -> Clause:
         return "No manifests found, and no run in flight"
     if not edits:
         return "No run is new or in flight" + (", and the hub lacks some of git's edits" * report.has_changes)
-    numbers: Counter[str] = Counter(each.what for each in edits)
+    numbers: Counter[str] = Counter(change.what for change in edits)
     verbs = {"deleted": "deletes", "abandoned": "stops managing", "added": "adds", "changed": "edits"}
-    ending = ", and no cluster receives anything new" * all(each.key.kind not in TYPES for each in edits)
+    ending = ", and no cluster receives anything new" * all(change.key.kind not in TYPES for change in edits)
     if len(edits) == 1:
         (only,) = edits
         detail = f" ({only.details[-1]})" if only.details and len(only.details[-1]) < 80 else ""

@@ -81,13 +81,13 @@ def _events(plan: PlacementPlan) -> Iterator[PlacementEvent]:
         if condition and condition.status == TRUE:
             yield PlacementEvent(event, generation, index, condition.last_transition_time)
     if plan.complete:
-        times = (each.last_transition_time for each in plan.status.conditions)
+        times = (held.last_transition_time for held in plan.status.conditions)
         yield PlacementEvent(COMPLETED, generation, index, max(filter(None, times), default=None))
 
 
 def _keep_times(events: Iterable[PlacementEvent], old: tuple[PlacementEvent, ...]) -> tuple[PlacementEvent, ...]:
-    known = {(each.event, each.generation, each.resource_snapshot_index): each for each in old}
-    return tuple(known.get((each.event, each.generation, each.resource_snapshot_index), each) for each in events)
+    known = {(event.event, event.generation, event.resource_snapshot_index): event for event in old}
+    return tuple(known.get((event.event, event.generation, event.resource_snapshot_index), event) for event in events)
 
 
 def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding, ...]) -> tuple[PlacedGroup, ...]:
@@ -104,7 +104,7 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
             last.reason,
             snapshots.pop(entry.cluster_name, ""),
             entry.applicable_cluster_resource_overrides
-            + (tuple(f"{each.namespace}/{each.name}" for each in namespaced) if namespaced else ()),
+            + (tuple(f"{named.namespace}/{named.name}" for named in namespaced) if namespaced else ()),
             entry.failed_placements and _resources(entry.failed_placements),
             entry.drifted_placements and _resources(entry.drifted_placements),
             entry.diffed_placements and _resources(entry.diffed_placements),
@@ -120,5 +120,5 @@ def _groups(entries: tuple[ClusterPlacementStatus, ...], bindings: tuple[Binding
 
 def _resources(placements: tuple[Json, ...]) -> tuple[str, ...]:
     """The objects' identities and no more: the member's messages and drifted values can quote a Secret."""
-    parts = ((each.get(field) for field in ("kind", "namespace", "name")) for each in placements)
+    parts = ((body.get(field) for field in ("kind", "namespace", "name")) for body in placements)
     return tuple(sorted({"/".join(str(part) for part in identity if part) for identity in parts}))

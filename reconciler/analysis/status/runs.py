@@ -92,7 +92,7 @@ def _groups(
     names: tuple[str, ...], stage: StageUpdatingStatus | None, overrides: Mapping[str, tuple[str, ...]]
 ) -> tuple[ClusterGroup, ...]:
     """The clusters in groups of like neighbours, because the order within a stage is a fact too."""
-    states = {each.cluster_name: each.state for each in stage.clusters} if stage else {}
+    states = {cluster.cluster_name: cluster.state for cluster in stage.clusters} if stage else {}
     alike = groupby(names, lambda name: (states.get(name, "pending"), overrides.get(name, ())))
     return tuple(ClusterGroup(state, used, tuple(members)) for (state, used), members in alike)
 

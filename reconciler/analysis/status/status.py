@@ -35,12 +35,12 @@ def next_status(plan: Plan, old: Status) -> Status:
             if was and was.in_git and _may_be_in_git(run.key, plan):
                 run = replace(run, in_git=True)
             runs[ref] = record_run(run, findings_of(run.key), was, export)
-    for ref, each in plan.placements.items():
+    for ref, placement in plan.placements.items():
         if ref not in placements:
             known = old.placements.get(ref)
-            placements[ref] = record_placement(each, findings_of(each.key), known, export, plan.projected)
+            placements[ref] = record_placement(placement, findings_of(placement.key), known, export, plan.projected)
 
-    others = record_findings((each for findings in by_object.values() for each in findings), name_objects=True)
+    others = record_findings((found for findings in by_object.values() for found in findings), name_objects=True)
     return Status(
         dict(sorted(runs.items())),
         dict(sorted(placements.items())),

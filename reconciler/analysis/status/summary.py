@@ -22,16 +22,16 @@ def subject(old: Status, new: Status, happened: tuple[Transition, ...]) -> str:
     """The runs' news if there is any, else the placements', else the findings'."""
     moved = {ref: events for ref, record in new.runs.items() if (events := new_events(old.runs.get(ref), record))}
     # A failure is what a reader of the log must not miss.
-    troubled = [ref for ref, events in moved.items() if any(each.event in _TROUBLES for each in events)]
+    troubled = [ref for ref, events in moved.items() if any(event.event in _TROUBLES for event in events)]
     news = {str(ref): _headline(moved[ref], new.runs[ref]) for ref in (*troubled, *moved)}
     news |= {str(ref): sentence(Event("removed")) for ref in old.runs if ref not in new.runs}
     if news:
         return _fit([f"{name}: {text}" for name, text in news.items()], "run", list(news.values()))
-    if main := [each for each in happened if not each.event.startswith("finding")]:
-        last = {each.object: each for each in main}.values()
-        return _fit([str(each) for each in last], "placement", [each.text for each in last])
+    if main := [transition for transition in happened if not transition.event.startswith("finding")]:
+        last = {transition.object: transition for transition in main}.values()
+        return _fit([str(transition) for transition in last], "placement", [transition.text for transition in last])
     if happened:
-        ordered = sorted(happened, key=lambda each: each.event != "finding")
+        ordered = sorted(happened, key=lambda transition: transition.event != "finding")
         return join_truncated(ordered, 1)
     return "Record the status" if old == Status() else "Update the status; no run or placement moved"
 
@@ -53,7 +53,7 @@ def _headline(events: tuple[Event, ...], record: RunRecord) -> str:
         if name in latest:
             return sentence(latest[name])
     for wait in record.waiting_for:
-        if wait.what in ("approval", "timer") and wait.stage and any(each.stage for each in events):
+        if wait.what in ("approval", "timer") and wait.stage and any(event.stage for event in events):
             stage = stage_title(wait.stage)
             groups = (group for each in record.stages or () if each.name == wait.stage for group in each.clusters)
             if any(group.state == "pending" for group in groups):
@@ -69,6 +69,6 @@ def _headline(events: tuple[Event, ...], record: RunRecord) -> str:
 
 def body(happened: tuple[Transition, ...]) -> list[str]:
     """A line for each transition. The files hold them all, so a long list is cut."""
-    lines = [f"- {timestamp(each.at) + ' ' if each.at else ''}{each}" for each in happened[:_MOST_BODY_LINES]]
+    lines = [f"- {timestamp(news.at) + ' ' if news.at else ''}{news}" for news in happened[:_MOST_BODY_LINES]]
     rest = len(happened) - len(lines)
     return lines + [f"- and {rest:,} more, which the status files hold"] * (rest > 0)

@@ -105,7 +105,7 @@ def _gate_events(task: StageTaskStatus, stage: str, gate: str, request: Approval
     def event(name: str, condition: Condition) -> Event:
         return Event(name, condition.last_transition_time, stage, gate, request=task.approval_request_name)
 
-    met = {each.type: each for each in task.conditions if each.status == TRUE}
+    met = {held.type: held for held in task.conditions if held.status == TRUE}
     answer = find(request.status.conditions, APPROVED) if request else None
     if APPROVAL_REQUEST_CREATED in met:
         yield event("approval-requested", met[APPROVAL_REQUEST_CREATED])
@@ -131,14 +131,14 @@ def _pauses(status: RunStatus, recorded: tuple[Event, ...], proved: list[Event])
     if progressing is None:
         return
     pause_events = {*_AFTER_PAUSE, *_AFTER_PAUSE.values()}
-    last = next((each for each in reversed(recorded) if each.event in pause_events), Event(""))
+    last = next((event for event in reversed(recorded) if event.event in pause_events), Event(""))
     now = _PAUSES.get(progressing.reason, "")
     if now == last.event:
         return
     if now in ("", "stuck") and last.event in _AFTER_PAUSE and progressing.reason != "UpdateRunFailed":
         # The condition may have moved again since. Then the first step that a paused run cannot take is the bound.
-        steps = (each.at for each in proved if each.event not in ("cluster-succeeded", "cluster-started"))
-        starts = (each.at for each in proved if each.event == "cluster-started" and last.event != "stuck")
+        steps = (event.at for event in proved if event.event not in ("cluster-succeeded", "cluster-started"))
+        starts = (event.at for event in proved if event.event == "cluster-started" and last.event != "stuck")
         moments = [progressing.last_transition_time, *steps, *starts]
         later = (moment for moment in moments if moment and moment >= (last.at or EPOCH))
         yield Event(_AFTER_PAUSE[last.event], min(later, default=None))

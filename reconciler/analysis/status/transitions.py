@@ -57,7 +57,7 @@ def _of_run(key: Key, old: RunRecord | None, new: RunRecord | None) -> Iterator[
         yield Transition(key, "removed", sentence(Event("removed")))
         return
     events = new_events(old, new)
-    passed = {(each.stage, each.gate) for each in events if each.event == "approved"}
+    passed = {(entry.stage, entry.gate) for entry in events if entry.event == "approved"}
     for event in events:
         over = event.event in _WAITS and (new.finished or (event.stage, event.gate) in passed)
         text = ": ".join(filter(None, [sentence(event), details(event)]))
@@ -84,7 +84,7 @@ def _of_placement(key: Key, old: PlacementRecord | None, new: PlacementRecord | 
     for event in new.events:
         if old is None or event not in old.events:
             yield Transition(key, event.event, event.event, event.at)
-    failing = next((each for each in new.conditions if each.status == FALSE), None)
+    failing = next((condition for condition in new.conditions if condition.status == FALSE), None)
     if failing and (
         old is None or replace(failing, since=None) not in (replace(c, since=None) for c in old.conditions)
     ):
@@ -102,9 +102,9 @@ def _of_findings(
         return
     was, now = (
         dict.fromkeys(
-            f"{each.severity} {each.code}" + (f" in {where}" if (where := each.object or each.file) else "")
-            for each in side
-            if each.severity != Severity.NOTE
+            f"{finding.severity} {finding.code}" + (f" in {where}" if (where := finding.object or finding.file) else "")
+            for finding in side
+            if finding.severity != Severity.NOTE
         )
         for side in (old, new)
     )

@@ -102,7 +102,7 @@ class _Masker:
 
     def field(self, path: str, value: Any, blanks: list[Json], targets: Sequence[Json], insert: bool = False) -> Any:
         """`blanks` stand in for the targets: they have a kind and nothing else."""
-        known = [each for each in targets if reaches(each, path)] if needs_target(path, value) else []
+        known = [body for body in targets if reaches(body, path)] if needs_target(path, value) else []
         if not (known or self._in_doubt) and re.search(r"/\d+/value$", path):
             return self.value(value)
         return mask_at(known or blanks, path, value, self.value, insert)
@@ -197,7 +197,7 @@ class _Masker:
         patches = [patch for rule in _mappings(rules) for patch in _mappings(rule.get("jsonPatchOverrides"))]
         targets: list[Json] = []
         if any(needs_target(str(patch.get("path")), patch.get("value")) for patch in patches):
-            targets = [each for s in selectors for each in self._targets(str(s.get("kind")), str(s.get("name")))]
+            targets = [body for s in selectors for body in self._targets(str(s.get("kind")), str(s.get("name")))]
         masked: list[Any] = []
         after = targets or blanks
         for rule in rules:
@@ -298,7 +298,7 @@ def _mask_copies(body: Json) -> None:
 
 def _mask_config_checksums(resources: list[Json]) -> None:
     """With the rest of a ConfigMap in view, its password can be guessed from a chart's `checksum/config`."""
-    if not any(each.get("kind") == "ConfigMap" and holds_mask(each.get("data")) for each in resources):
+    if not any(body.get("kind") == "ConfigMap" and holds_mask(body.get("data")) for body in resources):
         return
     for resource in resources:
         annotations = _at(resource, "spec", "template", "metadata", "annotations")

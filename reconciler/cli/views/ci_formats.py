@@ -164,7 +164,7 @@ def to_junit(report: Report, prefix: str = "") -> str:
     """JUnit XML: a test case for each run, each placement and whatever else has a finding."""
     # `repository` is always there, since CI systems take a report without cases for a broken one.
     own: dict[_TestCase, list[Finding]] = {("repository", "plan"): []}
-    for key in (each.key for plans in (report.plan.runs, report.plan.placements) for each in plans.values()):
+    for key in (run.key for plans in (report.plan.runs, report.plan.placements) for run in plans.values()):
         own[key.kind, str(key.ref)] = []
     inherited: dict[_TestCase, list[Finding]] = defaultdict(list)
     for finding in report.findings:

@@ -105,12 +105,12 @@ def explanation_document(explanation: Explanation) -> Json:
         "stage": _stage_json(explanation.turn) if explanation.turn else None,
         "emptied": explanation.emptied,
         "matchingStages": list(explanation.matching_stages),
-        "overrides": [_override_json(each) for each in explanation.used],
+        "overrides": [_override_json(override) for override in explanation.used],
         "missedOverrides": [
             {**identity(each.override), **_source(each.at), "reason": each.reason} for each in explanation.missed
         ],
         "caveats": list(explanation.caveats),
-        "findings": [finding_json(each) for each in explanation.findings],
+        "findings": [finding_json(finding) for finding in explanation.findings],
     }
 
 
@@ -150,7 +150,7 @@ def _override_json(used: UsedOverride) -> Json:
         **_source(used.at),
         "snapshot": used.snapshot,
         "latest": used.is_latest,
-        "resources": [identity(each) for each in used.resources],
+        "resources": [identity(key) for key in used.resources],
         "rules": [
             {
                 "number": rule.index + 1,

@@ -56,21 +56,21 @@ def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
         "verdict": report.verdict,
         "outcome": report.outcome,
         "allowed": [
-            {"commit": None, **allowed_json(each), "message": cutter.text(each.message)}
-            for each in cutter.first(report.allowed, limits.findings, "allowance")
+            {"commit": None, **allowed_json(allowed), "message": cutter.text(allowed.message)}
+            for allowed in cutter.first(report.allowed, limits.findings, "allowance")
         ],
         "findings": cutter.findings(report.findings, limits.findings),
         "changes": [
             {
-                "what": each.what,
-                "verb": each.verb,
-                "subject": cutter.text(each.subject),
-                "details": cutter.details(each.details),
+                "what": line.what,
+                "verb": line.verb,
+                "subject": cutter.text(line.subject),
+                "details": cutter.details(line.details),
             }
-            for each in cutter.first(lines, limits.changes, "change")
+            for line in cutter.first(lines, limits.changes, "change")
         ],
         "runs": [
-            cutter.run(each, plan.settings.rules) for each in cutter.first(runs_to_show(report), limits.runs, "run")
+            cutter.run(run, plan.settings.rules) for run in cutter.first(runs_to_show(report), limits.runs, "run")
         ],
         "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, limits.changes, "shipment")],
         "inherited": cutter.findings(report.inherited, limits.inherited, "inherited "),
@@ -118,17 +118,17 @@ class _Cutter:
         return self.text(finding.hint)
 
     def findings(self, findings: Sequence[Finding], most: int, adjective: str = "") -> list[Json]:
-        self.left_out.update(f"{adjective}{each.severity}" for each in findings[most:])
+        self.left_out.update(f"{adjective}{finding.severity}" for finding in findings[most:])
         return [
             {
-                "severity": str(each.severity),
-                "code": each.code,
-                "message": self.text(each.message),
-                "hint": self.hint(each),
-                "place": self.text(str(each.at._replace(column=0))) if each.at else None,
-                "url": self.links(each.at) if self.links and each.at else None,
+                "severity": str(finding.severity),
+                "code": finding.code,
+                "message": self.text(finding.message),
+                "hint": self.hint(finding),
+                "place": self.text(str(finding.at._replace(column=0))) if finding.at else None,
+                "url": self.links(finding.at) if self.links and finding.at else None,
             }
-            for each in findings[:most]
+            for finding in findings[:most]
         ]
 
     def run(self, run: RunPlan, rules: HubRules) -> Json:
@@ -136,7 +136,7 @@ class _Cutter:
         gates = outline.gates(rules) if outline else []
         waiting = sum(max(task.wait_nanoseconds, 0) for task in gates)
         done = run.status.succeeded_clusters()
-        stages = [self.stage(each, run, done, rules) for each in outline.stages] if outline else []
+        stages = [self.stage(stage, run, done, rules) for stage in outline.stages] if outline else []
         picture = _picture(stages, run.verdict is Verdict.ABORTS)
         if len(picture) <= self.picture_room:
             self.picture_room -= len(picture)
@@ -166,8 +166,8 @@ class _Cutter:
             "size": len(stage.clusters),
             "clusters": join_truncated(stage.clusters, min(self.limits.names, 6)),
             "concurrency": stage.concurrency,
-            "before": [_gate(each) for each in stage.before],
-            "after": [_gate(each) for each in stage.after],
+            "before": [_gate(task) for task in stage.before],
+            "after": [_gate(task) for task in stage.after],
             "current": run.on_hub and stage.name == run.current_stage,
             "skipped": stage.is_skipped(rules),
         }
@@ -184,16 +184,16 @@ class _Cutter:
 
     def group(self, group: DiffGroup, seen: set[ObjectDiff]) -> Json | None:
         if self.diff_room <= 0:
-            self.left_out["diff line"] += sum(len(each.lines) + 1 for each in group.objects)
+            self.left_out["diff line"] += sum(len(diff.lines) + 1 for diff in group.objects)
             return None
         # One long object must not crowd out the others.
         share = max(self.diff_room // max(len(group.objects), 2), 10)
         lines: list[str] = []
-        for each in group.objects:
-            whole = [f"@@ {each.key} {each.what} @@", *(f"! {key}" for key in each.secret_keys), *each.lines]
-            if each in seen and len(whole) > 8:
-                whole = [f"@@ {each.key} {each.what}, as above @@"]
-            seen.add(each)
+        for diff in group.objects:
+            whole = [f"@@ {diff.key} {diff.what} @@", *(f"! {key}" for key in diff.secret_keys), *diff.lines]
+            if diff in seen and len(whole) > 8:
+                whole = [f"@@ {diff.key} {diff.what}, as above @@"]
+            seen.add(diff)
             shown = self.first(whole, share if len(lines) < self.diff_room else 0, "diff line")
             lines += map(self.text, shown)
             if 0 < len(shown) < len(whole):

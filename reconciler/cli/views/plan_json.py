@@ -19,7 +19,7 @@ def plan_document(plan: Plan, findings: Iterable[Finding]) -> Json:
         "formatVersion": FORMAT_VERSION,
         "hubVersion": plan.settings.hub_version,
         "exportTakenAt": timestamp(plan.export.taken_at) if plan.export else None,
-        "runs": [{**run_json(each), "status": to_wire(each.status)} for each in plan.runs.values()],
+        "runs": [{**run_json(run), "status": to_wire(run.status)} for run in plan.runs.values()],
         "placements": [{**placement_json(each), "status": to_wire(each.status)} for each in plan.placements.values()],
         "evictions": [{**identity(each.key), "status": to_wire(each.status)} for each in plan.evictions.values()],
         "removed": list(map(identity, plan.removed)),
@@ -64,7 +64,7 @@ def report_document(report: Report) -> Json:
     document |= {
         "verdict": report.verdict,
         "hasChanges": report.has_changes,
-        "shipments": [shipment_json(each) for each in report.shipments],
+        "shipments": [shipment_json(shipment) for shipment in report.shipments],
     }
     if report.compared and report.changes is not None:
         document |= {
@@ -74,10 +74,10 @@ def report_document(report: Report) -> Json:
                 "head": report.compared.head_commit,
                 "uncommitted": list(report.compared.uncommitted),
             },
-            "allowed": [allowed_json(each) for each in report.allowed],
+            "allowed": [allowed_json(allowed) for allowed in report.allowed],
             "changes": _changes(report.changes),
-            "inheritedFindings": [finding_json(each) for each in report.inherited],
-            "resolvedFindings": [finding_json(each) for each in report.changes.resolved],
+            "inheritedFindings": [finding_json(finding) for finding in report.inherited],
+            "resolvedFindings": [finding_json(finding) for finding in report.changes.resolved],
         }
     return document
 
@@ -90,21 +90,21 @@ def allowed_json(allowed: Allowed) -> Json:
 def _changes(changes: Changes) -> Json:
     return {
         "runs": [
-            {**identity(each.run.key), "change": each.what, "details": list(each.details)} for each in changes.runs
+            {**identity(edit.run.key), "change": edit.what, "details": list(edit.details)} for edit in changes.runs
         ],
         "placements": [
             {
-                **identity(each.key),
-                "change": each.what,
-                "gained": list(each.gained),
-                "lost": list(each.lost),
-                "emptied": list(each.emptied),
-                "details": list(each.details),
+                **identity(change.key),
+                "change": change.what,
+                "gained": list(change.gained),
+                "lost": list(change.lost),
+                "emptied": list(change.emptied),
+                "details": list(change.details),
             }
-            for each in changes.placements
+            for change in changes.placements
         ],
         "objects": [
-            {**identity(each.key), "change": each.what, "details": list(each.details)} for each in changes.objects
+            {**identity(edit.key), "change": edit.what, "details": list(edit.details)} for edit in changes.objects
         ],
         "settings": list(changes.settings),
     }
@@ -115,14 +115,14 @@ def shipment_json(shipment: Shipment) -> Json:
         "placement": identity(shipment.placement),
         "when": shipment.when,
         **({"run": identity(shipment.run)} if shipment.run else {}),
-        "groups": [_group(each) for each in shipment.groups],
+        "groups": [_group(group) for group in shipment.groups],
     }
 
 
 def _group(group: DiffGroup) -> Json:
     objects = [
-        {**identity(each.key), "change": each.what, "diff": "\n".join(each.lines), "secretKeys": list(each.secret_keys)}
-        for each in group.objects
+        {**identity(diff.key), "change": diff.what, "diff": "\n".join(diff.lines), "secretKeys": list(diff.secret_keys)}
+        for diff in group.objects
     ]
     return {
         "clusters": list(group.clusters),

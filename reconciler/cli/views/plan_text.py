@@ -28,8 +28,8 @@ _MOST_QUIET_RUNS = 3
 
 
 def print_plan(page: Page, plan: Plan, findings: Sequence[Finding], source_line: SourceLine | None = None) -> None:
-    troubled = {each.object for each in findings}
-    quiet = [each for each in plan.runs.values() if each.verdict == Verdict.HOLDS and each.key not in troubled]
+    troubled = {finding.object for finding in findings}
+    quiet = [run for run in plan.runs.values() if run.verdict == Verdict.HOLDS and run.key not in troubled]
     print_runs(page, plan, quiet if len(quiet) > _MOST_QUIET_RUNS else ())
     print_placements(page, plan)
     _print_evictions(page, plan)
@@ -99,7 +99,7 @@ def print_run(page: Page, run: RunPlan) -> None:
 
 
 def _progress(stage: StageUpdatingStatus, run: RunPlan) -> Part:
-    tally = f"{sum(each.succeeded for each in stage.clusters)}/{len(stage.clusters)}"
+    tally = f"{sum(cluster.succeeded for cluster in stage.clusters)}/{len(stage.clusters)}"
     if stage.outcome in (TRUE, FALSE):
         return (f"{tally} done", "green") if stage.outcome == TRUE else (f"{tally} failed", "red")
     is_current = stage.stage_name == run.current_stage and (stage.conditions or stage.stage_name == names.DELETE_STAGE)
@@ -129,7 +129,7 @@ def _rollout(placement: PlacementPlan) -> Part:
     """How far the rollout has come, which the first condition that is not True says."""
     if placement.complete:
         return "complete", "green"
-    lagging = next((each for each in placement.status.conditions if each.status != TRUE), None)
+    lagging = next((condition for condition in placement.status.conditions if condition.status != TRUE), None)
     if lagging is None:
         return "no clusters"
     if lagging.reason == "RolloutControlledByExternalController":

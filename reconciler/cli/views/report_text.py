@@ -40,11 +40,11 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
             page.line("  ", (str(allowed.allowance), "yellow"), f", by {allowed.allowance.origin}: {allowed.message}")
     if lines := change_lines(changes, _MOST_NAMES):
         page.heading("Merging")
-        for each in lines:
-            page.line("  ", (each.verb, _CHANGE_STYLES.get(each.what, "yellow")), f" {each.subject}")
-            for detail in each.details[:_MOST_DETAILS]:
+        for line in lines:
+            page.line("  ", (line.verb, _CHANGE_STYLES.get(line.what, "yellow")), f" {line.subject}")
+            for detail in line.details[:_MOST_DETAILS]:
                 page.line(f"      {detail}")
-            if rest := len(each.details[_MOST_DETAILS:]):
+            if rest := len(line.details[_MOST_DETAILS:]):
                 page.line((f"      and {rest:,} more; {_ALL}", "dim"))
     for run in runs_to_show(report):
         page.line()
@@ -92,7 +92,7 @@ def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
     """The groups without the lines of what goes, or comes with all the rest: those would bury the plan."""
     merged: dict[DiffGroup, list[str]] = {}
     for group in groups:
-        objects = (replace(each, lines=()) if group.whole or each.what == "removed" else each for each in group.objects)
+        objects = (replace(diff, lines=()) if group.whole or diff.what == "removed" else diff for diff in group.objects)
         merged.setdefault(replace(group, clusters=(), objects=tuple(objects)), []).extend(group.clusters)
     return [replace(group, clusters=tuple(sorted(clusters))) for group, clusters in merged.items()]
 
@@ -100,20 +100,20 @@ def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
 def _print_group(page: Page, group: DiffGroup, seen: set[ObjectDiff]) -> None:
     page.line(f"    On {group_title(group, _MOST_NAMES)}", (f"; {group.unknown}" if group.unknown else "", "yellow"))
     if group.whole:
-        names = join_truncated([each.key for each in group.objects], _MOST_NAMES)
+        names = join_truncated([diff.key for diff in group.objects], _MOST_NAMES)
         page.line((f"      everything is {group.objects[0].what}: ", "cyan"), names)
         return
-    for each in group.objects:
-        repeated = each in seen and len(each.lines) > 8
-        seen.add(each)
-        page.line((f"      {each.key} {each.what}{', as above' * repeated}", "cyan"))
+    for diff in group.objects:
+        repeated = diff in seen and len(diff.lines) > 8
+        seen.add(diff)
+        page.line((f"      {diff.key} {diff.what}{', as above' * repeated}", "cyan"))
         if repeated:
             continue
-        for key in each.secret_keys:
+        for key in diff.secret_keys:
             page.line((f"        {key}", "yellow"))
-        for line in each.lines[:_MOST_DIFF_LINES]:
+        for line in diff.lines[:_MOST_DIFF_LINES]:
             page.line("        ", (line, _DIFF_STYLES.get(line[:1], "dim")))
-        if rest := each.lines[_MOST_DIFF_LINES:]:
+        if rest := diff.lines[_MOST_DIFF_LINES:]:
             page.line((f"        and {count(len(rest), 'more line')}; {_ALL}", "dim"))
 
 
@@ -127,10 +127,10 @@ def print_status(page: Page, plan: Plan, unreleased: Sequence[Shipment], source_
 
 
 def _headline(plan: Plan, unreleased: Sequence[Shipment]) -> str:
-    verdicts = Counter(each.verdict for each in plan.runs.values())
-    tally = ", ".join(f"{verdicts[each]:,} {each}" for each in Verdict if verdicts[each])
+    verdicts = Counter(run.verdict for run in plan.runs.values())
+    tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in Verdict if verdicts[verdict])
     parts = [f"{count(len(plan.runs), 'run')}: {tally}" if plan.runs else "No runs"]
-    if approvals := sum(wait.what == "approval" for each in plan.runs.values() for wait in each.waits):
+    if approvals := sum(wait.what == "approval" for run in plan.runs.values() for wait in run.waits):
         parts.append(f"{count(approvals, 'approval')} waiting")
     if unreleased:
         parts.append(f"{count(len({each.placement for each in unreleased}), 'placement')} with unreleased changes")

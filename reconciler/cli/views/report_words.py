@@ -27,17 +27,17 @@ class ChangeLine(NamedTuple):
 
 def change_lines(changes: Changes, most_names: int) -> list[ChangeLine]:
     """Effects on runs and placements first, then the edits that cause them. Each object has one line."""
-    lines = [ChangeLine(each.what, f"run {each.run.key.ref}", each.details) for each in changes.runs]
+    lines = [ChangeLine(change.what, f"run {change.run.key.ref}", change.details) for change in changes.runs]
     lines += (
-        ChangeLine(each.what, f"placement {each.key.ref}", (*_clusters(each, most_names), *each.details))
-        for each in changes.placements
+        ChangeLine(change.what, f"placement {change.key.ref}", (*_clusters(change, most_names), *change.details))
+        for change in changes.placements
     )
-    told: set[Key] = {each.run.key for each in changes.runs} | {each.key for each in changes.placements}
-    for each in sorted(changes.objects, key=lambda each: (not each.gates_weakened, each.what != "deleted")):
-        if each.what == "abandoned":
-            lines.append(ChangeLine(each.what, str(each.key), ("it leaves git and stays on the hub",)))
-        elif each.key not in told:
-            lines.append(ChangeLine(each.what, str(each.key), each.details))
+    told: set[Key] = {change.run.key for change in changes.runs} | {change.key for change in changes.placements}
+    for change in sorted(changes.objects, key=lambda edit: (not edit.gates_weakened, edit.what != "deleted")):
+        if change.what == "abandoned":
+            lines.append(ChangeLine(change.what, str(change.key), ("it leaves git and stays on the hub",)))
+        elif change.key not in told:
+            lines.append(ChangeLine(change.what, str(change.key), change.details))
     if changes.settings:
         lines.append(ChangeLine("changed", "reconciler.yaml", changes.settings))
     return lines
@@ -61,7 +61,7 @@ def runs_to_show(report: Report) -> list[RunPlan]:
 
 def shipment_summary(shipment: Shipment) -> str:
     """What changes where, and when it ships."""
-    objects = len({each.key for group in shipment.groups for each in group.objects})
+    objects = len({diff.key for group in shipment.groups for diff in group.objects})
     what = f"{count(objects, 'object')} change{'s' * (objects == 1)}" if objects else "unknown content"
     return f"{what} on {count(len(shipment.clusters), 'cluster')}. It {shipment.timing}."
 

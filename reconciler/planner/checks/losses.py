@@ -32,8 +32,8 @@ def data_losses(runs: UpdateRuns) -> Losses:
     """What members lose, under one cause for each act. A placement's own key stands for content that is unknown."""
     members, projection = _Members(runs), runs.projection
     found = [(each.key, ref, members.lost_at_once(each)) for ref, each in projection.export.placements.items()]
-    started = (each for each in runs.live() if each.run.state(runs.rules) == RUN)
-    found += [(each.key, each.run.placement, members.lost_by_run(each)) for each in started]
+    started = (run for run in runs.live() if run.run.state(runs.rules) == RUN)
+    found += [(run.key, run.run.placement, members.lost_by_run(run)) for run in started]
     dropped = {(ref, harm) for _, ref, harms in found for harm in harms}
     found = [
         (cause, ref, {harm for harm in harms if not members.stays_with_another(harm, ref, dropped)})
@@ -77,10 +77,10 @@ class _Members:
         if placement.is_external:
             return self._emptied(ref, leaving & projection.fleet.staying)
         picked, content = projection.clusters_of(ref), projection.contents[ref]
-        leaving |= {each.spec.target_cluster for each in self.export.bindings.get(ref, ())}.difference(picked)
+        leaving |= {binding.spec.target_cluster for binding in self.export.bindings.get(ref, ())}.difference(picked)
         lost = self._emptied(ref, leaving & projection.fleet.staying)
         if content.resources or content.changed:
-            overrides = (str(each.ref) for each in self.runs.picker.candidates(str(ref), content.resources))
+            overrides = (str(snapshot.ref) for snapshot in self.runs.picker.candidates(str(ref), content.resources))
             if self._may_drop(ref, content.resources, overrides):
                 then = render_content(
                     self.hub, ref, content.resources, picked, self.scopes, self.rules, self.runs.picker
@@ -117,7 +117,7 @@ class _Members:
             if stage.clusters or not self.rules.empty_stages_are_skipped:
                 if asks(stage.before_stage_task_status):
                     return updated, set()
-                updated.update(each.cluster_name for each in stage.clusters if not each.succeeded)
+                updated.update(cluster.cluster_name for cluster in stage.clusters if not cluster.succeeded)
                 if asks(stage.after_stage_task_status):
                     return updated, set()
         return updated, set(plan.outline.emptied if plan.outline else ())
@@ -162,11 +162,11 @@ class _Members:
 
     def _snapshot_data(self, ref: Ref) -> frozenset[Key]:
         """The objects with data in the snapshots that are bound. The newest stands in for one that is gone."""
-        bound = {each.spec.resource_snapshot_name for each in self.export.bindings.get(ref, ())}
-        masters = {each.name: each for each in self.export.resource_snapshots.get(ref, ())}
+        bound = {binding.spec.resource_snapshot_name for binding in self.export.bindings.get(ref, ())}
+        masters = {snapshot.name: snapshot for snapshot in self.export.resource_snapshots.get(ref, ())}
         if (placement := self.export.placements.get(ref)) and placement.reports_diff:
             # It has removed nothing since it last applied, which may have been any snapshot.
-            bound |= {name for name, each in masters.items() if each.is_master}
+            bound |= {name for name, snapshot in masters.items() if snapshot.is_master}
         found: set[Key] = set()
         for name in filter(None, bound):
             master = masters.get(name)
@@ -190,7 +190,7 @@ class _Members:
             # An envelope that cannot be unpacked has a finding of its own.
             with suppress(HubFault):
                 objects += unpacked(resource) if self._is_envelope(resource) else (resource,)
-        return frozenset(identify(each).key for each in objects if each.get("kind") in DATA_KINDS)
+        return frozenset(identify(body).key for body in objects if body.get("kind") in DATA_KINDS)
 
     def _is_envelope(self, resource: Json) -> bool:
         return is_envelope(resource, identify(resource), self.rules)
@@ -198,7 +198,7 @@ class _Members:
     @cached_property
     def _deleting_overrides(self) -> set[str]:
         """The names of the override snapshots that keep an object with data from some cluster."""
-        specs = ((ref, each.spec.override_spec) for ref, each in self.hub.override_snapshots.items())
+        specs = ((ref, snapshot.spec.override_spec) for ref, snapshot in self.hub.override_snapshots.items())
         return {
             str(ref)
             for ref, spec in specs

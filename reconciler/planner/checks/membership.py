@@ -27,7 +27,7 @@ def membership_findings(runs: UpdateRuns) -> Iterator[Finding]:
 
 def _latecomers(runs: UpdateRuns) -> Iterator[Finding]:
     projection, hub = runs.projection, runs.hub
-    plans = [each for each in runs.live() if not each.given_up]
+    plans = [run for run in runs.live() if not run.given_up]
     absent = projection.fleet.staying.intersection(projection.fleet.ineligible) if plans else ()
     if not absent:
         return
@@ -63,7 +63,7 @@ def _leavers(runs: UpdateRuns) -> Iterator[Finding]:
 
 def _returners(runs: UpdateRuns) -> Iterator[Finding]:
     for ref, evicted in runs.projection.evicted.items():
-        plans = [each for each in runs.live() if each.run.placement == ref]
+        plans = [run for run in runs.live() if run.run.placement == ref]
         for cluster, eviction in evicted.items():
             if cluster in runs.projection.clusters_of(ref):
                 yield from _returner(cluster, eviction, runs.hub.placements[ref], plans, runs)
@@ -73,9 +73,9 @@ def _returner(
     cluster: str, eviction: Key, placement: Placement, plans: list[RunPlan], runs: UpdateRuns
 ) -> Iterator[Finding]:
     at = runs.admission.at(eviction, "spec", "clusterName")
-    turns = (each for run in plans for each in run.status.staged_clusters())
+    turns = (member for run in plans for member in run.status.staged_clusters())
     message = f"{placement.key} picks {cluster} again at once"
-    if placement.is_external and all(each.succeeded for each in turns if each.cluster_name == cluster):
+    if placement.is_external and all(member.succeeded for member in turns if member.cluster_name == cluster):
         message += ", and it stays empty until a new run reaches it"
     yield finding("evicted-cluster-returns", message, "to keep the cluster out, taint it first", at, eviction)
     # Only PickN counts its bindings; otherwise the run fails only if it starts this very cluster.

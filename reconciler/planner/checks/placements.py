@@ -60,7 +60,7 @@ def _placed_rollout_objects(projection: Projection) -> Iterator[Finding]:
     for ref, placement in hub.placements.items():
         expands = any(map(_takes_whole_namespace, placement.spec.resource_selectors))
         placed = {
-            each["metadata"].get("name") for each in projection.contents[ref].resources if each["kind"] == "Namespace"
+            body["metadata"].get("name") for body in projection.contents[ref].resources if body["kind"] == "Namespace"
         }
         if expands and (both := sorted(placed & namespaces)):
             kinds = ", ".join(ROLLOUT_KINDS)

@@ -73,16 +73,16 @@ def _unsettled(plan: RunPlan, runs: UpdateRuns, old_picker: OverridePicker) -> I
         yield f"the scheduling of {placement}"
     index = plan.snapshot_index
     is_cut_by_placement = plan.run.spec.resource_snapshot_index or not runs.rules.runs_cut_resource_snapshots
-    if is_cut_by_placement and not any(each.index == index for each in export.resource_snapshots.get(ref, ())):
+    if is_cut_by_placement and not any(snapshot.index == index for snapshot in export.resource_snapshots.get(ref, ())):
         yield f"the next resource snapshot of {placement}"
 
     labels = runs.locator.labels_of(plan)
     if projection.changed_overrides or projection.cluster_changes:
         resources = resources_of(plan, runs)
         reaching = (*old_picker.candidates(ref.name, resources), *runs.picker.candidates(ref.name, resources))
-        changed = {each.override for each in reaching} & projection.changed_overrides
+        changed = {snapshot.override for snapshot in reaching} & projection.changed_overrides
         yield from (f"the change to {Override.key_for(each)}" for each in sorted(changed))
-        labels = labels.union(*(each.spec.override_spec.label_keys() for each in reaching))
+        labels = labels.union(*(snapshot.spec.override_spec.label_keys() for snapshot in reaching))
 
     old, new = (selected_clusters(hub.bindings.get(ref, ())) for hub in (export, runs.hub))
     for name, change in projection.cluster_changes.items():
@@ -90,4 +90,4 @@ def _unsettled(plan: RunPlan, runs: UpdateRuns, old_picker: OverridePicker) -> I
         repicked = (name in old) != (name in new) and (ref in export.placements or change.old is None)
         if regrouped or repicked:
             yield f"the change to cluster {name}"
-    yield from (str(each) for _, each in sorted(projection.evicted.get(ref, {}).items()))
+    yield from (str(key) for _, key in sorted(projection.evicted.get(ref, {}).items()))

@@ -41,7 +41,7 @@ def _deletion(placement: Placement, lost: Collection[Harm], projection: Projecti
 
 
 def _loss(cause: Key, lost: Collection[Harm], runs: UpdateRuns) -> Finding:
-    clusters = sorted({each.where for each in lost})
+    clusters = sorted({harm.where for harm in lost})
     what = f"{_objects(lost)} from {count(len(clusters), 'cluster')}"
     at = _old_file(cause, runs.projection)
     if cause.kind == "Namespace":
@@ -63,7 +63,7 @@ def _edit_behind(placement: Key, lost: Collection[Harm], runs: UpdateRuns) -> Po
     projection = runs.projection
     places = (
         *map(runs.admission.at, projection.evicted.get(placement.ref, {}).values()),
-        *(_old_file(key, projection) for key in sorted({each.object for each in lost} & projection.desired.removed)),
+        *(_old_file(key, projection) for key in sorted({harm.object for harm in lost} & projection.desired.removed)),
     )
     return next(filter(None, places), None) or runs.locator.edit_in(placement, "spec")
 
@@ -79,6 +79,6 @@ def _with(lost: Collection[Harm]) -> str:
 
 
 def _objects(lost: Collection[Harm]) -> str:
-    keys = {each.object for each in lost}
+    keys = {harm.object for harm in lost}
     known = sorted((key for key in keys if key.kind in DATA_KINDS), key=lambda key: (DATA_KINDS.index(key.kind), key))
     return join_truncated(known, 3) or "whatever is in a snapshot that the export lacks"

@@ -91,8 +91,8 @@ def _rollback(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
 
 
 def _conflicts(plans: list[RunPlan], runs: UpdateRuns) -> Iterator[Finding]:
-    running = [each for each in plans if each.run.state(runs.rules) == RUN and each.outline]
-    running.sort(key=lambda each: (not each.on_hub, bool(each.started_from)))
+    running = [run for run in plans if run.run.state(runs.rules) == RUN and run.outline]
+    running.sort(key=lambda run: (not run.on_hub, bool(run.started_from)))
     for first, second in combinations(running, 2):
         one, other = first.snapshot_index, second.snapshot_index
         if one != other:
@@ -115,11 +115,11 @@ def _pruning(placement: Placement, plans: list[RunPlan], runs: UpdateRuns) -> It
     order = "in no set order" if runs.rules.pruning_is_unordered else "from the oldest"
     lead = f"{placement.key} passes its history limit of {placement.history_limit}, and is pruned {order}"
     hint, at = "raise revisionHistoryLimit", runs.admission.at(placement.key, "spec", "revisionHistoryLimit")
-    users = [each for each in plans if each.snapshot_index in indexes and not each.given_up]
+    users = [run for run in plans if run.snapshot_index in indexes and not run.given_up]
     for plan in users:
         message = f"{lead}: snapshot {plan.snapshot_index}, which run {plan.run.ref} needs, may go"
         yield finding("snapshot-may-be-pruned", message, hint, at, plan.key)
-    named = {each.spec.resource_snapshot_name for each in runs.hub.bindings.get(placement.ref, ())}
-    if not users and (held := [each.index for each in family if each.name in named and each.index in indexes]):
+    named = {binding.spec.resource_snapshot_name for binding in runs.hub.bindings.get(placement.ref, ())}
+    if not users and (held := [other.index for other in family if other.name in named and other.index in indexes]):
         message = f"{lead}: snapshot {join_truncated(held)}, which clusters have now, may go, and with it the way back"
         yield finding("snapshot-may-be-pruned", message, hint, at, placement.key)

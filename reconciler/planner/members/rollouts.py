@@ -92,9 +92,9 @@ class PendingRollouts:
         bindings = {each.spec.target_cluster: each.spec for each in export.bindings.get(ref, ()) if each.has_content}
         if ref in self.runs or placement.content.changed or bindings.keys() != set(placement.clusters):
             return False
-        newest = {each.name for each in export.resource_snapshots.get(ref, ()) if each.is_latest}
+        newest = {snapshot.name for snapshot in export.resource_snapshots.get(ref, ()) if snapshot.is_latest}
         overrides = self.overrides(ref)
-        if any(each is not export.override_snapshots.get(each.ref) for each in overrides):
+        if any(snapshot is not export.override_snapshots.get(snapshot.ref) for snapshot in overrides):
             return False
         try:
             return all(

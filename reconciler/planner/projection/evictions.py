@@ -96,7 +96,7 @@ def _target(eviction: Eviction, placement: Placement | None, bindings: Sequence[
         raise _invalid(f"placement {name} is being deleted", "drop the eviction", "placementName")
     if placement.policy.type == PICK_FIXED:
         raise _invalid(f"placement {name} is PickFixed", f"take {cluster} out of its clusterNames", "placementName")
-    targets = [each for each in bindings if each.spec.target_cluster == cluster]
+    targets = [binding for binding in bindings if binding.spec.target_cluster == cluster]
     if len(targets) > 1:
         hint = "wait until the old binding is gone, then add the eviction"
         raise _invalid(f"placement {name} has {len(targets)} bindings for cluster {cluster}", hint, "clusterName")
@@ -125,7 +125,7 @@ def _permission(
         why = f"the disruption budget of PickAll placement {placement.name} has maxUnavailable or a percentage"
         raise _blocked(why, "give the budget a whole number as minAvailable")
 
-    available = sum(each.reports(AVAILABLE) for each in bindings)
+    available = sum(binding.reports(AVAILABLE) for binding in bindings)
     if most_down is not None:
         limit = _scaled(most_down, placement)
         room, demand = limit - (len(bindings) - available), f"allows {limit} to be unavailable"

@@ -25,7 +25,7 @@ def next_inventory(projection: Projection, notes: Inventory) -> Inventory:
             inventory[key] = with_owner(fields, manifest.owner)
     if gone := desired.removed & desired.prior_inventory.keys():
         masters = map(projection.exported_master, export.placements)
-        held = {key_of(each) for master in masters for each in resources_in(master, export)}
+        held = {key_of(body) for master in masters for body in resources_in(master, export)}
         inventory |= {
             key: with_owner({}, recorded_owner(desired.prior_inventory[key]))
             for key in gone

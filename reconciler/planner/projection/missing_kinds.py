@@ -63,7 +63,7 @@ class _Evidence:
                 yield placement, type_.key_for(like).kind, evidence
         if not self.hub.clusters:
             for ref, bindings in self.hub.bindings.items():
-                if any(each.spec.state != UNSCHEDULED for each in bindings):
+                if any(binding.spec.state != UNSCHEDULED for binding in bindings):
                     yield EVERY, MemberCluster.CLUSTER_KIND, f"{Placement.key_for(ref)} has bindings"
 
     def _of_placements(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:
@@ -76,11 +76,11 @@ class _Evidence:
             if placement and placement.deleting:
                 continue
             conditions = placement.status.conditions if placement else ()
-            if (placement and bindings) or any(each.reason.startswith("SchedulingPolicy") for each in conditions):
+            if (placement and bindings) or any(held.reason.startswith("SchedulingPolicy") for held in conditions):
                 yield ref, PolicySnapshot, ref, f"{key} has been scheduled"
             if any(each.selected for latest in snapshots if latest.is_latest for each in latest.status.decisions):
                 yield ref, Binding, ref, f"{key} has picked clusters"
-            if placement and any(each.spec.resource_snapshot_name for each in bindings):
+            if placement and any(binding.spec.resource_snapshot_name for binding in bindings):
                 yield ref, ResourceSnapshot, ref, f"the bindings of {key} name one"
 
     def _of_overrides(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:

@@ -39,7 +39,7 @@ def newest(family: Iterable[Snapshot]) -> Snapshot | None:
 
 
 def newest_master(family: Iterable[ResourceSnapshot]) -> ResourceSnapshot | None:
-    return newest(each for each in family if each.is_master)
+    return newest(snapshot for snapshot in family if snapshot.is_master)
 
 
 def resources_in(master: ResourceSnapshot | None, hub: Hub) -> tuple[Json, ...]:
@@ -91,7 +91,7 @@ def _as_hashed(value: Any) -> Any:
 def _policy_identity(policy: Policy | None) -> Any:
     if policy is None:
         return None
-    tolerations = tuple(replace(each, value=each.value or None) for each in policy.tolerations or ())
+    tolerations = tuple(replace(toleration, value=toleration.value or None) for toleration in policy.tolerations or ())
     return _as_hashed(replace(policy, number_of_clusters=None, tolerations=tolerations))
 
 
@@ -107,7 +107,7 @@ def policy_snapshots(
         if latest.is_latest and annotations.items() <= latest.metadata.annotations.items():
             return family
         metadata = replace(latest.metadata, annotations=latest.metadata.annotations | annotations)
-        return tuple(_marked(replace(each, metadata=metadata), True) if each is latest else each for each in family)
+        return tuple(_marked(replace(other, metadata=metadata), True) if other is latest else other for other in family)
     index = str(number(latest) + 1 if latest else 0)
     labels = {names.POLICY_INDEX: index, names.IS_LATEST: "true"}
     new = PolicySnapshot(
@@ -157,9 +157,9 @@ def override_snapshots(override: Override, family: Sequence[OverrideSnapshot]) -
         return ()
     highest = max(family, key=number, default=None)
     if highest and _is_same_spec(highest.spec.override_spec, override.spec):
-        return family if highest.is_latest else [_marked(each, each is highest) for each in family]
+        return family if highest.is_latest else [_marked(snapshot, snapshot is highest) for snapshot in family]
     index = str(number(highest) + 1 if highest else 0)
     labels = {names.PARENT_OVERRIDE: override.name, names.OVERRIDE_INDEX: index, names.IS_LATEST: "true"}
     metadata = Meta(f"{override.name}-{index}", override.metadata.namespace, generation=1, labels=labels)
-    kept = [_marked(each, False) for each in sorted(family, key=number)[-_OVERRIDE_HISTORY:]]
+    kept = [_marked(snapshot, False) for snapshot in sorted(family, key=number)[-_OVERRIDE_HISTORY:]]
     return [*kept, OverrideSnapshot(metadata, OverrideSnapshotSpec(override.spec))]

@@ -95,6 +95,6 @@ def _overlay_list(wanted: list[Any], held: list[Any]) -> list[Any]:
     """Git decides which entries there are. Without a merge key, the fields of two entries are never mixed."""
     ours, theirs = by_merge_key(wanted), by_merge_key(held)
     if ours and theirs:
-        return [overlay(each, theirs.get(name)) for name, each in ours.items()]
+        return [overlay(body, theirs.get(name)) for name, body in ours.items()]
     kept = [old if overlay(new, old) == old else new for new, old in zip(wanted, held, strict=False)]
     return kept + wanted[len(held) :]

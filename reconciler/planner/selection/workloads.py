@@ -96,7 +96,7 @@ class Objects:
 
     def __init__(self, git: Workloads, resources: Iterable[Json], snapshot: str):
         self.git, self._snapshot = git, snapshot
-        self.held = {key_of(each): each for each in resources}
+        self.held = {key_of(body): body for body in resources}
 
     @cached_property
     def _held_by_namespace(self) -> dict[str, list[Key]]:
