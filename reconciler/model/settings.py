@@ -35,7 +35,7 @@ class Settings(_Section, frozen=True):
 
 
 class Paths(_Section, frozen=True):
-    """Relative to the repository. Without a manifests folder, the whole tree but the other three is read."""
+    """Folders in the repository. Without one for manifests, the whole tree but the other three is read."""
 
     manifests: str = "manifests"
     hub: str = "hub"

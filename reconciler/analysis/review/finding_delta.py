@@ -13,13 +13,14 @@ from reconciler.model.findings import Finding, Severity
 from reconciler.model.plan import Plan
 
 
-class Blame(NamedTuple):
+class FindingDelta(NamedTuple):
     own: tuple[Finding, ...]
     inherited: tuple[Finding, ...]
     resolved: tuple[Finding, ...]
 
 
-def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[str]) -> Blame:
+def finding_delta(before: Plan, after: Plan, changes: Changes, edited_files: Collection[str]) -> FindingDelta:
+    """The findings that a change brings, those that it inherits from the base, and those that it resolves."""
     old, new = ({_identity(finding) for finding in plan.findings} for plan in (before, after))
     touched = _touched(after, changes)
     of_unread_sources = unread_findings(after)
@@ -45,7 +46,7 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
         if _identity(finding) not in new and (finding.code, finding.object) not in remaining
         if finding.object not in ended and finding.severity is not Severity.NOTE
     )
-    return Blame(
+    return FindingDelta(
         tuple(finding for finding in after.findings if not is_inherited(finding)),
         tuple(finding for finding in after.findings if is_inherited(finding)),
         # What cannot be read has no findings, which mends nothing.
@@ -54,7 +55,7 @@ def blame(before: Plan, after: Plan, changes: Changes, edited_files: Collection[
 
 
 def _identity(finding: Finding) -> Hashable:
-    """Without the line, which moves whenever something above it is edited."""
+    """What tells findings apart. Not the line, which moves whenever something above it is edited."""
     return finding.code, finding.message, finding.object or (finding.at and finding.at.file)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from reconciler.analysis.review.allowances import Allowances, grade_harm
 from reconciler.analysis.review.changes import placement_changes, run_changes, unapplied_losses
 from reconciler.analysis.review.edits import manifests_by_key, object_changes, unapplied_changes
-from reconciler.analysis.review.finding_delta import blame
+from reconciler.analysis.review.finding_delta import finding_delta
 from reconciler.analysis.review.next_runs import blocked_next_runs
 from reconciler.analysis.review.other_versions import version_doubts
 from reconciler.analysis.review.report import Changes, Compared, Report
@@ -48,7 +48,7 @@ def report_on_merge(
     changes = Changes(
         run_changes(before, after, edits), tuple(placement_changes(before, after, edits)), objects, settings
     )
-    own, inherited, resolved = blame(before, after, changes, edited_files)
+    own, inherited, resolved = finding_delta(before, after, changes, edited_files)
     harm = grade_harm(before, after, allowances or Allowances())
     of_sources = apply_severities(source_findings(before, after, edited_files), before.settings.severities)
     own = tuple(found for found in (*own, *of_sources) if found not in harm.new)
