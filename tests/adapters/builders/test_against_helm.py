@@ -58,6 +58,7 @@ def test_the_objects_are_those_of_helm(tree, seed):
     web, part = some_chart(dice, "web", needs), some_chart(dice, "part")
     web |= {"folder": {f"charts/part/{file}": text for file, text in part.items()}}.get(way, {})
     web |= {"charts/part-1.0.0.tgz": package(part)} if way == "package" else {}
+    part |= {".helmignore": "files/a*\n"} if seed % 2 else {}
     web |= {".helmignore": "*.md\n"} if dice.random() < 0.3 else {}
     layers = {f"values-{n}.yaml": some_values(dice) for n in range(dice.randint(0, 3))}
     files = {f"web/{file}": text for file, text in web.items()} | {f"part/{file}": text for file, text in part.items()}

@@ -137,6 +137,17 @@ def test_randomness_that_is_not_used_or_only_quoted_is_no_finding(render):
     assert (manifests.documents[0].body["data"], manifests.findings) == ({"a": "x2", "b": "{{ now }}"}, ())
 
 
+def test_the_random_name_of_a_test_is_no_finding(render):
+    test = config_map("a: b", "test-{{ randAlpha 8 }}\n  annotations: {helm.sh/hook: test}")
+    assert render(chart("web", a=test)).manifests.findings == ()
+
+
+def test_an_item_is_found_by_its_name_past_one_that_is_left_out(render):
+    items = "{{ if false }}\n  - name: a\n    value: 1\n{{ end }}\n  - name: b\n    value: 2"
+    (made,) = render(chart("web", a=config_map("list:\n" + items))).manifests.documents
+    assert made.at("data", "list", 0, "value").line == 13
+
+
 @pytest.mark.parametrize(("kind", "name"), [("ConfigMap", "password"), ("Secret", "pin")])
 def test_a_failure_quotes_no_credential(render, kind, name):
     failing = f'kind: {kind}\n{{{{ fail (printf "bad <%s> here" .Values.{name}) }}}}'

@@ -17,19 +17,19 @@ def unpacked(archive: bytes, name: str) -> Files:
     """By their paths from the chart's folder."""
     files: Files = {}
 
-    def sizes(packed: tarfile.TarFile) -> Iterator[int]:
+    def sizes(tar: tarfile.TarFile) -> Iterator[int]:
         """Each size is checked before the file is read."""
-        for member in packed:
+        for member in tar:
             yield member.size
             path = posixpath.normpath(member.name.replace("\\", "/").partition("/")[2])
             if member.isfile() and (path.split("/")[0] in ("", ".", "..") or "\0" in path):
                 raise BuildFault(f"{name} has a file outside the chart's folder", _HINT)
-            if member.isfile() and (file := packed.extractfile(member)):
+            if member.isfile() and (file := tar.extractfile(member)):
                 files[path] = file.read()
 
     try:
-        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as packed:
-            refuse_too_much(name, sizes(packed))
+        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
+            refuse_too_much(name, sizes(tar))
     except (tarfile.TarError, OSError, EOFError, zlib.error):
         raise BuildFault(f"{name} is no packaged chart", _HINT) from None
     # It was applied when the chart was packaged, and helm would apply it to a folder again.
@@ -52,7 +52,7 @@ def rewritten(files: Files, edit: Callable[[str, bytes], bytes], depth: int = 0)
     def of_archive(path: str, archive: bytes) -> bytes:
         old = unpacked(archive, path)
         new = rewritten(old, edit, depth + 1)
-        return archive if new == old else _packed(new)
+        return archive if new == old else packed(new)
 
     return {path: (of_archive if _is_subchart(path, depth) else edit)(path, data) for path, data in files.items()}
 
@@ -64,12 +64,12 @@ def _is_subchart(path: str, depth: int) -> bool:
     return is_subchart
 
 
-def _packed(files: Files) -> bytes:
+def packed(files: Files) -> bytes:
     """The same files give the same bytes."""
     plain = io.BytesIO()
-    with tarfile.open(fileobj=plain, mode="w") as packed:
+    with tarfile.open(fileobj=plain, mode="w") as tar:
         for path, data in files.items():
             member = tarfile.TarInfo(f"chart/{path}")
             member.size = len(data)
-            packed.addfile(member, io.BytesIO(data))
+            tar.addfile(member, io.BytesIO(data))
     return zlib.compress(plain.getvalue(), level=1, wbits=31)

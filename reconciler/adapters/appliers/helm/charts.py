@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +10,11 @@ from reconciler.adapters.appliers.builders.faults import BuildFault
 from reconciler.adapters.appliers.builders.reach import Files, entry_at, inside, read_file, read_folder, refuse_too_much
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.builders.values import nodes
-from reconciler.adapters.appliers.helm.archives import all_files, rewritten, unpacked
+from reconciler.adapters.appliers.helm.archives import all_files, packed, rewritten, unpacked
 from reconciler.adapters.appliers.helm.release import RemoteChart
 from reconciler.adapters.files.documents import Document, parse_file
+from reconciler.adapters.files.ignoring import matcher
+from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
 
 _MOST_DEPENDENCIES = 200
@@ -103,20 +106,29 @@ class _Loader:
                 continue
             added.add((name, version))
             try:
-                self._add(chart, f"charts/dependency-{index}", RemoteChart(repository, name, version), trail)
+                self._add(chart, f"charts/dependency-{index}.tgz", RemoteChart(repository, name, version), trail)
             except BuildFault as fault:
                 fault.at = fault.at or document.locate(("dependencies", index, "repository")).at
                 raise
 
-    def _add(self, chart: Chart, folder: str, dependency: RemoteChart, trail: tuple[str, ...]) -> None:
+    def _add(self, chart: Chart, package: str, dependency: RemoteChart, trail: tuple[str, ...]) -> None:
         if dependency.repository.startswith("file://"):
             local = self.load(inside(trail[-1], dependency.repository.removeprefix("file://")), trail)
-            chart.files |= {f"{folder}/{file}": data for file, data in local.files.items()}
-            chart.places |= {f"{folder}/{file}": place for file, place in local.places.items()}
+            chart.files[package] = packed(_without_ignored(local.files))
+            chart.places |= {f"{package}/{file}": place for file, place in local.places.items()}
         elif "://" in dependency.repository:
-            chart.files[f"{folder}.tgz"] = remote_chart(self._remotes, dependency)
+            chart.files[package] = remote_chart(self._remotes, dependency)
         else:
             raise BuildFault("this repository is known only to one machine's helm", "write its URL")
+
+
+def _without_ignored(files: Files) -> Files:
+    """What `helm package` takes."""
+    try:
+        ignores = matcher(decode(files.get(".helmignore", b""), "replace").splitlines())
+    except (ValueError, re.error):
+        raise BuildFault("the .helmignore of this dependency has a malformed pattern", "correct it") from None
+    return {path: data for path, data in files.items() if not ignores(path)}
 
 
 def _first(data: bytes, file: str) -> Document:

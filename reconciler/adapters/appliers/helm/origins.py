@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from reconciler.adapters.appliers.builders.values import nodes, shared_start
+from reconciler.adapters.appliers.builders.reach import Files
+from reconciler.adapters.appliers.builders.values import nodes, shared_start, value_at
+from reconciler.adapters.appliers.helm.archives import all_files
 from reconciler.adapters.appliers.helm.charts import Chart
 from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.text import decode
@@ -36,17 +38,17 @@ class ChartOrigins:
     def template_named(self, source: str) -> str | None:
         """The chart's file for a path as helm writes it: with the names of charts in place of their folders."""
         path = source.partition("/")[2]
-        if path in self._chart.files:
+        if path in self._files:
             return path
         if not (inner := re.fullmatch(r"(?:charts/[^/]+/)+(.*)", path)):
             return None
-        alike = [file for file in self._chart.files if file.startswith("charts/") and file.endswith(f"/{inner[1]}")]
+        alike = [file for file in self._files if file.startswith("charts/") and file.endswith(f"/{inner[1]}")]
         return alike[0] if len(alike) == 1 else None
 
     def template_for(self, body: Json) -> str | None:
         """Where helm's own word is lost: the template of that kind that has most of the object's keys."""
         keys = {f"{path[-1]}:" for path, _ in nodes(body) if path}
-        texts = {file: self._text(file) for file in self._chart.files if "templates/" in file}
+        texts = {file: self._text(file) for file in self._files if "templates/" in file}
         fitting = [file for file, text in texts.items() if _kind_line(body).search(text)]
         return max(fitting, key=lambda file: sum(key in texts[file] for key in keys), default=None)
 
@@ -60,7 +62,8 @@ class ChartOrigins:
         number, is_exact = _line_of(lines, body, path)
         line = lines[number] if is_exact else ""
         # A line without an action is the template's own.
-        if path and (not is_exact or "{{" in line) and (spot := self._supplier(path, known[path], line)):
+        is_own = "{{" not in line if is_exact else any(each.strip() == f"- {known[path]}" for each in lines)
+        if path and not is_own and (spot := self._supplier(path, known[path], line)):
             return spot if path == whole else Spot(spot.at)
         return Spot(self.place_in(template, number + 1))
 
@@ -91,6 +94,10 @@ class ChartOrigins:
         return spot if given == value else Spot(spot.at)
 
     @cached_property
+    def _files(self) -> Files:
+        return dict(all_files(self._chart.files))
+
+    @cached_property
     def _values(self) -> dict[FieldPath, tuple[int, Any, Callable[[FieldPath], Spot]]]:
         """The last word on each path."""
         found = ((key, value, layer) for layer in (*self._own(), *self._layers()) for key, value in nodes(layer.values))
@@ -99,10 +106,10 @@ class ChartOrigins:
     def _own(self) -> Iterator[Layer]:
         files = sorted((file for file in self._chart.places if f"/{file}".endswith("/values.yaml")), key=len)
         for file in reversed(files):
-            yield from layers_in(self._chart.files[file], self._chart.places[file])
+            yield from layers_in(self._files.get(file, b""), self._chart.places[file])
 
     def _text(self, file: str) -> str:
-        return decode(self._chart.files[file], "replace")
+        return decode(self._files[file], "replace")
 
 
 def _kind_line(body: Json) -> re.Pattern[str]:
@@ -113,12 +120,15 @@ def _line_of(lines: list[str], body: Json, path: FieldPath) -> tuple[int, bool]:
     """The line with the deepest key of the path that a template has, and whether that is the last key."""
     number = next((number for number, line in enumerate(lines) if _kind_line(body).match(line)), 0)
     number = next((above + 1 for above in range(number - 1, -1, -1) if lines[above].startswith("---")), 0)
-    depth, skip = -1, 0
-    for step in path:
+    depth, skip, first = -1, 0, 0
+    for length, step in enumerate(path, 1):
         if isinstance(step, int):
-            skip = step
+            # Items may be left out or repeated, so a name that is written out says more than the index.
+            start = f"- name: {value_at(body, (*path[:length], 'name'))}"
+            first = next((below for below in range(number, len(lines)) if lines[below].strip() == start), 0)
+            skip = 0 if first else step
             continue
-        found = list(_keys_below(lines, number, depth, step))
+        found = [key for key in _keys_below(lines, number, depth, step) if key[0] >= first]
         if not found:
             return number, False
         (number, depth), skip = found[min(skip, len(found) - 1)], 0

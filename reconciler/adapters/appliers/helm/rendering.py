@@ -202,7 +202,11 @@ def _render_steadily(job: _Job) -> _Output:
     output = _run(job.command, files)
     if output.complaint is not None:
         return output
-    return _Output(*steadied(output.documents, files, lambda other: _run(job.command, other).documents, Position("")))
+
+    def again(other: Files) -> tuple[Manifest, ...]:
+        return _run(job.command, other).documents
+
+    return _Output(*steadied(output.documents, files, again, Position(""), applies_tests=False))
 
 
 _render = remembered(

@@ -8,6 +8,7 @@ from typing import Any
 from reconciler.adapters.appliers.builders.reach import Files
 from reconciler.adapters.appliers.builders.values import nodes, shared_start
 from reconciler.adapters.appliers.helm.archives import all_files, rewritten
+from reconciler.adapters.appliers.helm.release import hook_events
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position
 from reconciler.model.manifests import VARIES, Manifest
@@ -29,7 +30,12 @@ _GONE = object()
 
 
 def steadied(
-    documents: Sequence[Manifest], files: Files, render: Callable[[Files], Sequence[Manifest]], at: Position
+    documents: Sequence[Manifest],
+    files: Files,
+    render: Callable[[Files], Sequence[Manifest]],
+    at: Position,
+    *,
+    applies_tests: bool,
 ) -> tuple[tuple[Manifest, ...], tuple[Finding, ...]]:
     """The documents that `render` made of the files, as any render gives them, and a finding if that changes them."""
     actions = ((file, action) for file, data in all_files(files) for action in _ACTION.findall(data))
@@ -46,7 +52,10 @@ def steadied(
     steady = tuple(
         replace(old, body=body, has_unknowns=body != old.body) for old, body in zip(documents, bodies, strict=True)
     )
-    varied = [field for old, new in zip(documents, steady, strict=True) for field in _varied(old, new)]
+    applied = (
+        pair for pair in zip(documents, steady, strict=True) if applies_tests or hook_events(pair[0]) != {"test"}
+    )
+    varied = [field for old, new in applied for field in _varied(old, new)]
     if not varied:
         return steady, ()
     message = f"this chart renders differently each time, so a change of these is not seen: {join_truncated(varied)}"

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from reconciler.adapters.appliers.builders import sandbox
@@ -58,7 +59,7 @@ def _build(job: Job) -> Manifests:
                 return Manifests(findings=tuple(faults), unreadable=(at.file,))
             raise _refusal(job, built, parsed)
         if job.helm:
-            built = Manifests(*steadied(built.documents, files, lambda other: _documents(_run(job, other)), at))
+            built = Manifests(*steadied(built.documents, files, partial(_documents, job), at, applies_tests=True))
     except BuildFault as fault:
         return fault.as_manifests("kustomize-failed", at)
     empty = (emptied(each.file) for each in parsed if not (files[each.file].strip() or job.helm))
@@ -81,7 +82,8 @@ def _run(job: Job, files: Files) -> Manifests | str:
     return f"in its output, {built.findings[0].message}" if built.unreadable else Manifests(built.documents)
 
 
-def _documents(built: Manifests | str) -> tuple[Manifest, ...]:
+def _documents(job: Job, files: Files) -> tuple[Manifest, ...]:
+    built = _run(job, files)
     return () if isinstance(built, str) else built.documents
 
 
