@@ -47,3 +47,12 @@ def kubectl_get(rules: HubRules) -> str:
         for each in resources_of(rules)
     )
     return f"kubectl get {','.join(names)} -A -o json > {_SAVED} && reconciler plan --hub {_SAVED}"
+
+
+def how_to_list(kind: str) -> str:
+    """How to get an export which shows that the kind was listed, even if it has no objects."""
+    resource = next(resource for resource in RESOURCES if resource.kind == kind)
+    return (
+        "use `reconciler export`, which records what it listed, or add to the export the output of: "
+        f"kubectl get --raw /apis/{resource.group}/v1beta1/{resource.plural}"
+    )

@@ -1,6 +1,6 @@
 """A hub's objects without credentials: in content, in hashes over it, and in what messages and reports quote of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reconciler.api import names
 from reconciler.api.hub import Hub
-from reconciler.api.masked_values import with_revisions
+from reconciler.api.masked_values import masks_in, value_at, with_revisions, with_values
 from reconciler.api.meta import TRUE, Condition, FleetObject, Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import MASK, holds_mask, mask_object
@@ -18,6 +18,7 @@ from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.snapshots import Binding, PlacementChild, ResourceSnapshot
 
 Object = TypeVar("Object", bound=FleetObject)
+Content = ResourceSnapshot | Override | OverrideSnapshot
 # The bodies in git that have a credential's variable.
 Templates = Mapping[Key, Json]
 
@@ -73,17 +74,42 @@ def mask_statuses(hub: Hub) -> Hub:
     return masked
 
 
-def mask_variables(hub: Hub, templates: Templates) -> Hub:
-    """The hub with a mask wherever git has a variable such as `${DB_PASSWORD}`."""
-    if not templates:
+def mask_variables(hub: Hub, templates: Templates, earlier: Hub | None = None) -> Hub:
+    """The hub with a mask wherever git has a variable such as `${DB_PASSWORD}`.
+
+    The masks of an `earlier` export stay, since the hub keeps the value after git has dropped its variable.
+    """
+    before = {_version(found): found for found in _contents(earlier)} if earlier else {}
+    if not templates and all(before.get(_version(found), found).spec == found.spec for found in _contents(hub)):
         return hub
-    masked = _with_content(hub, lambda found: _mask_variables(found, templates))
+    masked = _with_content(hub, lambda found: _with_masks_of(before, _mask_variables(found, templates)))
     # The snapshots now tell which of a report's values to mask.
     return mask_statuses(masked)
 
 
+def _contents(hub: Hub) -> Iterator[Content]:
+    yield from (snapshot for family in hub.resource_snapshots.values() for snapshot in family)
+    yield from hub.overrides.values()
+    yield from hub.override_snapshots.values()
+
+
+def _version(found: FleetObject) -> Hashable:
+    return found.key, found.metadata.uid, found.metadata.generation
+
+
+def _with_masks_of(earlier: Mapping[Hashable, Content], found: Object) -> Object:
+    old = earlier.get(_version(found))
+    if old is None or old == found:
+        return found
+    body = to_wire(found)
+    masks = {
+        path: mask for path, mask in masks_in(to_wire(old)) if mask.count(MASK) > str(value_at(body, path)).count(MASK)
+    }
+    return msgspec.convert(with_values(body, masks), type(found)) if masks else found
+
+
 def _mask_variables(found: Object, templates: Templates) -> Object:
-    if not isinstance(found, ResourceSnapshot | Override | OverrideSnapshot):
+    if not isinstance(found, Content):
         return found
     body = to_wire(found)
     if isinstance(found, ResourceSnapshot):
@@ -126,7 +152,7 @@ def _with_content(hub: Hub, mask: Callable[[Any], Any]) -> Hub:
 
 def mask_content(found: Object, workloads: SnapshotContents = _NOTHING, in_doubt: bool = False) -> Object:
     """The object itself if it holds nothing to mask. `in_doubt` includes a patch's value whose target is unknown."""
-    if isinstance(found, ResourceSnapshot | Override | OverrideSnapshot):
+    if isinstance(found, Content):
         body = to_wire(found)
         masked = mask_object(body, workloads, in_doubt)
         return found if masked == body else msgspec.convert(masked, type(found))

@@ -25,8 +25,8 @@ def save_export(workspace: Workspace, folder: Path, hub: Hub, *, refresh: bool) 
 
     New measured values are written, since whoever commits the folder shares no trace.
     """
-    hub = mask_variables(mask_hub(hub), workspace.manifests.credential_templates)
     old = read_export_at(folder) if folder.exists() else Export(None)
+    hub = mask_variables(mask_hub(hub), workspace.manifests.credential_templates, old.hub)
     kept = old.hub if old.hub and not refresh and _is_of(old, hub) and not measures_differ(old.hub, hub) else None
     is_traced = False
     if workspace.records is not workspace.source:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.condition_types import AVAILABLE
 from reconciler.api.evictions import Budget
-from reconciler.api.export_command import RESOURCES
+from reconciler.api.export_command import how_to_list
 from reconciler.api.hub import Hub
 from reconciler.api.meta import FALSE, FleetObject, Key, Ref, status_of
 from reconciler.api.overrides import Override
@@ -40,11 +40,7 @@ def unseen_kind_findings(before: Plan | None, after: Plan) -> Iterator[Finding]:
     for doubt in _ChangeDoubts(before, after, after.export).doubts():
         groups.setdefault((doubt.kind, doubt.harm), []).append(doubt)
     for (kind, harm), doubts in groups.items():
-        resource = next(resource for resource in RESOURCES if resource.kind == kind)
-        hint = (
-            "use `reconciler export`, which records what it listed, or add to the export the output of: "
-            f"kubectl get --raw /apis/{resource.group}/v1beta1/{resource.plural}"
-        )
+        hint = how_to_list(kind)
         harm = harm.format(join_truncated(sorted({str(doubt.subject) for doubt in doubts}), 3))
         if proof := next((doubt.proof for doubt in doubts if doubt.proof), None):
             yield finding("export-incomplete", f"the export has no {kind}, though {proof}; {harm}", hint)

@@ -18,6 +18,7 @@ from reconciler.adapters.misplaced import refuse_misplaced
 from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
 from reconciler.adapters.status.layout import OVERVIEW, PROVENANCE
 from reconciler.analysis.status import Provenance, Transition
+from reconciler.api.export_command import how_to_list
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub, mask_variables
 from reconciler.model.codes import finding
@@ -74,10 +75,11 @@ def make_draft(
         new = last_seen
     if committed.needs_masking and (newest := new or committed.hub):
         new = mask_hub(newest)
-    new = new and mask_variables(new, workspace.manifests.credential_templates)
+    new = new and mask_variables(new, workspace.manifests.credential_templates, committed.hub)
     with options.progress("planning"):
         plan = planning.plan(_inputs(base, workspace, Export(new) if new else committed, unmasked))
     _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
+    _refuse_unlisted_runs(plan)
 
     with options.progress("working out the status"):
         hub_files = {f"{hub_folder}/{path}": data for path, data in stable_files(new).items()} if new else {}
@@ -169,6 +171,20 @@ def _refuse_false_deletions(base: Base, plan: Plan, has_manifests: bool) -> None
                 "the export has no object at all, though the status records some on the hub; nothing was recorded",
                 f"check that it is of the right cluster; if the hub was emptied, commit the deletion of {folder}/",
             )
+
+
+def _refuse_unlisted_runs(plan: Plan) -> None:
+    """kubectl prints the same for a kind that it was refused as for one without objects."""
+    if plan.export and plan.export.listed_kinds is None:
+        seen = {run.key.kind for run in plan.export.runs.values()} | set(plan.export.facts.empty_kinds)
+        for ref, recorded in plan.inputs.prior.runs.items():
+            run = plan.runs.get(ref)
+            if run and run.in_git and run.key.kind not in seen and recorded.uid and not recorded.finished:
+                raise CannotRun(
+                    f"the export has no {run.key.kind}, though git has {run.key} and the status has it unfinished "
+                    "on the hub (export-incomplete); nothing was recorded",
+                    how_to_list(run.key.kind),
+                )
 
 
 def _refuse_overwriting(base: Base, changes: Changes, committed: Export) -> None:

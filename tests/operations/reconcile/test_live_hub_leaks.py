@@ -3,7 +3,7 @@
 import random
 
 from reconciler.api.secrets import MASK
-from tests.cli.test_no_credential_leaks import credential, planted_fleet, repository
+from tests.cli.test_no_credential_leaks import credential, planted_fleet, repository, set_variables
 from tests.support import gitrepos
 from tests.support.apiserver import api_server  # noqa: F401
 from tests.support.cli import run
@@ -25,3 +25,16 @@ def test_what_reads_a_live_hub_stores_logs_and_sends_no_planted_credential(tmp_p
     assert server.texts
     assert MASK in texts[-1]
     assert not any(spelling in text for text in texts for spelling in spellings(it))
+
+
+def test_a_value_stays_masked_after_git_has_dropped_its_variable(tmp_path):
+    it = credential(random.Random(3))
+    fleet = planted_fleet(it)
+    repo, export = repository(tmp_path, fleet)
+    run("reconcile", "--repo", repo, "--hub", export)
+    recorded = gitrepos.head(repo, "HEAD:hub")
+    set_variables(fleet.git("Deployment", "web"), "", "anonymous")
+    gitrepos.commit(repo, {"manifests/all.yaml": fleet.text()})
+    assert run("reconcile", "--repo", repo, "--hub", export).exit_code == 0
+    assert it not in gitrepos.git(repo, "log", "--all", "--patch")
+    assert gitrepos.head(repo, "HEAD:hub") == recorded
