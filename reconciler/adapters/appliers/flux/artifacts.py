@@ -1,17 +1,21 @@
 """The files that source-controller hands on, if they are this repository's."""
 
 import posixpath
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
+from typing import Literal
 
-from reconciler.adapters.appliers.context import Context
+from reconciler.adapters.appliers.context import Applied, Context
 from reconciler.adapters.appliers.flux.spec import SOURCE_GROUP, Reference, Repository, spec_of, unknown_value
 from reconciler.adapters.files.ignoring import matcher
+from reconciler.adapters.files.outcomes import combined, skipped
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Entry
-from reconciler.adapters.files.tree_paths import folders_above
+from reconciler.adapters.files.tree_paths import SUFFIXES, folders_above
 from reconciler.api.meta import Key, dig
 from reconciler.model.findings import Finding, Position
+from reconciler.model.manifests import Manifests, Owner
 
 _BOOTSTRAP = Key(SOURCE_GROUP, "GitRepository", "flux-system", "flux-system")
 _ALWAYS_LEFT_OUT = {".gitignore", ".gitmodules", ".gitattributes"}
@@ -29,30 +33,60 @@ Rule = tuple[Callable[[str], bool], bool]
 class Elsewhere(Exception):
     """A source that is not in this commit."""
 
-    def __init__(self, why: str, hint: str, at: Position):
+    def __init__(self, why: str, hint: str, at: Position, files: Literal["same", "any", "others"] = "same"):
+        """`files` is what it may hold of this repository: the same paths, any paths, or most likely none."""
         super().__init__(why)
-        self.why, self.hint, self.at = why, hint, at
+        self.why, self.hint, self.at, self.files = why, hint, at, files
+
+    def applied(self, owner: Owner, context: Context, path: str | None) -> Applied:
+        applied = context.elsewhere(owner, self.why, self.hint, self.at, "" if self.files == "any" else path)
+        # Every repository has a top folder, so that path is no sign that another repository is this one.
+        is_top = self.files == "others" and applied.maybe == ("",)
+        return applied._replace(maybe=(self.at.file,)) if is_top else applied
 
 
 def source_key(reference: Reference, namespace: str) -> Key:
     return Key(SOURCE_GROUP, reference.kind, reference.namespace or namespace, reference.name)
 
 
-class Artifact:
-    """The tree without what a GitRepository leaves out. Raises Elsewhere for any other source."""
+class Artifact(ABC):
+    """A source's files, as a Tree."""
+
+    key: Key
+    findings: tuple[Finding, ...] = ()
+    is_suspended = False
+
+    @abstractmethod
+    def entries(self, folder: str = "") -> list[Entry]: ...
+
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
+        return map(self.read, paths)
+
+    @abstractmethod
+    def open(self, path: str, at: Position) -> str:
+        """The folder that a Flux object names, as a path of this tree. Its files are that object's business."""
+
+    @abstractmethod
+    def in_repository(self, built: Manifests, folder: str, at: Position) -> Manifests:
+        """What was built from a folder, with the repository's paths."""
+
+
+class GitArtifact(Artifact):
+    """The tree without what a GitRepository leaves out. Raises Elsewhere if it is not this repository's branch."""
 
     def __init__(self, key: Key, context: Context, at: Position):
         self._context, self.key = context, key
         self._rules_in = cache(self._read_rules)
-        self.findings: tuple[Finding, ...] = ()
         manifest = context.find(key)
-        if key.kind != "GitRepository":
-            raise Elsewhere(f"its source is {key}", "review it where it is built", at)
         if manifest:
-            self.spec = spec_of(manifest, Repository)
-            self._check(self.spec.url, self.spec.ref, manifest.at("spec", "url"), manifest.at("spec", "ref"))
+            self._spec = spec_of(manifest, Repository)
+            self.is_suspended = self._spec.suspend
+            self._check(self._spec.url, self._spec.ref, manifest.at("spec", "url"), manifest.at("spec", "ref"))
             return
-        self.spec = Repository("")
+        self._spec = Repository("")
         for instance in context.find_all("fluxcd.controlplane.io", "FluxInstance"):
             sync, namespace = dig(instance.body, "spec", "sync"), dig(instance.body, "metadata", "namespace")
             if (namespace, dig(sync, "name") or namespace) == (key.namespace, key.name) and dig(sync, "url"):
@@ -60,7 +94,7 @@ class Artifact:
                 self._check(str(sync["url"]), {"name": str(sync.get("ref") or "")}, at, at)
                 return
         if key != _BOOTSTRAP:
-            raise Elsewhere(f"{key} is not among the manifests", "add it, or correct the name", at)
+            raise Elsewhere(f"{key} is not among the manifests", "add it, or correct the name", at, "others")
         message = f"{key} is not among the manifests, and is taken to be this repository"
         self.findings = (unknown_value(message, "add it to git", None),)
 
@@ -73,40 +107,45 @@ class Artifact:
             return
         if not self._context.is_this_repository(url):
             hint = "if it is this one, add its URL to `repositories` in reconciler.yaml; else review it there"
-            raise Elsewhere(f"{self.key} is another repository", hint, url_at)
+            raise Elsewhere(f"{self.key} is another repository", hint, url_at, "others")
         hint = f"if changes are merged into it, set `branch: {branch}` in reconciler.yaml"
         why = f"{self.key} follows the {'branch' if is_branch else 'revision'} {branch}"
         raise Elsewhere(why, hint if is_branch else "review that revision, or follow the branch", ref_at)
 
-    def included_in(self, paths: Iterable[str]) -> str | None:
-        """The name of another repository whose files are copied to, above or below one of the paths."""
-        for include in self.spec.include:
-            folder = self._context.in_tree(include.to_path or include.repository.name)
-            ends = [(f"{path}/".lstrip("/"), f"{folder}/".lstrip("/")) for path in paths]
-            if folder is not None and any(a.startswith(b) or b.startswith(a) for a, b in ends):
-                return include.repository.name
-        return None
+    def open(self, path: str, at: Position) -> str:
+        if (folder := self._context.in_tree(path)) is None:
+            raise Elsewhere(f"{path} lies outside the folder that is read", "give --repo the top of the repository", at)
+        self._context.claim(folder)
+        return folder
+
+    def in_repository(self, built: Manifests, folder: str, at: Position) -> Manifests:
+        tree = self._context.tree
+        for include in self._spec.include:
+            target = self._context.in_tree(include.to_path or include.repository.name)
+            is_used = target is not None and any(target in (path, *folders_above(path)) for path in tree.listed)
+            if is_used or (target is not None and folder in (target, *folders_above(target))):
+                why = f"{self.key} includes files of the repository {include.repository.name}"
+                raise Elsewhere(why, "review them there", at)
+        files = (entry.path for entry in tree.entries(folder) if entry.path.endswith(SUFFIXES))
+        return combined([built, *(skipped(f, f"is left out by {self.key}") for f in files if self._leaves_out(f))])
 
     def entries(self, folder: str = "") -> list[Entry]:
-        return [entry for entry in self._context.tree.entries(folder) if not self.leaves_out(entry.path)]
+        return [entry for entry in self._context.tree.entries(folder) if not self._leaves_out(entry.path)]
 
     def read(self, path: str) -> bytes:
-        if self.leaves_out(path):
+        if self._leaves_out(path):
             raise FileNotFoundError(path)
         return self._context.tree.read(path)
 
-    def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
-        return map(self.read, paths)
-
-    def leaves_out(self, path: str) -> bool:
+    def _leaves_out(self, path: str) -> bool:
         """The last pattern that matches the path or a folder above it decides, unlike in git."""
         above = folders_above(path)
-        if self.spec.sparse_checkout and {*above, path}.isdisjoint(
-            map(self._context.in_tree, self.spec.sparse_checkout)
+        if self._spec.sparse_checkout and {*above, path}.isdisjoint(
+            map(self._context.in_tree, self._spec.sparse_checkout)
         ):
             return True
         rules = [(folder, rule) for folder in above for rule in self._rules_in(folder)]
-        rules += (("", rule) for rule in _rules(self.spec.ignore))
+        rules += (("", rule) for rule in _rules(self._spec.ignore))
         for folder, (matches, leaves_out) in reversed(rules):
             if matches(path[len(folder) :].lstrip("/")):
                 return leaves_out

@@ -10,7 +10,8 @@ import msgspec
 from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.flux import plain
 from reconciler.adapters.appliers.flux.artifacts import Artifact
-from reconciler.adapters.appliers.flux.spec import Edits, Failure, Kustomization
+from reconciler.adapters.appliers.flux.spec import Edits, Kustomization
+from reconciler.adapters.appliers.specs import failed
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, folders_above
 from reconciler.api.meta import Json
@@ -95,7 +96,7 @@ def build(manifest: Manifest, spec: Kustomization, folder: str, artifact: Artifa
             overlay.append("components", component, index)
     if (files := plain.listed_files(artifact, folder, overlay.kustomization)) is not None:
         return plain.read_files(artifact, files)
-    raise Failure("this source needs a build", "pipe `flux build` to `--manifests -`", manifest.at("spec", "path"))
+    raise failed("this source needs a build", "pipe `flux build` to `--manifests -`", manifest.at("spec", "path"))
 
 
 def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context) -> Iterator[str]:
@@ -103,9 +104,7 @@ def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context)
     entries, ignores = artifact.entries(folder), matcher(context.config.ignore)
     if not entries or entries[0].path == folder:
         hint = "correct the path; to empty a folder, leave a file such as .gitkeep in it"
-        raise Failure(
-            f"Flux finds no folder {folder or '.'}, so {context.key} fails", hint, manifest.at("spec", "path")
-        )
+        raise failed(f"Flux finds no folder {folder or '.'}, so {context.key} fails", hint, manifest.at("spec", "path"))
     bases = {posixpath.dirname(e.path) for e in entries if posixpath.basename(e.path) in KUSTOMIZATION_NAMES}
     found = set()
     for entry in entries:
@@ -118,5 +117,5 @@ def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context)
             continue
         elif entry.path.endswith((".yaml", ".yml")) or "submodule" in entry.problem:
             message = f"this cannot be read: {entry.problem or 'it is too large'}"
-            raise Failure(message, "commit the files themselves, or list it under `ignore`", Position(entry.path))
+            raise failed(message, "commit the files themselves, or list it under `ignore`", Position(entry.path))
     return (path[len(folder) :].lstrip("/") for path in sorted(found, key=lambda path: path.split("/")))

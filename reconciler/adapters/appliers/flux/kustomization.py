@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reconciler.adapters.appliers.context import Applied, Context
-from reconciler.adapters.appliers.flux.artifacts import Artifact, Elsewhere, source_key
+from reconciler.adapters.appliers.flux.artifacts import Elsewhere, source_key
+from reconciler.adapters.appliers.flux.copies import artifact_of
 from reconciler.adapters.appliers.flux.generator import build
 from reconciler.adapters.appliers.flux.marks import is_marked, with_common_metadata
-from reconciler.adapters.appliers.flux.spec import Failure, Kustomization, spec_of
+from reconciler.adapters.appliers.flux.spec import Kustomization, spec_of
 from reconciler.adapters.appliers.flux.variables import Variables
-from reconciler.adapters.files.outcomes import combined, skipped
-from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.adapters.appliers.specs import NotBuilt, failed
 from reconciler.api.meta import dig
 from reconciler.model.manifests import Manifest, Manifests, Owner, is_unknown
 
@@ -30,26 +30,23 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         owner = replace(owner, prunes=spec.prune, cascades=cascades and not spec.suspend, replaces=spec.force)
         return _apply(manifest, spec, owner, context)
     except Elsewhere as source:
-        return context.elsewhere(owner, source.why, source.hint, source.at, spec.path)
-    except Failure as failure:
+        return source.applied(owner, context, spec.path)
+    except NotBuilt as failure:
         return Applied(owner, failure.manifests)
 
 
 def _apply(manifest: Manifest, spec: Kustomization, owner: Owner, context: Context) -> Applied:
     at = manifest.at("spec", "path")
     key = source_key(spec.source_ref, context.key.namespace)
-    artifact = Artifact(key, context, manifest.at("spec", "sourceRef"))
-    if (folder := context.in_tree(spec.path)) is None:
-        raise Elsewhere("its path lies outside the folder that is read", "give --repo the top of the repository", at)
+    artifact = artifact_of(key, context, manifest.at("spec", "sourceRef"))
     if manifest.has_unknowns and is_unknown(spec.path):
-        raise Elsewhere("its path has a variable whose value is not in git", "write the path", at)
-    context.claim(folder)
+        raise Elsewhere("its path has a variable whose value is not in git", "write the path", at, "any")
+    folder = artifact.open(spec.path, at)
     try:
         built = build(manifest, spec, folder, artifact, context)
-    except Failure as failure:
+    except NotBuilt as failure:
         built = failure.manifests
-    if included := artifact.included_in(context.tree.listed - {""} | {folder}):
-        raise Elsewhere(f"{key} includes files of the repository {included}", "review them there", at)
+    built = artifact.in_repository(built, folder, at)
     if built.unreadable:
         return Applied(owner, replace(built, documents=()))
     documents = [_decrypted(document, spec) for document in built.documents]
@@ -61,10 +58,8 @@ def _apply(manifest: Manifest, spec: Kustomization, owner: Owner, context: Conte
     documents = [
         _owned(with_common_metadata(document, spec.common_metadata, manifest), owner) for document in documents
     ]
-    files = (entry.path for entry in context.tree.entries(folder) if entry.path.endswith(SUFFIXES))
-    left_out = [skipped(file, f"is left out by {key}") for file in files if artifact.leaves_out(file)]
-    whole = combined([Manifests(findings=findings, skipped=built.skipped), *left_out])
-    if spec.suspend or artifact.spec.suspend:
+    whole = Manifests(findings=findings, skipped=built.skipped)
+    if spec.suspend or artifact.is_suspended:
         reason = f"{context.key if spec.suspend else key} is suspended"
         return Applied(replace(owner, is_active=False), whole, context.withhold(documents, reason))
     reasons = [_why_withheld(document) for document in documents]
@@ -92,7 +87,7 @@ def _decrypted(manifest: Manifest, spec: Kustomization) -> Manifest:
     if spec.decryption is None:
         if body["kind"] == "Secret" and "sops" in body:
             message = "this Secret is encrypted, and its Kustomization does not decrypt"
-            raise Failure(message, "set spec.decryption in the Kustomization", manifest.at("sops"))
+            raise failed(message, "set spec.decryption in the Kustomization", manifest.at("sops"))
         return manifest
     if dig(body, "sops", "mac"):
         return replace(

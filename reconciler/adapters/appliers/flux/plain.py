@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from reconciler.adapters.appliers.flux.spec import Failure
+from reconciler.adapters.appliers.specs import failed
 from reconciler.adapters.files.documents import Document, parse_file
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.outcomes import combined
@@ -40,9 +40,9 @@ def parse_kustomization(data: bytes, file: str) -> Document:
     parsed = parse_file(data, file)
     document = parsed.documents[0] if parsed.documents else Document({}, file, "")
     if parsed.faults:
-        raise Failure(parsed.faults[0].message, parsed.faults[0].hint, parsed.faults[0].at or Position(file))
+        raise failed(parsed.faults[0].message, parsed.faults[0].hint, parsed.faults[0].at or Position(file))
     if not isinstance(document.value, dict):
-        raise Failure("the kustomization is no mapping", "list the manifests under `resources:`", Position(file, 1))
+        raise failed("the kustomization is no mapping", "list the manifests under `resources:`", Position(file, 1))
     return document
 
 
@@ -80,10 +80,10 @@ def read_files(tree: Tree, files: Iterable[str]) -> Manifests:
         body = manifest.body
         name, namespace = dig(body, "metadata", "name"), dig(body, "metadata", "namespace") or "default"
         if not name:
-            raise Failure("kustomize needs every object to have a name", "set metadata.name", manifest.at("metadata"))
+            raise failed("kustomize needs every object to have a name", "set metadata.name", manifest.at("metadata"))
         if (identity := repr((body["apiVersion"], body["kind"], namespace, name))) in seen:
             message = f"kustomize refuses {body['kind']} {name} a second time; it is also in {seen[identity].file}"
-            raise Failure(message, "keep one definition", manifest.at("metadata", "name"))
+            raise failed(message, "keep one definition", manifest.at("metadata", "name"))
         seen[identity] = manifest
     local = ("metadata", "annotations", "config.kubernetes.io/local-config")
     return replace(
@@ -93,11 +93,11 @@ def read_files(tree: Tree, files: Iterable[str]) -> Manifests:
 
 @lru_cache(maxsize=1 << 14)
 def read_file(data: bytes, file: str) -> Manifests:
-    """A file's objects as kustomize reads them. Raises Failure for YAML that holds something else."""
+    """A file's objects as kustomize reads them. Raises NotBuilt for YAML that holds something else."""
     manifests = read_objects(data, file, expected=True)
     if manifests.skipped and (stray := [each for each in parse_file(data, file).documents if each.value]):
         hint = "move it out of the folder, add it to .sourceignore, or list the manifests in a kustomization.yaml"
-        raise Failure("this is no Kubernetes object, so Flux's build fails", hint, stray[0].locate(()).at)
+        raise failed("this is no Kubernetes object, so Flux's build fails", hint, stray[0].locate(()).at)
     lines = data.split(b"\n") if _RETYPED.search(data + b"\n") else None
     return replace(manifests, documents=tuple(_as_kustomize_reads(each, lines) for each in manifests.documents))
 

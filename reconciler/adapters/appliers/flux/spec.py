@@ -1,28 +1,15 @@
 """The fields of Flux's objects that decide what is applied. The others are left unread."""
 
-import re
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from reconciler.adapters.files.outcomes import unreadable
+from reconciler.adapters.appliers.specs import below, decode
 from reconciler.model.codes import finding
-from reconciler.model.findings import FieldPath, Finding, Position, Severity
-from reconciler.model.manifests import Manifest, Manifests
+from reconciler.model.findings import Finding, Position, Severity
+from reconciler.model.manifests import Manifest
 
 SOURCE_GROUP = "source.toolkit.fluxcd.io"
-
-
-class Failure(Exception):
-    """Flux would stop here, and apply nothing of the source."""
-
-    def __init__(self, message: str, hint: str, at: Position):
-        super().__init__(message)
-        self.hint, self.at = hint, at
-
-    @property
-    def manifests(self) -> Manifests:
-        return unreadable("source-failed", str(self), self.hint, self.at)
 
 
 def unknown_value(message: str, hint: str, at: Position | None) -> Finding:
@@ -42,6 +29,7 @@ class Reference(_Fields, frozen=True):
     values_key: str = "values.yaml"
     target_path: str = ""
     literal: bool = False
+    alias: str = ""
 
 
 class CommonMetadata(_Fields, frozen=True):
@@ -109,6 +97,23 @@ class Repository(_Fields, frozen=True):
     suspend: bool = False
 
 
+class Copy(_Fields, frozen=True):
+    from_: str = msgspec.field(name="from")
+    to: str
+    exclude: tuple[str, ...] = ()
+    strategy: str = ""
+
+
+class OutputArtifact(_Fields, frozen=True):
+    name: str
+    copy: tuple[Copy, ...]
+
+
+class ArtifactGenerator(_Fields, frozen=True):
+    sources: tuple[Reference, ...]
+    artifacts: tuple[OutputArtifact, ...]
+
+
 class Chart(_Fields, frozen=True):
     chart: str
     source_ref: Reference
@@ -154,22 +159,5 @@ Spec = TypeVar("Spec", bound=_Fields)
 
 
 def spec_of(manifest: Manifest, type_: type[Spec]) -> Spec:
-    """Raises Failure if the API server would refuse these fields."""
-    try:
-        return msgspec.convert(_without_nulls(manifest.body.get("spec")), type_)
-    except msgspec.ValidationError as error:
-        cause, _, where = str(error).partition(" - at `$")
-        steps = re.findall(r"\.(\w+)|\[(\d+)\]", where)
-        path: FieldPath = ("spec", *(name or int(index) for name, index in steps))
-        message = f"this {manifest.body['kind']} is malformed at spec{where.rstrip('`')}: {cause}"
-        raise Failure(message, "correct the field; quote a value that is meant as text", manifest.at(*path)) from None
-
-
-def _without_nulls(value: Any) -> Any:
-    """The API server drops them, except among a chart's values, where they remove a default."""
-    if isinstance(value, list):
-        return list(map(_without_nulls, value))
-    if not isinstance(value, dict):
-        return value
-    kept = ("values", "patchesStrategicMerge", "patchesJson6902")
-    return {name: item if name in kept else _without_nulls(item) for name, item in value.items() if item is not None}
+    """Raises NotBuilt if the API server would refuse these fields."""
+    return decode(manifest.body.get("spec"), type_, below(manifest.locate, "spec"))

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.flux.envsubst import BadSubstitution, substitute
 from reconciler.adapters.appliers.flux.marks import is_marked
-from reconciler.adapters.appliers.flux.spec import Failure, PostBuild, unknown_value
+from reconciler.adapters.appliers.flux.spec import PostBuild, unknown_value
+from reconciler.adapters.appliers.specs import NotBuilt, failed
 from reconciler.adapters.files.objects import read_objects
 from reconciler.api.meta import Key, dig
 from reconciler.api.yaml.writer import dump_yaml
@@ -53,7 +54,7 @@ class Variables:
         for name, variable in self._variables.items():
             if not _NAME.fullmatch(name):
                 hint = "use letters, digits and underscores"
-                raise Failure(f"Flux refuses the variable name {name}", hint, variable.manifest.at(*variable.path))
+                raise failed(f"Flux refuses the variable name {name}", hint, variable.manifest.at(*variable.path))
         self._is_on = bool(self._variables) or self._has_others or post_build.substitute_strategy == "Always"
 
     def fill(self, manifest: Manifest) -> Manifest:
@@ -84,7 +85,7 @@ class Variables:
         filled = read_objects(text.encode(), manifest.file, expected=True)
         if filled.unreadable or len(filled.documents) != 1:
             message = f"with the variables of {self._owner} filled in, this object is not valid YAML"
-            raise Failure(message, "check the values for `: `, ` #` and quotes", manifest.at(*uses[0][0]))
+            raise failed(message, "check the values for `: `, ` #` and quotes", manifest.at(*uses[0][0]))
         what = f"{manifest.body['kind']} {dig(manifest.body, 'metadata', 'name')}"
         if unknown:
             message = f"{what} uses {join_truncated(sorted(unknown))}, which {self._owner} has from a Secret or the hub"
@@ -106,14 +107,14 @@ class Variables:
         variable = self._variables.get(alone[1]) if alone else None
         return Spot(variable.manifest.at(*variable.path) if variable and variable.value else written.at(*path))
 
-    def _failure(self, manifest: Manifest, uses: list[tuple[FieldPath, str]], rest: str) -> Failure:
+    def _failure(self, manifest: Manifest, uses: list[tuple[FieldPath, str]], rest: str) -> NotBuilt:
         start = re.split(r"""[\s'"\\]""", rest)[0]
         at = manifest.at(*next((path for path, text in uses if start in text), ()))
         if member := _MEMBER_VARIABLE.match(rest):
             message = f"Flux takes KubeFleet's {member[0]} for a variable of {self._owner}, and fails on it"
-            return Failure(message, f"write ${member[0]}", at)
+            return failed(message, f"write ${member[0]}", at)
         hint = "correct it, write $${ to keep the text, or annotate it kustomize.toolkit.fluxcd.io/substitute: disabled"
-        return Failure(f"Flux cannot parse a variable here, so {self._owner} fails", hint, at)
+        return failed(f"Flux cannot parse a variable here, so {self._owner} fails", hint, at)
 
 
 def _held_by(holder: Manifest) -> Iterator[tuple[str, _Variable]]:
