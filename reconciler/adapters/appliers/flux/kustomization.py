@@ -7,12 +7,14 @@ from reconciler.adapters.appliers.context import Applied, Context
 from reconciler.adapters.appliers.flux.artifacts import Elsewhere, source_key
 from reconciler.adapters.appliers.flux.copies import artifact_of
 from reconciler.adapters.appliers.flux.generator import build
-from reconciler.adapters.appliers.flux.marks import is_marked, with_common_metadata
+from reconciler.adapters.appliers.flux.marks import marks_of, with_common_metadata
 from reconciler.adapters.appliers.flux.spec import Kustomization, spec_of
 from reconciler.adapters.appliers.flux.variables import Variables
 from reconciler.adapters.appliers.specs import NotBuilt, failed
 from reconciler.api.meta import dig
 from reconciler.model.manifests import Manifest, Manifests, Owner, is_unknown
+
+_LEFT_ALONE = {"reconcile=disabled", "ssa=ignore"}
 
 
 def folders(manifest: Manifest) -> Iterator[str]:
@@ -69,7 +71,7 @@ def _apply(manifest: Manifest, spec: Kustomization, owner: Owner, context: Conte
 
 
 def _why_withheld(manifest: Manifest) -> str:
-    if _is_left_alone(manifest):
+    if marks_of(manifest) & _LEFT_ALONE:
         return "it is marked for Flux to leave it alone"
     identity = (dig(manifest.body, "metadata", field) for field in ("name", "namespace"))
     if manifest.has_unknowns and (
@@ -82,7 +84,7 @@ def _why_withheld(manifest: Manifest) -> str:
 def _decrypted(manifest: Manifest, spec: Kustomization) -> Manifest:
     """The object without what SOPS has added. Its values stay as they are written."""
     body = manifest.body
-    if is_marked(manifest, "decrypt", "disabled"):
+    if "decrypt=disabled" in marks_of(manifest):
         return manifest
     if spec.decryption is None:
         if body["kind"] == "Secret" and "sops" in body:
@@ -100,15 +102,10 @@ def _decrypted(manifest: Manifest, spec: Kustomization) -> Manifest:
     return manifest
 
 
-def _is_left_alone(manifest: Manifest) -> bool:
-    return is_marked(manifest, "reconcile", "disabled") or is_marked(manifest, "ssa", "ignore")
-
-
 def _owned(manifest: Manifest, owner: Owner) -> Manifest:
-    if is_marked(manifest, "prune", "disabled") or _is_left_alone(manifest):
-        owner = replace(owner, prunes=False, cascades=False, exempt=True)
-    if is_marked(manifest, "force", "enabled"):
-        owner = replace(owner, replaces=True)
-    if is_marked(manifest, "ssa", "ifnotpresent"):
-        owner = replace(owner, creates_only=True)
+    if marks := marks_of(manifest):
+        if "prune=disabled" in marks or marks & _LEFT_ALONE:
+            owner = replace(owner, prunes=False, cascades=False, exempt=True)
+        replaces = owner.replaces or "force=enabled" in marks
+        owner = replace(owner, replaces=replaces, creates_only="ssa=ifnotpresent" in marks)
     return replace(manifest, owner=owner)

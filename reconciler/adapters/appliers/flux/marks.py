@@ -7,13 +7,20 @@ from reconciler.api.meta import dig
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest, Spot
 
+_PREFIX = "kustomize.toolkit.fluxcd.io/"
 _FIELDS = ("labels", "annotations")
 
 
-def is_marked(manifest: Manifest, name: str, value: str, *, any_case: bool = True) -> bool:
-    """Whether a label or an annotation tells kustomize-controller so."""
-    found = (dig(manifest.body, "metadata", field, f"kustomize.toolkit.fluxcd.io/{name}") for field in _FIELDS)
-    return any(isinstance(text, str) and (text.lower() if any_case else text) == value for text in found)
+def marks_of(manifest: Manifest) -> set[str]:
+    """What its labels and annotations tell kustomize-controller, such as `prune=disabled`."""
+    metadata, marks = manifest.body.get("metadata"), set[str]()
+    if not isinstance(metadata, dict):
+        return marks
+    for field in _FIELDS:
+        if isinstance(values := metadata.get(field), dict):
+            found = (name for name in values if name.startswith(_PREFIX))
+            marks.update(f"{name.removeprefix(_PREFIX)}={str(values[name]).lower()}" for name in found)
+    return marks
 
 
 def with_common_metadata(manifest: Manifest, common: CommonMetadata, owner: Manifest) -> Manifest:

@@ -59,15 +59,15 @@ def listed_files(tree: Tree, folder: str, kustomization: Json, trail: tuple[str,
         path = posixpath.normpath(posixpath.join(folder, str(resource)))
         if path.startswith(("/", "..")):
             return None
-        if base := kustomization_in(tree, path):
+        if is_readable(tree, path):
+            files.append(path)
+        elif base := kustomization_in(tree, path):
             # kustomize refuses a base that holds a kustomization which leads to it.
             is_circular = any(f"{above}/".startswith(f"{path}/") for above in (*trail, folder))
             inner = parse_kustomization(tree.read(base), base).value
             if is_circular or (more := listed_files(tree, path, inner, (*trail, folder))) is None:
                 return None
             files += more
-        elif is_readable(tree, path):
-            files.append(path)
         else:
             return None
     return files

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.flux.envsubst import BadSubstitution, substitute
-from reconciler.adapters.appliers.flux.marks import is_marked
+from reconciler.adapters.appliers.flux.marks import marks_of
 from reconciler.adapters.appliers.flux.spec import PostBuild, unknown_value
 from reconciler.adapters.appliers.specs import NotBuilt, failed
 from reconciler.adapters.files.objects import read_objects
@@ -60,7 +60,7 @@ class Variables:
     def fill(self, manifest: Manifest) -> Manifest:
         """Flux substitutes in the object's YAML text, so a variable alone can give a number, a list or nothing."""
         uses = [(path, text) for path, text in _texts(manifest.body, ()) if "$" in text] if self._is_on else []
-        if not uses or is_marked(manifest, "substitute", "disabled", any_case=False):
+        if not uses or "substitute=disabled" in marks_of(manifest):
             return manifest
         unknown: set[str] = set()
         unset: set[str] = set()
