@@ -20,6 +20,7 @@ from benchmark.history import build_history
 from reconciler.model.shipped_files import EXAMPLES
 
 _RECONCILER = (sys.executable, "-m", "reconciler")
+_URL = "https://git.example/fleet.git"
 _SPREAD = """\
 apiVersion: placement.kubernetes-fleet.io/v1beta1
 kind: ClusterResourcePlacement
@@ -76,6 +77,8 @@ class Bench:
 
         yield from self._committed(large, export, load.seconds)
 
+        yield from self.flux_rows()
+
         imports = self.cost(sys.executable, "-c", "import click, git, jsonschema, jinja2, yaml", repeats=10)
         example = self.cost(*_RECONCILER, "plan", "--repo", EXAMPLES / "repo", repeats=10)
         yield Row("plan on the example: imports", example.seconds, imports.seconds, "s", 2)
@@ -105,6 +108,26 @@ class Bench:
         placement.write_text(placement.read_text().replace("cell: cell00", "cell: cell01"))
         _commit(repo)
         yield Row("plan --base, one placement: L", self.cost(*plan, "--base", "main").seconds, load, "s", 1 / 3)
+
+    def flux_rows(self) -> Iterator[Row]:
+        """The yardstick builds every Kustomization on both sides, as a diff of rendered manifests does."""
+        for name, needs_kustomize in (("plain", False), ("built", True)):
+            repo, export = self._fleet(name, self.scale / 5, ".json")
+            fleet.lay_out_for_flux(repo, _URL, needs_kustomize=needs_kustomize)
+            (repo / "reconciler.yaml").write_text(
+                f"staleAfter: 0s\npaths: {{manifests: clusters/hub}}\nrepositories: [{_URL}]\n"
+            )
+            _git(repo, "init", "--initial-branch=main")
+            _commit(repo)
+            self.cost(*_RECONCILER, "reconcile", "--repo", repo, "--hub", export, repeats=1)
+            _git(repo, "clone", ".", str(clone := self.folder / f"{name}-clone"))
+            _git(clone, "checkout", "-b", "edit")
+            workloads = clone / "apps/calm001/workloads.yaml"
+            workloads.write_text(workloads.read_text().replace("web:1.0", "web:2.0"))
+            _commit(clone)
+            review = self.cost(*_RECONCILER, "plan", "--repo", clone, "--base", "main")
+            builds = sum(_once(("kustomize", "build", app)).seconds for app in (clone / "apps").iterdir())
+            yield Row(f"plan --base, one image under Flux, {name}: all builds", review.seconds, 2 * builds, "s", 1 / 5)
 
     def _added_by_spread(self, repo: Path, plan: tuple[str | Path, ...]) -> float:
         """The two take turns, since a slow spell of the machine outweighs so small a difference."""

@@ -65,3 +65,28 @@ def _printed(item: Any, suffix: str) -> str:
     if suffix == ".json":
         return textwrap.indent(json.dumps(item, indent=4), " " * 8)
     return yaml.dump([item], Dumper=yaml.CSafeDumper)
+
+
+def lay_out_for_flux(repo: Path, url: str, *, needs_kustomize: bool) -> None:
+    """Moves each folder of the manifests to `apps`, with a Kustomization in `clusters/hub`, as Flux's guide advises."""
+
+    def flux(group: str, kind: str, name: str, **spec: object) -> dict[str, object]:
+        metadata = {"name": name, "namespace": "flux-system"}
+        return {"apiVersion": f"{group}.toolkit.fluxcd.io/v1", "kind": kind, "metadata": metadata, "spec": spec}
+
+    def sync(name: str, path: str) -> dict[str, object]:
+        source = {"kind": "GitRepository", "name": "flux-system"}
+        return flux("kustomize", "Kustomization", name, interval="5m", prune=True, path=path, sourceRef=source)
+
+    (entry := repo / "clusters/hub/flux-system").mkdir(parents=True)
+    source = flux("source", "GitRepository", "flux-system", interval="1m", url=url, ref={"branch": "main"})
+    (entry / "gotk-sync.yaml").write_text(yaml.safe_dump_all([source, sync("flux-system", "./clusters/hub")]))
+    for path in sorted((repo / "manifests").rename(repo / "apps").iterdir()):
+        if path.is_file():
+            path.rename(entry.parent / path.name)
+            continue
+        # This field changes no object, and takes a real build.
+        extra = {"sortOptions": {"order": "fifo"}} if needs_kustomize else {}
+        listing = {"resources": sorted(file.name for file in path.iterdir()), **extra}
+        (path / "kustomization.yaml").write_text(yaml.safe_dump(listing))
+        (entry.parent / f"{path.name}.yaml").write_text(yaml.safe_dump(sync(path.name, f"./apps/{path.name}")))

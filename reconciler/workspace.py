@@ -23,6 +23,7 @@ from reconciler.adapters.status import read_prior_state, read_provenance
 from reconciler.analysis.recall import Recall
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_variables
+from reconciler.api.meta import Key
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
 from reconciler.model.history import History
 from reconciler.model.inputs import Inputs
@@ -52,6 +53,8 @@ class Workspace:
     remotes: Remotes
     # In a replay, the repositories that the pass took for this one.
     followed: tuple[str, ...] | None = None
+    # In a review, the sources for which a builder is run. None for all.
+    wanted: frozenset[Key] | None = None
 
     @classmethod
     def open(
@@ -92,7 +95,7 @@ class Workspace:
             # In a repository without a manifests folder it would be read as manifests too.
             pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", export.relative_to(root).as_posix())
             config = msgspec.structs.replace(config, ignore=(*config.ignore, f"/{pattern}"))
-        return load_manifests(self.source, config, self.followed, self.remotes)
+        return load_manifests(self.source, config, self.followed, self.remotes, self.wanted)
 
     @cached_property
     def export(self) -> Export:

@@ -120,6 +120,12 @@ class Source:
     objects: Mapping[Key, Json | None] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     withheld: tuple[Withheld, ...] = ()
+    # What the applier installs it as. When that changes, the applier deletes all of it first.
+    instance: str = ""
+    # Set if an edit of its files is installed only along with a new version.
+    chart_version: str | None = None
+    # If it is not built, the words in its files.
+    words: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -137,6 +143,10 @@ class Manifests:
     @cached_property
     def by_owner(self) -> dict[Key, Source]:
         return {source.owner.key: source for source in self.sources if source.owner}
+
+    @property
+    def unbuilt(self) -> set[Key]:
+        return {key for key, source in self.by_owner.items() if source.state is SourceState.NOT_BUILT}
 
     @property
     def incomplete(self) -> frozenset[Key | None]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from threading import RLock
 from typing import NamedTuple
 
+from reconciler.adapters.appliers import may_hold_appliers
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.objects import read_objects
@@ -26,6 +27,14 @@ class Applied(NamedTuple):
     # Folders that it may read, if it is elsewhere.
     maybe: tuple[str, ...] = ()
     is_elsewhere: bool = False
+    is_put_off: bool = False
+    # As in a Source.
+    instance: str = ""
+    chart_version: str | None = None
+
+
+class PutOff(Exception):
+    """A build that a review may not need."""
 
 
 class SharedTree:
@@ -95,7 +104,11 @@ class Context:
         remotes: Remotes,
         this: ThisRepository,
         known: Mapping[Key, Manifest],
+        *,
+        is_wanted: bool,
     ):
+        # False while a review has found no reason to run a builder for this source.
+        self.is_wanted = is_wanted
         self.key, self.tree, self.config, self.remotes = key, WatchedTree(tree), config, remotes
         self._this, self._known = this, known
         self.in_tree = this.in_tree
@@ -135,6 +148,11 @@ class Context:
             owner, Manifests(findings=(found,)), maybe=() if folder is None else (folder,), is_elsewhere=True
         )
 
+    def put_off(self, contents: Iterable[bytes]) -> None:
+        """Raises PutOff, unless the files of the build may hold applier objects."""
+        if not may_hold_appliers(contents):
+            raise PutOff
+
     def withhold(self, manifests: Iterable[Manifest], reason: str) -> tuple[Withheld, ...]:
         """The objects as ones that are not applied. They should have their owner."""
         keyed = by_key(tuple(manifests), self.config.default_namespace)
@@ -143,4 +161,5 @@ class Context:
     def is_current(self, known: Mapping[Key, Manifest]) -> bool:
         """Whether all that was looked up would be the same among these objects."""
         new = (key for key in known if key[:2] in self.searched and key not in self.found)
-        return all(known.get(key) == found for key, found in self.found.items()) and not (self.searched and any(new))
+        bodies = ([each and each.body for each in (found, known.get(key))] for key, found in self.found.items())
+        return all(was == now for was, now in bodies) and not (self.searched and any(new))

@@ -7,13 +7,14 @@ variables. So the walk is repeated until nothing changes, and reads again only t
 import importlib
 import os
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
 
-from reconciler.adapters.appliers import READERS, SIGNS, is_applier
+from reconciler.adapters.appliers import READERS, is_applier, may_hold_appliers
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.context import Applied, Context, SharedTree
 from reconciler.adapters.appliers.this_repository import ThisRepository
@@ -28,6 +29,7 @@ from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key
 
 MAX_ROUNDS, MAX_SOURCES = 50, 10_000
+_WORD = re.compile(rb"[\w.-]+")
 
 # The entry folder without the files for which the argument is true.
 ReadRest = Callable[[Callable[[str], bool]], Manifests]
@@ -40,15 +42,17 @@ def follow(
     read_rest: ReadRest,
     followed: Collection[str] | None,
     remotes: Remotes,
+    wanted: Collection[Key] | None,
 ) -> Manifests:
     """`entry` is the entry folder as kubectl would read it. The files that sources claim are taken out of it."""
     shared = SharedTree(tree)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        walk = _Walk(shared, config, remotes, ThisRepository(tree, config, followed), entry, pool)
+        walk = _Walk(shared, config, remotes, ThisRepository(tree, config, followed), entry, pool, wanted)
         readings = walk.until_settled()
     rest = read_rest(_Claims(readings).__contains__)
     names = sorted({name for reading in readings for name in reading.context.followed})
-    parts = [reading.manifests(is_anything_ours=bool(names)) for reading in readings]
+    is_anything_ours = any(reading.context.claimed for reading in readings)
+    parts = [reading.manifests(is_anything_ours=is_anything_ours) for reading in readings]
     accounted = {file for reading in readings for file in reading.context.tree.opened}
     accounted.update(file for part in parts for file, _ in part.skipped)
     ways_in = {folder: way for reading in readings for folder, way in reading.context.ways_in.items()}
@@ -91,8 +95,9 @@ class _Reading:
         if applied.manifests.unreadable:
             state = SourceState.FAILED
             # Applier objects that it hides may lead anywhere.
-            contents = context.tree.read_many(list(context.tree.opened))
-            maybe.update("" for data in contents if any(sign in data for sign in SIGNS))
+            maybe.update([""] if may_hold_appliers(context.tree.read_many(list(context.tree.opened))) else [])
+        elif applied.is_put_off:
+            state = SourceState.NOT_BUILT
         elif applied.is_elsewhere:
             state = SourceState.UNREAD
             # Most likely it is this repository under a name that the clone does not know.
@@ -102,7 +107,19 @@ class _Reading:
         }
         paths = frozenset((*context.tree.listed, *context.tree.opened, *context.claimed))
         findings = applied.manifests.findings
-        source = Source(applied.owner, state, paths, frozenset(maybe), found, findings, applied.withheld)
+        texts = [*context.tree.read_many(list(context.tree.opened)), str(found).encode()] if applied.is_put_off else []
+        source = Source(
+            applied.owner,
+            state,
+            paths,
+            frozenset(maybe),
+            found,
+            findings,
+            applied.withheld,
+            instance=applied.instance,
+            chart_version=applied.chart_version,
+            words=frozenset(word.decode() for text in texts for word in _WORD.findall(text)),
+        )
         return replace(applied.manifests, documents=self.documents, sources=(source,))
 
 
@@ -138,12 +155,14 @@ class _Walk:
         this: ThisRepository,
         entry: Manifests,
         pool: ThreadPoolExecutor,
+        wanted: Collection[Key] | None,
     ):
         self._tree, self._config, self._this, self._pool = tree, config, this, pool
         self._remotes = remotes
         self._entry = by_key(entry.documents, config.default_namespace)
         self._starts = self._in_starting_order({key: each for key, each in self._entry.items() if is_applier(each)})
         self._known: Mapping[Key, Manifest] = self._entry
+        self._wanted = wanted
         self._last: dict[Key, _Reading] = {}
         self._workloads: set[Key] = set()
         self.faults: list[Manifests] = []
@@ -191,7 +210,8 @@ class _Walk:
         last = self._last.get(key)
         if last and self._is_current(manifest, last):
             return last
-        context = Context(key, self._tree, self._config, self._remotes, self._this, self._known)
+        is_wanted = self._wanted is None or key in self._wanted
+        context = Context(key, self._tree, self._config, self._remotes, self._this, self._known, is_wanted=is_wanted)
         return _Reading(manifest, context, _reader(key).read(manifest, context))
 
     def _is_current(self, manifest: Manifest | None, reading: _Reading) -> bool:

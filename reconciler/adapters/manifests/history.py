@@ -137,7 +137,9 @@ class ManifestHistory:
 
     def _whole(self, commit: str) -> Objects:
         if commit not in self._loaded:
-            documents = load_manifests(self._repository.tree(commit), self._config, remotes=self._remotes).documents
+            tree, spared = self._repository.tree(commit), self._manifests.unbuilt
+            wanted = self._manifests.by_owner.keys() - spared if spared else None
+            documents = load_manifests(tree, self._config, remotes=self._remotes, wanted=wanted).documents
             keyed = by_key(documents, self._config.default_namespace, self._scopes)
             self._loaded[commit] = {key: each.body for key, each in keyed.items()}
             self.owners = {key: each.owner for key, each in keyed.items() if each.owner} | self.owners

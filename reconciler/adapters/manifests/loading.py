@@ -14,6 +14,7 @@ from reconciler.adapters.files.outcomes import combined, skipped, unreadable
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folder_among, folders_above
+from reconciler.api.meta import Key
 from reconciler.api.yaml.limits import MAX_FILE_BYTES, MIB
 from reconciler.model.codes import finding
 from reconciler.model.findings import Position
@@ -35,11 +36,16 @@ def parse_manifests(data: bytes, file: str) -> Manifests:
 
 
 def load_manifests(
-    tree: Tree, config: Config, followed: Collection[str] | None = None, remotes: Remotes | None = None
+    tree: Tree,
+    config: Config,
+    followed: Collection[str] | None = None,
+    remotes: Remotes | None = None,
+    wanted: Collection[Key] | None = None,
 ) -> Manifests:
     """The objects of the entry folder, and of the sources that its Flux and Argo CD objects lead to.
 
     A replay gives the repositories that were `followed`, in place of what this clone's remotes say.
+    A review gives the sources that are `wanted`: a build of any other may be put off.
     The bodies are shared with later calls that meet the same files, so nobody may change them.
     """
     remotes = remotes or Remotes(config.remote_sources)
@@ -58,7 +64,7 @@ def load_manifests(
     def followed_from(start: Manifests) -> Manifests:
         from reconciler.adapters.manifests.following import follow
 
-        return follow(tree, config, start, read_rest, followed, remotes)
+        return follow(tree, config, start, read_rest, followed, remotes, wanted)
 
     # Where Flux applies the entry folder itself, its kustomization is for Flux to build, which may need no kustomize.
     if sync := _flux_sync(tree, entries):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from reconciler.analysis.review.edits import manifests_by_key
 from reconciler.analysis.review.syncs import ignored_changes, manual_syncs
@@ -14,6 +15,7 @@ from reconciler.model.plan import Plan
 from reconciler.model.words import join_truncated
 from reconciler.planner.selection.unknowns import filled_from
 
+_INPUTS = (".yaml", ".yml", ".json", ".env", ".properties", ".tpl", ".jsonnet", ".libsonnet", ".cue")
 _UNREAD = (SourceState.FAILED, SourceState.UNREAD)
 
 
@@ -28,7 +30,7 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     old, new = before.inputs.manifests, after.inputs.manifests
     if not (old.sources or new.sources):
         return
-    edits = _Edits(edited_files, old, new)
+    edits = Edits(edited_files, old, new)
     for source in new.sources:
         earlier = old.by_owner.get(source.owner.key) if source.owner else source
         if source.state in _UNREAD and (earlier is None or earlier.objects != source.objects or edits.touch(source)):
@@ -38,10 +40,13 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     yield from ignored_changes(before, after)
     yield from manual_syncs(before, after)
     yield from _moved(before, after)
+    yield from _releases(before, after, edits)
     yield from _new_unknowns(before, after)
 
 
-class _Edits:
+class Edits:
+    """The files that a change edits."""
+
     def __init__(self, files: Collection[str], *sides: Manifests):
         self._files, self._sides = files, sides
         self._places = _with_folders(files)
@@ -57,7 +62,7 @@ class _Edits:
         sources = (source for side in self._sides for source in side.sources if source.state not in _UNREAD)
         read.update(path for source in sources for path in source.paths if path)
         for file in self._files:
-            if read.isdisjoint(_with_folders([file])) and not file.startswith(".") and not file.endswith(".md"):
+            if read.isdisjoint(_with_folders([file])) and not file.startswith(".") and file.endswith(_INPUTS):
                 yield file
 
 
@@ -104,6 +109,19 @@ def _not_applied(before: Plan, after: Plan) -> Iterator[Finding]:
         message = f"the change to {each.key} does not reach the hub, and was not checked: {each.reason}"
         at = each.manifest.at() if each.key in new or each.key in now else Position(each.manifest.file)
         yield finding("change-not-applied", message, "lift that in this change to see what it does", at, each.key)
+
+
+def _releases(before: Plan, after: Plan, edits: Edits) -> Iterator[Finding]:
+    for key, source in after.inputs.manifests.by_owner.items():
+        earlier, at = before.inputs.manifests.by_owner.get(key), partial(after.admission.at, key, "spec")
+        if earlier and earlier.instance and source.instance not in ("", earlier.instance):
+            message = f"{key} uninstalls {earlier.instance} before it installs {source.instance}"
+            yield finding("owner-changed", message, "keep the name and the namespaces, or expect an outage", at())
+        is_same_chart = earlier and source.chart_version is not None and earlier.chart_version == source.chart_version
+        if is_same_chart and edits.touch(source):
+            message = f"{key} does not install this edit of its chart until its source offers a new version of it"
+            hint = "raise `version` in Chart.yaml, or set `reconcileStrategy: Revision`"
+            yield finding("change-not-applied", message, hint, at("chart"))
 
 
 def _moved(before: Plan, after: Plan) -> Iterator[Finding]:

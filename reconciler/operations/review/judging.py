@@ -1,6 +1,6 @@
 """The export and the settings by which a change is judged, neither of which it may choose."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,8 @@ from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.git.merging import Merge
+from reconciler.analysis.review.needed_builds import needed_builds
+from reconciler.api.meta import Key
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
 from reconciler.operations.review.remarks import below, inside
 from reconciler.workspace import Workspace
@@ -34,7 +36,7 @@ class Judging:
         except CannotRun:
             # The change mends the base's reconciler.yaml.
             base = replace(merged, source=merge.base, remotes=Remotes())
-        return cls(merge, base, replace(merged, remotes=base.remotes), hub)
+        return cls(merge, *_with_needed_builds(base, replace(merged, remotes=base.remotes), merge.edited), hub)
 
     @cached_property
     def exporter(self) -> Workspace:
@@ -122,3 +124,17 @@ class Judging:
         if side.records is side.source and self.merge.has_local_files(folder):
             return replace(side, _hub=side.root / folder)
         return side
+
+
+def _with_needed_builds(base: Workspace, merged: Workspace, edited: Collection[str]) -> tuple[Workspace, Workspace]:
+    """Both sides, without the builds that the change cannot affect."""
+    wanted: frozenset[Key] = frozenset()
+    while base.config == merged.config:
+        old, new = replace(base, wanted=wanted), replace(merged, wanted=wanted)
+        if not (old.manifests.unbuilt or new.manifests.unbuilt):
+            return old, new
+        more = needed_builds(old.manifests, new.manifests, edited, base.prior.inventory, base.config.default_namespace)
+        if not more:
+            return old, new
+        wanted |= more
+    return base, merged

@@ -41,6 +41,9 @@ def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[
             "`plan` without --base lists their faults."
         )
         plan = replace(plan, inputs=replace(plan.inputs, hub=whole), assumptions=(*plan.assumptions, note))
+    if unbuilt := merged.manifests.unbuilt:
+        note = f"{count(len(unbuilt), 'source')} that this change cannot reach were not built, and stay as on the hub."
+        plan = replace(plan, assumptions=(*plan.assumptions, note))
     return base_plan, plan
 
 

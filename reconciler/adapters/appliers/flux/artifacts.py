@@ -8,6 +8,7 @@ from typing import Literal
 
 from reconciler.adapters.appliers.context import Applied, Context
 from reconciler.adapters.appliers.flux.spec import SOURCE_GROUP, Reference, Repository, spec_of, unknown_value
+from reconciler.adapters.appliers.specs import not_understood
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.outcomes import combined, skipped
 from reconciler.adapters.files.text import decode
@@ -81,6 +82,7 @@ class GitArtifact(Artifact):
         self._context, self.key = context, key
         self._rules_in = cache(self._read_rules)
         manifest = context.find(key)
+        self._at = Position(manifest.file) if manifest else at
         if manifest:
             self._spec = spec_of(manifest, Repository)
             self.is_suspended = self._spec.suspend
@@ -145,7 +147,7 @@ class GitArtifact(Artifact):
         ):
             return True
         rules = [(folder, rule) for folder in above for rule in self._rules_in(folder)]
-        rules += (("", rule) for rule in _rules(self._spec.ignore))
+        rules += (("", rule) for rule in _rules(self._spec.ignore, self._at))
         for folder, (matches, leaves_out) in reversed(rules):
             if matches(path[len(folder) :].lstrip("/")):
                 return leaves_out
@@ -155,10 +157,13 @@ class GitArtifact(Artifact):
     def _read_rules(self, folder: str) -> tuple[Rule, ...]:
         file, tree = posixpath.join(folder, ".sourceignore"), self._context.tree
         is_there = any(entry.path == file and not entry.problem for entry in tree.entries(file))
-        return _rules(decode(tree.read(file), "replace")) if is_there else ()
+        return _rules(decode(tree.read(file), "replace"), Position(file)) if is_there else ()
 
 
 @lru_cache(maxsize=256)
-def _rules(text: str) -> tuple[Rule, ...]:
+def _rules(text: str, at: Position) -> tuple[Rule, ...]:
     lines = (line for line in text.splitlines() if line.strip() and not line.startswith("#"))
-    return tuple((matcher([line.removeprefix("!")]), not line.startswith("!")) for line in lines)
+    try:
+        return tuple((matcher([line.removeprefix("!")]), not line.startswith("!")) for line in lines)
+    except ValueError as error:
+        raise not_understood(f"a pattern of what to leave out cannot be used ({error})", at, "simplify it") from None

@@ -96,7 +96,13 @@ def build(manifest: Manifest, spec: Kustomization, folder: str, artifact: Artifa
             overlay.append("components", component, index)
     if (files := plain.listed_files(artifact, folder, overlay.kustomization)) is not None:
         return plain.read_files(artifact, files)
-    raise failed("this source needs a build", "pipe `flux build` to `--manifests -`", manifest.at("spec", "path"))
+    from reconciler.adapters.appliers.kustomize.building import build_folder, made_up
+
+    file, at = file or posixpath.join(folder, KUSTOMIZATION_NAMES[0]), manifest.at("spec", "path")
+    arguments = (artifact, context.remotes, file, overlay.kustomization, at, overlay.locate)
+    if not context.is_wanted and not (inputs := made_up(*arguments)).faults:
+        context.put_off(inputs.files.values())
+    return build_folder(*arguments, unrestricted=True, helm=False)
 
 
 def _scan(manifest: Manifest, folder: str, artifact: Artifact, context: Context) -> Iterator[str]:

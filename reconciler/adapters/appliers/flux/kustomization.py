@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.adapters.appliers.context import Applied, Context
+from reconciler.adapters.appliers.context import Applied, Context, PutOff
 from reconciler.adapters.appliers.flux.artifacts import Elsewhere, source_key
 from reconciler.adapters.appliers.flux.copies import artifact_of
 from reconciler.adapters.appliers.flux.generator import build
@@ -11,7 +11,7 @@ from reconciler.adapters.appliers.flux.marks import marks_of, with_common_metada
 from reconciler.adapters.appliers.flux.spec import Kustomization, spec_of
 from reconciler.adapters.appliers.flux.variables import Variables
 from reconciler.adapters.appliers.specs import NotBuilt, failed
-from reconciler.api.meta import dig
+from reconciler.api.meta import Key, dig
 from reconciler.model.manifests import Manifest, Manifests, Owner, is_unknown
 
 _LEFT_ALONE = {"reconcile=disabled", "ssa=ignore"}
@@ -33,6 +33,11 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         return _apply(manifest, spec, owner, context)
     except Elsewhere as source:
         return source.applied(owner, context, spec.path)
+    except PutOff:
+        # It depends on these, whether or not it is built.
+        for reference in spec.post_build.substitute_from if spec.post_build else ():
+            context.find(Key("", reference.kind, context.key.namespace, reference.name))
+        return Applied(owner, Manifests(), is_put_off=True)
     except NotBuilt as failure:
         return Applied(owner, failure.manifests)
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from reconciler.adapters.appliers.flux.spec import CommonMetadata
-from reconciler.api.meta import dig
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest, Spot
 

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.adapters.appliers import SIGNS
+from reconciler.adapters.appliers import may_hold_appliers
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.kustomize.building import build_all
 from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
@@ -60,7 +60,7 @@ def _with_source(root: Inputs, built: Manifests) -> Manifests:
     if not built.unreadable:
         return built
     paths = frozenset((root.folder, *root.bases, *root.files))
-    maybe = frozenset("" for data in root.files.values() if any(sign in data for sign in SIGNS))
+    maybe = frozenset([""] if may_hold_appliers(root.files.values()) else [])
     return replace(built, sources=(Source(None, SourceState.FAILED, paths, maybe, findings=built.findings),))
 
 
