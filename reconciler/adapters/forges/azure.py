@@ -6,7 +6,7 @@ from urllib.parse import quote
 import msgspec
 
 from reconciler.adapters.forges.api import Api, Forbidden
-from reconciler.adapters.forges.conversation import Comment
+from reconciler.adapters.forges.comments import Comment
 
 # The newest that Azure DevOps Server 2020 knows.
 _VERSION = "?api-version=6.0"

@@ -9,7 +9,7 @@ import httpx
 
 from reconciler.adapters.forges.api import Api, Forbidden, origin
 from reconciler.adapters.forges.azure import AzureConversation
-from reconciler.adapters.forges.conversation import Conversation
+from reconciler.adapters.forges.comments import Conversation
 from reconciler.adapters.forges.detect import Forge, Job, detect
 from reconciler.adapters.forges.github import GiteaConversation, GitHubConversation
 from reconciler.adapters.forges.gitlab import GitLabConversation

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import msgspec
 
 from reconciler.adapters.forges.api import Api, Forbidden, Missing
-from reconciler.adapters.forges.conversation import Comment, paged
+from reconciler.adapters.forges.comments import Comment, paged
 from reconciler.model.findings import CannotRun
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import msgspec
 
 from reconciler.adapters.forges.api import Api, Forbidden
-from reconciler.adapters.forges.conversation import Comment, paged
+from reconciler.adapters.forges.comments import Comment, paged
 
 
 class _User(msgspec.Struct):

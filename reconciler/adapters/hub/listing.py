@@ -10,7 +10,7 @@ import msgspec
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.objects import Contents, check_depth, read_page
 from reconciler.adapters.hub.connection import Answer, Server
-from reconciler.adapters.hub.loose_ends import loose_ends
+from reconciler.adapters.hub.inconsistencies import loose_ends
 from reconciler.adapters.hub.version import served_versions
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.export_command import RESOURCES, Resource

@@ -76,7 +76,7 @@ def command(
     exit code is still the plan's.
     """
     from reconciler.adapters.forges.api import Rejected
-    from reconciler.adapters.forges.conversation import default_name
+    from reconciler.adapters.forges.comments import default_name
     from reconciler.adapters.forges.target import Incomplete, target
 
     try:
@@ -127,14 +127,14 @@ class _Poster:
     thread_status: str
 
     def body(self, render: Callable[[int], str]) -> str:
-        from reconciler.adapters.forges.conversation import marked
+        from reconciler.adapters.forges.comments import marked
 
         return marked(render, self.comment_id, self.limit, self.folder)
 
     def post(self, body: str, failing: bool) -> None:
         from reconciler.adapters.forges.api import Forbidden
+        from reconciler.adapters.forges.comments import keep_current
         from reconciler.adapters.forges.connection import PERMISSIONS, connect
-        from reconciler.adapters.forges.conversation import keep_current
 
         job = self.job
         if job.pull_request is None:

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from reconciler.adapters.forges.conversation import marker
+from reconciler.adapters.forges.comments import marker
 from tests.adapters.forges.pull_request import CLUSTER_FILE, HARMLESS, checkout
 from tests.support import gitrepos
 from tests.support.cli import run

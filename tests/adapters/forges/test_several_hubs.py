@@ -2,7 +2,7 @@
 
 import pytest
 
-from reconciler.adapters.forges.conversation import marker
+from reconciler.adapters.forges.comments import marker
 from tests.adapters.forges.pull_request import CASE, HARMLESS, RELABEL, checkout, cluster
 from tests.support import gitrepos
 from tests.support.cli import run

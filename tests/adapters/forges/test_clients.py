@@ -5,8 +5,8 @@ import time
 import pytest
 
 from reconciler.adapters.forges.api import Forbidden
+from reconciler.adapters.forges.comments import keep_current, marked, marker
 from reconciler.adapters.forges.connection import connect
-from reconciler.adapters.forges.conversation import keep_current, marked, marker
 from reconciler.adapters.forges.detect import detect
 from reconciler.model.findings import CannotRun
 from tests.support.forge_servers import BOT, TOKEN, Azure, Gitea, GitLab, Mishap
