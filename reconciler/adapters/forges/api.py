@@ -21,7 +21,7 @@ class Forbidden(Exception):
     """The forge knows the token, and does not let it do this."""
 
 
-class Missing(CannotRun):
+class NotFound(CannotRun):
     """404, which forges also answer for what the token may not see."""
 
 
@@ -34,6 +34,8 @@ class Unanswered(CannotRun):
 
 
 class Api:
+    """An HTTP client for one forge, which retries after rate limits and outages."""
+
     def __init__(self, url: str, headers: Mapping[str, str], patience: float, warn: Callable[[str], None]) -> None:
         """`headers` carry the token. `patience` is how many seconds may be spent waiting to try again."""
         self.url = url.rstrip("/")
@@ -85,7 +87,7 @@ class Api:
         raise AssertionError("the last wait raises")
 
     def _follow(self, request: httpx.Request) -> httpx.Response:
-        """A renamed repository redirects. httpx would take a PRIVATE-TOKEN header along to any host."""
+        """The response after redirects within the host. httpx would take a PRIVATE-TOKEN header along to any."""
         for _ in range(ATTEMPTS):
             response = self._client.send(request)
             following = response.next_request
@@ -129,7 +131,7 @@ def _summary(request: httpx.Request) -> str:
 
 
 def _rate_limit_delay(response: httpx.Response) -> float | None:
-    """None unless the answer is a rate limit, which GitHub gives as 403 too."""
+    """The seconds to wait. None unless the answer is a rate limit, which GitHub gives as 403 too."""
     headers = response.headers
     if response.status_code not in (403, 429, 503):
         return None
@@ -149,7 +151,7 @@ def _refusal(response: httpx.Response, trouble: str) -> Exception:
     if response.status_code == 401:
         return CannotRun(trouble, "the token is wrong or has expired; renew it")
     if response.status_code == 404:
-        return Missing(trouble, "check --repository, --pull-request and --api-url, and that the token can see them")
+        return NotFound(trouble, "check --repository, --pull-request and --api-url, and that the token can see them")
     if response.status_code in (400, 413, 422):
         return Rejected(trouble, "if the comment is too large for this server, lower --max-size")
     return CannotRun(trouble)

@@ -37,7 +37,7 @@ class _Threads(msgspec.Struct):
     value: list[_Thread]
 
 
-class AzureConversation:
+class AzureClient:
     def __init__(self, api: Api, repository: str, number: int, thread_status: str) -> None:
         project, _, name = repository.partition("/")
         self._api = api

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import httpx
 
-from reconciler.adapters.forges.api import Api, Missing, Unanswered
+from reconciler.adapters.forges.api import Api, NotFound, Unanswered
 from reconciler.model.escaping import code
 from reconciler.model.findings import CannotRun
 
@@ -23,11 +23,11 @@ class Comment(NamedTuple):
     body: str
 
 
-class Conversation(Protocol):
+class CommentClient(Protocol):
     """The comments on one pull request."""
 
     def whoami(self) -> str | None:
-        """As in `Comment.author`. None if the token may not ask."""
+        """The token's user, as in `Comment.author`. None if the token may not ask."""
 
     def comments(self) -> Iterator[Comment]: ...
 
@@ -38,7 +38,7 @@ class Conversation(Protocol):
     def delete(self, comment: Comment) -> None: ...
 
 
-Outcome = Literal["created", "updated", "unchanged"]
+CommentAction = Literal["created", "updated", "unchanged"]
 
 
 def marker(name: str) -> str:
@@ -46,7 +46,7 @@ def marker(name: str) -> str:
 
 
 def default_name(folder: str) -> str:
-    """No `--comment-id` has a colon, so none collides with a folder's name."""
+    """The name of a folder's comment. No `--comment-id` has a colon, so none collides with a folder's name."""
     return f"plan:{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}" if folder else "plan"
 
 
@@ -62,36 +62,37 @@ def marked(render: Callable[[int], str], name: str, limit: int, folder: str = ""
     return label + text + ending
 
 
-def keep_current(conversation: Conversation, name: str, body: str) -> Outcome:
+def keep_current(client: CommentClient, name: str, body: str) -> CommentAction:
+    """Leaves exactly one comment of this name, with this body."""
     try:
-        return _keep_current(conversation, name, body)
-    except (Unanswered, Missing):
+        return _keep_current(client, name, body)
+    except (Unanswered, NotFound):
         # The comment may have been made after all, or deleted since we listed it: look again.
-        return _keep_current(conversation, name, body)
+        return _keep_current(client, name, body)
 
 
-def _keep_current(conversation: Conversation, name: str, body: str) -> Outcome:
-    outcome: Outcome = "unchanged"
-    ours = _ours(conversation, name, conversation.whoami())
+def _keep_current(client: CommentClient, name: str, body: str) -> CommentAction:
+    action: CommentAction = "unchanged"
+    ours = _ours(client, name, client.whoami())
     if not ours:
-        created = conversation.create(body)
+        created = client.create(body)
         # Another job may have made one at the same moment, and only now is the author certain.
-        ours = _ours(conversation, name, created.author) or [created]
-        outcome = "created"
+        ours = _ours(client, name, created.author) or [created]
+        action = "created"
     oldest, *extra = ours
     if oldest.body.replace("\r\n", "\n").strip() != body.strip():
-        conversation.edit(oldest, body)
-        outcome = "updated"
+        client.edit(oldest, body)
+        action = "updated"
     for comment in extra:
-        with suppress(Missing):
-            conversation.delete(comment)
-    return outcome
+        with suppress(NotFound):
+            client.delete(comment)
+    return action
 
 
-def _ours(conversation: Conversation, name: str, author: str | None) -> list[Comment]:
-    """The marker must be the whole last line: a reply that quotes the comment has it too."""
+def _ours(client: CommentClient, name: str, author: str | None) -> list[Comment]:
+    """Our comments, oldest first. The marker must be the last line: a reply that quotes one has it too."""
     ending = "\n" + marker(name)
-    return sorted({c for c in conversation.comments() if c.author == author and c.body.rstrip().endswith(ending)})
+    return sorted({c for c in client.comments() if c.author == author and c.body.rstrip().endswith(ending)})
 
 
 def paged(api: Api, url: str, shape: Any) -> Iterator[Any]:

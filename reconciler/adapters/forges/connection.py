@@ -1,18 +1,20 @@
-"""From a job and the environment's token to the comments of its pull request."""
+"""From the flags, the CI job and its token to a client for the comments of a pull request."""
 
 import base64
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from urllib.parse import quote
 
 import httpx
 
 from reconciler.adapters.forges.api import Api, Forbidden, origin
-from reconciler.adapters.forges.azure import AzureConversation
-from reconciler.adapters.forges.comments import Conversation
+from reconciler.adapters.forges.azure import AzureClient
+from reconciler.adapters.forges.comments import CommentClient
 from reconciler.adapters.forges.detect import Forge, Job, detect
-from reconciler.adapters.forges.github import GiteaConversation, GitHubConversation
-from reconciler.adapters.forges.gitlab import GitLabConversation
+from reconciler.adapters.forges.github import GiteaClient, GitHubClient
+from reconciler.adapters.forges.gitlab import GitLabClient
 from reconciler.model.findings import CannotRun
 
 # There is no flag for the token: a command line shows in logs and in the list of processes.
@@ -30,25 +32,65 @@ PERMISSIONS = {
     "pull requests",
     Forge.GITEA: "use a token with the scopes `write:issue` and `read:user`; pull requests from forks get none",
 }
+_API_URLS = {
+    Forge.GITHUB: "https://api.github.com or https://HOST/api/v3",
+    Forge.GITLAB: "https://HOST/api/v4",
+    Forge.AZURE: "https://dev.azure.com/ORGANIZATION",
+    Forge.GITEA: "https://HOST/api/v1",
+}
+
+
+class IncompleteTarget(ValueError):
+    """Neither the flags nor the CI system name the pull request in full."""
+
+
+def target(ci: Job | None, forge: Forge | None, api_url: str | None, repository: str | None, number: int | None) -> Job:
+    """The pull request to comment on: what the flags say, and for the rest what the CI system says.
+
+    Only a CI job that runs for no pull request, such as one of a merge queue, may lack the number.
+    """
+    if forge and (ci is None or ci.forge is not forge):
+        ci, job = None, Job(forge)
+    elif ci:
+        job = ci
+    else:
+        raise IncompleteTarget("no known CI system runs this; give --forge, --api-url, --repository and --pull-request")
+    job = replace(
+        job,
+        api_url=api_url or job.api_url,
+        repository=repository or job.repository,
+        pull_request=number or job.pull_request,
+    )
+    if job.pull_request is None:
+        if ci:
+            return job
+        raise IncompleteTarget("give the pull request's number with --pull-request")
+    if not _is_api_url(job.api_url):
+        raise IncompleteTarget(f"give --api-url as {_API_URLS[job.forge]}, without a user or password")
+    names = job.repository.split("/")
+    if {"", ".", ".."} & set(names) or (len(names) != 2 and job.forge is not Forge.GITLAB):
+        raise IncompleteTarget(f"give --repository as {'PROJECT' if job.forge is Forge.AZURE else 'OWNER'}/NAME")
+    return job if job.web_url and not repository else replace(job, web_url=_web_url(job))
 
 
 @contextmanager
 def connect(
     job: Job, environ: Mapping[str, str], *, thread_status: str, patience: float, warn: Callable[[str], None]
-) -> Iterator[Conversation]:
+) -> Iterator[CommentClient]:
+    """The client for the job's pull request. Raises Forbidden if there is no token that could write."""
     assert job.pull_request is not None
     token = _token(job, environ)
     with closing(Api(job.api_url, _credentials(job.forge, token), patience, warn)) as api:
         api.hide(token)
         match job.forge:
             case Forge.GITHUB:
-                yield GitHubConversation(api, job.repository, job.pull_request)
+                yield GitHubClient(api, job.repository, job.pull_request)
             case Forge.GITEA:
-                yield GiteaConversation(api, job.repository, job.pull_request)
+                yield GiteaClient(api, job.repository, job.pull_request)
             case Forge.GITLAB:
-                yield GitLabConversation(api, job.repository, job.pull_request)
+                yield GitLabClient(api, job.repository, job.pull_request)
             case Forge.AZURE:
-                yield AzureConversation(api, job.repository, job.pull_request, thread_status)
+                yield AzureClient(api, job.repository, job.pull_request, thread_status)
 
 
 def _token(job: Job, environ: Mapping[str, str]) -> str:
@@ -80,3 +122,18 @@ def _credentials(forge: Forge, token: str) -> dict[str, str]:
         case Forge.AZURE:
             # This form takes both a pipeline's token and a personal one.
             return {"Authorization": "Basic " + base64.b64encode(f":{token}".encode()).decode()}
+
+
+def _is_api_url(text: str) -> bool:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        return False
+    return url.scheme in ("http", "https") and bool(url.host) and not (url.userinfo or url.query or url.fragment)
+
+
+def _web_url(job: Job) -> str:
+    if "/" not in job.repository:
+        return ""
+    server = re.sub(r"/api/v\d$", "", job.api_url.rstrip("/")).replace("//api.github.com", "//github.com")
+    return f"{server}/{quote(job.repository.replace('/', '/_git/') if job.forge is Forge.AZURE else job.repository)}"

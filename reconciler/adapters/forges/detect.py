@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import quote
 
+import msgspec
+
 from reconciler.model.findings import Position
 
 
@@ -21,13 +23,13 @@ class Forge(StrEnum):
 
     @property
     def comment_limit(self) -> int:
-        """In characters. Gitea sets none itself, so it gets GitHub's, which its usual proxies let through."""
+        """The most characters in a comment. Gitea sets none, so it gets GitHub's, which proxies let through."""
         return {"gitlab": 1_000_000, "azure": 150_000}.get(self, 65_536)
 
 
 @dataclass(frozen=True)
 class Job:
-    """Whatever is unknown is empty."""
+    """A CI job, and the pull request that it runs for. Whatever is unknown is empty."""
 
     forge: Forge
     api_url: str = ""
@@ -85,9 +87,7 @@ def _actions_job(forge: Forge, environ: Mapping[str, str]) -> Job:
 
 
 def _event_pull_request(path: str) -> int | None:
-    """For events such as `pull_request_target`, whose ref is a branch."""
-    import msgspec
-
+    """The number in the event's file, for events such as `pull_request_target`, whose ref is a branch."""
     try:
         with open(path, "rb") as event:
             return int(msgspec.json.decode(event.read())["pull_request"]["number"])

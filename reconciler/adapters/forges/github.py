@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from reconciler.adapters.forges.api import Api, Forbidden, Missing
+from reconciler.adapters.forges.api import Api, Forbidden, NotFound
 from reconciler.adapters.forges.comments import Comment, paged
 from reconciler.model.findings import CannotRun
 
@@ -32,7 +32,7 @@ class _ViewerAnswer(msgspec.Struct):
     data: _Viewer
 
 
-class GiteaConversation:
+class GiteaClient:
     def __init__(self, api: Api, repository: str, number: int) -> None:
         self._api = api
         self._issues = f"{api.url}/repos/{quote(repository)}/issues"
@@ -41,11 +41,11 @@ class GiteaConversation:
     def whoami(self) -> str | None:
         try:
             return self._api.call("GET", f"{self._api.url}/user", _User).login
-        except (Forbidden, Missing):
+        except (Forbidden, NotFound):
             return None
 
     def comments(self) -> Iterator[Comment]:
-        return (each.plain() for each in paged(self._api, f"{self._comments}?per_page=100", _IssueComment))
+        return (comment.plain() for comment in paged(self._api, f"{self._comments}?per_page=100", _IssueComment))
 
     def create(self, body: str) -> Comment:
         return self._api.call("POST", self._comments, _IssueComment, {"body": body}).plain()
@@ -57,12 +57,12 @@ class GiteaConversation:
         self._api.send("DELETE", f"{self._issues}/comments/{comment.id}")
 
 
-class GitHubConversation(GiteaConversation):
+class GitHubClient(GiteaClient):
     def whoami(self) -> str | None:
         return super().whoami() or self._app_login()
 
     def _app_login(self) -> str:
-        """`/user` refuses the token of a workflow or an app, while GraphQL tells its name."""
+        """The login of a workflow or an app. `/user` refuses its token, while GraphQL tells its name."""
         url = self._api.url.removesuffix("/v3") + "/graphql"
         try:
             login = self._api.call("POST", url, _ViewerAnswer, {"query": "{viewer{login}}"}).data.viewer.login

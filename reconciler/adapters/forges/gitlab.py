@@ -23,7 +23,7 @@ class _Note(msgspec.Struct):
         return Comment(self.id, str(self.author.id), self.body)
 
 
-class GitLabConversation:
+class GitLabClient:
     def __init__(self, api: Api, project: str, number: int) -> None:
         self._api = api
         self._notes = f"{api.url}/projects/{quote(project, safe='')}/merge_requests/{number}/notes"

@@ -8,7 +8,7 @@ _TOO_LITTLE = 4096
 
 
 def write_step_summary(environ: Mapping[str, str], render: Callable[[int], str]) -> bool:
-    """`render` is told how many bytes it may use. False if the job has no summary, or no room in it."""
+    """Appends to the summary. False if there is none, or no room. `render` is told how many bytes it may use."""
     path = environ.get("GITHUB_STEP_SUMMARY")
     if not path:
         return False

@@ -32,22 +32,22 @@ def adopt(hub: Hub, rules: HubRules | None = None) -> tuple[dict[str, bytes], li
         "overrides": hub.overrides,
     }
     for folder, table in tables.items():
-        for ref, each in sorted(table.items()):
-            manifest = _manifest(each, rules)
+        for ref, stored in sorted(table.items()):
+            manifest = _manifest(stored, rules)
             path = "/".join((folder, *(file_name(part) for part in ref if part))) + ".yaml"
-            if each.deleting:
-                skipped.append(f"{each.key}: it is being deleted")
+            if stored.deleting:
+                skipped.append(f"{stored.key}: it is being deleted")
             elif holds_mask(manifest):
-                skipped.append(f"{each.key}: it may hold a credential, which does not belong in git")
+                skipped.append(f"{stored.key}: it may hold a credential, which does not belong in git")
             elif path in files:
-                skipped.append(f"{each.key}: {path} is taken by an object with nearly the same name")
+                skipped.append(f"{stored.key}: {path} is taken by an object with nearly the same name")
             else:
                 files[path] = dump_yaml(manifest).encode()
     return files, skipped
 
 
-def _manifest(each: Placement | Strategy | Override, rules: HubRules) -> Json:
-    meta = each.metadata
+def _manifest(stored: Placement | Strategy | Override, rules: HubRules) -> Json:
+    meta = stored.metadata
     metadata = {
         "name": meta.name,
         "namespace": meta.namespace,
@@ -55,12 +55,12 @@ def _manifest(each: Placement | Strategy | Override, rules: HubRules) -> Json:
         "annotations": _own(meta.annotations),
     }
     # Overrides came to v1beta1 in the release that brought the namespaced kinds.
-    version = "v1alpha1" if isinstance(each, Override) and not rules.namespaced_kinds else "v1beta1"
+    version = "v1alpha1" if isinstance(stored, Override) and not rules.namespaced_kinds else "v1beta1"
     return {
-        "apiVersion": f"{each.GROUP}/{version}",
-        "kind": each.key.kind,
+        "apiVersion": f"{stored.GROUP}/{version}",
+        "kind": stored.key.kind,
         "metadata": {field: value for field, value in metadata.items() if value},
-        "spec": to_wire(each.spec),
+        "spec": to_wire(stored.spec),
     }
 
 

@@ -28,7 +28,7 @@ Headers = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     body: bytes
     # By the hub's clock, which its scheduler also judges heartbeats by.
@@ -41,12 +41,12 @@ class Answer:
         return f"HTTP {self.status}"
 
 
-class Server:
+class ApiServer:
     def __init__(self, api: client.ApiClient, impersonation: Headers):
         self._api, self._impersonation = api, impersonation
         self.address: str = api.configuration.host
 
-    def get(self, path: str, **query: str | int) -> Answer:
+    def get(self, path: str, **query: str | int) -> Response:
         try:
             method, url, headers, *_ = self._api.param_serialize(
                 "GET",
@@ -57,17 +57,17 @@ class Server:
             )
             # Unlike the client's dict, this can repeat a header.
             repeatable = urllib3.HTTPHeaderDict([*headers.items(), *self._impersonation])
-            response = self._api.call_api(method, url, repeatable, _request_timeout=_CONNECT_AND_READ_SECONDS)
-            answer = Answer(response.status, response.read(), _time(response.getheader("Date")))
+            raw = self._api.call_api(method, url, repeatable, _request_timeout=_CONNECT_AND_READ_SECONDS)
+            response = Response(raw.status, raw.read(), _time(raw.getheader("Date")))
         except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as error:
             raise CannotRun(f"cannot read from {self.address}: {_root_cause(error)}", _TRY_KUBECTL) from None
-        if answer.status == 401:
+        if response.status == 401:
             raise CannotRun(f"{self.address} does not accept the credentials", f"log in again, then {_TRY_KUBECTL}")
-        return answer
+        return response
 
 
 def _root_cause(error: BaseException) -> str:
-    """The client wraps "Connection refused" in three layers of its own words."""
+    """The innermost error's text. The client wraps "Connection refused" in three layers of its own words."""
     while inner := error.__cause__ or error.__context__:
         error = inner
     return str(error)
@@ -80,15 +80,15 @@ def _time(date: str | None) -> datetime:
 
 
 @contextmanager
-def connect(kubeconfig: Path | None, context: str | None) -> Iterator[Server]:
+def connect(kubeconfig: Path | None, context: str | None) -> Iterator[ApiServer]:
     settings = client.Configuration()
     settings.retries = urllib3.Retry(
         total=3, connect=1, read=1, backoff_factor=0.5, status_forcelist=(429, 502, 503), raise_on_status=False
     )
     asked = str(kubeconfig or os.environ.get("KUBECONFIG") or "")
-    wanted = [Path(each).expanduser() for each in (asked or "~/.kube/config").split(os.pathsep) if each]
+    wanted = [Path(path).expanduser() for path in (asked or "~/.kube/config").split(os.pathsep) if path]
     impersonation: Headers = []
-    if files := [each for each in wanted if each.exists()]:
+    if files := [path for path in wanted if path.exists()]:
         impersonation = _load_kubeconfig(files, context, settings)
     elif not (asked or context) and "KUBERNETES_SERVICE_HOST" in os.environ:
         _load_service_account(settings)
@@ -97,7 +97,7 @@ def connect(kubeconfig: Path | None, context: str | None) -> Iterator[Server]:
         raise CannotRun(f"there is no kubeconfig at {join_truncated(wanted)}", hint)
     with client.ApiClient(settings) as api:
         api.user_agent = f"kubefleet-reconciler/{__version__}"
-        yield Server(api, impersonation)
+        yield ApiServer(api, impersonation)
 
 
 def _load_service_account(settings: client.Configuration) -> None:
@@ -115,7 +115,7 @@ def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Co
     logging.root.addHandler(complaints)
     settings.host = ""
     try:
-        documents = [yaml.safe_load(each.read_bytes()) or {} for each in files]
+        documents = [yaml.safe_load(file.read_bytes()) or {} for file in files]
         context = _context(documents, context)
         config.load_kube_config(names, context, settings, persist_config=False)
         impersonation = _impersonation(documents, context)
@@ -135,8 +135,8 @@ def _load_kubeconfig(files: list[Path], context: str | None, settings: client.Co
 
 
 def _context(documents: list[Json], asked: str | None) -> str:
-    """Of several files, kubectl takes the first one's current context and the client the last one's: another hub."""
-    known = sorted({each["name"] for document in documents for each in document.get("contexts") or ()})
+    """The context that kubectl would use: the first file's current one, where the client takes the last file's."""
+    known = sorted({item["name"] for document in documents for item in document.get("contexts") or ()})
     chosen = asked or next(filter(None, (document.get("current-context") for document in documents)), None)
     if chosen not in known:
         problem = f"has no context {chosen!r}" if chosen else "has no current context"
@@ -146,13 +146,13 @@ def _context(documents: list[Json], asked: str | None) -> str:
 
 
 def _impersonation(documents: list[Json], context: str) -> Headers:
-    """The client ignores a user's `as`, and would read the hub as someone else than kubectl does."""
+    """The headers for a user's `as`. The client ignores it, and would read the hub as someone else than kubectl."""
 
     def entry(kind: str, name: object) -> Json:
-        entries = (each for document in documents for each in document.get(kind + "s") or ())
-        return next((each.get(kind) or {} for each in entries if each["name"] == name), {})
+        entries = (item for document in documents for item in document.get(kind + "s") or ())
+        return next((item.get(kind) or {} for item in entries if item["name"] == name), {})
 
     user = entry("user", entry("context", context).get("user"))
     values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups") or []}
-    values |= {f"Extra-{quote(key, safe='')}": each for key, each in (user.get("as-user-extra") or {}).items()}
-    return [(f"Impersonate-{name}", str(value)) for name, each in values.items() for value in each if value]
+    values |= {f"Extra-{quote(key, safe='')}": extra for key, extra in (user.get("as-user-extra") or {}).items()}
+    return [(f"Impersonate-{name}", str(value)) for name, given in values.items() for value in given if value]

@@ -11,22 +11,26 @@ from reconciler.api.runs import Run
 from reconciler.api.snapshots import UNSCHEDULED
 
 
-def loose_ends(hub: Hub) -> set[str]:
-    """Each names what it saw, so that the same words in two readings mean the same state."""
-    ends = {*_of_overrides(hub)}
+def inconsistencies(hub: Hub) -> set[str]:
+    """What does not fit together in a hub. The same words in two readings mean the same state."""
+    found = {*_of_overrides(hub)}
     for placement in hub.placements.values():
         if not placement.deleting:
             subject = f"{placement.key} at generation {placement.metadata.generation}"
-            ends.update(f"{subject} {end}" for end in _of_placement(hub, placement))
+            found.update(f"{subject} {text}" for text in _of_placement(hub, placement))
     for run in hub.runs.values():
         conditions = run.status.conditions
         if status_of(conditions, INITIALIZED) == TRUE and status_of(conditions, SUCCEEDED) is None:
-            ends.update(f"{run.key} {end}" for end in _of_run(hub, run))
-    return ends
+            found.update(f"{run.key} {text}" for text in _of_run(hub, run))
+    return found
 
 
 def _of_overrides(hub: Hub) -> Iterator[str]:
-    latest = {each.override: each.spec.override_spec for each in hub.override_snapshots.values() if each.is_latest}
+    latest = {
+        snapshot.override: snapshot.spec.override_spec
+        for snapshot in hub.override_snapshots.values()
+        if snapshot.is_latest
+    }
     for ref in hub.overrides.keys() | latest.keys():
         override = hub.overrides.get(ref)
         if override is None or latest.get(ref) != override.spec:
@@ -35,7 +39,11 @@ def _of_overrides(hub: Hub) -> Iterator[str]:
 
 def _active_clusters(hub: Hub, placement: Ref) -> set[str]:
     bindings = hub.bindings.get(placement, ())
-    return {each.spec.target_cluster for each in bindings if each.spec.state != UNSCHEDULED and not each.deleting}
+    return {
+        binding.spec.target_cluster
+        for binding in bindings
+        if binding.spec.state != UNSCHEDULED and not binding.deleting
+    }
 
 
 def _of_placement(hub: Hub, placement: Placement) -> Iterator[str]:
@@ -49,20 +57,20 @@ def _of_placement(hub: Hub, placement: Placement) -> Iterator[str]:
     ):
         yield "is not scheduled yet"
     else:
-        selected = {each.cluster_name for each in policies[0].status.decisions if each.selected}
+        selected = {decision.cluster_name for decision in policies[0].status.decisions if decision.selected}
         yield from (f"has a binding or a decision for {name}, but not both" for name in selected ^ active)
     yield from (f"is bound to {name}, which is no cluster" for name in active - hub.clusters.keys())
 
     contents = hub.resource_snapshots.get(placement.ref, ())
-    masters = [each for each in contents if each.is_master and each.is_latest]
+    masters = [snapshot for snapshot in contents if snapshot.is_master and snapshot.is_latest]
     if contents and len(masters) != 1:
         yield f"has {len(masters)} latest resource snapshots"
     for master in masters:
-        parts = sum(each.index == master.index for each in contents)
+        parts = sum(snapshot.index == master.index for snapshot in contents)
         if str(parts) != master.metadata.annotations.get(names.NUMBER_OF_SNAPSHOTS):
             yield f"has {parts} parts of {master.name}"
-    bound = {each.spec.resource_snapshot_name for each in hub.bindings.get(placement.ref, ())}
-    yield from (f"lacks {name}" for name in bound - {"", *(each.name for each in contents)})
+    bound = {binding.spec.resource_snapshot_name for binding in hub.bindings.get(placement.ref, ())}
+    yield from (f"lacks {name}" for name in bound - {"", *(snapshot.name for snapshot in contents)})
 
 
 def _of_run(hub: Hub, run: Run) -> Iterator[str]:
@@ -75,5 +83,5 @@ def _of_run(hub: Hub, run: Run) -> Iterator[str]:
     staged = {name for stage in status.stages_status or () for name in stage.cluster_names}
     yield from (f"and its bindings differ on {name}" for name in staged ^ _active_clusters(hub, run.placement))
     index = run.snapshot_index(status)
-    if index and all(each.index != index for each in hub.resource_snapshots.get(run.placement, ())):
+    if index and all(snapshot.index != index for snapshot in hub.resource_snapshots.get(run.placement, ())):
         yield f"lacks resource snapshot {index}"

@@ -9,8 +9,8 @@ import msgspec
 
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.objects import Contents, check_depth, read_page
-from reconciler.adapters.hub.connection import Answer, Server
-from reconciler.adapters.hub.inconsistencies import loose_ends
+from reconciler.adapters.hub.connection import ApiServer, Response
+from reconciler.adapters.hub.inconsistencies import inconsistencies
 from reconciler.adapters.hub.version import served_versions
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.export_command import RESOURCES, Resource
@@ -35,22 +35,22 @@ class _Expired(Exception):
     """The server does not have, or no longer has, the moment that was asked for."""
 
 
-def read_hub(server: Server) -> Hub:
-    """A loose end that a second reading shows too is the hub's real state, not a step caught halfway."""
+def read_hub(server: ApiServer) -> Hub:
+    """The hub, listed again while it shows new inconsistencies. One that stays is real, not a step caught halfway."""
     seen: set[str] = set()
     fresh: set[str] = set()
     pin = True
     for attempt in range(ATTEMPTS):
-        reading = _Reading(server, pin)
+        lister = _Lister(server, pin)
         try:
-            hub = reading.hub()
+            hub = lister.hub()
         except _Expired:
             pin = False
             continue
-        ends = loose_ends(hub)
-        fresh, seen = ends - seen, ends
+        found = inconsistencies(hub)
+        fresh, seen = found - seen, found
         is_last = attempt == ATTEMPTS - 1
-        if not fresh or (is_last and reading.is_one_moment):
+        if not fresh or (is_last and lister.is_one_moment):
             hub.facts = ExportFacts(possible_versions(hub, served_versions(server)))
             return hub
         time.sleep(0 if is_last else PAUSE_SECONDS)
@@ -58,10 +58,10 @@ def read_hub(server: Server) -> Hub:
     raise CannotRun(f"the hub kept changing during {ATTEMPTS} attempts to read it{detail}", "try again in a minute")
 
 
-class _Reading:
-    """All custom resources share one etcd, so the first list's resourceVersion can pin the others to its moment."""
+class _Lister:
+    """One reading of all kinds. They share one etcd, so the first list's resourceVersion can pin the others."""
 
-    def __init__(self, server: Server, pin: bool):
+    def __init__(self, server: ApiServer, pin: bool):
         self._server, self._pin = server, pin
         self._contents = Contents()
         self._first: tuple[str, datetime] | None = None
@@ -76,42 +76,43 @@ class _Reading:
         return Hub.of(self._contents.objects, self._first[1], frozenset(TYPES))
 
     def _list(self, resource: Resource, version: str) -> bool:
-        """False if the hub does not serve the kind in this version."""
+        """Adds a kind's objects. False if the hub does not serve it in this version."""
         path = f"/apis/{resource.group}/{version}/{resource.plural}"
         limit = SNAPSHOT_PAGE_SIZE if resource.kind.endswith("ResourceSnapshot") else PAGE_SIZE
         pinned = self._first[0] if self._first and self._pin else ""
-        answer = self._server.get(path, limit=limit, resourceVersion=pinned, resourceVersionMatch=pinned and "Exact")
-        if answer.status == 404 or (answer.status == 403 and self._is_unserved(resource, version)):
+        response = self._server.get(path, limit=limit, resourceVersion=pinned, resourceVersionMatch=pinned and "Exact")
+        if response.status == 404 or (response.status == 403 and self._is_unserved(resource, version)):
             return False
-        if pinned and answer.status in (400, 422, 500, 504):
+        if pinned and response.status in (400, 422, 500, 504):
             raise _Expired
-        while next_page := self._take(resource, answer):
-            answer = self._server.get(path, limit=limit, **{"continue": next_page})
+        while next_page := self._add_page(resource, response):
+            response = self._server.get(path, limit=limit, **{"continue": next_page})
         return True
 
-    def _take(self, resource: Resource, answer: Answer) -> str:
+    def _add_page(self, resource: Resource, response: Response) -> str:
+        """Adds a page's objects, and gives the token of the next."""
         what = f"{resource.plural}.{resource.group}"
-        if answer.status == 410:
+        if response.status == 410:
             raise _Expired
-        if answer.status == 403:
+        if response.status == 403:
             hint = "allow `list` on every fleet kind, in all namespaces; deploy/rbac.yaml has the ClusterRole"
-            raise CannotRun(f"the hub forbids listing {what}: {answer.explanation}", hint)
-        if answer.status != 200:
-            raise CannotRun(f"the hub could not list {what}: {answer.explanation}", "try again in a minute")
+            raise CannotRun(f"the hub forbids listing {what}: {response.explanation}", hint)
+        if response.status != 200:
+            raise CannotRun(f"the hub could not list {what}: {response.explanation}", "try again in a minute")
         known = len(self._contents.objects)
         try:
-            version, next_page = read_page(answer.body, self._contents)
+            version, next_page = read_page(response.body, self._contents)
             check_depth(self._contents.objects[known:])
         except (ExportFault, msgspec.DecodeError, UnicodeError, RecursionError) as error:
             hint = "see whether the kubeconfig names the hub's API server, and whether a later release reads this hub"
             raise CannotRun(f"cannot read the hub's list of {what}: {error}", hint) from None
-        self._first = self._first or (version, answer.time)
+        self._first = self._first or (version, response.time)
         self.is_one_moment &= bool(version) and version == self._first[0]
         return next_page
 
     def _is_unserved(self, resource: Resource, version: str) -> bool:
-        """Permission is checked before existence, so a kind that the hub lacks can be forbidden too."""
-        answer = self._server.get(f"/apis/{resource.group}/{version}")
+        """Whether the hub lacks a kind. Permission is checked before existence, so it can be forbidden too."""
+        response = self._server.get(f"/apis/{resource.group}/{version}")
         with suppress(ValueError, KeyError, TypeError):
-            return all(each["name"] != resource.plural for each in json.loads(answer.body)["resources"])
-        return answer.status == 404
+            return all(served["name"] != resource.plural for served in json.loads(response.body)["resources"])
+        return response.status == 404

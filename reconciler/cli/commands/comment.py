@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -14,7 +14,6 @@ from reconciler.adapters.forges.summary import write_step_summary
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
 from reconciler.cli.planning import OUTPUTS, exit_code, make_report, planning_options, view_of
-from reconciler.model.findings import CannotRun
 
 
 def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -75,37 +74,32 @@ def command(
     GITHUB_TOKEN, GITLAB_TOKEN, SYSTEM_ACCESSTOKEN or GITEA_TOKEN. If it cannot write, that is a warning, and the
     exit code is still the plan's.
     """
-    from reconciler.adapters.forges.api import Rejected
-    from reconciler.adapters.forges.comments import default_name
-    from reconciler.adapters.forges.target import Incomplete, target
+    from reconciler.adapters.forges.connection import IncompleteTarget, target
+    from reconciler.operations.comment import PlanComment
 
     try:
         job = target(detect(os.environ), Forge(forge) if forge else None, api_url, repository, pull_request)
-    except Incomplete as error:
+    except IncompleteTarget as error:
         raise click.UsageError(str(error)) from None
     if job.target_branch and not (inputs["base"] or inputs["manifests"]):
         inputs["base"] = f"origin/{job.target_branch}"
     folder = prefix_in_work_tree(inputs["repo"]).removesuffix("/")
-    name = comment_id or default_name(folder)
-    poster = _Poster(job, name, folder, max_size or job.forge.comment_limit, retry_for, thread_status)
+    limit = max_size or job.forge.comment_limit
+    comment = PlanComment(job, comment_id, folder, limit, retry_for, thread_status, terminal.say)
 
     try:
         report = make_report(**inputs, in_review=True)
         render = _renderer(report, job)
         terminal.show(view_of(report, output, max_size))
         write_step_summary(os.environ, render)
-        body = poster.body(render)
+        body = comment.body(render)
     except click.UsageError:
         raise
     except Exception as error:
-        poster.withdraw_verdict("This change could not be planned, so nothing is known about it", error)
+        comment.withdraw_verdict("This change could not be planned, so nothing is known about it", error)
         raise
     code = exit_code(report, fail_on, detailed_exitcode)
-    try:
-        poster.post(body, failing=code == terminal.FINDINGS)
-    except Rejected as error:
-        poster.withdraw_verdict("The plan of this change could not be posted", error)
-        raise
+    comment.post(body, failing=code == terminal.FINDINGS)
     ctx.exit(code)
 
 
@@ -114,58 +108,3 @@ def _renderer(report: Report, job: Job) -> Callable[[int], str]:
 
     links = (replace(job, commit=report.compared.head_commit) if report.compared else job).links(report.prefix)
     return lambda limit: to_markdown(report, limit=limit, links=links)
-
-
-@dataclass(frozen=True)
-class _Poster:
-    job: Job
-    comment_id: str
-    # Empty at the root of the git repository.
-    folder: str
-    limit: int
-    retry_for: int
-    thread_status: str
-
-    def body(self, render: Callable[[int], str]) -> str:
-        from reconciler.adapters.forges.comments import marked
-
-        return marked(render, self.comment_id, self.limit, self.folder)
-
-    def post(self, body: str, failing: bool) -> None:
-        from reconciler.adapters.forges.api import Forbidden
-        from reconciler.adapters.forges.comments import keep_current
-        from reconciler.adapters.forges.connection import PERMISSIONS, connect
-
-        job = self.job
-        if job.pull_request is None:
-            terminal.say("This job runs for no pull request, so there is no comment to write.")
-            return
-        status = ("active" if failing else "closed") if self.thread_status == "auto" else self.thread_status
-        try:
-            with connect(job, os.environ, thread_status=status, patience=self.retry_for, warn=_warn) as conversation:
-                outcome = keep_current(conversation, self.comment_id, body)
-        except Forbidden as refusal:
-            _warn(f"no comment was written, so any earlier one is out of date: {refusal}")
-            terminal.say(f"  fix: {PERMISSIONS[job.forge]}")
-        else:
-            terminal.say(f"Comment {outcome} on {job.forge.label}: {job.repository} #{job.pull_request}")
-
-    def withdraw_verdict(self, heading: str, error: Exception) -> None:
-        """The comment on an earlier push must not go on saying that all is fine."""
-        from reconciler.model.escaping import markdown
-
-        text = f"### {heading}\n\n"
-        if isinstance(error, CannotRun):
-            # Any other exception's text could quote a Secret. Escaping lengthens these, and they must still fit.
-            most = min(600, self.limit // 16)
-            text += f"{markdown(str(error)[:most])}\n\n" + (
-                f"Fix: {markdown(error.hint[:most])}\n\n" * bool(error.hint)
-            )
-        try:
-            self.post(self.body(lambda _: text + "The job's log has the details."), failing=True)
-        except CannotRun as second:
-            _warn(f"no comment was written, so any earlier one is out of date: {second}")
-
-
-def _warn(message: str) -> None:
-    terminal.say(f"warning: {message}")

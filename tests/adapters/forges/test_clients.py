@@ -18,8 +18,8 @@ def body(text, name="plan"):
 
 def post(forge, text, name="plan", env=None, warn=lambda _: None):
     env = {**forge.env, **(env or {})}
-    with connect(detect(env), env, thread_status="active", patience=120, warn=warn) as conversation:
-        return keep_current(conversation, name, body(text, name))
+    with connect(detect(env), env, thread_status="active", patience=120, warn=warn) as client:
+        return keep_current(client, name, body(text, name))
 
 
 def bodies(forge):
