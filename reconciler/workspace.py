@@ -19,7 +19,7 @@ from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
 from reconciler.adapters.misplaced import refuse_misplaced
-from reconciler.adapters.status import read_prior_state, read_provenance
+from reconciler.adapters.status.reading import read_prior_state, read_provenance
 from reconciler.analysis.recall import Recall
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_variables

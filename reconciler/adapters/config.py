@@ -62,10 +62,10 @@ def _read(tree: Tree) -> Document | None:
 
 
 def _without_nulls(value: Any) -> Any:
-    """A key whose entries are all commented out keeps its default."""
+    """The value without null entries, so that a key whose entries are all commented out keeps its default."""
     if not isinstance(value, dict):
         return value
-    return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return {key: _without_nulls(item) for key, item in value.items() if item is not None}
 
 
 def _stop_at_first(found: Iterator[Problem], document: Document) -> None:
@@ -80,17 +80,17 @@ def _shape_problems(value: Any, wanted: Any, path: FieldPath) -> Iterator[Proble
     container = dict if is_section else get_origin(wanted)
     if is_section and isinstance(value, dict):
         fields = {field.encode_name: field.type for field in msgspec.structs.fields(wanted)}
-        for key, each in value.items():
+        for key, item in value.items():
             if key in fields:
-                yield from _shape_problems(each, fields[key], (*path, key))
+                yield from _shape_problems(item, fields[key], (*path, key))
             else:
                 yield Problem((*path, key), "is no setting", _right_place(key, list(fields)))
     elif container is dict and isinstance(value, dict):
-        for key, each in value.items():
-            yield from _shape_problems(each, get_args(wanted)[1], (*path, key))
+        for key, item in value.items():
+            yield from _shape_problems(item, get_args(wanted)[1], (*path, key))
     elif container is tuple and isinstance(value, list):
-        for index, each in enumerate(value):
-            yield from _shape_problems(each, get_args(wanted)[0], (*path, index))
+        for index, item in enumerate(value):
+            yield from _shape_problems(item, get_args(wanted)[0], (*path, index))
     else:
         try:
             msgspec.convert(value, wanted)

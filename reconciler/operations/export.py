@@ -4,12 +4,12 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from reconciler.adapters.export.credentials import certain, places_in_file
+from reconciler.adapters.export.credentials import certain, credentials_in_file
+from reconciler.adapters.export.drift import Trace, measures_differ, only_drifted
 from reconciler.adapters.export.folder import replace_export
 from reconciler.adapters.export.reading import Export, read_export_at
-from reconciler.adapters.export.stable_export import only_drifted, stable_files
+from reconciler.adapters.export.stable_export import stable_files
 from reconciler.adapters.export.staleness import can_stand_in
-from reconciler.adapters.export.trace import Trace, measures_differ
 from reconciler.adapters.git.locks import one_pass_at_a_time
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
@@ -46,7 +46,7 @@ def credentials_left(repo: Path, status_branch: str | None) -> tuple[Finding, ..
 
     def is_mended(fault: Finding) -> bool:
         file = repo / fault.at.file if fault.at else repo
-        return not (file.is_file() and certain(places_in_file(file.read_bytes())))
+        return not (file.is_file() and certain(credentials_in_file(file.read_bytes())))
 
     workspace = Workspace.open(repo, status_branch=status_branch)
     found = workspace.tracked_credentials()

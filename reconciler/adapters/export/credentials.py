@@ -19,7 +19,9 @@ from reconciler.model.words import join_truncated
 _SECRET_WITH_DATA = re.compile(rb'kind"?: *"?Secret\b'), re.compile(rb'\b(data|stringData)"?:')
 
 
-class Place(NamedTuple):
+class Credential(NamedTuple):
+    """Where a credential stands, without its value."""
+
     # The object with the credential, its field, and the export's object that it is in, if that is another.
     object: str
     field: str
@@ -31,51 +33,51 @@ class Place(NamedTuple):
         return f"{self.object} at {self.field}" + f" (in {self.within})" * bool(self.within)
 
 
-def places_in(contents: Contents) -> list[Place]:
-    """Each field once, though many snapshots repeat it."""
-    workloads = SnapshotContents(Hub.of(each for each in contents.objects if isinstance(each, ResourceSnapshot)))
+def credentials_in(contents: Contents) -> list[Credential]:
+    """The fields that masking would change, each once, though many snapshots repeat it."""
+    workloads = SnapshotContents(Hub.of(stored for stored in contents.objects if isinstance(stored, ResourceSnapshot)))
 
-    def mask(each: FleetObject, in_doubt: bool) -> FleetObject:
-        return mask_reports(mask_content(each, workloads, in_doubt), workloads, in_doubt)
+    def mask(stored: FleetObject, in_doubt: bool) -> FleetObject:
+        return mask_reports(mask_content(stored, workloads, in_doubt), workloads, in_doubt)
 
-    places: list[Place] = []
-    for each in contents.objects:
-        if (widest := mask(each, True)) is not each:
-            places += _places(str(each.key), *map(to_wire, (each, mask(each, False), widest)))
+    credentials: list[Credential] = []
+    for stored in contents.objects:
+        if (widest := mask(stored, True)) is not stored:
+            credentials += _credentials(str(stored.key), *map(to_wire, (stored, mask(stored, False), widest)))
     for body in contents.others:
-        places += _places("", body, mask_object(body, in_doubt=False), mask_object(body))
-    distinct: dict[tuple[str, str], Place] = {}
-    for place in sorted(places, key=lambda place: place.in_doubt):
-        distinct.setdefault(place[:2], place)
+        credentials += _credentials("", body, mask_object(body, in_doubt=False), mask_object(body))
+    distinct: dict[tuple[str, str], Credential] = {}
+    for credential in sorted(credentials, key=lambda credential: credential.in_doubt):
+        distinct.setdefault(credential[:2], credential)
     return list(distinct.values())
 
 
-def _places(name: str, body: Json, masked: Json, masked_in_doubt: Json) -> Iterator[Place]:
+def _credentials(name: str, body: Json, masked: Json, masked_in_doubt: Json) -> Iterator[Credential]:
     for in_doubt, other in ((False, masked), (True, masked_in_doubt)):
         found = list(_differences(body, other, name, ""))
         # An object's annotations mostly copy or hash what is found further in.
-        for place in [each for each in found if not each.field.startswith("metadata.")] or found:
-            yield place._replace(within=name if name != place.object else "", in_doubt=in_doubt)
+        for credential in [difference for difference in found if not difference.field.startswith("metadata.")] or found:
+            yield credential._replace(within=name if name != credential.object else "", in_doubt=in_doubt)
 
 
-def certain(places: list[Place]) -> list[Place]:
-    return [place for place in places if not place.in_doubt]
+def certain(credentials: list[Credential]) -> list[Credential]:
+    return [credential for credential in credentials if not credential.in_doubt]
 
 
-def listed(places: list[Place]) -> str:
-    return join_truncated(list(map(str, places)), 3)
+def listed(credentials: list[Credential]) -> str:
+    return join_truncated(list(map(str, credentials)), 3)
 
 
-def places_in_file(data: bytes) -> list[Place]:
+def credentials_in_file(data: bytes) -> list[Credential]:
     text = as_utf8(data, "ignore")
     try:
         if PART_KIND.encode() not in text[:100]:
-            return [] if INDEX_KIND.encode() in text[:100] else places_in(read_output(data))
+            return [] if INDEX_KIND.encode() in text[:100] else credentials_in(read_output(data))
         part = stable_reader.decode(data, Part)
     except ExportFault:
         shows_secret = all(sign.search(text) for sign in _SECRET_WITH_DATA)
-        return [Place("a Secret", "data, as far as this damaged file shows")] if shows_secret else []
-    return places_in(Contents([*part.objects, *part.bindings, *(group.shared for group in part.binding_groups)]))
+        return [Credential("a Secret", "data, as far as this damaged file shows")] if shows_secret else []
+    return credentials_in(Contents([*part.objects, *part.bindings, *(group.shared for group in part.binding_groups)]))
 
 
 def masked_files(index: bytes) -> tuple[str, ...] | None:
@@ -87,8 +89,8 @@ def masked_files(index: bytes) -> tuple[str, ...] | None:
     return decoded.files if decoded.masking >= MASKING else None
 
 
-def _differences(value: Any, masked: Any, name: str, field: str) -> Iterator[Place]:
-    """Names and keys come from the masked side."""
+def _differences(value: Any, masked: Any, name: str, field: str) -> Iterator[Credential]:
+    """The fields in which the two differ. Names and keys come from the masked side."""
     if value == masked:
         return
     if isinstance(value, dict) and isinstance(masked, dict) and value.keys() == masked.keys():
@@ -103,4 +105,4 @@ def _differences(value: Any, masked: Any, name: str, field: str) -> Iterator[Pla
             label = other.get("name") or other.get("path") or index if isinstance(other, dict) else index
             yield from _differences(one, other, name, f"{field}[{label}]")
     else:
-        yield Place(name, field)
+        yield Credential(name, field)

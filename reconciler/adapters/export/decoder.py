@@ -38,7 +38,7 @@ class OrdinaryList(NamedTuple):
 
 @cache
 def _decoder() -> msgspec.json.Decoder[Any]:
-    """The model's types carry no `kind`, so a tagged union needs a mirror of each."""
+    """The decoder of a List. Our types carry no `kind`, so a tagged union needs a mirror of each."""
     item = reduce(operator.or_, (_mirror(kind, type_) for kind, type_ in TYPES.items()))
     fields: list[Any] = [("kind", str), ("items", list[item]), ("metadata", dict[str, Any], {})]  # type: ignore[valid-type]
     return msgspec.json.Decoder(msgspec.defstruct("List", fields))
@@ -46,17 +46,21 @@ def _decoder() -> msgspec.json.Decoder[Any]:
 
 def _mirror(kind: str, type_: type[FleetObject]) -> type:
     fields = [
-        (each.name, _BindingStatus if each.type is BindingStatus else each.type, msgspec.field(default=each.default))
-        for each in msgspec.structs.fields(type_)
+        (
+            field.name,
+            _BindingStatus if field.type is BindingStatus else field.type,
+            msgspec.field(default=field.default),
+        )
+        for field in msgspec.structs.fields(type_)
     ]
     return msgspec.defstruct(kind, [("apiVersion", str), *fields], tag_field="kind", tag=kind, gc=False)
 
 
 def decode_ordinary(data: Raw | bytes) -> OrdinaryList | None:
-    """None for anything else, which the slower way reads item by item and can say what is wrong with."""
+    """The objects of a well-formed List. None for anything else, which `objects.py` reads item by item."""
     try:
         document = _decoder().decode(data)
-        kinds = {(type(each).__name__, each.apiVersion) for each in document.items}
+        kinds = {(type(item).__name__, item.apiVersion) for item in document.items}
         if not (kinds and kinds <= _ORDINARY.keys() and document.kind.endswith("List")):
             return None
         objects = document.items

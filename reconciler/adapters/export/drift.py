@@ -1,15 +1,16 @@
-"""Tells a hub that changed from one that only breathed."""
+"""Drift: the heartbeats and measured values that move on a hub where nothing has changed."""
 
+import dataclasses
 import re
 from datetime import datetime, timedelta
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from reconciler.api.clusters import MemberCluster
+from reconciler.api.clusters import AgentStatus, MemberCluster, Property, ResourceUsage
 from reconciler.api.hub import EPOCH, Hub
 from reconciler.api.masked_hub import mask_hub
-from reconciler.api.meta import Condition, Json
+from reconciler.api.meta import Condition, Json, Time, Wire
 from reconciler.api.snapshots import Binding, PolicySnapshot
 from reconciler.planner.scheduler.eligibility import ineligibility
 
@@ -17,6 +18,50 @@ from reconciler.planner.scheduler.eligibility import ineligibility
 REFRESH_AFTER = timedelta(days=1)
 
 _MINUTES_AGO = re.compile(r"[\d.]+ minutes ago")
+
+
+class ClusterDrift(Wire, frozen=True):
+    """The fields of a cluster's status that drift, and that a plan reads."""
+
+    agent_status: tuple[AgentStatus, ...]
+    properties: dict[str, Property]
+    resource_usage: ResourceUsage
+
+    @classmethod
+    def of(cls, cluster: MemberCluster) -> "ClusterDrift":
+        return cls(cluster.status.agent_status, cluster.status.properties, cluster.status.resource_usage)
+
+    def over(self, cluster: MemberCluster) -> MemberCluster:
+        return replace(cluster, status=replace(cluster.status, **asdict(self)))
+
+
+class Trace(Wire, frozen=True):
+    """What a pass saw of a hub that had only drifted, so that the export which it kept is known to be current."""
+
+    # The digest of the one export that this vouches for.
+    export: str
+    seen_at: Time
+    clusters: dict[str, ClusterDrift]
+
+    @classmethod
+    def of(cls, seen: Hub, export: str) -> "Trace":
+        return cls(export, seen.taken_at, {name: ClusterDrift.of(cluster) for name, cluster in seen.clusters.items()})
+
+    def over(self, hub: Hub) -> Hub:
+        """The export's hub as the pass saw it."""
+        if self.seen_at < hub.taken_at or self.clusters.keys() != hub.clusters.keys():
+            return hub
+        clusters = {name: self.clusters[name].over(cluster) for name, cluster in hub.clusters.items()}
+        return dataclasses.replace(hub, taken_at=self.seen_at, clusters=clusters)
+
+
+def measures_differ(old: Hub, new: Hub) -> bool:
+    """Whether a property selector or sorter could tell the two apart."""
+    before, after = (
+        {name: (cluster.status.properties, cluster.status.resource_usage) for name, cluster in hub.clusters.items()}
+        for hub in (old, new)
+    )
+    return before != after
 
 
 def only_drifted(old: Hub, new: Hub) -> bool:
@@ -51,22 +96,22 @@ def _facts(cluster: MemberCluster, now: datetime) -> Any:
 
 
 def _states(conditions: tuple[Condition, ...]) -> dict[str, str]:
-    return {each.type: each.status for each in conditions}
+    return {condition.type: condition.status for condition in conditions}
 
 
 def _ageless(snapshot: PolicySnapshot) -> PolicySnapshot:
-    """Each scheduling cycle says anew for how many minutes a lost cluster has been silent."""
+    """The snapshot without the minutes of a lost cluster's silence, which each scheduling cycle says anew."""
     decisions = tuple(
         [
-            each if each.selected else replace(each, reason=_MINUTES_AGO.sub("", each.reason))
-            for each in snapshot.status.decisions
+            decision if decision.selected else replace(decision, reason=_MINUTES_AGO.sub("", decision.reason))
+            for decision in snapshot.status.decisions
         ]
     )
     return replace(snapshot, status=replace(snapshot.status, decisions=decisions))
 
 
 def _unobserved(binding: Binding) -> Binding:
-    """A member agent stamps a drift each time that it looks."""
+    """The binding without observation times, which a member agent renews each time that it looks."""
     status = binding.status
     if not (status.drifted_placements or status.diffed_placements):
         return binding

@@ -31,7 +31,7 @@ def export_folder(root: Path, name: str) -> Iterator[Path]:
 
 
 def replace_export(folder: Path, old: Collection[str], new: Mapping[str, bytes]) -> None:
-    """`old` and `new` are paths below the folder. Its other files are the user's, and stay."""
+    """Replaces the files `old` by `new`, both by paths below the folder. Its other files are the user's, and stay."""
     staged, retired = _aside(folder, "new"), _aside(folder, "old")
     for leftover in (staged, retired):
         shutil.rmtree(leftover, ignore_errors=True)

@@ -30,7 +30,7 @@ def check_size(name: str, size: int) -> None:
 
 
 def as_utf8(data: bytes, errors: str = "strict") -> bytes:
-    """What starts in ASCII is not copied, since a large export would triple in memory. Raises ExportFault."""
+    """The text in UTF-8, or ExportFault. What starts in ASCII is not copied: a large export would triple in memory."""
     try:
         return data if data[:1].isascii() else decode(data, errors).encode()
     except UnicodeError:
@@ -43,7 +43,7 @@ def looks_like_output(data: bytes) -> bool:
 
 
 def read_output(data: bytes) -> Contents:
-    """Raises ExportFault."""
+    """The objects in a file of JSON or YAML. Raises ExportFault."""
     data = as_utf8(data)
     if b"\0" in data[:100]:
         raise unreadable(_NOT_TEXT)
@@ -82,7 +82,7 @@ def _read_yaml(data: bytes, into: Contents) -> None:
 
 
 def _read_json(data: bytes, into: Contents) -> None:
-    """Several outputs may have been appended to one file."""
+    """Adds each JSON value in turn, since several outputs may have been appended to one file."""
     view, start = memoryview(data), 0
     while True:
         try:

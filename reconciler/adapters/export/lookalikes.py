@@ -44,7 +44,7 @@ class _Form(Enum):
 
 def manifests_among(entries: list[Entry], read_many: ReadMany, prefix: str) -> list[str]:
     """The files of the folder `prefix` that hold Kubernetes objects and are not certainly an export."""
-    sizes = {each.path: each.size for each in entries if not each.problem and may_be_manifest(each.path)}
+    sizes = {entry.path: entry.size for entry in entries if not entry.problem and may_be_manifest(entry.path)}
     if sizes.get(prefix + INDEX, MAX_FILE_BYTES) < MAX_FILE_BYTES:
         with suppress(ExportFault):
             for name in stable_reader.decode(next(read_many([prefix + INDEX])), Index).files:
@@ -82,7 +82,7 @@ def may_be_manifest(path: str) -> bool:
 
 
 def is_manifest(data: bytes, path: str) -> bool:
-    """Also one that cannot be parsed."""
+    """Whether a file is a kustomization or holds Kubernetes objects, even if it cannot be parsed."""
     if posixpath.basename(path) in KUSTOMIZATION_NAMES:
         return True
     text = as_utf8(data, "ignore")
@@ -93,7 +93,7 @@ def is_manifest(data: bytes, path: str) -> bool:
 
 
 def _form(data: bytes, path: str) -> _Form:
-    """Lists can be large, and are told by their bytes."""
+    """What sort of file it is. Lists can be large, and are told by their bytes."""
     text = as_utf8(data, "ignore")
     head = text[:_HEAD]
     if any(f'"{kind}"'.encode() in head for kind in (INDEX_KIND, PART_KIND)):
@@ -110,12 +110,12 @@ def _form(data: bytes, path: str) -> _Form:
     if not is_manifest(data, path):
         return _Form.OTHER
     found = read_objects(data, path, expected=False)
-    if any(re.fullmatch(_HUB_MADE, each.written_key.kind) for each in found.documents):
+    if any(re.fullmatch(_HUB_MADE, manifest.written_key.kind) for manifest in found.documents):
         return _Form.OBJECTS_OF_A_HUB
     if found.unreadable:
         return _Form.OTHER if _NAMES_HUB_MADE.search(text) and _UID.search(text) else _Form.MANIFEST
-    metadata = [each.body.get("metadata") for each in found.documents]
-    is_saved = metadata and all(isinstance(each, dict) and each.get("uid") for each in metadata)
+    metadata = [manifest.body.get("metadata") for manifest in found.documents]
+    is_saved = metadata and all(isinstance(meta, dict) and meta.get("uid") for meta in metadata)
     return _Form.SAVED_OBJECTS if is_saved else _Form.MANIFEST
 
 

@@ -36,6 +36,8 @@ class _Document(msgspec.Struct, rename="camel"):
 
 @dataclass
 class Contents:
+    """What one file of an export holds."""
+
     objects: list[FleetObject] = field(default_factory=list)
     # Objects of other kinds are ignored, but may still hold a credential.
     others: list[Json] = field(default_factory=list)
@@ -57,7 +59,7 @@ class Contents:
 
 
 def read_document(data: bytes | Raw, into: Contents) -> None:
-    """Raises ExportFault, or msgspec.DecodeError, with nothing added, if `data` is not one JSON value."""
+    """Adds a List or an object. Raises ExportFault, or DecodeError with nothing added if it is not one JSON value."""
     if (ordinary := decode_ordinary(data)) and not ordinary.next_page:
         into.add(ordinary)
         return
@@ -76,12 +78,13 @@ def read_document(data: bytes | Raw, into: Contents) -> None:
             raise NotAnExport
         if document.kind == "List" or not (document.kind and document.api_version):
             raise truncated("it stops before its `kind` or its `items`")
-        _read_items([data], document, into)
+        _read_item(data, document, into)
     elif document.kind.endswith("List"):
         into.has_empty_list |= not document.items
         if not document.items and (kind := document.kind.removesuffix("List")) in TYPES:
             into.empty_kinds.add(kind)
-        _read_items(document.items or (), document, into)
+        for item in document.items or ():
+            _read_item(item, document, into)
     elif "List".startswith(document.kind):
         # kubectl sorts keys, so `kind` is the first thing after the last item.
         raise truncated("its items are not followed by `kind: List`")
@@ -95,17 +98,13 @@ def read_page(data: bytes, into: Contents) -> tuple[str, str]:
     page = msgspec.json.decode(data, type=_Document)
     if page.items is UNSET or page.metadata is None:
         raise unreadable("the answer is no list of objects")
-    _read_items(page.items or (), page, into)
+    for item in page.items or ():
+        _read_item(item, page, into)
     return page.metadata.resource_version, page.metadata.next_page
 
 
-def _read_items(items: Iterable[Raw | bytes], within: _Document, into: Contents) -> None:
-    for raw in items:
-        _read_item(raw, within, into)
-
-
 def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
-    """It may be of another kind, of a typed List (which has no kind of its own), a List itself, or broken."""
+    """Adds one item, which may be foreign, a List itself, broken, or of a typed List and so without a kind."""
     try:
         item = msgspec.json.decode(raw, type=_Document)
     except msgspec.ValidationError:
@@ -135,16 +134,16 @@ def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
 
 
 def check_depth(objects: Iterable[FleetObject]) -> None:
-    """Fields without a type can hold anything, and the code that walks them is recursive."""
-    for each in objects:
+    """Refuses deep nesting in the fields without a type, since the code that walks them is recursive."""
+    for stored in objects:
         level: list[Any]
-        if isinstance(each, Binding):
-            status = each.status
+        if isinstance(stored, Binding):
+            status = stored.status
             level = [*status.failed_placements, *status.drifted_placements, *status.diffed_placements]
-        elif isinstance(each, ResourceSnapshot):
-            level = list(each.spec.selected_resources)
-        elif isinstance(each, Override | OverrideSnapshot):
-            spec = each.spec if isinstance(each, Override) else each.spec.override_spec
+        elif isinstance(stored, ResourceSnapshot):
+            level = list(stored.spec.selected_resources)
+        elif isinstance(stored, Override | OverrideSnapshot):
+            spec = stored.spec if isinstance(stored, Override) else stored.spec.override_spec
             rules = spec.policy.override_rules if spec.policy else ()
             level = [[patch.value for rule in rules for patch in rule.json_patch_overrides or ()]]
         else:

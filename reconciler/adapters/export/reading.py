@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from reconciler.adapters.export import stable_reader
-from reconciler.adapters.export.credentials import certain, listed, places_in
+from reconciler.adapters.export.credentials import certain, credentials_in, listed
 from reconciler.adapters.export.faults import ExportFault, NotAnExport, too_large, unreadable
 from reconciler.adapters.export.kubectl_output import check_size, looks_like_output, read_output
 from reconciler.adapters.export.lookalikes import ReadMany, manifests_among
@@ -16,6 +16,7 @@ from reconciler.adapters.export.objects import Contents
 from reconciler.adapters.export.stable_format import INDEX, MASKING, PART_KIND, Index
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.files.tree import Entry, Tree
+from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import ExportFacts, Hub
 from reconciler.api.hub_time import newest_time
@@ -25,12 +26,13 @@ from reconciler.api.version_signs import possible_versions
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity, any_at_least
 
-_SUFFIXES = (".json", ".yaml", ".yml")
 _LOOK_AT_MOST = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class Export:
+    """A hub as read from files, and what is known about those files."""
+
     # None without an error finding: there is no export. None with one: there is one, and it cannot be trusted.
     hub: Hub | None
     findings: tuple[Finding, ...] = ()
@@ -46,7 +48,7 @@ class Export:
 
     @cached_property
     def needs_masking(self) -> bool:
-        """An earlier release wrote it, and left in what is masked today."""
+        """Whether an earlier release wrote it, and left in what is masked today."""
         return self.hub is not None and 0 < self.masking < MASKING and mask_hub(self.hub) != self.hub
 
 
@@ -55,13 +57,13 @@ def read_export(tree: Tree, folder: str) -> Export:
 
 
 def read_export_at(path: Path) -> Export:
-    """A folder, or a file or pipe of any name."""
+    """The export in a folder, or in a file or pipe of any name."""
     if not path.exists():
         raise CannotRun(f"there is no export at {path}", "give --hub the file or folder that holds the export")
     if path.is_dir():
         tree, prefix = DirTree(path), path.as_posix() + "/"
-        entries = [each._replace(path=prefix + each.path) for each in tree.entries()]
-        return _Reader(entries, lambda paths: tree.read_many(each.removeprefix(prefix) for each in paths)).folder(
+        entries = [entry._replace(path=prefix + entry.path) for entry in tree.entries()]
+        return _Reader(entries, lambda paths: tree.read_many(name.removeprefix(prefix) for name in paths)).folder(
             prefix
         )
     if path.name == INDEX and stable_reader.is_index(path.read_bytes()):
@@ -71,19 +73,19 @@ def read_export_at(path: Path) -> Export:
 
 
 def secret_findings(export: Export) -> tuple[Finding, ...]:
-    """Warnings for files that git does not track yet."""
+    """Warnings of credentials in the clear, for files that git does not track yet."""
     findings = []
     for path, contents in sorted(export.contents.items()):
-        if export.masking < MASKING and (places := certain(places_in(contents))):
-            message = f"the export holds credentials in the clear: {listed(places)}"
+        if export.masking < MASKING and (credentials := certain(credentials_in(contents))):
+            message = f"the export holds credentials in the clear: {listed(credentials)}"
             hint = "do not commit it: move it out of the repository and give --hub, or use `reconciler export`"
             findings.append(finding("export-holds-secret", message, hint, Position(path), severity=Severity.WARNING))
     return tuple(findings)
 
 
 def _lacks_namespaces(path: str, contents: Contents) -> Finding | None:
-    """kubectl prefers v1, which leaves out the namespaces that the scheduler filters clusters by."""
-    clusters = (each.status for each in contents.objects if isinstance(each, MemberCluster))
+    """The finding for clusters in v1, which kubectl prefers, and which lacks the namespaces to filter them by."""
+    clusters = (stored.status for stored in contents.objects if isinstance(stored, MemberCluster))
     if not contents.has_v1_clusters or not any(
         status.namespaces is None and find(status.conditions, "NamespaceCollectionSucceeded") for status in clusters
     ):
@@ -112,16 +114,16 @@ class _Reader:
         return replace(export, paths=export.paths.difference(manifests))
 
     def _folder(self, prefix: str) -> Export:
-        visible = [each for each in self._entries.values() if "/." not in "/" + each.path.removeprefix(prefix)]
+        visible = [entry for entry in self._entries.values() if "/." not in "/" + entry.path.removeprefix(prefix)]
         if prefix + INDEX in self._entries:
             with self._reading(prefix + INDEX):
                 if stable_reader.is_index(self._read(prefix + INDEX)):
                     return self._stable(prefix, visible)
-        named = [each for each in visible if each.problem or each.path.lower().endswith(_SUFFIXES)]
+        named = [entry for entry in visible if entry.problem or entry.path.lower().endswith(SUFFIXES)]
         others = sorted(set(visible) - set(named))
         if not named:
-            return self.kubectl_files([each for each in others if self._looks_like_output(each, if_huge=True)])
-        return self.kubectl_files(named, [each for each in others if self._looks_like_output(each, if_huge=False)])
+            return self.kubectl_files([entry for entry in others if self._looks_like_output(entry, if_huge=True)])
+        return self.kubectl_files(named, [entry for entry in others if self._looks_like_output(entry, if_huge=False)])
 
     def kubectl_files(self, entries: list[Entry], misnamed: Iterable[Entry] = ()) -> Export:
         for entry in entries:
@@ -130,14 +132,14 @@ class _Reader:
                     self._read_output(entry)
                 except NotAnExport:
                     self._skip(entry, "it holds no Kubernetes objects")
-        if entries and not self._has_errors and not any(each.is_about_fleet for each in self._contents.values()):
+        if entries and not self._has_errors and not any(file.is_about_fleet for file in self._contents.values()):
             self._findings = [unreadable("it holds no KubeFleet objects").finding(entries[0].path)]
         objects = self._distinct()
         for entry in misnamed:
             self._skip(entry, "its name does not end in .json, .yaml or .yml", self._has_more(entry, objects))
         if not entries or self._has_errors:
             return self._export(None)
-        lacks = list(filter(None, (_lacks_namespaces(*each) for each in self._contents.items())))
+        lacks = list(filter(None, map(_lacks_namespaces, self._contents, self._contents.values())))
         self._findings += lacks
         hub, files = mask_statuses(Hub.of(objects, newest_time(objects))), self._contents.values()
         versions = possible_versions(hub, maybe_v1=any(file.has_v1_placements for file in files))
@@ -161,16 +163,16 @@ class _Reader:
             if not data.strip() or looks_like_output(data) or PART_KIND.encode() in data[:100]:
                 self._own.add(entry.path)
             raise
-        if contents.is_about_fleet and all(each.metadata.uid for each in contents.objects):
+        if contents.is_about_fleet and all(stored.metadata.uid for stored in contents.objects):
             self._own.add(entry.path)
         return contents
 
     def _distinct(self) -> list[FleetObject]:
         seen: dict[tuple[type, str, str], FleetObject] = {}
         for path, contents in self._contents.items():
-            for each in contents.objects:
-                first = seen.setdefault((type(each), each.metadata.namespace, each.metadata.name), each)
-                if first is not each and first != each:
+            for stored in contents.objects:
+                first = seen.setdefault((type(stored), stored.metadata.namespace, stored.metadata.name), stored)
+                if first is not stored and first != stored:
                     self._conflict(first, path)
                     break
         return list(seen.values())
@@ -191,7 +193,7 @@ class _Reader:
             self._own.update(path for path in parts if path in self._entries)
             hub = self._parts(parts, prefix).hub(index)
         for entry in visible:
-            if entry.path not in self._own and entry.path.lower().endswith(_SUFFIXES):
+            if entry.path not in self._own and entry.path.lower().endswith(SUFFIXES):
                 self._check_stray(entry, prefix, quiet=hub is None)
         return self._export(None if self._has_errors else hub, is_stable=True)
 
@@ -211,7 +213,7 @@ class _Reader:
         return data
 
     def _check_stray(self, entry: Entry, prefix: str, quiet: bool) -> None:
-        """Whoever put kubectl's output beside an index expects it to be read, and it may be the newer of the two."""
+        """Reports kubectl's output beside an index: it may be the newer of the two, and is meant to be read."""
         try:
             is_export = self._read_output(entry).is_about_fleet
         except ExportFault:

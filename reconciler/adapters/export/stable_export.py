@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from reconciler.adapters.export.drift import only_drifted
 from reconciler.adapters.export.stable_format import (
     FORMAT_VERSION,
     INDEX,
@@ -26,8 +25,6 @@ from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub
 from reconciler.api.meta import Ref
 
-__all__ = ["file_name", "only_drifted", "stable_files"]
-
 # Past this a part goes on in NAME+2.json. etcd keeps one object under it, so no file comes near a forge's limit.
 PART_BYTES = 2 * 2**20
 
@@ -40,7 +37,7 @@ def stable_files(hub: Hub) -> dict[str, bytes]:
     """The files by their path below the export's folder."""
     files = {}
     for stem, sections in sorted(_by_file(mask_hub(hub)).items()):
-        entries = [(name, _entry(each)) for name in _SECTIONS for each in sections.get(name, ())]
+        entries = [(name, _entry(value)) for name in _SECTIONS for value in sections.get(name, ())]
         for number, chunk in enumerate(_chunks(entries), 1):
             files[f"{stem}.json" if number == 1 else f"{stem}+{number}.json"] = _part(chunk)
     kinds = None if hub.listed_kinds is None else tuple(sorted(hub.listed_kinds))
@@ -50,7 +47,7 @@ def stable_files(hub: Hub) -> dict[str, bytes]:
 
 
 def _by_file(hub: Hub) -> dict[str, dict[str, list[Any]]]:
-    """Reading does not depend on which file holds an object, so two names may share a file."""
+    """The objects by file and section. Reading does not depend on the file, so two names may share one."""
     files: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for table, stem in (
         ("clusters", "clusters"),
@@ -58,11 +55,11 @@ def _by_file(hub: Hub) -> dict[str, dict[str, list[Any]]]:
         ("overrides", "overrides"),
         ("override_snapshots", "overrides"),
     ):
-        for _, each in sorted(getattr(hub, table).items()):
-            files[stem][table].append(each)
+        for _, stored in sorted(getattr(hub, table).items()):
+            files[stem][table].append(stored)
     for table in ("placements", "budgets"):
-        for ref, each in sorted(getattr(hub, table).items()):
-            files[_stem(ref)][table].append(each)
+        for ref, stored in sorted(getattr(hub, table).items()):
+            files[_stem(ref)][table].append(stored)
     for _, eviction in sorted(hub.evictions.items()):
         files[_stem(Ref("", eviction.spec.placement_name))]["evictions"].append(eviction)
     for _, run in sorted(hub.runs.items()):

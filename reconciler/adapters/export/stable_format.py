@@ -107,7 +107,7 @@ def fold_snapshot(snapshot: PolicySnapshot) -> FoldedSnapshot:
     return FoldedSnapshot(
         replace(snapshot, status=replace(snapshot.status, decisions=())),
         tuple(
-            DecisionGroup(shared, [each.cluster_name for each in alike])
+            DecisionGroup(shared, [decision.cluster_name for decision in alike])
             for shared, alike in groupby(decisions, _shared_decision)
         ),
     )
@@ -126,9 +126,12 @@ def fold_bindings(bindings: Iterable[Binding]) -> tuple[list[BindingGroup], list
         shared = Binding(
             replace(meta, name="", uid="", creation_timestamp=None),
             replace(spec, target_cluster="", cluster_decision=decision and _shared_decision(decision)),
-            replace(status, conditions=tuple([replace(each, last_transition_time=None) for each in status.conditions])),
+            replace(
+                status,
+                conditions=tuple([replace(condition, last_transition_time=None) for condition in status.conditions]),
+            ),
         )
-        times: tuple[datetime | None, ...] = tuple([each.last_transition_time for each in status.conditions])
+        times: tuple[datetime | None, ...] = tuple([condition.last_transition_time for condition in status.conditions])
         group = groups.setdefault(encode(shared), BindingGroup(shared, []))
         group.rows.append((spec.target_cluster, meta.name, meta.uid, meta.creation_timestamp, times))
     return list(groups.values()), rest

@@ -26,7 +26,7 @@ def is_index(data: bytes) -> bool:
 
 
 def decode(data: bytes, type_: type[File]) -> File:
-    """Raises ExportFault."""
+    """An index or a part. Raises ExportFault."""
     data = as_utf8(data)
     try:
         try:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from reconciler.adapters.export.trace import measures_differ
+from reconciler.adapters.export.drift import measures_differ
 from reconciler.api.hub import EPOCH, Hub
 from reconciler.api.scalars import SECOND, duration_or_zero, format_duration
 from reconciler.model.codes import finding

@@ -30,19 +30,19 @@ def yaml_documents(text: str) -> list[bytes]:
         if not str(error).startswith("alias"):
             raise _fault(str(error), text) from None
         parsed = _with_aliases(text)
-    documents = [each for each in (parsed if isinstance(parsed, list) else [parsed]) if each is not None]
+    documents = [value for value in (parsed if isinstance(parsed, list) else [parsed]) if value is not None]
     if documents and not text.rstrip(" ").endswith("\n") and not _ends_a_list(documents[-1]):
         hint = "export again; if the file is whole, end it with a line break"
         raise truncated("it stops in the middle of a line", hint, text.count("\n") + 1)
     try:
-        encoded = [msgspec.json.encode(each) for each in documents]
+        encoded = [msgspec.json.encode(document) for document in documents]
     except TypeError:
         raise unreadable("it has a key that is not a string") from None
-    return [each.replace(_KEEP_AS_TEXT.encode(), b"") for each in encoded] if marks else encoded
+    return [document.replace(_KEEP_AS_TEXT.encode(), b"") for document in encoded] if marks else encoded
 
 
 def _with_aliases(text: str) -> list[Any]:
-    """Something other than kubectl wrote this, so it is read as manifests are, within their limits."""
+    """The documents of a text that kubectl did not write, read as manifests are, within their limits."""
     from reconciler.adapters.files.documents import parse_file
 
     parsed = parse_file(text.encode(), "")
@@ -67,7 +67,7 @@ def _ends_a_list(document: Any) -> bool:
 
 
 def _fault(error: str, text: str) -> ExportFault:
-    """The parser's message quotes the line, so only its first and last lines are used."""
+    """The fault for a parser's message. That quotes the text, so only its first and last lines are used."""
     cause = error.rsplit("\n", 1)[-1]
     if "recursion limit" in cause:
         return too_deep()

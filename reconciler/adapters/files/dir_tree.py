@@ -13,7 +13,7 @@ from reconciler.adapters.files.tree import Entry
 def work_tree_around(folder: Path) -> Path | None:
     """The top of the git work tree that holds a folder, found without git."""
     folder = folder.resolve()
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
 def prefix_in_work_tree(folder: Path) -> str:
@@ -23,7 +23,7 @@ def prefix_in_work_tree(folder: Path) -> str:
 
 
 class DirTree:
-    """Leaves out `.git`, and reads nothing outside the root, whatever a link or a name says."""
+    """A folder as a Tree. It leaves out `.git`, and reads nothing outside the root, whatever a link or a name says."""
 
     def __init__(self, root: Path):
         self.root = Path(os.path.realpath(root))
@@ -60,9 +60,9 @@ class DirTree:
                         above = path + "/" if path else ""
                         count = len(pending)
                         pending += sorted(
-                            (above + each.name, each.path, each.is_symlink())
-                            for each in children
-                            if each.name != ".git"
+                            (above + child.name, child.path, child.is_symlink())
+                            for child in children
+                            if child.name != ".git"
                         )
                     if len(pending) == count and path in self._submodules:
                         found.append(Entry(path, 0, "it is a submodule that is not checked out"))
@@ -84,7 +84,7 @@ class DirTree:
 
     @cached_property
     def _submodules(self) -> set[str]:
-        """Without `git submodule update` each is an empty folder, which would read as a deletion."""
+        """The submodules' paths. One that is not checked out is an empty folder, which would read as a deletion."""
         try:
             text = self.read(".gitmodules").decode(errors="replace")
         except FileNotFoundError:

@@ -120,7 +120,7 @@ def _read_yaml(text: str, parsed: ParsedFile) -> None:
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:
-    """kubectl cuts at every line that starts with `---` before it parses, so no anchor crosses one."""
+    """Each document's first line and text. kubectl cuts at every `---` before it parses, so no anchor crosses one."""
     start = line = 0
     for separator in _SEPARATOR.finditer(text):
         source = text[start : separator.start()]
@@ -135,7 +135,7 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _read_json(text: str, parsed: ParsedFile) -> bool:
-    """False if the text is YAML that merely starts with `{`."""
+    """Adds the JSON values. False if the text is YAML that merely starts with `{`."""
     try:
         values = list(islice(read_json_values(text), MAX_DOCUMENTS + 1))
     except NotJson:
@@ -144,7 +144,7 @@ def _read_json(text: str, parsed: ParsedFile) -> bool:
         return False
     if len(values) > MAX_DOCUMENTS:
         raise too_many()
-    for each in values:
-        parsed.documents.append(Document(each.value, parsed.file, each.as_yaml, each.line, each.column))
-        parsed.remarks += (parsed.finding(remark, each.line) for remark in each.remarks)
+    for found in values:
+        parsed.documents.append(Document(found.value, parsed.file, found.as_yaml, found.line, found.column))
+        parsed.remarks += (parsed.finding(remark, found.line) for remark in found.remarks)
     return True

@@ -91,7 +91,7 @@ def _repeated_keys(as_yaml: str, line: int) -> list[Fault]:
 def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        containers = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        containers = [item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)]
         if not containers:
             return False
         level = [child for container in containers for child in container]

@@ -16,8 +16,8 @@ class Memo(Generic[Input, Output]):
     def map(
         self, work: Callable[[Input], Output], inputs: Sequence[Input], run: Callable[..., Iterable[Any]] = map
     ) -> list[Output]:
-        known = {each: self._last[each] for each in inputs if each in self._last}
-        new = [each for each in inputs if each not in known]
+        known = {key: self._last[key] for key in inputs if key in self._last}
+        new = [key for key in inputs if key not in known]
         known.update(zip(new, run(work, new), strict=True))
         self._last = known
-        return [known[each] for each in inputs]
+        return [known[key] for key in inputs]

@@ -29,15 +29,17 @@ _SIGNS_OF_MANIFESTS = re.compile(r"""kubernetes-fleet\.io/v|(^|[{,])[ \t-]*["']?
 
 
 def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
-    """`expected`: the file stands where manifests belong, so it must parse, whatever it holds."""
+    """The objects in a file. If `expected`, it stands where manifests belong, so it must parse whatever it holds."""
     parsed = parse_file(data, file)
-    values = (each.value for each in parsed.documents)
+    values = (document.value for document in parsed.documents)
     if not any(_resembles_object(value) and (expected or not _is_settings(value)) for value in values):
         text = decode(data, "replace")
         if expected and _ERROR_MESSAGE.match(text):
             hint = "run the command that writes the file again, and check that it succeeds"
             return unreadable("refused-not-an-object", "the file holds an error message", hint, Position(file, 1))
-        if not parsed.faults and not (expected and any(isinstance(each.value, str) for each in parsed.documents)):
+        if not parsed.faults and not (
+            expected and any(isinstance(document.value, str) for document in parsed.documents)
+        ):
             if _is_misnamed_kustomization(file, parsed.documents):
                 message = "kustomize does not read a file of this name, so its patches and bases would be applied as is"
                 return unreadable("kustomize-failed", message, "rename it to kustomization.yaml", Position(file, 1))
@@ -48,7 +50,7 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
             return skipped(file, "cannot be parsed, and names no Kubernetes API")
     documents: list[Manifest] = []
     faults = list(parsed.faults)
-    for found in (each for document in parsed.documents for each in _objects(document, document.value, ())):
+    for found in (item for document in parsed.documents for item in _objects(document, document.value, ())):
         if len(documents) == MAX_DOCUMENTS:
             return Manifests(findings=(parsed.finding(too_many()),), unreadable=(file,))
         if isinstance(found, Manifest):
@@ -63,7 +65,7 @@ def read_objects(data: bytes, file: str, *, expected: bool) -> Manifests:
 
 
 def emptied(file: str) -> Finding:
-    """What a failed `generator > file` leaves behind. The applier would prune, so the plan must show that too."""
+    """The finding for an empty file, as a failed `generator > file` leaves it. The applier would prune."""
     message = "the file is empty, so whatever it held counts as deleted"
     return finding("empty-file", message, "restore its content, or delete it", Position(file, 1))
 
@@ -74,7 +76,7 @@ def _is_misnamed_kustomization(file: str, documents: list[Document]) -> bool:
 
 
 def _is_settings(value: Any) -> bool:
-    """Of a tool that we do not know: an API of its own, and fields that no object has."""
+    """Whether it is an unknown tool's settings: an API of its own, and fields that no object has."""
     if not (isinstance(value, dict) and isinstance(api_version := value.get("apiVersion"), str) and len(value) > 2):
         return False
     is_foreign = "fleet" not in api_version and group_and_version(api_version)[0] not in _BUILT_IN_GROUPS
@@ -82,7 +84,7 @@ def _is_settings(value: Any) -> bool:
 
 
 def _resembles_object(value: Any) -> bool:
-    """True also for an object with a part missing or misspelled, which must not pass for foreign YAML."""
+    """Whether it is an object, even with a part missing or misspelled, which must not pass for foreign YAML."""
     if isinstance(value, list):
         return any(isinstance(item, dict) and "apiVersion" in item and "kind" in item for item in value)
     if not isinstance(value, dict):

@@ -26,7 +26,7 @@ def _could_hold_a_secret(text: str) -> bool:
 
 
 class SourceLines:
-    """Gives no line with a credential, nor any of what could be a Secret, nor of a file that is no manifest."""
+    """The line at a position of a manifest. None if it has a credential, or is of what could be a Secret."""
 
     def __init__(self, tree: Tree, manifests: Manifests):
         self._tree, self._manifests = tree, manifests
@@ -37,8 +37,8 @@ class SourceLines:
 
     @cached_property
     def _files(self) -> set[str]:
-        found = (each.at.file for each in self._manifests.findings if each.at)
-        return {*found, *(each.file for each in self._manifests.documents)}
+        found = (finding.at.file for finding in self._manifests.findings if finding.at)
+        return {*found, *(manifest.file for manifest in self._manifests.documents)}
 
     def _may_be_a_patch(self, file: str) -> bool:
         kustomizations = (posixpath.join(above, name) for above in folders_above(file) for name in KUSTOMIZATION_NAMES)
@@ -74,7 +74,7 @@ class SourceLines:
 
 
 def _lines_without_credentials(text: str) -> set[str]:
-    """Document by document, so that a broken one does not keep the others from being read by their structure."""
+    """The lines that masking leaves alone, document by document, so that a broken one hides no other's structure."""
     masked = (mask_text(document) for document in re.split(r"(?m)^(?=---)", text))
     return {line for document in masked for line in document.split("\n") if len(line) <= _LONGEST}
 

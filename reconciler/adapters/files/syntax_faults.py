@@ -38,7 +38,7 @@ def foreign_content(text: str) -> Fault | None:
 
 
 def refuse_what_kubectl_does(source: str) -> None:
-    """Two things that libyaml has learned to read since kubectl's parser was ported from it."""
+    """Refuses two things that libyaml has learned to read since kubectl's parser was ported from it."""
     if "\\/" not in source and not ("?" in source and ("[" in source or "{" in source)):
         return
     brackets = 0

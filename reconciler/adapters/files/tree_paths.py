@@ -7,7 +7,7 @@ KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization
 
 
 def folders_above(path: str) -> list[str]:
-    """Outermost first."""
+    """The folders that hold a path, outermost first."""
     parts = path.split("/") if path else []
     return ["/".join(parts[:length]) for length in range(len(parts))]
 

@@ -6,7 +6,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from reconciler import __version__
-from reconciler.adapters.export.credentials import Place, certain, listed, masked_files, places_in, places_in_file
+from reconciler.adapters.export.credentials import (
+    Credential,
+    certain,
+    credentials_in,
+    credentials_in_file,
+    listed,
+    masked_files,
+)
 from reconciler.adapters.export.reading import Export
 from reconciler.adapters.export.stable_format import INDEX, MASKING
 from reconciler.adapters.files.dir_tree import work_tree_around
@@ -21,7 +28,7 @@ _ROTATE = "if it was pushed, rotate what `reconciler validate --history` lists"
 _REMOVE = f"`git rm` it, and record a masked one with `reconciler reconcile --from-cluster` or `--hub FILE`; {_ROTATE}"
 _REPLACE = f"replace it with a masked one: `reconciler reconcile --from-cluster`, or `--hub FILE`; {_ROTATE}"
 
-Exposed = dict[str, list[Place]]
+Exposed = dict[str, list[Credential]]
 
 
 class Scanner:
@@ -30,14 +37,14 @@ class Scanner:
     def __init__(self, repository: Repository):
         self._repository = repository
         self._file = repository.state_dir / f"scanned-{__version__}-{MASKING}.json"
-        self._kept = load(self._file, dict[str, list[Place]]) or {}
+        self._kept = load(self._file, dict[str, list[Credential]]) or {}
         self._known = dict(self._kept)
 
     def learn(self, export: Export, blobs: Mapping[str, Blob]) -> None:
         """Spares parsing kubectl's output again, which was read from these blobs."""
         for path, contents in export.contents.items():
             if not export.is_stable and path in blobs and blobs[path].id not in self._known:
-                self._known[blobs[path].id] = places_in(contents)
+                self._known[blobs[path].id] = credentials_in(contents)
 
     def keep(self) -> None:
         """For the next pass, and for plans. The caller holds the lock."""
@@ -53,7 +60,7 @@ class Scanner:
                     files.pop(posixpath.join(posixpath.dirname(index), name), None)
         for blob in files.values():
             if blob not in self._known:
-                self._known[blob] = places_in_file(self._repository.read_blob(blob))
+                self._known[blob] = credentials_in_file(self._repository.read_blob(blob))
         return {path: self._known[blob] for path, blob in files.items() if self._known[blob]}
 
     def in_tree(self, tree: CommitTree, folder: str) -> Exposed:
@@ -70,7 +77,7 @@ class Scanner:
             return {}
         edited = self._repository.edited(path) & export.contents.keys() if not export.is_stable else set()
         self.learn(export, {name: blob for name, blob in staged.items() if name not in edited})
-        return self.scan(staged) | {name: found for name in edited if (found := places_in(export.contents[name]))}
+        return self.scan(staged) | {name: found for name in edited if (found := credentials_in(export.contents[name]))}
 
 
 def holds_secret(exposed: Exposed, branch: str | None = None) -> Iterator[Finding]:
@@ -87,7 +94,7 @@ def was_replaced(exposed: Exposed) -> Iterator[Finding]:
         yield finding(HOLDS_SECRET, message, _ROTATE, Position(path), severity=Severity.WARNING)
 
 
-def _certain(exposed: Exposed) -> list[tuple[str, list[Place]]]:
+def _certain(exposed: Exposed) -> list[tuple[str, list[Credential]]]:
     return sorted((path, sure) for path, places in exposed.items() if (sure := certain(places)))
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
+from reconciler.adapters.export.drift import measures_differ, only_drifted
 from reconciler.adapters.export.reading import read_export
-from reconciler.adapters.export.stable_export import only_drifted
-from reconciler.adapters.export.trace import measures_differ
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.git.repository import Repository
 from reconciler.api.hub import Hub

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 import msgspec
 
+from reconciler.adapters.export.drift import Trace
 from reconciler.adapters.export.reading import Export
 from reconciler.adapters.export.staleness import CLOCK_SKEW
-from reconciler.adapters.export.trace import Trace
 from reconciler.adapters.git.checkout import Overtaken
 from reconciler.adapters.git.remote import PushRefused, Remote
 from reconciler.adapters.git.repository import Repository

@@ -18,8 +18,8 @@ from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.side_branch import OUTBOX_BRANCH, SideBranch
 from reconciler.adapters.git.state_files import load, save
 from reconciler.adapters.notify.webhook import Undelivered, announcement, needing_a_person, post, still_holds
-from reconciler.adapters.status import read_status
-from reconciler.analysis.status import Transition
+from reconciler.adapters.status.reading import read_status
+from reconciler.analysis.status.transitions import Transition
 from reconciler.api.meta import Wire
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding
@@ -51,21 +51,25 @@ class Outbox:
     def add(self, commit: str, transitions: Iterable[Transition]) -> None:
         """Before the commit lands, so that a pass which dies afterwards loses no notification."""
         if news := needing_a_person(transitions):
-            others = (each for each in self._local if each.commit != commit)
+            others = (notice for notice in self._local if notice.commit != commit)
             self._local = [*others, Notice(commit, tuple(news), self._now)][-_MOST_WAITING:]
             save(self._file, self._local)
 
     def withdraw(self, commit: str | None) -> None:
-        self._keep([each for each in self._local if each.commit != commit])
+        self._keep([notice for notice in self._local if notice.commit != commit])
 
     def deliver(self, tip: str) -> list[Finding]:
         repository = self._repository
-        landed = [e for e in self._local if repository.resolve(e.commit) and repository.is_ancestor(e.commit, tip)]
+        landed = [
+            notice
+            for notice in self._local
+            if repository.resolve(notice.commit) and repository.is_ancestor(notice.commit, tip)
+        ]
         if self._shared is None:
             return self._deliver_from_here(landed, tip, "the next pass in this clone tries again")
         try:
             claimed = [
-                each for each in self._share(lambda waiting: self._claim(waiting, landed)) if self._is_mine(each)
+                notice for notice in self._share(lambda waiting: self._claim(waiting, landed)) if self._is_mine(notice)
             ]
         except CannotRun as error:
             hint = f"only a pass in this clone tries again, since {OUTBOX_BRANCH} cannot be pushed: {error}"
@@ -102,31 +106,33 @@ class Outbox:
 
     def _without_moot(self, notices: list[Notice], tip: str) -> list[Notice]:
         """Leaves out what is over by now, or is said again by a later notice."""
-        if all(each.made_at == self._now for each in notices):
+        if all(notice.made_at == self._now for notice in notices):
             return notices
         runs = read_status(self._repository.tree(tip), self._config.paths.status).runs
-        last = {(e.object, e.event, e.stage): notice.commit for notice in notices for e in notice.news}
+        last = {(item.object, item.event, item.stage): notice.commit for notice in notices for item in notice.news}
 
-        def is_news(each: Transition, notice: Notice) -> bool:
-            run = runs.get(each.object.ref) if each.object else None
-            is_last = last[each.object, each.event, each.stage] == notice.commit
-            return notice.made_at == self._now or (is_last and still_holds(each, run, self._now - notice.made_at))
+        def is_news(transition: Transition, notice: Notice) -> bool:
+            run = runs.get(transition.object.ref) if transition.object else None
+            is_last = last[transition.object, transition.event, transition.stage] == notice.commit
+            return notice.made_at == self._now or (is_last and still_holds(transition, run, self._now - notice.made_at))
 
-        kept = (replace(notice, news=tuple(e for e in notice.news if is_news(e, notice))) for notice in notices)
+        kept = (
+            replace(notice, news=tuple(item for item in notice.news if is_news(item, notice))) for notice in notices
+        )
         return [notice for notice in kept if notice.news]
 
     def _claim(self, waiting: list[Notice], landed: list[Notice]) -> list[Notice]:
-        known = {each.commit for each in waiting}
+        known = {notice.commit for notice in waiting}
         return [
-            each
-            if each.claimed_at and abs(self._now - each.claimed_at) < CLAIM
-            else replace(each, claimed_at=self._now)
-            for each in [*waiting, *(each for each in landed if each.commit not in known)][-_MOST_WAITING:]
+            notice
+            if notice.claimed_at and abs(self._now - notice.claimed_at) < CLAIM
+            else replace(notice, claimed_at=self._now)
+            for notice in [*waiting, *(new for new in landed if new.commit not in known)][-_MOST_WAITING:]
         ]
 
     def _release(self, waiting: list[Notice], unsent: list[Notice]) -> list[Notice]:
-        others = [each for each in waiting if not self._is_mine(each)]
-        return [*(replace(each, claimed_at=None) for each in unsent), *others]
+        others = [notice for notice in waiting if not self._is_mine(notice)]
+        return [*(replace(notice, claimed_at=None) for notice in unsent), *others]
 
     def _is_mine(self, notice: Notice) -> bool:
         return notice.claimed_at == self._now

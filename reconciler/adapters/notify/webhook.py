@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from reconciler.analysis.status import Transition
 from reconciler.analysis.status.documents import RunRecord
+from reconciler.analysis.status.transitions import Transition
 from reconciler.model.escaping import printable
 from reconciler.model.outline import Verdict
 
@@ -33,12 +33,16 @@ class Undelivered(Exception):
 
 
 def without_history(transitions: Iterable[Transition], now: datetime) -> list[Transition]:
-    """The first status of a hub records every run that ever finished there, which is no news."""
-    return [each for each in transitions if not (each.event in _ENDS and each.at and now - each.at > _NEWS_FOR)]
+    """The transitions but for old endings: a hub's first status records every run that ever finished there."""
+    return [
+        transition
+        for transition in transitions
+        if not (transition.event in _ENDS and transition.at and now - transition.at > _NEWS_FOR)
+    ]
 
 
 def needing_a_person(transitions: Iterable[Transition]) -> list[Transition]:
-    return [each for each in transitions if each.current and each.event in _HEADINGS]
+    return [transition for transition in transitions if transition.current and transition.event in _HEADINGS]
 
 
 def still_holds(transition: Transition, run: RunRecord | None, age: timedelta) -> bool:
@@ -56,19 +60,19 @@ def still_holds(transition: Transition, run: RunRecord | None, age: timedelta) -
 
 def announcement(transitions: Iterable[Transition], commit: str) -> str:
     """One message for a commit, gravest first."""
-    news = sorted(transitions, key=lambda each: list(_HEADINGS).index(each.event))
-    lines = [f"{_HEADINGS[each.event]}: {_inert(str(each))}" for each in news[:_MOST_LINES]]
+    news = sorted(transitions, key=lambda transition: list(_HEADINGS).index(transition.event))
+    lines = [f"{_HEADINGS[transition.event]}: {_inert(str(transition))}" for transition in news[:_MOST_LINES]]
     rest = [f"and {len(news) - len(lines):,} more"] * (len(news) > len(lines))
     return "\n".join([*lines, *rest, f"Status commit {commit[:12]}"])
 
 
 def _inert(text: str) -> str:
-    """As a code span, in which neither Slack nor its imitators see mentions, links or markup."""
+    """The text as a code span, in which neither Slack nor its imitators see mentions, links or markup."""
     return "`" + html.escape(printable(text)[:_LONGEST_LINE].replace("`", "'"), quote=False) + "`"
 
 
 def post(url: str, text: str) -> None:
-    """Tries again soon, unless the webhook refuses the message or may be about to take it."""
+    """Sends a message, or raises Undelivered. It tries again, unless the webhook refused or may be taking it."""
     import httpx
 
     for pause in (*_PAUSES, None):

@@ -83,7 +83,7 @@ def decode_events(lines: bytes) -> tuple[Event, ...] | None:
 
 
 def encode_inventory(inventory: Inventory) -> bytes:
-    """JSON, since it is large and every plan reads it; an object a line, its name first, for the diff."""
+    """The inventory as JSON, since it is large and every plan reads it. An object a line, name first, for the diff."""
     objects = ",\n".join(_inventory_line(key, applied) for key, applied in inventory.items())
     return f'{{"formatVersion": {FORMAT_VERSION}, "objects": [\n{objects}\n]}}\n'.encode()
 
@@ -96,7 +96,7 @@ def _inventory_line(key: Key, applied: Fields) -> str:
 
 def decode_inventory(data: bytes, path: str) -> Inventory:
     entries = decode(data, InventoryFile, path).objects
-    return {Key(each.group, each.kind, each.namespace, each.name): each.applied for each in entries}
+    return {Key(entry.group, entry.kind, entry.namespace, entry.name): entry.applied for entry in entries}
 
 
 def _convert(fields: Any, type_: type[AnyDocument], path: str) -> AnyDocument:

@@ -10,13 +10,13 @@ from reconciler.model.manifests import Manifests
 
 
 def manifests_digest(manifests: Manifests) -> str:
-    """Of the objects, whatever their files, order and comments. Secrets are masked: a short one could be guessed."""
-    objects = (json.dumps(mask_object(each.body), sort_keys=True) for each in manifests.documents)
+    """The digest of the objects, whatever their files and order. Secrets are masked: a short one could be guessed."""
+    objects = (json.dumps(mask_object(manifest.body), sort_keys=True) for manifest in manifests.documents)
     return _digest([*objects, *map(json.dumps, manifests.unreadable)])
 
 
 def status_digest(files: Mapping[str, bytes]) -> str | None:
-    """Of our files in a status folder, by their paths in it. None if there are none."""
+    """The digest of our files in a status folder, by their paths in it. None if there are none."""
     lines = [f"{hashlib.sha256(data).hexdigest()} {path}" for path, data in files.items() if is_ours(path)]
     return _digest(lines) if lines else None
 

@@ -19,7 +19,7 @@ def path_of(section: str, ref: Ref) -> str:
 
 
 def _segment(name: str, plain: re.Pattern[str]) -> str:
-    """Any other name gets a stand-in, with an `_` that no plain name has. The file itself holds the true name."""
+    """A plain name as it is, or else a stand-in with an `_`. The file itself holds the true name."""
     if plain.fullmatch(name):
         return name
     digest = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()
@@ -27,6 +27,6 @@ def _segment(name: str, plain: re.Pattern[str]) -> str:
 
 
 def is_ours(path: str) -> bool:
-    """Other files in the folder, such as CODEOWNERS, are left as they are."""
+    """Whether we write this file. Others in the folder, such as CODEOWNERS, are left as they are."""
     is_record = path.startswith((RUNS, PLACEMENTS)) and path.endswith(".yaml")
     return is_record or path in (PROVENANCE, FLEET, INVENTORY, OVERVIEW)

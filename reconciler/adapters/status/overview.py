@@ -24,16 +24,16 @@ MOST_ROWS = 200
 
 def to_overview(status: Status) -> str:
     runs, placements = status.runs.values(), status.placements.values()
-    findings = [(each.object or each.file, each) for each in status.fleet.findings]
+    findings = [(finding.object or finding.file, finding) for finding in status.fleet.findings]
     records: list[RunRecord | PlacementRecord] = [*runs, *placements]
-    findings += [(f"{record.kind}/{record.ref}", each) for record in records for each in record.findings]
+    findings += [(f"{record.kind}/{record.ref}", finding) for record in records for finding in record.findings]
     finished = [(run, _ended_at(run)) for run in runs if run.finished]
     return _template().render(
         most=MOST_ROWS,
         verdicts=sorted(Counter(run.verdict for run in runs).items()),
         active=[run for run in runs if not run.finished],
         finished=sorted(finished, key=lambda pair: -pair[1].timestamp() if pair[1] else 0),
-        placements=sorted(placements, key=lambda each: each.complete),
+        placements=sorted(placements, key=lambda placement: placement.complete),
         findings=sorted(
             (pair for pair in findings if pair[1].severity != Severity.NOTE), key=lambda pair: pair[1].severity.rank
         ),
@@ -60,12 +60,12 @@ def overview_facts(data: bytes) -> Iterator[str]:
 
 
 def _ended_at(run: RunRecord) -> datetime | None:
-    return next((each.at for each in run.timeline if each.event in OUTCOMES), None)
+    return next((entry.at for entry in run.timeline if entry.event in OUTCOMES), None)
 
 
 @cache
 def _template() -> Template:
-    """Compiled once, since `verify` renders it for every commit."""
+    """The page's template, compiled once, since `verify` renders it for every commit."""
     return environment().get_template("status_overview.md.j2")
 
 
@@ -78,5 +78,5 @@ def _progress(run: RunRecord) -> str:
 def _state(placement: PlacementRecord) -> str:
     if placement.complete:
         return "complete"
-    blocked = next((each for each in placement.conditions if each.status != TRUE), None)
+    blocked = next((condition for condition in placement.conditions if condition.status != TRUE), None)
     return blocked.reason if blocked else "nothing placed"

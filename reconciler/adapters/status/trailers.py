@@ -11,7 +11,7 @@ VERSION, SOURCE, CHECKSUM = "Reconciler-Version", "Reconciler-Source", "Reconcil
 
 
 def trailers(provenance: Provenance) -> dict[str, str]:
-    """After a rebase the source names a commit that is gone. The checksum tells that from an edited trailer."""
+    """The trailers for a provenance. The checksum tells a source that a rebase has dropped from an edited one."""
     source = provenance.source_commit or ""
     claims = (provenance.tool_version, source, provenance.manifests_digest, provenance.export_digest)
     checksum = hashlib.sha256("\n".join(claims).encode()).hexdigest()[:16]

@@ -38,7 +38,7 @@ class StatusUpdate:
 
 
 def write_status(plan: Plan, provenance: Provenance, old: Tree, folder: str, *, refresh: bool = False) -> StatusUpdate:
-    """Drift in the export, or a commit that changes no object, changes no byte, so it makes no commit.
+    """The status folder for a plan. Drift in the export, or a commit that changes no object, changes no byte.
 
     `refresh` is for a commit that is made anyway, as for a new copy of the export: the provenance is then rewritten.
     """

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from reconciler.analysis.status import Transition
+from reconciler.analysis.status.transitions import Transition
 from reconciler.api.meta import Json
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import finding_json, identity, print_findings

@@ -10,9 +10,9 @@ from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import load_config
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
-from reconciler.adapters.status import manifests_digest, read_status
+from reconciler.adapters.status.digests import manifests_digest
 from reconciler.adapters.status.layout import INVENTORY, PROVENANCE
-from reconciler.adapters.status.reading import parse_status, read_files
+from reconciler.adapters.status.reading import parse_status, read_files, read_status
 from reconciler.analysis.recall import as_recorded
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status

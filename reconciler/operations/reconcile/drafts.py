@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 
 from reconciler.adapters.config import CONFIG_FILE
+from reconciler.adapters.export.drift import Trace, measures_differ, only_drifted
 from reconciler.adapters.export.reading import Export, read_export
-from reconciler.adapters.export.stable_export import only_drifted, stable_files
+from reconciler.adapters.export.stable_export import stable_files
 from reconciler.adapters.export.staleness import can_stand_in
-from reconciler.adapters.export.trace import Trace, measures_differ
 from reconciler.adapters.git.commit_tree import FILE, Blob
 from reconciler.adapters.git.committing import Changes, object_id, tree_id
 from reconciler.adapters.git.exposure import Scanner
 from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
 from reconciler.adapters.misplaced import refuse_misplaced
-from reconciler.adapters.status import StatusUpdate, manifests_digest, read_provenance, read_status, write_status
+from reconciler.adapters.status.digests import manifests_digest
 from reconciler.adapters.status.layout import OVERVIEW, PROVENANCE
-from reconciler.analysis.status import Provenance, Transition
+from reconciler.adapters.status.reading import read_provenance, read_status
+from reconciler.adapters.status.writing import StatusUpdate, write_status
+from reconciler.analysis.status.documents import Provenance
+from reconciler.analysis.status.transitions import Transition
 from reconciler.api.export_command import how_to_list
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub, mask_variables

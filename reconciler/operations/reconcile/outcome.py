@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from reconciler.analysis.status import Transition
+from reconciler.analysis.status.transitions import Transition
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reconciler.adapters.export.trace import Trace
+from reconciler.adapters.export.drift import Trace
 from reconciler.adapters.git import checkout, committing
 from reconciler.adapters.git.exposure import Scanner, holds_secret, was_replaced
 from reconciler.adapters.git.locks import one_pass_at_a_time
@@ -19,7 +19,7 @@ from reconciler.adapters.git.side_branch import TRACE_BRANCH
 from reconciler.adapters.git.trace_branch import TraceBranch
 from reconciler.adapters.notify.outbox import Outbox
 from reconciler.adapters.notify.webhook import without_history
-from reconciler.analysis.status import Transition
+from reconciler.analysis.status.transitions import Transition
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import CannotRun, Finding
 from reconciler.operations.reconcile.bases import Base, find_base
@@ -145,7 +145,7 @@ def _leave(trace: Trace, traces: TraceBranch, base: Base) -> list[Finding]:
 
 
 def _news(base: Base, draft: "Draft") -> Iterable[Transition]:
-    from reconciler.adapters.status import read_provenance
+    from reconciler.adapters.status.reading import read_provenance
 
     hub, before = draft.plan.export, read_provenance(base.records, base.config.paths.status)
     if hub and not (before and before.export_taken_at):

@@ -6,8 +6,9 @@ from contextlib import suppress
 from reconciler.adapters.export.credentials import masked_files
 from reconciler.adapters.export.stable_format import INDEX
 from reconciler.adapters.git.repository import Commit, Repository
-from reconciler.adapters.status import read_provenance, trailers
+from reconciler.adapters.status import trailers
 from reconciler.adapters.status.layout import is_ours
+from reconciler.adapters.status.reading import read_provenance
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
 

@@ -8,8 +8,9 @@ import jsonschema
 import pytest
 
 from reconciler.adapters.export import stable_export
+from reconciler.adapters.export.drift import only_drifted
 from reconciler.adapters.export.reading import read_export_at, secret_findings
-from reconciler.adapters.export.stable_export import only_drifted, stable_files
+from reconciler.adapters.export.stable_export import stable_files
 from reconciler.api import names
 from reconciler.api.masked_hub import mask_hub
 from reconciler.model.words import timestamp

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from reconciler.adapters.files.dir_tree import DirTree
-from reconciler.adapters.status import read_prior_state, read_provenance, read_status
+from reconciler.adapters.status.reading import read_prior_state, read_provenance, read_status
 from tests.support import gitrepos
 from tests.support.cli import run_json
 from tests.support.lifecycle import items, manifests, record

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.manifests.loading import parse_manifests
-from reconciler.adapters.status import manifests_digest, read_prior_state, read_status, write_status
 from reconciler.adapters.status.codec import decode, encode
+from reconciler.adapters.status.digests import manifests_digest
 from reconciler.adapters.status.layout import RUNS, path_of
+from reconciler.adapters.status.reading import read_prior_state, read_status
+from reconciler.adapters.status.writing import write_status
 from reconciler.analysis.status.documents import Event, Provenance
 from reconciler.api.meta import Ref
 from reconciler.model.findings import CannotRun

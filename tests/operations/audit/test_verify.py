@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from reconciler import __version__
 from reconciler.adapters.files.dir_tree import DirTree
-from reconciler.adapters.status import read_provenance
+from reconciler.adapters.status.reading import read_provenance
 from reconciler.adapters.status.trailers import trailers
 from reconciler.api.yaml.writer import dump_yaml
 from tests.support import gitrepos

@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from reconciler.adapters.notify.webhook import announcement
-from reconciler.analysis.status import Transition
+from reconciler.analysis.status.transitions import Transition
 from reconciler.api.meta import Key
 from reconciler.cli.daemon.monitor import Monitor
 from tests.operations.reconcile.support import (
