@@ -11,12 +11,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from reconciler.adapters.git.commit_tree import Blob
-from reconciler.adapters.git.committing import set_entries, terminated
-from reconciler.adapters.git.locks import index_lock, locking_refs, remove_abandoned_index_lock, scratch
-from reconciler.adapters.git.repository import GitFailed, Repository
+from reconciler.adapters.git.commit_tree import BlobChange
+from reconciler.adapters.git.committing import move_ref, set_entries
+from reconciler.adapters.git.locks import index_lock, remove_abandoned_index_lock, scratch
+from reconciler.adapters.git.repository import GitFailed, RefMoved, Repository, terminated
 from reconciler.adapters.git.state_files import load, save
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import join_truncated
@@ -33,39 +32,7 @@ _UNDER_WAY = {
 }
 
 
-class Overtaken(Exception):
-    """Someone else moved the branch since we read it."""
-
-
-class Change(NamedTuple):
-    old: Blob | None
-    new: Blob | None
-
-
-def changes_between(repository: Repository, old: str, new: str) -> dict[str, Change]:
-    """By paths from the top of the work tree."""
-    fields = repository.text("diff-tree", "-r", "-z", "--no-renames", "--raw", old, new).split("\0")
-    changes = {}
-    for about, path in zip(fields[::2], fields[1::2], strict=False):
-        words = about[1:].split()
-        changes[path] = Change(*(Blob(words[side], words[side + 2]) if int(words[side]) else None for side in (0, 1)))
-    return changes
-
-
-def move_ref(repository: Repository, ref: str, old: str | None, new: str) -> None:
-    """Only if it is still at `old`."""
-    branch = repository.branch if ref == "HEAD" else None
-    try:
-        with locking_refs(repository, ref, *([f"refs/heads/{branch}"] if branch else [])):
-            # In a session of its own, git outlives a kill of our process group and releases its locks.
-            repository.run("update-ref", "-m", "reconciler", ref, new, old or "", start_new_session=True)
-    except GitFailed:
-        if repository.resolve(ref) != old:
-            raise Overtaken from None
-        raise
-
-
-def holder_of(repository: Repository, branch: str) -> Repository | None:
+def work_tree_of(repository: Repository, branch: str) -> Repository | None:
     """The work tree in which a branch is checked out."""
     for record in repository.text("worktree", "list", "--porcelain").split("\n\n"):
         lines = record.split("\n")
@@ -77,27 +44,19 @@ def holder_of(repository: Repository, branch: str) -> Repository | None:
     return None
 
 
-def uncommitted(repository: Repository, paths: Sequence[str]) -> list[str]:
-    """The staged, edited and untracked files at or below some paths."""
-    wanted = (f":(literal){repository.prefix}{path}" if repository.prefix or path else "." for path in paths)
-    how = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
-    lines = repository.text("status", *how, "--", *wanted).split("\0")[:-1]
-    return sorted({line[3 + len(repository.prefix) :] for line in lines})
-
-
 def check_untouched(repository: Repository, folders: Sequence[str]) -> None:
     for name, operation in _UNDER_WAY.items():
         if (repository.git_dir / name).exists():
             raise CannotRun(f"a git {operation} is under way in {repository.top}", "finish or abort it first")
-    if edited := uncommitted(repository, folders):
+    if edited := repository.uncommitted(*folders):
         raise _edited(edited, repository)
 
 
 def move_checked_out(repository: Repository, old: str, new: str) -> None:
-    changes = changes_between(repository, old, new)
+    changes = repository.diff(old, new)
     with index_lock(repository), scratch(repository) as staging:
         if repository.resolve("HEAD") != old:
-            raise Overtaken
+            raise RefMoved
         # `git status` overlooks files that are ignored or assumed unchanged.
         if edited := _edited_files(repository, changes):
             raise _edited([path.removeprefix(repository.prefix) for path in edited], repository)
@@ -121,8 +80,8 @@ def finish_move(repository: Repository) -> None:
     with index_lock(repository), scratch(repository) as staging:
         changes = {}
         if all(map(repository.resolve, move)):
-            changes = changes_between(repository, *move)
-            touched = {*changes_between(repository, move[1], "HEAD"), *_edited_files(repository, changes)}
+            changes = repository.diff(*move)
+            touched = {*repository.diff(move[1], "HEAD"), *_edited_files(repository, changes)}
             touched |= _staged_against(repository, move[0]) & _staged_against(repository, move[1])
             changes = {path: change for path, change in changes.items() if path not in touched}
         _prepare(repository, changes, staging)
@@ -130,10 +89,10 @@ def finish_move(repository: Repository) -> None:
 
 
 def _staged_against(repository: Repository, commit: str) -> set[str]:
-    return set(repository.text("diff-index", "--cached", "--name-only", "-z", commit, "--").split("\0"))
+    return set(repository.fields("diff-index", "--cached", "--name-only", "-z", commit, "--"))
 
 
-def _edited_files(repository: Repository, changes: dict[str, Change]) -> list[str]:
+def _edited_files(repository: Repository, changes: dict[str, BlobChange]) -> list[str]:
     """The paths at which writing would lose something, or would follow a link."""
     top = os.path.realpath(repository.top)
     blocked, present = [], []
@@ -149,7 +108,7 @@ def _edited_files(repository: Repository, changes: dict[str, Change]) -> list[st
     return blocked + [path for path, found, ours in zip(present, ids, known, strict=True) if found not in ours]
 
 
-def _prepare(repository: Repository, changes: dict[str, Change], staging: Path) -> None:
+def _prepare(repository: Repository, changes: dict[str, BlobChange], staging: Path) -> None:
     index = {"GIT_INDEX_FILE": str(staging / "index")}
     if (repository.git_dir / "index").exists():
         # With its time, from which git tells the entries that it must compare by content.
@@ -167,7 +126,7 @@ def _prepare(repository: Repository, changes: dict[str, Change], staging: Path) 
         os.utime(staging / "files" / path, (earlier, earlier), follow_symlinks=False)
 
 
-def _install(repository: Repository, changes: dict[str, Change], staging: Path) -> None:
+def _install(repository: Repository, changes: dict[str, BlobChange], staging: Path) -> None:
     index = repository.git_dir / "index"
     (staging / "index").replace(index)
     for path, change in sorted(changes.items(), key=lambda item: item[1].new is not None):

@@ -22,6 +22,11 @@ class Blob(NamedTuple):
     id: str
 
 
+class BlobChange(NamedTuple):
+    old: Blob | None
+    new: Blob | None
+
+
 class _BadLink(Exception):
     pass
 
@@ -36,9 +41,8 @@ class CommitTree:
         """Every path as git stores it, with links not followed."""
         prefix = self.repository.prefix
         only = (f":(literal){prefix}",) if prefix else ()
-        listing = self.repository.text("ls-tree", "-r", "-z", "--end-of-options", self.id, *only)
         found = {}
-        for line in listing.split("\0")[:-1]:
+        for line in self.repository.fields("ls-tree", "-r", "-z", "--end-of-options", self.id, *only):
             about, _, path = line.partition("\t")
             # Git never checks such paths out, but a crafted commit can hold them.
             if "/../" not in f"/{path}/" and "/.git/" not in f"/{path.lower()}/":
@@ -61,19 +65,14 @@ class CommitTree:
         return [Entry(path, self._sizes.get(blob, 0), problem) for path, blob, problem in found]
 
     def read(self, path: str) -> bytes:
-        return self._content(self._blob_at(path))
+        return self.repository.read_blob(self._blob_at(path))
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         blobs = [self._blob_at(path) for path in paths]
-        if not blobs:
-            return
-        with self.repository.stream("cat-file", "--buffer", "--batch", stdin="\n".join(blobs).encode()) as output:
-            for blob in blobs:
-                size = output.readline().rpartition(b" ")[2].strip()
-                data = output.read(int(size)) if size.isdigit() else b""
-                if not size.isdigit() or output.read(1) != b"\n":
-                    raise _missing(blob)
-                yield data
+        for blob, data in zip(blobs, self.repository.read_objects(blobs), strict=True):
+            if data is None:
+                raise missing_object(blob)
+            yield data
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -119,7 +118,7 @@ class CommitTree:
                     done.append(part)
                     continue
                 links += 1
-                target = os.fsdecode(self._content(blob.id))
+                target = os.fsdecode(self.repository.read_blob(blob.id))
                 if links > _MOST_LINKS:
                     raise _BadLink("it is a link that leads in a circle")
                 if target.startswith("/"):
@@ -146,15 +145,9 @@ class CommitTree:
         sizes = self.repository.text(*check, stdin="\n".join(unknown).encode()).split("\n")
         for blob, size in zip(unknown, sizes, strict=True):
             if not size.isdigit():
-                raise _missing(blob)
+                raise missing_object(blob)
             self._sizes[blob] = int(size)
 
-    def _content(self, blob: str) -> bytes:
-        try:
-            return self.repository.git.get_object_data(blob)[3]
-        except ValueError:
-            raise _missing(blob) from None
 
-
-def _missing(blob: str) -> CannotRun:
+def missing_object(blob: str) -> CannotRun:
     return CannotRun(f"git cannot read its object {blob}", "run git fsck, or clone the repository again")

@@ -1,4 +1,4 @@
-"""Makes a commit out of bytes, without the user's index, work tree or config."""
+"""Makes a commit out of bytes and moves a ref to it, without the user's index, work tree or config."""
 
 import hashlib
 import os
@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from reconciler.adapters.git.commit_tree import FILE, SUBMODULE, Blob
-from reconciler.adapters.git.locks import scratch
-from reconciler.adapters.git.repository import GitFailed, Repository
+from reconciler.adapters.git.locks import locking_refs, scratch
+from reconciler.adapters.git.repository import GitFailed, RefMoved, Repository, terminated
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import CommitSettings
 
@@ -67,16 +67,12 @@ def write_tree(repository: Repository, parent: str | None, changes: Changes) -> 
 
 
 def set_entries(repository: Repository, entries: Mapping[str, Blob | None], index: Mapping[str, str]) -> None:
-    """By paths from the top of the work tree. None removes the entry."""
+    """Updates an index, by paths from the top of the work tree. None removes the entry."""
     gone = [path for path, blob in entries.items() if blob is None]
     kept = [f"{blob.mode} {blob.id}\t{path}" for path, blob in entries.items() if blob and blob.mode != SUBMODULE]
     if gone:
         repository.run("update-index", "--force-remove", "-z", "--stdin", stdin=terminated(gone), env=index)
     repository.run("update-index", "-z", "--index-info", stdin=terminated(kept), env=index)
-
-
-def terminated(lines: list[str]) -> bytes:
-    return os.fsencode("".join(line + "\0" for line in lines))
 
 
 def commit_tree(repository: Repository, tree: str, parent: str | None, message: str, settings: CommitSettings) -> str:
@@ -91,7 +87,7 @@ def commit_tree(repository: Repository, tree: str, parent: str | None, message: 
 
 
 def _identity(repository: Repository, settings: CommitSettings) -> dict[str, str]:
-    """Servers that check the committer refuse our default, so a given author comes before it."""
+    """Git's variables for author and committer. Either stands in for the other, since servers refuse our default."""
     author = settings.author or _configured(repository, "AUTHOR")
     committer = settings.committer or _configured(repository, "COMMITTER")
     variables = {}
@@ -108,8 +104,21 @@ def _configured(repository: Repository, role: str) -> str | None:
     return None
 
 
+def move_ref(repository: Repository, ref: str, old: str | None, new: str) -> None:
+    """Moves a ref from `old` to `new`, or raises RefMoved."""
+    branch = repository.branch if ref == "HEAD" else None
+    try:
+        with locking_refs(repository, ref, *([f"refs/heads/{branch}"] if branch else [])):
+            # In a session of its own, git outlives a kill of our process group and releases its locks.
+            repository.run("update-ref", "-m", "reconciler", ref, new, old or "", start_new_session=True)
+    except GitFailed:
+        if repository.resolve(ref) != old:
+            raise RefMoved from None
+        raise
+
+
 def tidy(repository: Repository) -> None:
-    """What `git commit` does afterwards, so that years of passes do not leave millions of loose objects."""
+    """Runs `gc --auto` as `git commit` does, so that years of passes do not leave millions of loose objects."""
     if repository.ask("config", "--type=bool", "maintenance.auto") != "false":
         with suppress(GitFailed):
             repository.run("gc", "--auto", "--quiet")

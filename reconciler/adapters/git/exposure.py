@@ -32,7 +32,7 @@ Exposed = dict[str, list[Credential]]
 
 
 class Scanner:
-    """Reads each blob once. Paths are from the manifest repository's root."""
+    """Finds credentials in tracked exports, reading each blob once. Paths are from the manifest repository's root."""
 
     def __init__(self, repository: Repository):
         self._repository = repository
@@ -47,7 +47,7 @@ class Scanner:
                 self._known[blobs[path].id] = credentials_in(contents)
 
     def keep(self) -> None:
-        """For the next pass, and for plans. The caller holds the lock."""
+        """Saves what it has read, for the next pass and for plans. The caller holds the lock."""
         if self._known != self._kept:
             with suppress(OSError):
                 save(self._file, self._known)
@@ -67,7 +67,7 @@ class Scanner:
         return self.scan({path: tree.blobs[path] for path in tree.below(folder)})
 
     def in_index(self, path: str) -> Exposed:
-        """The index has what is committed and what is staged, and lets the commit pass that removes such a file."""
+        """Those in the index, which has what is committed and staged, and lets a commit pass that removes one."""
         return self.scan(self._repository.staged(path))
 
     def in_work_tree(self, path: str, export: Export) -> Exposed:
@@ -81,25 +81,25 @@ class Scanner:
 
 
 def holds_secret(exposed: Exposed, branch: str | None = None) -> Iterator[Finding]:
-    """`branch` is the status branch, if the files are there."""
-    for path, places in _certain(exposed):
+    """An error for each file. `branch` is the status branch, if the files are there."""
+    for path, credentials in _certain(exposed):
         where = f" on the branch {branch}" if branch else ""
-        message = f"git tracks this export{where} with credentials in the clear: {listed(places)}"
+        message = f"git tracks this export{where} with credentials in the clear: {listed(credentials)}"
         yield finding(HOLDS_SECRET, message, _REPLACE if branch else _REMOVE, Position(path))
 
 
 def was_replaced(exposed: Exposed) -> Iterator[Finding]:
-    for path, places in _certain(exposed):
-        message = f"the earlier export stays in git's history, with credentials in the clear: {listed(places)}"
+    for path, credentials in _certain(exposed):
+        message = f"the earlier export stays in git's history, with credentials in the clear: {listed(credentials)}"
         yield finding(HOLDS_SECRET, message, _ROTATE, Position(path), severity=Severity.WARNING)
 
 
 def _certain(exposed: Exposed) -> list[tuple[str, list[Credential]]]:
-    return sorted((path, sure) for path, places in exposed.items() if (sure := certain(places)))
+    return sorted((path, sure) for path, credentials in exposed.items() if (sure := certain(credentials)))
 
 
 def given_and_tracked(given: Path, export: Export) -> Exposed:
-    """For `--hub`, which may be in any git repository or none. The files are named as in `export`."""
+    """Those in the tracked files of `--hub`, which may be in any git repository or none. Named as in `export`."""
     place = given.resolve()
     folder = place if place.is_dir() else place.parent
     if not (place.exists() and work_tree_around(folder)):
@@ -107,14 +107,14 @@ def given_and_tracked(given: Path, export: Export) -> Exposed:
     with suppress(CannotRun), closing(Repository.open(folder)) as repository:
         if place.is_dir():
             above = f"{given.as_posix()}/"
-            contents = {path.removeprefix(above): each for path, each in export.contents.items()}
+            contents = {path.removeprefix(above): file for path, file in export.contents.items()}
             found = Scanner(repository).in_work_tree("", Export(None, is_stable=export.is_stable, contents=contents))
-            return {above + path: places for path, places in found.items()}
+            return {above + path: credentials for path, credentials in found.items()}
         if place.name == INDEX and export.is_stable:
             return given_and_tracked(given.parent, export)
         contents = dict(zip([place.name], export.contents.values(), strict=False))
         found = Scanner(repository).in_work_tree(place.name, Export(None, contents=contents))
-        return {given.as_posix(): places for places in found.values()}
+        return {given.as_posix(): credentials for credentials in found.values()}
     return {}
 
 
@@ -124,8 +124,8 @@ def ever_held(repository: Repository, folders: Iterable[str]) -> Iterator[Findin
         raise CannotRun("this shallow clone has only a part of the history", "run git fetch --unshallow")
     scanner, seen = Scanner(repository), set()
     for commit, blobs in repository.blobs_written(folders):
-        for path, places in scanner.scan(blobs).items():
-            for place in places:
+        for path, credentials in scanner.scan(blobs).items():
+            for place in credentials:
                 if (key := (place.object, place.field, place.in_doubt)) not in seen:
                     seen.add(key)
                     what = "what may be a credential" if place.in_doubt else "a credential"

@@ -12,7 +12,6 @@ _PLAIN_LOG = ("--no-follow", "--no-show-signature", "--no-notes", "--no-color", 
 _RAW = ("--raw", "--no-renames", "--no-abbrev", "--no-relative")
 _OLDEST_FIRST = ("--topo-order", "--reverse")
 _COMMIT = "--format=%H%x00%at%x00%ct%x00%an <%ae>%x00%s"
-_BLOBS_AT_ONCE = 2000
 
 
 class Commit(NamedTuple):
@@ -40,7 +39,7 @@ class FileChange(NamedTuple):
     blob: str
 
 
-class Header(NamedTuple):
+class CommitHeader(NamedTuple):
     """What a commit says beside its files."""
 
     commit: Commit
@@ -53,81 +52,79 @@ class Log:
     """A repository's history. Paths are from the folder that the user named."""
 
     def __init__(self, repository: Repository):
-        self._repository = repository
+        self._repository, self._pathspecs = repository, repository.pathspecs
 
-    def headers(self, revisions: str) -> list[Header]:
+    def headers(self, revisions: str) -> list[CommitHeader]:
         """The commits of a range, oldest first."""
         try:
             fields = self._log(f"{_COMMIT}%x00%P%x00%(trailers:only,unfold)", "--end-of-options", revisions, "--")
         except GitFailed:
             hint = "write one as for git log, such as A..B"
             raise CannotRun(f"{revisions} is no range of commits here", hint) from None
-        return [Header(_commit(id_, fields), next(fields).split(), next(fields).splitlines()) for id_ in fields]
+        return [CommitHeader(_commit(id_, fields), next(fields).split(), next(fields).splitlines()) for id_ in fields]
 
     def changes(
         self, tip: str, path: str, *, excluding: Sequence[str] = (), merges: bool = True, discarded: bool = False
     ) -> list[FileChange]:
         """The changes to a file or folder, oldest first. `discarded` adds those that a merge threw away."""
         options = [f"--diff-merges={'first-parent' if merges else 'off'}", *["--full-history"] * discarded]
-        return self._changes(self._log(_COMMIT, *_RAW, *options, tip, "--", *self._pathspecs(path, excluding)))
+        return self._changes(
+            self._log(_COMMIT, *_RAW, *options, tip, "--", *self._pathspecs(path, excluding=excluding))
+        )
 
     def own_changes(self, tip: str, path: str, excluding: Sequence[str], most: int) -> list[FileChange]:
         """Those of the branch's own last commits. A merge stands for what it brought, since that took effect then."""
         options = ("--first-parent", "--diff-merges=first-parent", f"--max-count={most}")
-        return self._changes(self._log(_COMMIT, *_RAW, *options, tip, "--", *self._pathspecs(path, excluding)))
+        return self._changes(
+            self._log(_COMMIT, *_RAW, *options, tip, "--", *self._pathspecs(path, excluding=excluding))
+        )
 
     def differences(self, commit: str, tip: str | None, path: str, excluding: Sequence[str]) -> list[FileChange]:
         """From a commit to another, or to the work tree's tracked files, some of which may only have been touched."""
         compare = ("diff-tree", "-r", "-z", commit, tip) if tip else ("diff-index", "-z", commit)
-        listing = self._repository.run(*compare, "--", *self._pathspecs(path, excluding)).decode(errors="replace")
+        listing = self._repository.run(*compare, "--", *self._pathspecs(path, excluding=excluding)).decode(
+            errors="replace"
+        )
         return self._changes(iter(listing.split("\0")[:-1]))
 
     def own_commits(self, revisions: str, path: str | None = None, most: int = -1) -> list[str]:
         """The ids of a branch's own commits, without those that it has merged, newest first."""
         options = ["--first-parent", f"--max-count={most}"]
-        return self._rev_list(options, [revisions], *[self._pathspec(path)] if path else ())
+        return self._rev_list(options, [revisions], *self._pathspecs(path) if path else ())
 
     def changing(self, path: str, *revisions: str, discarded: bool = False) -> list[str]:
         """The ids of the commits that change a file or folder, newest first."""
-        return self._rev_list(["--full-history"] * discarded, revisions, self._pathspec(path))
+        return self._rev_list(["--full-history"] * discarded, revisions, *self._pathspecs(path))
 
     def changing_any(self, name: str, *revisions: str) -> list[str]:
         """The ids of the commits that change a file of that name, anywhere in the repository."""
         return self._rev_list(["--full-history"], revisions, f":(glob)**/{name}")
 
-    def newest(self, revisions: str, path: str | None = None) -> str | None:
+    def newest(self, revisions: str, path: str | None = None, excluding: Sequence[str] = ()) -> str | None:
         """The id of the newest commit of a range, or of the newest that changes a path."""
-        return next(iter(self._rev_list(["-1"], [revisions], *[self._pathspec(path)] if path else ())), None)
+        pathspecs = () if path is None else self._pathspecs(path, excluding=excluding)
+        return next(iter(self._rev_list(["-1"], [revisions], *pathspecs)), None)
 
-    def merge_base(self, commits: Sequence[str]) -> str | None:
-        return self._repository.ask("merge-base", "--octopus", *commits)
+    def messages(self, base: str, head: str) -> tuple[dict[str, str], bool]:
+        """The messages of the commits that `head` adds to `base`, newest first, and whether the clone has them all."""
+        span = f"{base}..{head}"
+        entries = (entry.partition("\n") for entry in self._log("--format=%H%n%B", span, "--", order=()))
+        messages = {commit: message for commit, _, message in entries}
+        if messages.keys().isdisjoint(self._repository.shallow_commits):
+            return messages, True
+        # The base's own past may be among them, unrecognised. What builds on the base, or is merged into that, is not.
+        certain = set(self._rev_list(["--ancestry-path", "--parents"], [span]))
+        return {commit: text for commit, text in messages.items() if commit in certain}, False
 
     def cut_points(self, *revisions: str) -> frozenset[str]:
         """The commits whose parents a shallow clone has left out."""
         roots = self._rev_list(["--max-parents=0"], revisions) if self._repository.is_shallow else []
-        bodies = zip(roots, self.contents(roots), strict=True)
+        bodies = zip(roots, self._repository.read_objects(roots), strict=True)
         return frozenset(root for root, body in bodies if body and b"\nparent " in body.partition(b"\n\n")[0])
-
-    def object_id(self, commit: str | None, path: str) -> str:
-        """Git's id of a file or folder in a commit. Empty if there is none."""
-        place = f"{commit}:{self._repository.prefix}{path}"
-        return (commit and self._repository.ask("rev-parse", "--verify", "--quiet", place)) or ""
-
-    def contents(self, ids: Sequence[str]) -> Iterator[bytes | None]:
-        """The content of each object. None for one that does not exist."""
-        for first in range(0, len(ids), _BLOBS_AT_ONCE):
-            batch = ids[first : first + _BLOBS_AT_ONCE]
-            output = self._repository.run("cat-file", "--buffer", "--batch", stdin="\n".join(batch).encode() + b"\n")
-            position = 0
-            for _ in batch:
-                start = output.index(b"\n", position) + 1
-                size = output[position : start - 1].rpartition(b" ")[2]
-                position = start + int(size) + 1 if size.isdigit() else start
-                yield output[start : position - 1] if size.isdigit() else None
 
     def with_contents(self, changes: Sequence[FileChange]) -> Iterator[tuple[FileChange, bytes | None]]:
         """Each change with the file as it leaves it. None for a deletion."""
-        blobs = self.contents([change.blob for change in changes if change.blob])
+        blobs = self._repository.read_objects([change.blob for change in changes if change.blob])
         for change in changes:
             data = next(blobs) if change.blob else None
             if change.blob and data is None:
@@ -147,19 +144,13 @@ class Log:
                 commit = _commit(field, fields)
         return found
 
-    def _log(self, *arguments: str) -> Iterator[str]:
+    def _log(self, *arguments: str, order: Sequence[str] = _OLDEST_FIRST) -> Iterator[str]:
         # Into a pipe, git would otherwise write each commit on its own.
-        output = self._repository.run("log", *_PLAIN_LOG, *_OLDEST_FIRST, "-z", *arguments, env={"GIT_FLUSH": "0"})
+        output = self._repository.run("log", *_PLAIN_LOG, *order, "-z", *arguments, env={"GIT_FLUSH": "0"})
         return iter(output.decode(errors="replace").split("\0")[:-1])
 
     def _rev_list(self, options: Sequence[str], revisions: Sequence[str], *pathspecs: str) -> list[str]:
         return self._repository.text("rev-list", *options, "--end-of-options", *revisions, "--", *pathspecs).split()
-
-    def _pathspecs(self, path: str, excluding: Sequence[str]) -> list[str]:
-        return [self._pathspec(path), *(self._pathspec(other, "literal,exclude") for other in excluding)]
-
-    def _pathspec(self, path: str, magic: str = "literal") -> str:
-        return f":({magic}){self._repository.prefix}{path}"
 
 
 def _commit(id_: str, fields: Iterator[str]) -> Commit:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.commit_tree import LINK, SUBMODULE, CommitTree
-from reconciler.adapters.git.repository import GitFailed, Repository
+from reconciler.adapters.git.repository import GitFailed, Repository, terminated
 from reconciler.model.findings import CannotRun, Position
 
 _DEEPEN = (
@@ -23,7 +23,7 @@ _NOBODY = {f"GIT_{role}_{part}": "reconciler" for role in ("AUTHOR", "COMMITTER"
 
 @dataclass
 class Merge:
-    """Paths are relative to the manifest repository; those outside it start with `../`."""
+    """The trees of a merge. Paths are from the manifest repository; those outside it start with `../`."""
 
     repository: Repository
     base: CommitTree
@@ -42,14 +42,13 @@ class Merge:
 
     def has_local_files(self, folder: str) -> bool:
         """Whether someone has put data files there by hand, and none that the change commits is still among them."""
-        touched = (
-            path for path in uncommitted_paths(self.repository, folder, ignored=True) if path.lower().endswith(SUFFIXES)
-        )
+        local = self.repository.uncommitted(folder, ignored=True, submodules=False)
+        touched = (path for path in local if path.lower().endswith(SUFFIXES))
         committed = (path for path in self.merged.below(folder) if path in self.edited)
         return not all(map(self._is_as_checked_out, touched)) and not any(map(self._is_as_checked_out, committed))
 
     def _is_as_checked_out(self, path: str) -> bool:
-        """`git status` is no proof of an edit: attributes can make a file look modified in a fresh clone."""
+        """Whether a file is as HEAD has it. Attributes can make `git status` show an edit in a fresh clone."""
         file, blob = self.repository.root / path, self._head.blobs.get(path)
         if blob is None or not os.path.lexists(file):
             return False
@@ -78,12 +77,11 @@ class Merge:
         return self._differing(self.proposed)
 
     def _differing(self, other: CommitTree) -> frozenset[str]:
-        listing = self.repository.text("diff-tree", "-r", "-z", "--name-only", other.id, self.merged.id)
-        return frozenset(_relative(self.repository, path) for path in listing.split("\0")[:-1])
+        return frozenset(_relative(self.repository, path) for path in self.repository.diff(other.id, self.merged.id))
 
 
 def find_base(repository: Repository, ref: str, remote: str) -> tuple[str, str]:
-    """Its name and commit. A CI job has the remote's branches and none of its own."""
+    """The base's name and commit. A CI job has the remote's branches and none of its own."""
     for name in (ref, f"{remote}/{ref.removeprefix('refs/heads/')}"):
         if commit := repository.resolve(name):
             return name, commit
@@ -96,7 +94,7 @@ def find_base(repository: Repository, ref: str, remote: str) -> tuple[str, str]:
 
 @contextmanager
 def merging(repository: Repository, base: str, left_out: Collection[str]) -> Iterator[Merge]:
-    """Uncommitted work counts, except below the paths `left_out`. The trees can be read until the block ends."""
+    """The merge of the work tree, but for edits below `left_out`. Its trees can be read until the block ends."""
     head = repository.resolve("HEAD")
     if head is None:
         raise CannotRun("this branch has no commit yet", "commit first, or plan without --base")
@@ -108,74 +106,51 @@ def merging(repository: Repository, base: str, left_out: Collection[str]) -> Ite
         repository.close()
         try:
             with repository.git.custom_environment(GIT_OBJECT_DIRECTORY=f"{scratch}/objects"):
-                uncommitted = uncommitted_paths(repository, "", left_out)
+                uncommitted = tuple(repository.uncommitted("", excluding=left_out, submodules=False))
                 proposed = _commit_work(repository, head, uncommitted, f"{scratch}/index") if uncommitted else head
                 merged, conflicts = _merge(repository, base, proposed)
-                trees = {each: repository.tree(each) for each in (base, proposed, merged)}
+                trees = {id_: repository.tree(id_) for id_ in (base, proposed, merged)}
                 yield Merge(repository, trees[base], head, trees[proposed], trees[merged], uncommitted, conflicts)
         finally:
             repository.close()
-
-
-def uncommitted_paths(
-    repository: Repository, folder: str, left_out: Collection[str] = (), *, ignored: bool = False
-) -> tuple[str, ...]:
-    prefix = repository.prefix
-    paths = (f":(literal){prefix + folder or '.'}", *(f":(exclude,literal){prefix}{each}" for each in left_out))
-    flags = (
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=all",
-        "--ignore-submodules",
-        *["--ignored"] * ignored,
-    )
-    entries = repository.text("status", *flags, "--", *paths).split("\0")[:-1]
-    # What ends in `/` is another repository.
-    return tuple(sorted({entry[3 + len(prefix) :] for entry in entries if not entry.endswith("/")}))
 
 
 def _commit_work(repository: Repository, head: str, paths: tuple[str, ...], index: str) -> str:
     env = {"GIT_INDEX_FILE": index, **_NOBODY}
     # A split index would leave its shared half in the repository.
     whole = ("-c", "core.splitIndex=false")
-    names = b"".join(os.fsencode(repository.prefix + path) + b"\0" for path in paths)
+    names = terminated(repository.prefix + path for path in paths)
     repository.run(*whole, "read-tree", head, env=env)
     repository.run(*whole, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, env=env)
     tree = repository.text(*whole, "write-tree", env=env)
-    parents = [part for each in (head, repository.resolve("MERGE_HEAD")) if each for part in ("-p", each)]
+    parents = [part for parent in (head, repository.resolve("MERGE_HEAD")) if parent for part in ("-p", parent)]
     return repository.text("commit-tree", "--no-gpg-sign", "-m", "Uncommitted work", *parents, tree, env=env)
 
 
 def _merge(repository: Repository, base: str, proposed: str) -> tuple[str, tuple[str, ...]]:
-    ancestor = repository.ask("merge-base", base, proposed)
+    ancestor = repository.merge_base(base, proposed)
     if ancestor == base:
         return proposed, ()
     if ancestor == proposed:
         return base, ()
-    if repository.is_shallow and (ancestor is None or _is_cut_between(repository, base, proposed)):
+    # A newer common ancestor may lie behind a cut between the two.
+    cuts = repository.shallow_commits
+    if cuts and (ancestor is None or cuts.intersection(repository.text("rev-list", f"{base}...{proposed}").split())):
         raise CannotRun("this shallow clone does not show where the branch left its base", _DEEPEN)
     if ancestor is None:
         raise CannotRun("this branch and the base have no history in common", "name the branch that it goes into")
     if repository.git.version_info < (2, 38):
         hint = "upgrade git, or merge the base into this branch first"
         raise CannotRun("the base has moved on, and merging without a checkout needs git 2.38", hint)
-    arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", base, proposed)
-    status, output, errors = repository.git.execute(
-        [repository.git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments],
-        with_extended_output=True,
-        with_exceptions=False,
-    )
-    tree, *conflicts = str(output).rstrip("\0").split("\0")
-    if status > 1 or not tree:
-        raise GitFailed("merge-tree", status, errors)
+    try:
+        output = repository.run("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", base, proposed)
+    except GitFailed as error:
+        # Exit code 1 with a tree means conflicts.
+        if error.status != 1 or not error.stdout:
+            raise
+        output = error.stdout
+    tree, *conflicts = os.fsdecode(output).rstrip("\0").split("\0")
     return tree, tuple(_relative(repository, path) for path in conflicts)
-
-
-def _is_cut_between(repository: Repository, base: str, proposed: str) -> bool:
-    """Then a newer common ancestor may lie behind the cut."""
-    cuts = set((repository.common_dir / "shallow").read_text().split())
-    return not cuts.isdisjoint(repository.text("rev-list", f"{base}...{proposed}").split())
 
 
 def _relative(repository: Repository, path: str) -> str:

@@ -4,10 +4,9 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-from reconciler.adapters.git.checkout import Overtaken, move_ref
+from reconciler.adapters.git.committing import move_ref
 from reconciler.adapters.git.locks import locking_refs
-from reconciler.adapters.git.redaction import without_credentials
-from reconciler.adapters.git.repository import GitFailed, Repository
+from reconciler.adapters.git.repository import GitFailed, RefMoved, Repository, without_credentials
 from reconciler.model.findings import CannotRun
 
 TIMEOUT = 600.0
@@ -51,7 +50,7 @@ class Remote:
             self.repository.run("update-ref", "-d", self.tracking(branch))
 
     def delete(self, branch: str) -> bool:
-        """False if the remote does not allow it."""
+        """Deletes a branch there. False if the remote does not allow it."""
         try:
             with locking_refs(self.repository, self.tracking(branch), "packed-refs"):
                 self._talk("push", "--quiet", "--no-follow-tags", "--", self.name, f":{_HEADS}{branch}")
@@ -91,7 +90,7 @@ class Remote:
         return shared is not None and not self.repository.is_ancestor(shared, tip)
 
     def push(self, commit: str, branch: str, tip: str | None) -> None:
-        """Raises Overtaken if the branch has left `tip`. Servers word a lost race differently, so we look."""
+        """Pushes, or raises RefMoved if the branch has left `tip`. Servers word a lost race differently, so we look."""
         tracking = self.tracking(branch)
         how = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
         try:
@@ -104,7 +103,7 @@ class Remote:
                 # Only the answer was lost.
                 return
             if now != tip:
-                raise Overtaken from None
+                raise RefMoved from None
             reasons = [without_credentials(line.split("\t")[-1]) for line in refusal]
             raise PushRefused(
                 "\n".join([f"{self.name} did not take the push to {branch}:", *reasons, error.stderr]),
@@ -112,14 +111,14 @@ class Remote:
             ) from None
         if "\n=\t" in report:
             # Another reconciler made the very same commit, and will announce it.
-            raise Overtaken
+            raise RefMoved
         known = self.repository.resolve(tracking)
         if known != commit:
-            with suppress(Overtaken, GitFailed, OSError):
+            with suppress(RefMoved, GitFailed, OSError):
                 move_ref(self.repository, tracking, known, commit)
 
     def _talk(self, *arguments: str) -> str:
-        """Without a terminal nobody could answer a prompt, and git can have a session of its own, as in move_ref."""
+        """Runs a command that reaches the remote. Without a terminal it asks nothing, and has a session of its own."""
         alone = not (sys.stdin and sys.stdin.isatty())
         env = {"GIT_TERMINAL_PROMPT": "0"} if alone else {}
         return self.repository.text(*arguments, env=env, timeout=TIMEOUT, start_new_session=alone)

@@ -1,22 +1,29 @@
 """A git repository, reached through GitPython."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from reconciler.adapters.files.dir_tree import work_tree_around
-from reconciler.adapters.git.commit_tree import Blob, CommitTree
-from reconciler.adapters.git.redaction import without_credentials
+from reconciler.adapters.git.commit_tree import Blob, BlobChange, CommitTree, missing_object
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
 
 if TYPE_CHECKING:
     from git import Git
+
+_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
+_QUERY = re.compile(r"(://[^\s?'\"]*)\?[^\s'\"]*")
+
+
+def without_credentials(text: str) -> str:
+    """The text with its URLs masked: git quotes them in errors, and CI systems put tokens into them."""
+    return _QUERY.sub(r"\1?***", _USER_INFO.sub("***@", text))
 
 
 class GitFailed(CannotRun):
@@ -29,11 +36,8 @@ class NoRepository(CannotRun):
     pass
 
 
-class Commit(NamedTuple):
-    id: str
-    parents: tuple[str, ...]
-    # Their names.
-    trailers: frozenset[str]
+class RefMoved(Exception):
+    """Someone else moved the branch since we read it."""
 
 
 class Repository:
@@ -69,23 +73,15 @@ class Repository:
         """Git's output. Raises GitFailed, which unlike GitPython's own error quotes no credentials."""
         return _run(self.git, arguments, stdin, env, **popen)
 
-    @contextmanager
-    def stream(self, *arguments: str, stdin: bytes) -> Iterator[IO[bytes]]:
-        """Git's output as it comes, so that git and its reader work side by side. A failure only cuts it short."""
-        command = [self.git.GIT_PYTHON_GIT_EXECUTABLE or "git", *arguments]
-        # From a file, since git stops reading a pipe while nobody reads its output.
-        with tempfile.TemporaryFile() as requests:
-            requests.write(stdin)
-            requests.seek(0)
-            wrapper = self.git.execute(command, istream=requests, as_process=True)
-        with cast("subprocess.Popen[bytes]", wrapper.proc) as process:
-            yield cast("IO[bytes]", process.stdout)
-
     def text(self, *arguments: str, **options: Any) -> str:
         return os.fsdecode(self.run(*arguments, **options)).removesuffix("\n")
 
+    def fields(self, *arguments: str, **options: Any) -> list[str]:
+        """The output of a command with `-z`."""
+        return self.text(*arguments, **options).split("\0")[:-1]
+
     def ask(self, *arguments: str) -> str | None:
-        """For the commands whose exit code 1 means "no" or "there is none"."""
+        """Git's output, or None for the exit code 1, by which some commands say "no" or "there is none"."""
         try:
             return self.text(*arguments)
         except GitFailed as error:
@@ -103,31 +99,41 @@ class Repository:
     def is_ancestor(self, ancestor: str, commit: str) -> bool:
         return ancestor == commit or self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self.ask("merge-base", one, other)
+    def is_in_history(self, commit: str, tip: str) -> bool:
+        """As `is_ancestor`, for a commit that this clone may not have."""
+        return bool(self.resolve(commit)) and self.is_ancestor(commit, tip)
 
-    def commits_after(self, old: str | None, new: str) -> list[Commit]:
-        """Oldest first."""
-        how = ("--reverse", "--topo-order", "--format=%P%x00%(trailers:only,unfold)%x00")
-        fields = self.text("rev-list", *how, new, *([f"^{old}"] if old else []), "--").split("\0")
-        return [
-            Commit(
-                ids.split()[1], tuple(ids.split()[2:]), frozenset(each.partition(":")[0] for each in lines.splitlines())
-            )
-            for ids, lines in zip(fields[::2], fields[1::2], strict=False)
-        ]
+    def merge_base(self, *commits: str) -> str | None:
+        return self.ask("merge-base", "--octopus", *commits)
+
+    def object_id(self, commit: str | None, path: str) -> str:
+        """Git's id of a file or folder in a commit. Empty if there is none."""
+        return (commit and self.ask("rev-parse", "--verify", "--quiet", f"{commit}:{self.prefix}{path}")) or ""
+
+    def tree_ids(self, *commits: str) -> list[str]:
+        return self.text("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).split()
+
+    def diff(self, old: str, new: str) -> dict[str, BlobChange]:
+        """The files in which two commits or trees differ, by paths from the top of the work tree."""
+        fields = self.fields("diff-tree", "-r", "-z", "--no-renames", "--raw", old, new)
+        changes = {}
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            words = about[1:].split()
+            sides = (Blob(words[side], words[side + 2]) if int(words[side]) else None for side in (0, 1))
+            changes[path] = BlobChange(*sides)
+        return changes
 
     def paths_changed(self, commit: str) -> list[str]:
-        """From the top of the work tree."""
+        """The paths, from the top of the work tree, in which a commit differs from any parent."""
         how = ("-r", "-z", "-m", "--root", "--no-commit-id", "--no-renames", "--name-only")
-        return self.text("diff-tree", *how, commit).split("\0")[:-1]
+        return self.fields("diff-tree", *how, commit)
 
     def blobs_written(self, folders: Iterable[str]) -> Iterator[tuple[str, dict[str, Blob]]]:
         """The commits of all refs, oldest first, each with the files that it adds or changes in some folders."""
-        paths = [self._pathspec(folder) for folder in folders]
+        paths = self.pathspecs(*folders)
         commits = self.run("rev-list", "--all", "--full-history", "--reverse", "--date-order", "--", *paths)
         how = ("--stdin", "-r", "-z", "-c", "--root", "--raw", "--no-renames")
-        fields = iter(self.text("diff-tree", *how, "--", *paths, stdin=commits).split("\0")[:-1])
+        fields = iter(self.fields("diff-tree", *how, "--", *paths, stdin=commits))
         written: dict[str, dict[str, Blob]] = {}
         for field in fields:
             if not field.startswith(":"):
@@ -141,20 +147,67 @@ class Repository:
 
     def staged(self, path: str) -> dict[str, Blob]:
         """The index's files at or below a path."""
-        lines = self.text("ls-files", "--stage", "-z", "--", self._pathspec(path)).split("\0")[:-1]
+        lines = self.fields("ls-files", "--stage", "-z", "--", *self.pathspecs(path))
         entries = (line.partition("\t") for line in lines)
         return {name.removeprefix(self.prefix): Blob(*about.split()[:2]) for about, _, name in entries}
 
     def edited(self, path: str) -> set[str]:
         """The tracked files at or below a path that may differ from the index."""
-        names = self.text("diff-files", "--name-only", "-z", "--", self._pathspec(path)).split("\0")[:-1]
+        names = self.fields("diff-files", "--name-only", "-z", "--", *self.pathspecs(path))
         return {name.removeprefix(self.prefix) for name in names}
 
-    def read_blob(self, blob: str) -> bytes:
-        return self.run("cat-file", "blob", blob)
+    def uncommitted(
+        self, *paths: str, excluding: Iterable[str] = (), ignored: bool = False, submodules: bool = True
+    ) -> list[str]:
+        """The staged, edited and untracked files at or below some paths."""
+        how = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", *["--ignored"] * ignored]
+        how.append(f"--ignore-submodules={'dirty' if submodules else 'all'}")
+        entries = self.fields("status", *how, "--", *self.pathspecs(*paths, excluding=excluding))
+        # What ends in `/` is another repository.
+        return sorted({entry[3 + len(self.prefix) :] for entry in entries if submodules or not entry.endswith("/")})
 
-    def _pathspec(self, path: str) -> str:
-        return f":(literal){self.prefix}{path}" if self.prefix or path else "."
+    def read_blob(self, blob: str) -> bytes:
+        try:
+            return self.git.get_object_data(blob)[3]
+        except ValueError:
+            raise missing_object(blob) from None
+
+    def read_objects(self, ids: Sequence[str]) -> Iterator[bytes | None]:
+        """The content of each object, read while git writes the next. None for one that does not exist."""
+        if not ids:
+            return
+        command = [self.git.GIT_PYTHON_GIT_EXECUTABLE or "git", "cat-file", "--buffer", "--batch"]
+        # From a file, since git stops reading a pipe while nobody reads its output.
+        with tempfile.TemporaryFile() as requests:
+            requests.write("\n".join(ids).encode())
+            requests.seek(0)
+            wrapper = self.git.execute(command, istream=requests, as_process=True)
+        with cast("subprocess.Popen[bytes]", wrapper.proc) as process:
+            output = cast("IO[bytes]", process.stdout)
+            for id_ in ids:
+                header = output.readline()
+                size = header.rpartition(b" ")[2].strip()
+                data = output.read(int(size)) if size.isdigit() else None
+                # A failure of git only cuts its output short.
+                if not header.endswith(b"\n") or (data is not None and output.read(1) != b"\n"):
+                    raise missing_object(id_)
+                yield data
+
+    def pathspecs(self, *paths: str, excluding: Iterable[str] = ()) -> list[str]:
+        """Literal pathspecs for paths from the folder that the user named."""
+        wanted = (f":(literal){self.prefix}{path}" if self.prefix or path else "." for path in paths)
+        return [*wanted, *(f":(exclude,literal){self.prefix}{path}" for path in excluding)]
+
+    def is_branch_name(self, name: str) -> bool:
+        return self.ask("check-ref-format", f"refs/heads/{name}") is not None
+
+    def remote_url(self, remote: str) -> str | None:
+        return self.ask("config", "--get", f"remote.{remote}.url")
+
+    def remote_head(self, remote: str) -> str | None:
+        """The remote's default branch, as far as this clone knows it."""
+        ref = self.ask("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")
+        return ref and ref.removeprefix(f"refs/remotes/{remote}/")
 
     def status_tip(self, config: Config) -> str | None:
         """The newer of the local and the remote-tracking status branch. If they diverge, the shared one counts."""
@@ -168,7 +221,7 @@ class Repository:
 
     @property
     def branch(self) -> str | None:
-        """None for a detached HEAD."""
+        """The branch that is checked out. None for a detached HEAD."""
         ref = self.ask("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
@@ -182,17 +235,26 @@ class Repository:
         return bool(fetches and (self.is_shallow or "*" not in fetches))
 
     @property
+    def shallow_commits(self) -> set[str]:
+        """The commits at which a shallow clone ends."""
+        return set((self.common_dir / "shallow").read_text().split()) if self.is_shallow else set()
+
+    @property
     def root(self) -> Path:
         return self.top / self.prefix
 
     @property
     def state_dir(self) -> Path:
-        """For our lock, cache and notes, which are shared by all work trees and never tracked."""
+        """The folder of our lock, cache and notes, which are shared by all work trees and never tracked."""
         return self.common_dir / "reconciler"
 
     def close(self) -> None:
         """Ends the processes that GitPython keeps for reading objects."""
         self.git.clear_cache()
+
+
+def terminated(lines: Iterable[str]) -> bytes:
+    return os.fsencode("".join(line + "\0" for line in lines))
 
 
 def _git_in(folder: Path) -> "Git":

@@ -3,19 +3,27 @@
 It is a branch because a plain clone and the forges' checkouts fetch no other kind of ref.
 """
 
+import random
+import time
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import quote
+
 from reconciler.adapters.git import committing
-from reconciler.adapters.git.checkout import move_ref
-from reconciler.adapters.git.remote import Remote
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.remote import PushRefused, Remote
+from reconciler.adapters.git.repository import RefMoved, Repository
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
 
 TRACE_BRANCH, OUTBOX_BRANCH = "reconciler-seen", "reconciler-outbox"
 SIDE_BRANCHES = (TRACE_BRANCH, OUTBOX_BRANCH)
+_ATTEMPTS = 5
+
+Result = TypeVar("Result")
 
 
 class SideBranch:
-    """With a remote it is the branch there, and otherwise the local one. Writing needs the lock of a pass."""
+    """The branch on the remote, or without one the local branch. Writing needs the lock of a pass."""
 
     def __init__(self, repository: Repository, config: Config, name: str, remote: Remote | None):
         if config.status_branch == name:
@@ -32,8 +40,21 @@ class SideBranch:
         if self._remote:
             self._remote.mirror(self._name)
 
+    def retrying(self, update: Callable[[], Result], refresh: Callable[[], None]) -> Result:
+        """The result of `update`, which writes the branch. If others come first, it runs again after `refresh`."""
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                time.sleep(random.uniform(0.02, 0.1) * attempt)
+                refresh()
+            try:
+                return update()
+            except (RefMoved, PushRefused) as error:
+                # A rival that holds the ref's lock on the server looks like a refusal.
+                cause = str(error) or f"others kept moving {self._name}"
+        raise CannotRun(cause)
+
     def write(self, changes: committing.Changes, message: str, after: str | None, *, anew: bool = False) -> None:
-        """Raises Overtaken if the branch has left `after`, or PushRefused.
+        """Adds a commit. Raises RefMoved if the branch has left `after`, or PushRefused.
 
         `anew` keeps the files and drops the history, by deleting the branch first, if the remote allows that.
         """
@@ -44,5 +65,10 @@ class SideBranch:
         if remote:
             remote.push(commit, self._name, parent)
         else:
-            move_ref(repository, self.local, after, commit)
+            committing.move_ref(repository, self.local, after, commit)
         committing.tidy(repository)
+
+
+def file_for(folder: str, branch: str | None) -> str:
+    """The path on a side branch that belongs to a folder of a branch."""
+    return f"{folder}/{quote(branch or 'HEAD', safe='')}.json"

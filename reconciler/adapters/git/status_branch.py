@@ -15,7 +15,7 @@ from reconciler.model.words import timestamp
 
 
 def unfetched(repository: Repository, config: Config, *, in_review: bool = False) -> Iterator[Finding]:
-    """For a clone without the status branch: a shallow or single-branch one would lack it even if it existed."""
+    """The finding for a shallow or single-branch clone, which would lack the status branch even if it existed."""
     branch, remote = config.status_branch, config.remote
     if repository.may_lack_branches(remote):
         yield finding(
@@ -28,13 +28,13 @@ def unfetched(repository: Repository, config: Config, *, in_review: bool = False
 
 
 def newer_export_beside(repository: Repository, config: Config, tip: str, recorded: Hub | None) -> Iterator[Finding]:
-    """Whoever has put a new export into the work tree expects it to be read."""
+    """The finding for a newer export in the work tree, which whoever put it there expects to be read."""
     folder, tree = config.paths.hub, DirTree(repository.root)
-    files = [repository.root / each.path for each in tree.entries(folder) if not each.problem]
+    files = [repository.root / entry.path for entry in tree.entries(folder) if not entry.problem]
     if not files:
         return
     # Exports can be huge, so one that was left here before the branch got its own is not parsed.
-    since = repository.text("rev-list", "-1", "--timestamp", tip, "--", f":(literal){repository.prefix}{folder}")
+    since = repository.text("rev-list", "-1", "--timestamp", tip, "--", *repository.pathspecs(folder))
     if since and max(file.stat().st_ctime for file in files) < int(since.split()[0]):
         return
     hub = read_export(tree, folder).hub

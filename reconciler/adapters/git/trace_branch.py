@@ -3,22 +3,18 @@
 It is no part of the record: without it, an export counts as old as its own time.
 """
 
-import random
-import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
-from urllib.parse import quote
 
 import msgspec
 
 from reconciler.adapters.export.drift import Trace
 from reconciler.adapters.export.reading import Export
 from reconciler.adapters.export.staleness import CLOCK_SKEW
-from reconciler.adapters.git.checkout import Overtaken
-from reconciler.adapters.git.remote import PushRefused, Remote
+from reconciler.adapters.git.remote import Remote
 from reconciler.adapters.git.repository import Repository
-from reconciler.adapters.git.side_branch import TRACE_BRANCH, SideBranch
+from reconciler.adapters.git.side_branch import TRACE_BRANCH, SideBranch, file_for
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Wire
 from reconciler.model.findings import CannotRun
@@ -27,7 +23,6 @@ from reconciler.model.words import timestamp
 
 # After this many traces of one export folder the branch starts anew, so that clones stay small.
 GENERATION = 500
-_ATTEMPTS = 5
 
 
 class _File(Wire, frozen=True):
@@ -66,26 +61,18 @@ class TraceBranch:
 
     def leave(self, trace: Trace, branch: str | None) -> None:
         """Adds a trace of the export on `branch`, unless it or a later one is there. Raises CannotRun."""
-        for attempt in range(1, _ATTEMPTS + 1):
-            tip = self._tips[self._branch.ref]
-            # What is only in this clone does not spare a push.
-            there = _newest(self._files if self._branch.ref == self._branch.local else tip.files, trace.export)
-            if there and (there == trace or there.seen_at > trace.seen_at):
-                return
-            try:
-                return self._add(trace, branch, tip.commit)
-            except (Overtaken, PushRefused) as error:
-                # A rival that holds the ref's lock on the server looks like a refusal.
-                if attempt == _ATTEMPTS:
-                    raise CannotRun(str(error) or f"others kept moving {TRACE_BRANCH}") from None
-                time.sleep(random.uniform(0.02, 0.1) * attempt)
-                self._fetch()
+        self._branch.retrying(lambda: self._add(trace, branch), self._fetch)
 
-    def _add(self, trace: Trace, branch: str | None, tip: str | None) -> None:
+    def _add(self, trace: Trace, branch: str | None) -> None:
+        tip = self._tips[self._branch.ref]
+        # What is only in this clone does not spare a push.
+        there = _newest(self._files if self._branch.ref == self._branch.local else tip.files, trace.export)
+        if there and (there == trace or there.seen_at > trace.seen_at):
+            return
         number = max((file.number for file in self._files), default=0) + 1
         content = msgspec.json.encode(_File(1, number, trace), order="deterministic") + b"\n"
-        changes = {f"{self._folder}/{quote(branch or 'HEAD', safe='')}.json": content}
-        self._branch.write(changes, f"Saw the hub at {timestamp(trace.seen_at)}", tip, anew=number % GENERATION == 0)
+        changes, message = {file_for(self._folder, branch): content}, f"Saw the hub at {timestamp(trace.seen_at)}"
+        self._branch.write(changes, message, tip.commit, anew=number % GENERATION == 0)
         self._load()
 
     @property
@@ -103,7 +90,7 @@ class TraceBranch:
         self._tips = {ref: _Tip(commit, self._read(commit) if commit else []) for ref, commit in commits.items()}
 
     def _read(self, commit: str) -> list[_File]:
-        """A file that is damaged, of a later format or dated in the future vouches for nothing."""
+        """A commit's trace files, but for those that are damaged, of a later format or dated in the future."""
         tree, folder, files = self._repository.tree(commit), self._folder, []
         for path in tree.below(folder):
             if path.rpartition("/")[0] == folder:

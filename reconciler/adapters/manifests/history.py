@@ -12,7 +12,6 @@ from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
 from reconciler.adapters.git.commit_tree import LINK
 from reconciler.adapters.git.log import FileChange, Log
-from reconciler.adapters.git.merging import uncommitted_paths
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.manifests.loading import load_manifests
 from reconciler.adapters.status.layout import PROVENANCE
@@ -79,7 +78,7 @@ class ManifestHistory:
     def last_export_commit(self) -> str | None:
         """Of an export beside the manifests. None if the work tree has another."""
         folder = self._config.paths.hub
-        if self._in_work_tree and uncommitted_paths(self._repository, folder, ignored=True):
+        if self._in_work_tree and self._repository.uncommitted(folder, ignored=True, submodules=False):
             return None
         return next(iter(self._log.own_commits(self._tip, folder, 1)), None)
 
@@ -125,7 +124,7 @@ class ManifestHistory:
 
     def _parse(self, files: Sequence[File]) -> None:
         paths = {blob: path for path, blob in files if blob and blob not in self._parsed and self._is_read(path)}
-        for (blob, path), data in zip(paths.items(), self._log.contents(list(paths)), strict=True):
+        for (blob, path), data in zip(paths.items(), self._repository.read_objects(list(paths)), strict=True):
             if data is None:
                 raise CannotRun(f"git cannot read an earlier {path}", "run git fsck")
             self._parsed[blob] = (

@@ -7,15 +7,13 @@ the commit has landed. With a remote it then waits on a side branch, where any c
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
 
-from reconciler.adapters.git.checkout import Overtaken
-from reconciler.adapters.git.remote import PushRefused, Remote
+from reconciler.adapters.git.remote import Remote
 from reconciler.adapters.git.repository import Repository
-from reconciler.adapters.git.side_branch import OUTBOX_BRANCH, SideBranch
+from reconciler.adapters.git.side_branch import OUTBOX_BRANCH, SideBranch, file_for
 from reconciler.adapters.git.state_files import load, save
 from reconciler.adapters.notify.webhook import Undelivered, announcement, needing_a_person, post, still_holds
 from reconciler.adapters.status.reading import read_status
@@ -27,7 +25,7 @@ from reconciler.model.settings import Config
 
 # After this, the pass that claimed a notice is taken for dead.
 CLAIM = timedelta(minutes=10)
-_MOST_WAITING, _ATTEMPTS = 100, 5
+_MOST_WAITING = 100
 
 
 class Notice(Wire, frozen=True):
@@ -45,11 +43,11 @@ class Outbox:
         # Oldest first.
         self._local = load(self._file, list[Notice]) or []
         self._shared = SideBranch(repository, config, OUTBOX_BRANCH, remote) if remote else None
-        self._path = f"{config.paths.status}/{quote(branch or 'HEAD', safe='')}.json"
+        self._path = file_for(config.paths.status, branch)
         self._now = datetime.now(UTC)
 
     def add(self, commit: str, transitions: Iterable[Transition]) -> None:
-        """Before the commit lands, so that a pass which dies afterwards loses no notification."""
+        """Queues a notice before its commit lands, so that a pass which dies afterwards loses no notification."""
         if news := needing_a_person(transitions):
             others = (notice for notice in self._local if notice.commit != commit)
             self._local = [*others, Notice(commit, tuple(news), self._now)][-_MOST_WAITING:]
@@ -59,26 +57,20 @@ class Outbox:
         self._keep([notice for notice in self._local if notice.commit != commit])
 
     def deliver(self, tip: str) -> list[Finding]:
-        repository = self._repository
-        landed = [
-            notice
-            for notice in self._local
-            if repository.resolve(notice.commit) and repository.is_ancestor(notice.commit, tip)
-        ]
+        landed = [notice for notice in self._local if self._repository.is_in_history(notice.commit, tip)]
         if self._shared is None:
             return self._deliver_from_here(landed, tip, "the next pass in this clone tries again")
         try:
-            claimed = [
-                notice for notice in self._share(lambda waiting: self._claim(waiting, landed)) if self._is_mine(notice)
-            ]
+            waiting = self._share(self._shared, lambda waiting: self._claim(waiting, landed))
         except CannotRun as error:
             hint = f"only a pass in this clone tries again, since {OUTBOX_BRANCH} cannot be pushed: {error}"
             return self._deliver_from_here(landed, tip, hint)
         self._keep([])
+        claimed = list(filter(self._is_mine, waiting))
         unsent, findings = self._send(claimed, tip, "the next pass tries again")
         try:
             if claimed:
-                self._share(lambda waiting: self._release(waiting, unsent))
+                self._share(self._shared, lambda waiting: self._release(waiting, unsent))
         except CannotRun as error:
             message = f"notifications may be sent again, since {OUTBOX_BRANCH} could not be updated: {error}"
             findings.append(finding("webhook-failed", message, "let this identity push to that branch"))
@@ -90,7 +82,7 @@ class Outbox:
         return findings
 
     def _send(self, notices: list[Notice], tip: str, what_next: str) -> tuple[list[Notice], list[Finding]]:
-        """Those that are still to be sent, and why."""
+        """Sends the notices. Gives those that are still to be sent, and why."""
         unsent, failure = [], None
         for notice in self._without_moot(notices, tip):
             # A refusal may be of one text alone, which must not hold up the others.
@@ -123,12 +115,11 @@ class Outbox:
 
     def _claim(self, waiting: list[Notice], landed: list[Notice]) -> list[Notice]:
         known = {notice.commit for notice in waiting}
-        return [
-            notice
-            if notice.claimed_at and abs(self._now - notice.claimed_at) < CLAIM
-            else replace(notice, claimed_at=self._now)
-            for notice in [*waiting, *(new for new in landed if new.commit not in known)][-_MOST_WAITING:]
-        ]
+        notices = [*waiting, *(notice for notice in landed if notice.commit not in known)][-_MOST_WAITING:]
+        return [notice if self._is_claimed(notice) else replace(notice, claimed_at=self._now) for notice in notices]
+
+    def _is_claimed(self, notice: Notice) -> bool:
+        return notice.claimed_at is not None and abs(self._now - notice.claimed_at) < CLAIM
 
     def _release(self, waiting: list[Notice], unsent: list[Notice]) -> list[Notice]:
         others = [notice for notice in waiting if not self._is_mine(notice)]
@@ -137,27 +128,22 @@ class Outbox:
     def _is_mine(self, notice: Notice) -> bool:
         return notice.claimed_at == self._now
 
-    def _share(self, change: Callable[[list[Notice]], list[Notice]]) -> list[Notice]:
+    def _share(self, branch: SideBranch, change: Callable[[list[Notice]], list[Notice]]) -> list[Notice]:
         """Changes the notices on the side branch, on top of whatever others push. Raises CannotRun."""
-        assert self._shared
-        cause = "others kept moving it"
-        for _ in range(_ATTEMPTS):
-            self._shared.fetch()
-            tip, before = self._shared.tip, []
-            with suppress(OSError, ValueError):
-                before = (
-                    msgspec.json.decode(self._repository.tree(tip).read(self._path), type=list[Notice]) if tip else []
-                )
+
+        def update() -> list[Notice]:
+            tip, before = branch.tip, []
+            if tip:
+                with suppress(OSError, ValueError):
+                    before = msgspec.json.decode(self._repository.tree(tip).read(self._path), type=list[Notice])
             after = change(before)
-            try:
-                if after != before:
-                    content = msgspec.json.format(msgspec.json.encode(after)) + b"\n"
-                    self._shared.write({self._path: content}, f"Notifications not yet delivered: {len(after)}", tip)
-            except (Overtaken, PushRefused) as error:
-                cause = str(error) or cause
-            else:
-                return after
-        raise CannotRun(cause)
+            if after != before:
+                content = msgspec.json.format(msgspec.json.encode(after)) + b"\n"
+                branch.write({self._path: content}, f"Notifications not yet delivered: {len(after)}", tip)
+            return after
+
+        branch.fetch()
+        return branch.retrying(update, branch.fetch)
 
     def _keep(self, notices: list[Notice]) -> None:
         if notices != self._local:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from reconciler.adapters.git.redaction import without_credentials
+from reconciler.adapters.git.repository import without_credentials
 from reconciler.api.secrets import mask_text
 from reconciler.cli.terminal import internal_error
 from reconciler.cli.views.findings import finding_json

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.commit_tree import LINK, SUBMODULE, CommitTree
 from reconciler.adapters.status.codec import InventoryFile, unknown_fields
 from reconciler.adapters.status.layout import FLEET, INVENTORY, OVERVIEW, PLACEMENTS, PROVENANCE, RUNS, is_ours, path_of
@@ -86,7 +87,7 @@ def unexpected_files(tree: CommitTree, parent: CommitTree | None, folder: str) -
 
 def _looks_like_a_record(name: str) -> bool:
     hidden = name.rpartition("/")[2].startswith(".")
-    return not hidden and (name.startswith((RUNS, PLACEMENTS)) or name.lower().endswith((".yaml", ".yml", ".json")))
+    return not hidden and (name.startswith((RUNS, PLACEMENTS)) or name.lower().endswith(SUFFIXES))
 
 
 def unexpected_fields(files: Mapping[str, bytes], before: Mapping[str, bytes], folder: str) -> Iterator[Difference]:

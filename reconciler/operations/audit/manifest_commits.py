@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from reconciler.adapters.files.objects import read_objects
-from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
-from reconciler.adapters.git.log import Commit, FileChange, Log
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
+from reconciler.adapters.git.log import Commit, FileChange
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
 from reconciler.operations.audit.trail import Trail
@@ -42,19 +42,21 @@ def manifest_commits(trail: Trail, tip: str, name: str = "") -> dict[RunKey, lis
     """The commits of the runs of one name, or of all. A move from one file to another is no change."""
     log, paths = trail.log, trail.config.paths
     files = trail.repository.tree(tip).below(paths.manifests)
-    found = _commits_in(log, log.changes(tip, paths.manifests, merges=False), name) if files else {}
+    found = _commits_in(trail, log.changes(tip, paths.manifests, merges=False), name) if files else {}
     # A kustomization can take its runs from a base anywhere in the tree.
     if not files or any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files):
         everywhere = log.changes(tip, ".", excluding=(paths.hub, paths.status), merges=False)
-        found = _commits_in(log, everywhere, name) | found
+        found = _commits_in(trail, everywhere, name) | found
     return found
 
 
-def _commits_in(log: Log, found: list[FileChange], name: str) -> dict[RunKey, list[ManifestCommit]]:
-    found = [change for change in found if change.path.lower().endswith((".yaml", ".yml", ".json"))]
+def _commits_in(trail: Trail, found: list[FileChange], name: str) -> dict[RunKey, list[ManifestCommit]]:
+    found = [change for change in found if change.path.lower().endswith(SUFFIXES)]
     blobs = list(dict.fromkeys(blob for change in found for blob in (change.old_blob, change.blob) if blob))
     reader = _Reader(name)
-    runs = {blob: reader.runs(data or b"") for blob, data in zip(blobs, log.contents(blobs), strict=True)}
+    runs = {
+        blob: reader.runs(data or b"") for blob, data in zip(blobs, trail.repository.read_objects(blobs), strict=True)
+    }
 
     result: dict[RunKey, list[ManifestCommit]] = {}
     for commit, files in groupby(found, lambda change: change.commit):

@@ -159,7 +159,7 @@ class ReplayCheck:
         return not all(path.startswith(ours) for path, _ in differing)
 
     def _export(self, commit: str | None) -> str:
-        return self.trail.log.object_id(commit, self.trail.config.paths.hub)
+        return self.trail.repository.object_id(commit, self.trail.config.paths.hub)
 
     def _does_not_follow(self, text: str) -> Ruling:
         return VerifyOutcome.DOES_NOT_FOLLOW, [Difference(self.trail.provenance_path, text)]

@@ -41,8 +41,8 @@ def status_commits(trail: Trail, revisions: str) -> list[StatusCommit]:
 
 def _overruled_parent(trail: Trail, merge: str, parents: list[str]) -> str | None:
     """A parent with a status of its own that the merge does not keep. None for a merge that loses nothing."""
-    log = trail.log
-    merged, base = log.object_id(merge, trail.folder), log.object_id(log.merge_base(parents), trail.folder)
-    sides = {parent: log.object_id(parent, trail.folder) for parent in parents}
+    repository, folder = trail.repository, trail.folder
+    merged, base = repository.object_id(merge, folder), repository.object_id(repository.merge_base(*parents), folder)
+    sides = {parent: repository.object_id(parent, folder) for parent in parents}
     overruled = (parent for parent, side in sides.items() if side not in (merged, base))
     return next(overruled, None if merged in sides.values() else parents[0])

@@ -74,4 +74,4 @@ def verify(trail: Trail, revisions: str | None, hub_version: str | None, accept:
 
 def _holds_record(trail: Trail, revisions: str | None) -> bool:
     """Whether a range ends where there is a record, as that of a pull request which leaves it alone."""
-    return bool(revisions and trail.log.object_id(trail.log.newest(revisions), trail.provenance_path))
+    return bool(revisions and trail.repository.object_id(trail.log.newest(revisions), trail.provenance_path))

@@ -43,7 +43,7 @@ def look_around(root: Path, config: Config) -> Surroundings:
         top,
         "/".join(root.relative_to(top).parts),
         in_git=True,
-        forge=_forge(repository.ask("config", "--get", f"remote.{config.remote}.url") or "", top),
+        forge=_forge(repository.remote_url(config.remote) or "", top),
         default_branch=_default_branch(repository, config.remote),
         has_status_branch=repository.status_tip(config) is not None,
     )
@@ -57,7 +57,5 @@ def _forge(remote_url: str, top: Path) -> Forge | None:
 
 
 def _default_branch(repository: Repository, remote: str) -> str:
-    if head := repository.ask("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD"):
-        return head.removeprefix(f"refs/remotes/{remote}/")
     usual = (name for name in ("main", "master") if repository.resolve(f"refs/heads/{name}"))
-    return next(usual, None) or repository.branch or "main"
+    return repository.remote_head(remote) or next(usual, None) or repository.branch or "main"

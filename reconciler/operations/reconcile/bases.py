@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from reconciler.adapters.config import load_config
 from reconciler.adapters.git.commit_tree import CommitTree
+from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.remote import Branches, Remote
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.side_branch import SIDE_BRANCHES
@@ -44,8 +45,7 @@ class Base:
         if self.parent is None or not self.config.status_branch:
             return self.parent is None
         folder = self.config.paths.hub
-        place = f":(literal){self.repository.prefix}{folder}"
-        return not self.records.below(folder) and not self.repository.text("rev-list", "-1", self.parent, "--", place)
+        return not self.records.below(folder) and not Log(self.repository).newest(self.parent, folder)
 
     @property
     def folders(self) -> tuple[str, str]:
@@ -80,7 +80,7 @@ def find_base(repository: Repository, options: Options) -> Base:
         config = replace(config, status_branch=None)
         return Base(repository, config, source, source.id, branch, head, remote, tip, tuple(findings))
 
-    if repository.ask("check-ref-format", f"refs/heads/{status_branch}") is None:
+    if not repository.is_branch_name(status_branch):
         raise CannotRun(f"{status_branch!r} is not a name that git allows for a branch", "choose another")
     if remote and not options.branch and branches.default not in (None, branch, status_branch):
         _check_default(branches, branch, head if findings else source.id)

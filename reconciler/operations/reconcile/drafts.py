@@ -88,7 +88,8 @@ def make_draft(
         hub_files = {f"{hub_folder}/{path}": data for path, data in stable_files(new).items()} if new else {}
         hub_changes = _changes(base, hub_files, committed.paths if new else frozenset())
         provenance = Provenance(
-            source_commit=_last_change(base),
+            # Never one of our own commits, or each would be a reason for the next.
+            source_commit=Log(base.repository).newest(base.source.id, "", base.folders) or base.source.id,
             status_branch=base.config.status_branch,
             manifests_digest=manifests_digest(workspace.manifests),
             followed=workspace.manifests.followed,
@@ -217,8 +218,7 @@ def _changes(base: Base, files: Mapping[str, bytes], replaced: frozenset[str]) -
 def _export_digest(base: Base, changes: Changes) -> str:
     folder, like = base.config.paths.hub, base.source.id
     if not changes:
-        place = f"{base.parent}:{base.repository.prefix}{folder}"
-        return (base.parent and base.repository.ask("rev-parse", "--verify", "--quiet", place)) or ""
+        return base.repository.object_id(base.parent, folder)
     blobs = {path: base.records.blobs[path] for path in base.records.below(folder) if base.parent}
     for path, data in changes.items():
         if data is None:
@@ -226,13 +226,6 @@ def _export_digest(base: Base, changes: Changes) -> str:
         else:
             blobs[path] = Blob(FILE, object_id("blob", data, like))
     return tree_id({path.removeprefix(folder + "/"): blob for path, blob in blobs.items()}, like)
-
-
-def _last_change(base: Base) -> str:
-    """Never one of our own commits, or each would be a reason for the next."""
-    prefix = base.repository.prefix
-    paths = (f":(literal){prefix}" if prefix else ".", *(f":(exclude,literal){prefix}{each}" for each in base.folders))
-    return base.repository.text("rev-list", "--max-count=1", base.source.id, "--", *paths) or base.source.id
 
 
 def _message(update: StatusUpdate, skip_ci: bool) -> str:

@@ -9,7 +9,8 @@ from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.git import checkout
 from reconciler.adapters.git.commit_tree import LINK, SUBMODULE
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.committing import move_ref
+from reconciler.adapters.git.repository import RefMoved, Repository
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import Config
@@ -28,7 +29,7 @@ class Landing:
         """The one whose files follow the commit. None if the status branch is checked out nowhere."""
         base = self._base
         if base.config.status_branch:
-            return checkout.holder_of(base.repository, base.config.status_branch)
+            return checkout.work_tree_of(base.repository, base.config.status_branch)
         return base.repository
 
     def check(self, options: Options) -> None:
@@ -91,12 +92,12 @@ class Landing:
                 )
 
     def land(self, commit: str) -> list[Finding]:
-        """Raises Overtaken if the branch has moved."""
+        """Raises RefMoved if the branch has moved."""
         base, repository, findings = self._base, self._base.repository, []
         old = base.local_tip
         if old and not repository.is_ancestor(old, commit):
             kept = f"refs/reconciler/replaced/{old}"
-            checkout.move_ref(repository, kept, repository.resolve(kept), old)
+            move_ref(repository, kept, repository.resolve(kept), old)
             message = f"the local branch {base.branch} had diverged from the remote's; its commits are now at {kept}"
             findings.append(finding("status-branch-replaced", message, "reconcile with --push"))
         if self._work_tree and old:
@@ -105,7 +106,7 @@ class Landing:
                 raise CannotRun(message, "run git pull there")
             checkout.move_checked_out(self._work_tree, old, commit)
         else:
-            checkout.move_ref(repository, f"refs/heads/{base.branch}", old, commit)
+            move_ref(repository, f"refs/heads/{base.branch}", old, commit)
         return findings
 
     def follow(self, commit: str) -> Iterator[Finding]:
@@ -121,7 +122,7 @@ class Landing:
         try:
             if not old or base.config.status_branch or base.repository.is_ancestor(old, commit):
                 yield from self.land(commit)
-        except (CannotRun, OSError, checkout.Overtaken) as error:
+        except (CannotRun, OSError, RefMoved) as error:
             cause = str(error) or "someone else moved it"
             message = f"the remote has the status, and the local branch was left as it is: {cause}"
             yield finding("checkout-behind", message, "run git pull")
@@ -129,4 +130,4 @@ class Landing:
     def _touches_other_files(self, old: str, new: str) -> bool:
         repository = self._base.repository
         ours = tuple(f"{repository.prefix}{folder}/" for folder in self._base.folders)
-        return not all(path.startswith(ours) for path in checkout.changes_between(repository, old, new))
+        return not all(path.startswith(ours) for path in repository.diff(old, new))

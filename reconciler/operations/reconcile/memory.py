@@ -39,8 +39,7 @@ def export_fingerprint(path: Path) -> str | None:
 class Memory:
     def __init__(self, repository: Repository, config: Config, source: str, records: str, traces: object):
         self._file = repository.state_dir / f"last-pass-{_checksum(ascii(repository.prefix))}.json"
-        trees = repository.text("rev-parse", f"{source}^{{tree}}", f"{records}^{{tree}}")
-        self._key = _checksum((__version__, trees, config, traces))
+        self._key = _checksum((__version__, repository.tree_ids(source, records), config, traces))
 
     def recall(self, export: str) -> Summary | None:
         """`export` is the fingerprint of the one that was given, or COMMITTED."""

@@ -14,7 +14,7 @@ from reconciler.adapters.git import checkout, committing
 from reconciler.adapters.git.exposure import Scanner, holds_secret, was_replaced
 from reconciler.adapters.git.locks import one_pass_at_a_time
 from reconciler.adapters.git.remote import PushRefused
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.repository import RefMoved, Repository
 from reconciler.adapters.git.side_branch import TRACE_BRANCH
 from reconciler.adapters.git.trace_branch import TraceBranch
 from reconciler.adapters.notify.outbox import Outbox
@@ -48,7 +48,7 @@ def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
         for attempt in range(ATTEMPTS):
             try:
                 return _attempt(repository, options, given)
-            except checkout.Overtaken:
+            except RefMoved:
                 was_refused = False
             except PushRefused:
                 # The branch has not moved, but a rival may hold its lock on the server this very moment.
@@ -95,7 +95,7 @@ def _attempt(repository: Repository, options: Options, given: GivenExport) -> Ou
         tip = commit or base.parent or ""
         try:
             pushed = _publish(base, landing, tip, options, findings)
-        except checkout.Overtaken:
+        except RefMoved:
             if outbox:
                 outbox.withdraw(commit)
             raise

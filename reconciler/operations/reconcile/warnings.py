@@ -5,15 +5,13 @@ from datetime import datetime
 
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.export.staleness import age_limit, stale_export
-from reconciler.adapters.git.checkout import uncommitted
+from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.status_branch import unfetched
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.words import join_truncated
 from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.outcome import Summary
-
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime) -> Iterator[Finding]:
@@ -34,11 +32,11 @@ def _has_unread_export(base: Base) -> bool:
     folder = base.config.paths.hub
     # The first pass copies a committed one to the status branch.
     committed = [] if base.awaits_first_export else base.source.below(folder)
-    return holds_export([*committed, *uncommitted(base.repository, [folder])])
+    return holds_export([*committed, *base.repository.uncommitted(folder)])
 
 
 def holds_export(paths: list[str]) -> bool:
-    return any(path.lower().endswith(_SUFFIXES) for path in paths)
+    return any(path.lower().endswith(SUFFIXES) for path in paths)
 
 
 def _uncommitted_manifests(base: Base) -> list[str]:
@@ -47,8 +45,8 @@ def _uncommitted_manifests(base: Base) -> list[str]:
     ours = tuple(f"{each}/" for each in base.folders)
     return [
         path
-        for path in uncommitted(base.repository, (folder, CONFIG_FILE) if has_folder else ("",))
+        for path in base.repository.uncommitted(*((folder, CONFIG_FILE) if has_folder else ("",)))
         if not path.startswith(ours)
         # Kustomize builds from files of any kind.
-        and (path.lower().endswith(_SUFFIXES) or (has_folder and path in base.source.blobs))
+        and (path.lower().endswith(SUFFIXES) or (has_folder and path in base.source.blobs))
     ]

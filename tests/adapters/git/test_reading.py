@@ -2,8 +2,7 @@ import os
 
 import pytest
 
-from reconciler.adapters.git.redaction import without_credentials
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.repository import Repository, without_credentials
 from reconciler.model.findings import CannotRun
 from reconciler.model.settings import Config
 from tests.support.gitrepos import clone, commit, git, head, init, publish
