@@ -8,9 +8,9 @@ from reconciler.api.hub import Hub
 from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_hub
 from reconciler.model.findings import CannotRun, Severity
-from reconciler.operations.reconcile.bases import Base
-from reconciler.operations.reconcile.memory import COMMITTED, export_fingerprint
+from reconciler.operations.reconcile.cache import COMMITTED, export_fingerprint
 from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.refs import Base
 from reconciler.operations.reconcile.warnings import holds_export
 
 

@@ -22,16 +22,16 @@ from reconciler.adapters.notify.webhook import without_history
 from reconciler.analysis.status.transitions import Transition
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import CannotRun, Finding
-from reconciler.operations.reconcile.bases import Base, find_base
+from reconciler.operations.reconcile.cache import COMMITTED, Memory
 from reconciler.operations.reconcile.given_export import GivenExport, is_the_committed_export
-from reconciler.operations.reconcile.landing import Landing
-from reconciler.operations.reconcile.memory import COMMITTED, Memory
+from reconciler.operations.reconcile.local_branch import Landing
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.outcome import Outcome, Summary
+from reconciler.operations.reconcile.refs import Base, find_base
+from reconciler.operations.reconcile.result import Outcome, Summary
 from reconciler.operations.reconcile.warnings import warnings
 
 if TYPE_CHECKING:
-    from reconciler.operations.reconcile.drafts import Draft
+    from reconciler.operations.reconcile.pending_commit import Draft
 
 ATTEMPTS = 10
 
@@ -120,7 +120,7 @@ def _draft(
     base: Base, given: GivenExport, traces: TraceBranch, scanner: Scanner, options: Options, *, may_trace: bool
 ) -> "Draft":
     # Importing the planner takes longer than the rest of a pass with nothing new.
-    from reconciler.operations.reconcile.drafts import make_draft
+    from reconciler.operations.reconcile.pending_commit import make_draft
 
     return make_draft(base, given, traces, scanner, options, may_trace=may_trace)
 

@@ -10,8 +10,8 @@ from reconciler.adapters.git.status_branch import unfetched
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.words import join_truncated
-from reconciler.operations.reconcile.bases import Base
-from reconciler.operations.reconcile.outcome import Summary
+from reconciler.operations.reconcile.refs import Base
+from reconciler.operations.reconcile.result import Summary
 
 
 def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime) -> Iterator[Finding]:

@@ -29,10 +29,10 @@ from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan
 from reconciler.model.words import timestamp
-from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.given_export import GivenExport, is_earlier, masked
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.outcome import Summary
+from reconciler.operations.reconcile.refs import Base
+from reconciler.operations.reconcile.result import Summary
 from reconciler.planner import planning
 from reconciler.workspace import Workspace
 

@@ -14,8 +14,8 @@ from reconciler.adapters.git.repository import RefMoved, Repository
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import Config
-from reconciler.operations.reconcile.bases import Base
 from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.refs import Base
 from reconciler.operations.reconcile.unpushed import has_commits_of_a_person
 from reconciler.operations.reconcile.warnings import holds_export
 

@@ -14,7 +14,7 @@ from reconciler import __version__
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.state_files import load, save
 from reconciler.model.settings import Config
-from reconciler.operations.reconcile.outcome import Summary
+from reconciler.operations.reconcile.result import Summary
 
 COMMITTED = "committed"
 
