@@ -42,7 +42,7 @@ def save_export(workspace: Workspace, folder: Path, hub: Hub, *, refresh: bool) 
 
 
 def credentials_left(repo: Path, status_branch: str | None) -> tuple[Finding, ...]:
-    """Only a warning where the work tree's file is now masked or gone, so that a script goes on to commit that."""
+    """The credentials that git tracks. A warning where the file is now masked or gone, so a script can commit it."""
 
     def is_mended(fault: Finding) -> bool:
         file = repo / fault.at.file if fault.at else repo
@@ -59,7 +59,7 @@ def _is_of(export: Export, hub: Hub) -> bool:
 
 
 def _leave_trace(workspace: Workspace, export: Export, hub: Hub, branch: str | None) -> bool:
-    """False if there is no place for one, as outside git."""
+    """Leaves a trace of the hub. False if there is no place for one, as outside git."""
     if not is_believable(hub.taken_at):
         return False
     try:

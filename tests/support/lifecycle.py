@@ -3,7 +3,8 @@
 import json
 from datetime import datetime
 
-from reconciler.operations.reconcile import Options, reconcile_once
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.passes import reconcile_once
 from tests.support import gitrepos
 from tests.support.recordings import cases
 

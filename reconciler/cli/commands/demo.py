@@ -14,7 +14,8 @@ from reconciler.cli.views.plan_text import print_runs
 from reconciler.model.findings import CannotRun
 from reconciler.model.shipped_files import EXAMPLES
 from reconciler.model.words import timestamp
-from reconciler.operations.reconcile import Options, reconcile_once
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.passes import reconcile_once
 from reconciler.workspace import Workspace
 
 _AUTHOR = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgSign=false")

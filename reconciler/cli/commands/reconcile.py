@@ -16,7 +16,9 @@ from reconciler.cli.daemon.logs import Log
 from reconciler.cli.daemon.loop import on_stop_signals, repeat
 from reconciler.cli.views.outcome import outcome_document, print_outcome
 from reconciler.model.findings import CannotRun
-from reconciler.operations.reconcile import Options, Outcome, reconcile_once
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.passes import reconcile_once
+from reconciler.operations.reconcile.result import PassResult
 
 
 def _interval(_context: click.Context, _parameter: click.Parameter, value: str | None) -> float | None:
@@ -113,7 +115,7 @@ def _interrupt(_signal: int) -> None:
     raise KeyboardInterrupt
 
 
-def _logged_pass(repo: Path, chosen: Options, log: Log) -> tuple[Outcome | None, float]:
+def _logged_pass(repo: Path, chosen: Options, log: Log) -> tuple[PassResult | None, float]:
     started = time.monotonic()
     try:
         outcome = reconcile_once(repo, chosen)

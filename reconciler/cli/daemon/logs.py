@@ -12,7 +12,7 @@ from reconciler.cli.views.outcome import headline, transition_json, verdict_coun
 from reconciler.model.escaping import log_line
 from reconciler.model.findings import CannotRun, Finding, Severity
 from reconciler.model.words import timestamp
-from reconciler.operations.reconcile import Outcome
+from reconciler.operations.reconcile.result import PassResult
 
 
 class Log:
@@ -28,7 +28,7 @@ class Log:
             fix = f" (fix: {fields['hint']})" if fields.get("hint") else ""
             self._write(log_line(f"{now} {level:<7} {' '.join(message.splitlines())}{fix}"))
 
-    def outcome(self, outcome: Outcome, seconds: float) -> None:
+    def outcome(self, outcome: PassResult, seconds: float) -> None:
         """A finding is logged when it appears, and not on every pass for which it lasts."""
         for each in outcome.transitions:
             self("info", "transition", str(each), transition=transition_json(each))

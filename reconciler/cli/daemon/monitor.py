@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from reconciler.model.findings import CannotRun, Severity
 from reconciler.model.outline import Verdict
-from reconciler.operations.reconcile import Outcome
+from reconciler.operations.reconcile.result import PassResult
 
 # One failed pass is no reason to restart, and a pass over a large hub can outlast a short interval.
 _MISSED_PASSES, _LEAST_PATIENCE = 3, 300.0
@@ -29,7 +29,7 @@ class Monitor(Collector):
         self._export_time: float | None = None
         self._gauges: list[Metric] = []
 
-    def succeeded(self, outcome: Outcome, seconds: float) -> None:
+    def succeeded(self, outcome: PassResult, seconds: float) -> None:
         summary = outcome.summary
         self._passes["committed" if outcome.commit else "unchanged"] += 1
         self._failures_in_a_row, self._last_success = 0, time.time()

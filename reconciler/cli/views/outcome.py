@@ -11,12 +11,12 @@ from reconciler.model.outline import Verdict
 from reconciler.model.words import count, timestamp
 
 if TYPE_CHECKING:
-    from reconciler.operations.reconcile import Outcome
+    from reconciler.operations.reconcile.result import PassResult
 
 _MOST_TRANSITIONS = 30
 
 
-def headline(outcome: "Outcome") -> str:
+def headline(outcome: "PassResult") -> str:
     branch = outcome.branch or "the detached HEAD"
     if outcome.commit:
         return f"{'Pushed' if outcome.pushed else 'Committed'} {outcome.commit[:8]} to {branch}: {outcome.subject}"
@@ -25,12 +25,12 @@ def headline(outcome: "Outcome") -> str:
     return f"Nothing new; pushed the earlier commits of {branch}." if outcome.pushed else "Nothing new; no commit."
 
 
-def verdict_counts(outcome: "Outcome") -> dict[str, int]:
+def verdict_counts(outcome: "PassResult") -> dict[str, int]:
     counts = Counter(run.verdict for run in outcome.summary.runs)
     return {verdict.value: counts[verdict] for verdict in Verdict if counts[verdict]}
 
 
-def print_outcome(page: Page, outcome: "Outcome") -> None:
+def print_outcome(page: Page, outcome: "PassResult") -> None:
     page.line((headline(outcome), "bold"))
     shown = list(outcome.transitions)
     if len(shown) > _MOST_TRANSITIONS:
@@ -45,7 +45,7 @@ def print_outcome(page: Page, outcome: "Outcome") -> None:
     print_findings(page, outcome.findings)
 
 
-def outcome_document(outcome: "Outcome") -> Json:
+def outcome_document(outcome: "PassResult") -> Json:
     taken_at = outcome.summary.export_taken_at
     return {
         "formatVersion": 1,

@@ -11,46 +11,57 @@ import msgspec
 import xxhash
 
 from reconciler import __version__
-from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.git.state_files import load, save
-from reconciler.model.settings import Config
-from reconciler.operations.reconcile.result import Summary
+from reconciler.adapters.git.trace_branch import TraceBranch
+from reconciler.operations.reconcile.refs import Refs
+from reconciler.operations.reconcile.result import PlanSummary
 
 COMMITTED = "committed"
 
 
 def export_fingerprint(path: Path) -> str | None:
-    """Of an export's content. None for a pipe, which can be read only once."""
+    """A digest of an export's content. None for a pipe, which can be read only once."""
     if not path.exists():
         return None
     files = (
-        sorted(each for each in path.rglob("*") if not each.is_dir() or each.is_symlink()) if path.is_dir() else [path]
+        sorted(found for found in path.rglob("*") if not found.is_dir() or found.is_symlink())
+        if path.is_dir()
+        else [path]
     )
-    if not all(each.is_file() for each in files):
+    if not all(file.is_file() for file in files):
         return None
     digest = xxhash.xxh3_128()
-    for each in files:
-        with each.open("rb") as file:
-            content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
-        digest.update(ascii((each.relative_to(path), each.suffix, content)).encode())
+    for file in files:
+        with file.open("rb") as opened:
+            content = hashlib.file_digest(opened, xxhash.xxh3_128).hexdigest()
+        digest.update(ascii((file.relative_to(path), file.suffix, content)).encode())
     return digest.hexdigest()
 
 
-class Memory:
-    def __init__(self, repository: Repository, config: Config, source: str, records: str, traces: object):
-        self._file = repository.state_dir / f"last-pass-{_checksum(ascii(repository.prefix))}.json"
-        self._key = _checksum((__version__, repository.tree_ids(source, records), config, traces))
+class Cache:
+    """The summary of the last pass, for as long as its trees, settings, traces and export stay the same."""
 
-    def recall(self, export: str) -> Summary | None:
-        """`export` is the fingerprint of the one that was given, or COMMITTED."""
-        kept = load(self._file, tuple[str, list[str], Summary])
-        if kept and export in kept[1] and kept[0] == _checksum((self._key, *kept[1:])):
-            return kept[2]
+    def __init__(self, refs: Refs, traces: TraceBranch):
+        self._refs, self._traces = refs, traces
+        self._file = refs.repository.state_dir / f"last-pass-{_checksum(ascii(refs.repository.prefix))}.json"
+
+    def get(self, export: str | None) -> PlanSummary | None:
+        """The summary for the given export's fingerprint, or for COMMITTED."""
+        if self._refs.parent and export:
+            kept = load(self._file, tuple[str, list[str], PlanSummary])
+            if kept and export in kept[1] and kept[0] == self._key(self._refs.source.id, self._refs.parent, *kept[1:]):
+                return kept[2]
         return None
 
-    def keep(self, exports: list[str], summary: Summary) -> None:
+    def put(self, tip: str, exports: list[str], summary: PlanSummary) -> None:
+        """Keeps the summary of a pass that left the branch at `tip`."""
+        source = self._refs.source.id if self._refs.config.status_branch else tip
         with suppress(OSError, UnicodeError):
-            save(self._file, (_checksum((self._key, exports, summary)), exports, summary))
+            save(self._file, (self._key(source, tip, exports, summary), exports, summary))
+
+    def _key(self, source: str, records: str, exports: list[str], summary: PlanSummary) -> str:
+        trees = self._refs.repository.tree_ids(source, records)
+        return _checksum((__version__, trees, self._refs.config, self._traces.fingerprint, exports, summary))
 
 
 def _checksum(value: object) -> str:

@@ -10,12 +10,12 @@ from reconciler.api.masked_hub import mask_hub
 from reconciler.model.findings import CannotRun, Severity
 from reconciler.operations.reconcile.cache import COMMITTED, export_fingerprint
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.refs import Base
+from reconciler.operations.reconcile.refs import Refs
 from reconciler.operations.reconcile.warnings import holds_export
 
 
 class GivenExport:
-    """Read at most once, however often a pass starts again."""
+    """The export, read at most once, however often a pass starts again."""
 
     def __init__(self, options: Options):
         self._options = options
@@ -23,14 +23,14 @@ class GivenExport:
 
     @cached_property
     def fingerprint(self) -> str | None:
-        """None if the export cannot be recognised without reading it."""
+        """The cache's name for the export. None if it cannot be recognised without reading it."""
         if not self.is_given:
             return COMMITTED
         return export_fingerprint(self._options.hub) if self._options.hub else None
 
     @cached_property
     def unmasked(self) -> Export:
-        """For comparisons in memory alone."""
+        """The export as it was given, for comparisons in memory alone."""
         options = self._options
         if options.hub:
             with options.progress(f"reading {options.hub}"):
@@ -45,16 +45,16 @@ class GivenExport:
         return masked(self.unmasked, str(self._options.hub))
 
 
-def is_the_committed_export(base: Base, given: Path) -> bool:
+def is_the_committed_export(refs: Refs, given: Path) -> bool:
     """Whether `--hub` names the one file that a pass reads without it."""
-    if base.config.status_branch:
+    if refs.config.status_branch:
         return False
-    files = [path for path in base.source.below(base.config.paths.hub) if holds_export([path])]
-    return [base.repository.root / path for path in files] == [given.resolve()]
+    files = [path for path in refs.source.below(refs.config.paths.hub) if holds_export([path])]
+    return [refs.repository.root / path for path in files] == [given.resolve()]
 
 
 def masked(export: Export, place: str) -> Export:
-    """As it will be read back from the commit."""
+    """The export as it will be read back from the commit."""
     if export.hub:
         return Export(mask_hub(export.hub), export.findings)
     for fault in export.findings:
@@ -64,15 +64,15 @@ def masked(export: Export, place: str) -> Export:
 
 
 def is_earlier(new: Hub, old: Hub) -> bool:
-    """Kubectl's output has no time of its own, and deleting an object can lower our guess, so objects must agree."""
+    """Whether `new` is the older hub. A deletion can lower the time guessed for kubectl's, so objects must agree."""
     if new.taken_at >= old.taken_at:
         return False
     if new.listed_kinds is not None:
         # It was read from a live hub, by the hub's clock.
         return True
     pairs = [
-        (each, twin)
-        for each in (*new.clusters.values(), *new.placements.values(), *new.runs.values())
-        if (twin := old.get(each.key)) and each.metadata.uid and each.metadata.uid == twin.metadata.uid
+        (stored, twin)
+        for stored in (*new.clusters.values(), *new.placements.values(), *new.runs.values())
+        if (twin := old.get(stored.key)) and stored.metadata.uid and stored.metadata.uid == twin.metadata.uid
     ]
-    return newest_time([each for each, _ in pairs]) < newest_time([twin for _, twin in pairs])
+    return newest_time([stored for stored, _ in pairs]) < newest_time([twin for _, twin in pairs])

@@ -15,49 +15,49 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import Config
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.refs import Base
+from reconciler.operations.reconcile.refs import Refs
 from reconciler.operations.reconcile.unpushed import has_commits_of_a_person
 from reconciler.operations.reconcile.warnings import holds_export
 
 
-class Landing:
-    def __init__(self, base: Base):
-        self._base = base
+class LocalBranch:
+    def __init__(self, refs: Refs):
+        self._refs = refs
 
     @cached_property
     def _work_tree(self) -> Repository | None:
         """The one whose files follow the commit. None if the status branch is checked out nowhere."""
-        base = self._base
-        if base.config.status_branch:
-            return checkout.work_tree_of(base.repository, base.config.status_branch)
-        return base.repository
+        refs = self._refs
+        if refs.config.status_branch:
+            return checkout.work_tree_of(refs.repository, refs.config.status_branch)
+        return refs.repository
 
     def check(self, options: Options) -> None:
-        base, work_tree = self._base, self._work_tree
+        refs, work_tree = self._refs, self._work_tree
         self._check_root()
         copies_export = options.hub or options.from_cluster
-        for folder in base.folders if copies_export else base.folders[:1]:
+        for folder in refs.folders if copies_export else refs.folders[:1]:
             self._check_folder(folder)
-        if base.parent is None and not copies_export:
+        if refs.parent is None and not copies_export:
             self._check_first_export()
         if work_tree is None:
             return
-        hub_folder = work_tree.root / base.config.paths.hub
+        hub_folder = work_tree.root / refs.config.paths.hub
         if options.hub and options.hub.resolve().is_relative_to(hub_folder) and options.hub.resolve() != hub_folder:
             raise CannotRun(
-                f"--hub names a file in {base.config.paths.hub}/, which the masked copy is to replace",
+                f"--hub names a file in {refs.config.paths.hub}/, which the masked copy is to replace",
                 "keep kubectl's output outside the repository, since it has Secrets in the clear",
             )
         if options.dry_run and checkout.is_half_moved(work_tree):
             return
-        if not options.dry_run and work_tree is not base.repository:
+        if not options.dry_run and work_tree is not refs.repository:
             checkout.finish_move(work_tree)
-        checkout.check_untouched(work_tree, base.folders)
+        checkout.check_untouched(work_tree, refs.folders)
 
     def _check_root(self) -> None:
-        """Run from within manifests/, a pass would start a second record there, for the applier to trip over."""
-        base, repository = self._base, self._base.repository
-        if CONFIG_FILE in base.source.blobs or base.source.below(base.config.paths.status):
+        """Refuses to run within manifests/, where a second record would trip the applier."""
+        refs, repository = self._refs, self._refs.repository
+        if CONFIG_FILE in refs.source.blobs or refs.source.below(refs.config.paths.status):
             return
         usual, parts = Config().paths, PurePosixPath(repository.prefix).parts
         for root in (repository.top.joinpath(*parts[:at]) for at, part in enumerate(parts) if part == usual.manifests):
@@ -68,18 +68,18 @@ class Landing:
                 )
 
     def _check_first_export(self) -> None:
-        """Once the status branch exists, no command reads the export that `init` or `export` left in the work tree."""
-        base, folder = self._base, self._base.config.paths.hub
-        on_disk = [each.path for each in DirTree(base.repository.root).entries(folder)]
-        if holds_export(on_disk) and not holds_export(base.source.below(folder)):
+        """Refuses to start the status branch without an uncommitted export, which no command would read afterwards."""
+        refs, folder = self._refs, self._refs.config.paths.hub
+        on_disk = [entry.path for entry in DirTree(refs.repository.root).entries(folder)]
+        if holds_export(on_disk) and not holds_export(refs.source.below(folder)):
             raise CannotRun(
-                f"the export in {folder}/ is not committed, so the branch {base.branch} would start without one",
-                f"give --from-cluster, or --hub {shlex.quote(str(base.repository.root / folder))}",
+                f"the export in {folder}/ is not committed, so the branch {refs.branch} would start without one",
+                f"give --from-cluster, or --hub {shlex.quote(str(refs.repository.root / folder))}",
             )
 
     def _check_folder(self, folder: str) -> None:
-        records = self._base.records
-        above = [str(each) for each in (PurePosixPath(folder), *PurePosixPath(folder).parents[:-1])]
+        records = self._refs.records
+        above = [folder, *map(str, PurePosixPath(folder).parents[:-1])]
         for path in (*above, *records.below(folder)):
             blob = records.blobs.get(path)
             is_link = self._work_tree and path in above and (self._work_tree.root / path).is_symlink()
@@ -91,14 +91,14 @@ class Landing:
                     Position(path),
                 )
 
-    def land(self, commit: str) -> list[Finding]:
-        """Raises RefMoved if the branch has moved."""
-        base, repository, findings = self._base, self._base.repository, []
-        old = base.local_tip
+    def move_to(self, commit: str) -> list[Finding]:
+        """Moves the branch, and its files if it is checked out. Raises RefMoved."""
+        refs, repository, findings = self._refs, self._refs.repository, []
+        old = refs.local_tip
         if old and not repository.is_ancestor(old, commit):
             kept = f"refs/reconciler/replaced/{old}"
             move_ref(repository, kept, repository.resolve(kept), old)
-            message = f"the local branch {base.branch} had diverged from the remote's; its commits are now at {kept}"
+            message = f"the local branch {refs.branch} had diverged from the remote's; its commits are now at {kept}"
             findings.append(finding("status-branch-replaced", message, "reconcile with --push"))
         if self._work_tree and old:
             if self._touches_other_files(old, commit):
@@ -106,28 +106,28 @@ class Landing:
                 raise CannotRun(message, "run git pull there")
             checkout.move_checked_out(self._work_tree, old, commit)
         else:
-            move_ref(repository, f"refs/heads/{base.branch}", old, commit)
+            move_ref(repository, f"refs/heads/{refs.branch}", old, commit)
         return findings
 
     def follow(self, commit: str) -> Iterator[Finding]:
-        """Lands what the remote has already, if that touches nothing of the user's. The record is safe either way."""
-        base, old = self._base, self._base.local_tip
+        """Moves to what the remote has, if that touches nothing of the user's. The record is safe either way."""
+        refs, old = self._refs, self._refs.local_tip
         if old == commit:
             return
-        if old and base.config.status_branch and has_commits_of_a_person(base.repository, base.config, commit, old):
-            message = f"the local branch {base.branch} has commits of yours, which were neither pushed nor built on"
-            hint = f"rebase them on {base.config.remote}/{base.branch} and push them, or delete the local branch"
+        if old and refs.config.status_branch and has_commits_of_a_person(refs.repository, refs.config, commit, old):
+            message = f"the local branch {refs.branch} has commits of yours, which were neither pushed nor built on"
+            hint = f"rebase them on {refs.config.remote}/{refs.branch} and push them, or delete the local branch"
             yield finding("unpushed-commits", message, hint)
             return
         try:
-            if not old or base.config.status_branch or base.repository.is_ancestor(old, commit):
-                yield from self.land(commit)
+            if not old or refs.config.status_branch or refs.repository.is_ancestor(old, commit):
+                yield from self.move_to(commit)
         except (CannotRun, OSError, RefMoved) as error:
             cause = str(error) or "someone else moved it"
             message = f"the remote has the status, and the local branch was left as it is: {cause}"
             yield finding("checkout-behind", message, "run git pull")
 
     def _touches_other_files(self, old: str, new: str) -> bool:
-        repository = self._base.repository
-        ours = tuple(f"{repository.prefix}{folder}/" for folder in self._base.folders)
+        repository = self._refs.repository
+        ours = tuple(f"{repository.prefix}{folder}/" for folder in self._refs.folders)
         return not all(path.startswith(ours) for path in repository.diff(old, new))

@@ -19,24 +19,25 @@ from reconciler.adapters.git.side_branch import TRACE_BRANCH
 from reconciler.adapters.git.trace_branch import TraceBranch
 from reconciler.adapters.notify.outbox import Outbox
 from reconciler.adapters.notify.webhook import without_history
+from reconciler.adapters.status.reading import read_provenance
 from reconciler.analysis.status.transitions import Transition
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import CannotRun, Finding
-from reconciler.operations.reconcile.cache import COMMITTED, Memory
+from reconciler.operations.reconcile.cache import COMMITTED, Cache
 from reconciler.operations.reconcile.given_export import GivenExport, is_the_committed_export
-from reconciler.operations.reconcile.local_branch import Landing
+from reconciler.operations.reconcile.local_branch import LocalBranch
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.refs import Base, find_base
-from reconciler.operations.reconcile.result import Outcome, Summary
+from reconciler.operations.reconcile.refs import Refs, resolve_refs
+from reconciler.operations.reconcile.result import PassResult
 from reconciler.operations.reconcile.warnings import warnings
 
 if TYPE_CHECKING:
-    from reconciler.operations.reconcile.pending_commit import Draft
+    from reconciler.operations.reconcile.pending_commit import PendingCommit
 
 ATTEMPTS = 10
 
 
-def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
+def reconcile_once(repo: Path, options: Options | None = None) -> PassResult:
     options = options or Options()
     given = GivenExport(options)
     only_looks = options.dry_run and not options.push
@@ -59,124 +60,108 @@ def reconcile_once(repo: Path, options: Options | None = None) -> Outcome:
     raise CannotRun(f"others moved the branch first, {ATTEMPTS} times in a row", "run again; nothing was lost")
 
 
-def _attempt(repository: Repository, options: Options, given: GivenExport) -> Outcome:
+def _attempt(repository: Repository, options: Options, given: GivenExport) -> PassResult:
     with options.progress("fetching") if options.push else nullcontext():
-        base = find_base(repository, options)
-        traces = TraceBranch(repository, base.config, base.remote)
-    if options.hub and is_the_committed_export(base, options.hub):
+        refs = resolve_refs(repository, options)
+        traces = TraceBranch(repository, refs.config, refs.remote)
+    if options.hub and is_the_committed_export(refs, options.hub):
         # A masked copy would replace the file, and the same command would then fail.
         options = replace(options, hub=None)
         given = GivenExport(options)
-    landing = Landing(base)
-    landing.check(options)
-    scanner = Scanner(repository)
-    summary, draft = _recall(base, given, traces), None
+    local_branch = LocalBranch(refs)
+    local_branch.check(options)
+    scanner, cache = Scanner(repository), Cache(refs, traces)
+
+    def prepare(*, may_trace: bool) -> "PendingCommit":
+        # Importing the planner takes longer than the rest of a pass with nothing new.
+        from reconciler.operations.reconcile.pending_commit import prepare_commit
+
+        return prepare_commit(refs, given, traces, scanner, options, may_trace=may_trace)
+
+    summary, pending = cache.get(given.fingerprint), None
     if summary is None:
-        draft = _draft(base, given, traces, scanner, options, may_trace=True)
-        summary = draft.summary
+        pending = prepare(may_trace=True)
+        summary = pending.summary
     # A trace that is only in this clone, as `export` leaves it, is pushed too.
-    trace = draft.trace if draft else traces.newest(summary.kept_export)
-    refusals = _leave(trace, traces, base) if trace and not options.dry_run else []
+    trace = pending.trace if pending else traces.newest(summary.kept_export)
+    refusals = _leave(trace, traces, refs) if trace and not options.dry_run else []
     if refusals:
-        draft = _draft(base, given, traces, scanner, options, may_trace=False)
-        summary = draft.summary
-    findings = [*base.findings, *refusals, *warnings(base, summary, given.is_given, datetime.now(UTC))]
+        pending = prepare(may_trace=False)
+        summary = pending.summary
+    findings = [*refs.findings, *refusals, *warnings(refs, summary, given.is_given, datetime.now(UTC))]
 
     commit, pushed = None, False
     if not options.dry_run:
         url = options.webhook_url
-        outbox = Outbox(repository, base.config, url, base.remote, base.branch) if url else None
-        if draft and draft.changes:
+        outbox = Outbox(repository, refs.config, url, refs.remote, refs.branch) if url else None
+        if pending and pending.changes:
             with options.progress("committing"):
-                tree = committing.write_tree(repository, base.parent, draft.changes)
-                commit = committing.commit_tree(repository, tree, base.parent, draft.message, base.config.commit)
+                tree = committing.write_tree(repository, refs.parent, pending.changes)
+                commit = committing.commit_tree(repository, tree, refs.parent, pending.message, refs.config.commit)
             if outbox:
-                outbox.add(commit, _news(base, draft))
-        tip = commit or base.parent or ""
+                outbox.add(commit, _news(refs, pending))
+        tip = commit or refs.parent or ""
         try:
-            pushed = _publish(base, landing, tip, options, findings)
+            pushed = _publish(refs, local_branch, tip, options, findings)
         except RefMoved:
             if outbox:
                 outbox.withdraw(commit)
             raise
-        if draft and not refusals:
-            _remember(base, given, traces, draft, tip)
+        if pending and pending.is_repeatable and not refusals:
+            exports = [given.fingerprint, COMMITTED if pending.is_of_committed_export and not pending.remarks else None]
+            cache.put(tip, list(filter(None, exports)), summary)
         findings += outbox.deliver(tip) if outbox else []
         if commit:
             committing.tidy(repository)
 
-    findings += _credentials(base, scanner, commit)
+    findings += _credentials(refs, scanner, commit)
     if not options.dry_run:
         scanner.keep()
-    finished = apply_severities([*summary.findings, *findings], base.config.severities)
-    outcome = Outcome(summary, finished, base.source.id, base.branch, commit)
-    if draft:
-        files = tuple(sorted(draft.changes))
-        outcome = replace(outcome, subject=draft.subject, transitions=draft.transitions, files=files, plan=draft.plan)
-    return replace(outcome, pushed=pushed, dry_run=options.dry_run)
+    finished = apply_severities([*summary.findings, *findings], refs.config.severities)
+    result = PassResult(summary, finished, refs.source.id, refs.branch, commit)
+    if pending:
+        files = tuple(sorted(pending.changes))
+        result = replace(
+            result, subject=pending.subject, transitions=pending.transitions, files=files, plan=pending.plan
+        )
+    return replace(result, pushed=pushed, dry_run=options.dry_run)
 
 
-def _draft(
-    base: Base, given: GivenExport, traces: TraceBranch, scanner: Scanner, options: Options, *, may_trace: bool
-) -> "Draft":
-    # Importing the planner takes longer than the rest of a pass with nothing new.
-    from reconciler.operations.reconcile.pending_commit import make_draft
-
-    return make_draft(base, given, traces, scanner, options, may_trace=may_trace)
-
-
-def _credentials(base: Base, scanner: Scanner, commit: str | None) -> list[Finding]:
-    """Those that git still tracks after this pass, and those that it has just replaced."""
-    folder, branch = base.config.paths.hub, base.config.status_branch
-    before = scanner.in_tree(base.records, folder) if base.parent else {}
-    after = scanner.in_tree(base.repository.tree(commit), folder) if commit and before else before
-    beside = scanner.in_index(folder) | (scanner.in_tree(base.source, folder) if branch else after)
+def _credentials(refs: Refs, scanner: Scanner, commit: str | None) -> list[Finding]:
+    """Findings for the credentials that git still tracks after this pass, and those that it has just replaced."""
+    folder, branch = refs.config.paths.hub, refs.config.status_branch
+    before = scanner.in_tree(refs.records, folder) if refs.parent else {}
+    after = scanner.in_tree(refs.repository.tree(commit), folder) if commit and before else before
+    beside = scanner.in_index(folder) | (scanner.in_tree(refs.source, folder) if branch else after)
     replaced = {path: places for path, places in before.items() if path not in after}
     return [*holds_secret(beside), *holds_secret(after if branch else {}, branch), *was_replaced(replaced)]
 
 
-def _leave(trace: Trace, traces: TraceBranch, base: Base) -> list[Finding]:
+def _leave(trace: Trace, traces: TraceBranch, refs: Refs) -> list[Finding]:
     try:
-        traces.leave(trace, base.branch)
+        traces.leave(trace, refs.branch)
     except CannotRun as error:
         message = f"this pass could leave no trace, so the export is renewed by commits: {' '.join(str(error).split())}"
         return [finding("trace-refused", message, f"let this identity create and push the branch {TRACE_BRANCH}")]
     return []
 
 
-def _news(base: Base, draft: "Draft") -> Iterable[Transition]:
-    from reconciler.adapters.status.reading import read_provenance
-
-    hub, before = draft.plan.export, read_provenance(base.records, base.config.paths.status)
+def _news(refs: Refs, pending: "PendingCommit") -> Iterable[Transition]:
+    hub, before = pending.plan.export, read_provenance(refs.records, refs.config.paths.status)
     if hub and not (before and before.export_taken_at):
-        return without_history(draft.transitions, hub.taken_at)
-    return draft.transitions
+        return without_history(pending.transitions, hub.taken_at)
+    return pending.transitions
 
 
-def _publish(base: Base, landing: Landing, tip: str, options: Options, findings: list[Finding]) -> bool:
-    """The remote comes first, so a push that fails leaves no local commit to untangle. True if it pushed."""
-    if not base.remote or not base.branch:
-        if tip != base.parent:
+def _publish(refs: Refs, local_branch: LocalBranch, tip: str, options: Options, findings: list[Finding]) -> bool:
+    """Moves the branch, and says if it pushed. The remote comes first, so a failed push leaves no local commit."""
+    if not refs.remote or not refs.branch:
+        if tip != refs.parent:
             with options.progress("updating the branch"):
-                findings += landing.land(tip)
+                findings += local_branch.move_to(tip)
         return False
     with options.progress("pushing"):
-        if tip != base.remote_tip:
-            base.remote.push(tip, base.branch, base.remote_tip)
-        findings += landing.follow(tip)
-    return tip != base.remote_tip
-
-
-def _recall(base: Base, given: GivenExport, traces: TraceBranch) -> Summary | None:
-    if base.parent is None or given.fingerprint is None:
-        return None
-    memory = Memory(base.repository, base.config, base.source.id, base.parent, traces.fingerprint)
-    return memory.recall(given.fingerprint)
-
-
-def _remember(base: Base, given: GivenExport, traces: TraceBranch, draft: "Draft", tip: str) -> None:
-    if draft.is_repeatable:
-        exports = [given.fingerprint, COMMITTED if draft.is_of_committed_export and not draft.remarks else None]
-        source = base.source.id if base.config.status_branch else tip
-        memory = Memory(base.repository, base.config, source, tip, traces.fingerprint)
-        memory.keep([each for each in exports if each], draft.summary)
+        if tip != refs.remote_tip:
+            refs.remote.push(tip, refs.branch, refs.remote_tip)
+        findings += local_branch.follow(tip)
+    return tip != refs.remote_tip

@@ -1,4 +1,4 @@
-"""Plans from a base, and works out the files and the message of the next status commit. Writes nothing."""
+"""Plans, and works out the files and the message of the next status commit. Writes nothing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,14 +31,14 @@ from reconciler.model.plan import Plan
 from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.given_export import GivenExport, is_earlier, masked
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.refs import Base
-from reconciler.operations.reconcile.result import Summary
+from reconciler.operations.reconcile.refs import Refs
+from reconciler.operations.reconcile.result import PlanSummary
 from reconciler.planner import planning
 from reconciler.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Draft:
+class PendingCommit:
     plan: Plan
     # About the given export; they are not committed.
     remarks: tuple[Finding, ...]
@@ -55,24 +55,24 @@ class Draft:
     transitions: tuple[Transition, ...] = ()
 
     @property
-    def summary(self) -> Summary:
-        return Summary.of(self.plan, self.remarks, self.kept_export)
+    def summary(self) -> PlanSummary:
+        return PlanSummary.of(self.plan, self.remarks, self.kept_export)
 
 
-def make_draft(
-    base: Base, given: GivenExport, traces: TraceBranch, scanner: Scanner, options: Options, *, may_trace: bool
-) -> Draft:
-    """Without `may_trace`, what a trace would have said goes into the committed export."""
-    status_folder, hub_folder = base.folders
+def prepare_commit(
+    refs: Refs, given: GivenExport, traces: TraceBranch, scanner: Scanner, options: Options, *, may_trace: bool
+) -> PendingCommit:
+    """The next status commit. Without `may_trace`, what a trace would have said goes into the committed export."""
+    status_folder, hub_folder = refs.folders
     workspace = Workspace.open(
-        base.repository.root, None, options.hub_version, source=base.source, records=base.records
+        refs.repository.root, None, options.hub_version, source=refs.source, records=refs.records
     )
-    refuse_misplaced(base.source, base.config)
+    refuse_misplaced(refs.source, refs.config)
     with options.progress("reading the committed export"):
-        committed = read_export(base.records, hub_folder)
-        scanner.learn(committed, base.records.blobs)
+        committed = read_export(refs.records, hub_folder)
+        scanner.learn(committed, refs.records.blobs)
     last_seen = traces.last_seen(committed)
-    new, remarks = _new_hub(base, committed, last_seen, given)
+    new, remarks = _new_hub(refs, committed, last_seen, given)
     unmasked = given.unmasked.hub if new and given.is_given else None
     if new is None and last_seen is not committed.hub:
         new = last_seen
@@ -80,25 +80,25 @@ def make_draft(
         new = mask_hub(newest)
     new = new and mask_variables(new, workspace.manifests.credential_templates, committed.hub)
     with options.progress("planning"):
-        plan = planning.plan(_inputs(base, workspace, Export(new) if new else committed, unmasked))
-    _refuse_false_deletions(base, plan, bool(workspace.manifests.documents))
+        plan = planning.plan(_inputs(refs, workspace, Export(new) if new else committed, unmasked))
+    _refuse_false_deletions(refs, plan, bool(workspace.manifests.documents))
     _refuse_unlisted_runs(plan)
 
     with options.progress("working out the status"):
         hub_files = {f"{hub_folder}/{path}": data for path, data in stable_files(new).items()} if new else {}
-        hub_changes = _changes(base, hub_files, committed.paths if new else frozenset())
+        hub_changes = _changes(refs, hub_files, committed.paths if new else frozenset())
         provenance = Provenance(
             # Never one of our own commits, or each would be a reason for the next.
-            source_commit=Log(base.repository).newest(base.source.id, "", base.folders) or base.source.id,
-            status_branch=base.config.status_branch,
+            source_commit=Log(refs.repository).newest(refs.source.id, "", refs.folders) or refs.source.id,
+            status_branch=refs.config.status_branch,
             manifests_digest=manifests_digest(workspace.manifests),
             followed=workspace.manifests.followed,
             remotes=workspace.remotes.resolved,
-            export_digest=_export_digest(base, hub_changes),
+            export_digest=_export_digest(refs, hub_changes),
             settings=plan.settings,
         )
-        is_news = bool(hub_changes) and not (new and _can_stay(base, committed, last_seen, new, may_trace))
-        update = write_status(plan, provenance, base.records, status_folder, refresh=is_news or not base.parent)
+        is_news = bool(hub_changes) and not (new and _can_stay(refs, committed, last_seen, new, may_trace))
+        update = write_status(plan, provenance, refs.records, status_folder, refresh=is_news or not refs.parent)
 
     # A remote may move on without a commit.
     repeatable = not (workspace.manifests.unreadable or workspace.remotes.resolved)
@@ -107,32 +107,34 @@ def make_draft(
     if kept and new and (hub_changes or last_seen is not committed.hub) and _is_traceable(last_seen, new):
         trace = Trace.of(new, kept)
     if not update.changed:
-        return Draft(plan, remarks, not hub_changes, repeatable, kept, trace, {})
-    changes = {**hub_changes, **_changes(base, update.files, frozenset(base.records.below(status_folder)))}
-    _refuse_overwriting(base, changes, committed)
-    message = _message(update, base.config.commit.skip_ci)
-    return Draft(plan, remarks, True, repeatable, kept, trace, changes, update.subject, message, update.transitions)
+        return PendingCommit(plan, remarks, not hub_changes, repeatable, kept, trace, {})
+    changes = {**hub_changes, **_changes(refs, update.files, frozenset(refs.records.below(status_folder)))}
+    _refuse_overwriting(refs, changes, committed)
+    message = _message(update, refs.config.commit.skip_ci)
+    return PendingCommit(
+        plan, remarks, True, repeatable, kept, trace, changes, update.subject, message, update.transitions
+    )
 
 
-def _inputs(base: Base, workspace: Workspace, export: Export, given: Hub | None) -> Inputs:
+def _inputs(refs: Refs, workspace: Workspace, export: Export, given: Hub | None) -> Inputs:
     """With what git's history and the given hub, before masking, add. The inventory keeps that for a replay."""
     recalled = partial(workspace.recalled, workspace.inputs(export), own_export=given is None, unmasked=given)
     inputs = recalled()
-    if inputs.prior.doubts and base.remote and Log(base.repository).cut_points(base.source.id):
+    if inputs.prior.doubts and refs.remote and Log(refs.repository).cut_points(refs.source.id):
         # The record must not depend on how deep the job has cloned.
-        base.remote.deepen(base.source.id)
+        refs.remote.deepen(refs.source.id)
         return recalled()
     return inputs
 
 
-def _can_stay(base: Base, committed: Export, last_seen: Hub | None, new: Hub, may_trace: bool) -> bool:
+def _can_stay(refs: Refs, committed: Export, last_seen: Hub | None, new: Hub, may_trace: bool) -> bool:
     """Whether the committed export, with the traces that others will find, gives the same answers as the new one."""
     old = committed.hub
     if not (old and last_seen and committed.is_stable and not committed.needs_masking and only_drifted(old, new)):
         return False
     if not _is_traceable(last_seen, new):
         return not measures_differ(last_seen, new)
-    return may_trace or (can_stand_in(old, new, base.config) and not measures_differ(last_seen, new))
+    return may_trace or (can_stand_in(old, new, refs.config) and not measures_differ(last_seen, new))
 
 
 def _is_traceable(last_seen: Hub | None, new: Hub) -> bool:
@@ -140,37 +142,39 @@ def _is_traceable(last_seen: Hub | None, new: Hub) -> bool:
 
 
 def _new_hub(
-    base: Base, committed: Export, last_seen: Hub | None, given: GivenExport
+    refs: Refs, committed: Export, last_seen: Hub | None, given: GivenExport
 ) -> tuple[Hub | None, tuple[Finding, ...]]:
     """The hub to copy into the commit, if any."""
     if not given.is_given:
         # A status branch starts with the export that was kept beside the manifests.
-        if not base.awaits_first_export:
+        if not refs.awaits_first_export:
             return None, ()
-        folder = base.config.paths.hub
-        beside = read_export(base.source, folder) if base.parent else committed
+        folder = refs.config.paths.hub
+        beside = read_export(refs.source, folder) if refs.parent else committed
         return masked(beside, folder).hub if beside.paths else None, ()
     new = given.export
-    if base.parent and new.hub and committed.hub and last_seen and is_earlier(new.hub, last_seen):
+    if refs.parent and new.hub and committed.hub and last_seen and is_earlier(new.hub, last_seen):
         if not is_earlier(new.hub, committed.hub) and only_drifted(last_seen, new.hub):
             # Another pass saw the same hub a little later.
             return None, ()
         times = f"{timestamp(new.hub.taken_at)}, before the recorded one of {timestamp(last_seen.taken_at)}"
         message = f"the given export is from {times}, which was used instead"
-        hint = f"export again; to go back in time on purpose, commit the deletion of {base.config.paths.hub}/"
+        hint = f"export again; to go back in time on purpose, commit the deletion of {refs.config.paths.hub}/"
         return None, (finding("export-older-than-record", message, hint),)
     return new.hub, new.findings
 
 
-def _refuse_false_deletions(base: Base, plan: Plan, has_manifests: bool) -> None:
-    folder = base.config.paths.status
-    if not has_manifests and not base.config.status_branch:
-        recorded = read_provenance(base.records, folder)
+def _refuse_false_deletions(refs: Refs, plan: Plan, has_manifests: bool) -> None:
+    folder = refs.config.paths.status
+    if not has_manifests and not refs.config.status_branch:
+        recorded = read_provenance(refs.records, folder)
         if recorded and recorded.status_branch:
             raise CannotRun("HEAD is on the status branch, which has no manifests", "check out the manifests' branch")
     if plan.export and next(plan.export.objects(), None) is None:
-        status = read_status(base.records, folder)
-        if any(run.on_hub for run in status.runs.values()) or any(each.on_hub for each in status.placements.values()):
+        status = read_status(refs.records, folder)
+        if any(run.on_hub for run in status.runs.values()) or any(
+            placement.on_hub for placement in status.placements.values()
+        ):
             raise CannotRun(
                 "the export has no object at all, though the status records some on the hub; nothing was recorded",
                 f"check that it is of the right cluster; if the hub was emptied, commit the deletion of {folder}/",
@@ -191,13 +195,13 @@ def _refuse_unlisted_runs(plan: Plan) -> None:
                 )
 
 
-def _refuse_overwriting(base: Base, changes: Changes, committed: Export) -> None:
-    """Every other status file has a formatVersion, without which it was refused as damaged."""
-    status_folder, hub_folder = base.folders
-    stored, readme = base.records.blobs if base.parent else {}, f"{status_folder}/{OVERVIEW}"
+def _refuse_overwriting(refs: Refs, changes: Changes, committed: Export) -> None:
+    """Refuses to replace a user's README or file in hub/. Other status files are known by their formatVersion."""
+    status_folder, hub_folder = refs.folders
+    stored, readme = refs.records.blobs if refs.parent else {}, f"{status_folder}/{OVERVIEW}"
     for path in sorted(changes.keys() & stored.keys()):
         if path == readme:
-            is_ours = f"{status_folder}/{PROVENANCE}" in stored or b"`reconciler " in base.records.read(path)
+            is_ours = f"{status_folder}/{PROVENANCE}" in stored or b"`reconciler " in refs.records.read(path)
         else:
             is_ours = path in committed.paths or not path.startswith(f"{hub_folder}/")
         if not is_ours:
@@ -205,21 +209,21 @@ def _refuse_overwriting(base: Base, changes: Changes, committed: Export) -> None
             raise CannotRun("is not reconciler's own, and would be overwritten", hint, Position(path))
 
 
-def _changes(base: Base, files: Mapping[str, bytes], replaced: frozenset[str]) -> Changes:
-    stored = base.records.blobs if base.parent else {}
+def _changes(refs: Refs, files: Mapping[str, bytes], replaced: frozenset[str]) -> Changes:
+    stored = refs.records.blobs if refs.parent else {}
     gone = {path: None for path in sorted(replaced) if path in stored and path not in files}
     return gone | {
         path: data
         for path, data in files.items()
-        if path not in stored or stored[path].id != object_id("blob", data, base.source.id)
+        if path not in stored or stored[path].id != object_id("blob", data, refs.source.id)
     }
 
 
-def _export_digest(base: Base, changes: Changes) -> str:
-    folder, like = base.config.paths.hub, base.source.id
+def _export_digest(refs: Refs, changes: Changes) -> str:
+    folder, like = refs.config.paths.hub, refs.source.id
     if not changes:
-        return base.repository.object_id(base.parent, folder)
-    blobs = {path: base.records.blobs[path] for path in base.records.below(folder) if base.parent}
+        return refs.repository.object_id(refs.parent, folder)
+    blobs = {path: refs.records.blobs[path] for path in refs.records.below(folder) if refs.parent}
     for path, data in changes.items():
         if data is None:
             del blobs[path]

@@ -20,7 +20,7 @@ from reconciler.operations.reconcile.unpushed import last_to_push
 
 
 @dataclass(frozen=True)
-class Base:
+class Refs:
     repository: Repository
     config: Config
     # The manifests and settings.
@@ -41,7 +41,7 @@ class Base:
 
     @cached_property
     def awaits_first_export(self) -> bool:
-        """The status branch is new or has never had an export, as when a person made it in order to protect it."""
+        """Whether the status branch is new or never had an export, as when a person made it in order to protect it."""
         if self.parent is None or not self.config.status_branch:
             return self.parent is None
         folder = self.config.paths.hub
@@ -52,7 +52,7 @@ class Base:
         return self.config.paths.status, self.config.paths.hub
 
 
-def find_base(repository: Repository, options: Options) -> Base:
+def resolve_refs(repository: Repository, options: Options) -> Refs:
     head = repository.resolve("HEAD")
     if head is None:
         raise CannotRun("this branch has no commit yet, and reconcile reads only commits", "commit the manifests")
@@ -78,7 +78,7 @@ def find_base(repository: Repository, options: Options) -> Base:
     status_branch = config.status_branch
     if not status_branch or status_branch == branch:
         config = replace(config, status_branch=None)
-        return Base(repository, config, source, source.id, branch, head, remote, tip, tuple(findings))
+        return Refs(repository, config, source, source.id, branch, head, remote, tip, tuple(findings))
 
     if not repository.is_branch_name(status_branch):
         raise CannotRun(f"{status_branch!r} is not a name that git allows for a branch", "choose another")
@@ -90,7 +90,7 @@ def find_base(repository: Repository, options: Options) -> Base:
         tip = remote.fetch(status_branch, branches, tip_only=repository.is_shallow and parent is None)
         is_ahead = local and (tip is None or _is_ahead(remote, status_branch, local, tip))
         parent = last_to_push(repository, config, tip, local, source.id) if local and is_ahead else tip
-    return Base(repository, config, source, parent, status_branch, local, remote, tip, tuple(findings))
+    return Refs(repository, config, source, parent, status_branch, local, remote, tip, tuple(findings))
 
 
 def _branch_of_detached(head: str, branches: Branches, status_branch: str | None) -> str | None:
@@ -106,7 +106,7 @@ def _only(names: set[str]) -> str | None:
 
 
 def _check_default(branches: Branches, branch: str | None, source: str) -> None:
-    """An unmerged change must not enter the shared record."""
+    """Refuses a branch other than the default one: an unmerged change must not enter the shared record."""
     if source != branches.tips.get(branches.default or ""):
         raise CannotRun(
             f"HEAD is on {branch}, and the shared status is of the default branch, {branches.default}",
@@ -115,7 +115,7 @@ def _check_default(branches: Branches, branch: str | None, source: str) -> None:
 
 
 def _check_published(remote: Remote, branch: str | None, head: str, tip: str | None, branches: Branches) -> None:
-    """A pull request's commit must neither land on the branch with its status, nor be recorded as the branch's."""
+    """Refuses a commit that the remote's branch lacks: a pull request's must be neither pushed nor recorded."""
     repository, here = remote.repository, remote.repository.branch
     if branch and branch == here:
         if tip is None and head not in branches.tips.values():
@@ -134,12 +134,14 @@ def _check_published(remote: Remote, branch: str | None, head: str, tip: str | N
 
 
 def _check_same_record(remote: Remote, local: Config, published: CommitTree, options: Options) -> None:
-    """Whoever has just set a status branch must not find the status pushed to the main one."""
+    """Refuses unpushed settings that move the record: the status would go to the place that they have left."""
     repository = remote.repository
     fork = repository.merge_base("HEAD", published.id)
     sides = [published, *([repository.tree(fork)] if fork and fork != published.id else [])]
     configs = (options.over(load_config(side)) for side in sides)
-    if not published.blobs or all((e.status_branch, e.paths) != (local.status_branch, local.paths) for e in configs):
+    if not published.blobs or all(
+        (side.status_branch, side.paths) != (local.status_branch, local.paths) for side in configs
+    ):
         raise CannotRun(
             f"commits that {remote.name} lacks change where the manifests or the status are, and reconcile pushes none "
             "of your commits",

@@ -11,7 +11,7 @@ from reconciler.model.plan import Plan
 
 
 @dataclass(frozen=True)
-class RunState:
+class RunSummary:
     key: Key
     verdict: Verdict
     cause: str | None
@@ -20,10 +20,10 @@ class RunState:
 
 
 @dataclass(frozen=True)
-class Summary:
+class PlanSummary:
     """As much of a plan as the report of a pass needs, small enough to remember for the next."""
 
-    runs: tuple[RunState, ...]
+    runs: tuple[RunSummary, ...]
     findings: tuple[Finding, ...]
     # When the hub was last seen. None without an export.
     export_taken_at: datetime | None
@@ -31,9 +31,9 @@ class Summary:
     kept_export: str
 
     @classmethod
-    def of(cls, plan: Plan, remarks: tuple[Finding, ...], kept_export: str) -> "Summary":
+    def of(cls, plan: Plan, remarks: tuple[Finding, ...], kept_export: str) -> "PlanSummary":
         runs = (
-            RunState(run.key, run.verdict, run.cause, run.current_stage, tuple(wait.what for wait in run.waits))
+            RunSummary(run.key, run.verdict, run.cause, run.current_stage, tuple(wait.what for wait in run.waits))
             for run in plan.runs.values()
         )
         hub = plan.export
@@ -44,8 +44,8 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    summary: Summary
+class PassResult:
+    summary: PlanSummary
     # The plan's, and those about this pass, which are not committed.
     findings: tuple[Finding, ...]
     # The commit whose manifests were read.

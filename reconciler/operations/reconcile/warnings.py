@@ -10,43 +10,43 @@ from reconciler.adapters.git.status_branch import unfetched
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.words import join_truncated
-from reconciler.operations.reconcile.refs import Base
-from reconciler.operations.reconcile.result import Summary
+from reconciler.operations.reconcile.refs import Refs
+from reconciler.operations.reconcile.result import PlanSummary
 
 
-def warnings(base: Base, summary: Summary, export_is_given: bool, now: datetime) -> Iterator[Finding]:
-    if edited := _uncommitted_manifests(base):
+def warnings(refs: Refs, summary: PlanSummary, export_is_given: bool, now: datetime) -> Iterator[Finding]:
+    if edited := _uncommitted_manifests(refs):
         message = f"reconcile reads only commits, so it did not see the changes in {join_truncated(edited)}"
         yield finding("uncommitted-manifests", message, "commit them; `plan` reads the work tree")
-    hub_folder = base.config.paths.hub
-    if base.config.status_branch and not export_is_given and _has_unread_export(base):
-        message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {base.branch}"
+    hub_folder = refs.config.paths.hub
+    if refs.config.status_branch and not export_is_given and _has_unread_export(refs):
+        message = f"{hub_folder}/ beside the manifests is not read: the export lives on the branch {refs.branch}"
         yield finding("export-on-other-branch", message, f"use --hub {hub_folder}, or delete it")
-    if base.parent is None and base.remote is None:
-        yield from unfetched(base.repository, base.config)
-    if summary.export_taken_at and (stale := stale_export(summary.export_taken_at, age_limit(base.config), now)):
+    if refs.parent is None and refs.remote is None:
+        yield from unfetched(refs.repository, refs.config)
+    if summary.export_taken_at and (stale := stale_export(summary.export_taken_at, age_limit(refs.config), now)):
         yield stale
 
 
-def _has_unread_export(base: Base) -> bool:
-    folder = base.config.paths.hub
+def _has_unread_export(refs: Refs) -> bool:
+    folder = refs.config.paths.hub
     # The first pass copies a committed one to the status branch.
-    committed = [] if base.awaits_first_export else base.source.below(folder)
-    return holds_export([*committed, *base.repository.uncommitted(folder)])
+    committed = [] if refs.awaits_first_export else refs.source.below(folder)
+    return holds_export([*committed, *refs.repository.uncommitted(folder)])
 
 
 def holds_export(paths: list[str]) -> bool:
     return any(path.lower().endswith(SUFFIXES) for path in paths)
 
 
-def _uncommitted_manifests(base: Base) -> list[str]:
-    folder = base.config.paths.manifests
-    has_folder = base.source.below(folder) or (base.repository.root / folder).is_dir()
-    ours = tuple(f"{each}/" for each in base.folders)
+def _uncommitted_manifests(refs: Refs) -> list[str]:
+    folder = refs.config.paths.manifests
+    has_folder = refs.source.below(folder) or (refs.repository.root / folder).is_dir()
+    ours = tuple(f"{name}/" for name in refs.folders)
     return [
         path
-        for path in base.repository.uncommitted(*((folder, CONFIG_FILE) if has_folder else ("",)))
+        for path in refs.repository.uncommitted(*((folder, CONFIG_FILE) if has_folder else ("",)))
         if not path.startswith(ours)
         # Kustomize builds from files of any kind.
-        and (path.lower().endswith(SUFFIXES) or (has_folder and path in base.source.blobs))
+        and (path.lower().endswith(SUFFIXES) or (has_folder and path in refs.source.blobs))
     ]

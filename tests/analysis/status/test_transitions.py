@@ -5,7 +5,7 @@ from reconciler.analysis.status.documents import Event, RunRecord, Status
 from reconciler.analysis.status.summary import subject
 from reconciler.api.meta import Ref
 from reconciler.model.outline import Verdict
-from reconciler.operations.reconcile import reconcile_once
+from reconciler.operations.reconcile.passes import reconcile_once
 from tests.support import gitrepos
 from tests.support.lifecycle import FIRST_RUN, items, manifests, named, play, record, without_runs
 from tests.support.recordings import Case

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from reconciler.operations.reconcile import Options, reconcile_once
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.passes import reconcile_once
 from tests.operations.audit.test_history import OTHER_AUTHOR, RELEASER, facts, first, history, with_approval_message
 from tests.support import gitrepos
 from tests.support.cli import run_json

@@ -5,7 +5,8 @@ import shutil
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from reconciler.operations.reconcile import Options, reconcile_once
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.passes import reconcile_once
 from tests.operations.reconcile.support import export_file, fleet, manifests
 from tests.support.gitrepos import commit
 

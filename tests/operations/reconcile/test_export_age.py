@@ -12,7 +12,8 @@ from reconciler.adapters.git import trace_branch
 from reconciler.api.hub import TYPES
 from reconciler.model.words import timestamp
 from reconciler.operations.export import save_export
-from reconciler.operations.reconcile import Options, reconcile_once
+from reconciler.operations.reconcile.options import Options
+from reconciler.operations.reconcile.passes import reconcile_once
 from reconciler.workspace import Workspace
 from tests.operations.reconcile.support import (
     as_export,
