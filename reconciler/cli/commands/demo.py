@@ -9,7 +9,7 @@ import click
 from reconciler.adapters.git.repository import Repository
 from reconciler.cli import options, terminal
 from reconciler.cli.planning import make_report, view_of
-from reconciler.cli.views.outcome import print_outcome
+from reconciler.cli.views.pass_result import print_outcome
 from reconciler.cli.views.plan_text import print_runs
 from reconciler.model.findings import CannotRun
 from reconciler.model.shipped_files import EXAMPLES

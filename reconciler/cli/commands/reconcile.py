@@ -14,7 +14,7 @@ from reconciler.api.scalars import SECOND, parse_duration
 from reconciler.cli import options, terminal
 from reconciler.cli.daemon.logs import Log
 from reconciler.cli.daemon.loop import on_stop_signals, repeat
-from reconciler.cli.views.outcome import outcome_document, print_outcome
+from reconciler.cli.views.pass_result import outcome_document, print_outcome
 from reconciler.model.findings import CannotRun
 from reconciler.operations.reconcile.options import Options
 from reconciler.operations.reconcile.passes import reconcile_once

@@ -8,7 +8,7 @@ from reconciler.adapters.git.repository import without_credentials
 from reconciler.api.secrets import mask_text
 from reconciler.cli.terminal import internal_error
 from reconciler.cli.views.findings import finding_json
-from reconciler.cli.views.outcome import headline, transition_json, verdict_counts
+from reconciler.cli.views.pass_result import headline, transition_json, verdict_counts
 from reconciler.model.escaping import log_line
 from reconciler.model.findings import CannotRun, Finding, Severity
 from reconciler.model.words import timestamp

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from reconciler.adapters.files.config_rules import Problem, near, problems
+from reconciler.adapters.config.rules import Problem, near, problems
 from reconciler.adapters.files.documents import Document, parse_file
 from reconciler.adapters.files.tree import Tree
 from reconciler.api.versions import known_tag
