@@ -74,7 +74,7 @@ def plan_with_export(**where: Any) -> tuple[Workspace, Plan]:
         workspace = Workspace.open(**where)
         plan = workspace.plan()
     if plan.export is None:
-        cause = next((each for each in workspace.export.findings if each.severity == Severity.ERROR), None)
+        cause = next((finding for finding in workspace.export.findings if finding.severity == Severity.ERROR), None)
         if cause:
             raise CannotRun(cause.message, cause.hint, cause.at)
         command = kubectl_get(plan.settings.rules)
@@ -90,6 +90,6 @@ def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanatio
     found = _find(plan, plan.runs, Run, run)
     _check_cluster(plan, found, cluster)
     # An object that is refused or unreadable is missing from the answer, which would otherwise look complete.
-    if others := sum(each.severity == Severity.ERROR and each.object != found.key for each in plan.findings):
+    if others := sum(finding.severity == Severity.ERROR and finding.object != found.key for finding in plan.findings):
         terminal.say(f"warning: `reconciler plan` reports {count(others, 'other error')}, which may affect this answer")
     return workspace, explain(plan, found, cluster)

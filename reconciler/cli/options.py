@@ -37,9 +37,13 @@ def hub_version(command: Command) -> Command:
     return option("--hub-version", metavar="TAG", callback=_hub_version, help="The hub's KubeFleet tag.")(command)
 
 
+def status_branch(command: Command) -> Command:
+    return option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")(command)
+
+
 def inputs(command: Command) -> Command:
     """Where the inputs are. The command takes them as `**where` and hands them to `Workspace.open`."""
-    command = option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")(command)
+    command = status_branch(command)
     command = hub_version(command)
     command = option("--hub", type=click.Path(path_type=Path), help="An export to use instead of hub/.")(command)
     return repo(command)

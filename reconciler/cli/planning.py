@@ -18,7 +18,7 @@ OUTPUTS = ("text", "json", "markdown", "sarif", "github", "gitlab", "junit")
 
 def _allowances(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> list[Allowance]:
     allowances = [Allowance.parse(part) for value in values for part in value.split(",") if part.strip()]
-    if not all(each.code and each.name for each in allowances):
+    if not all(allowance.code and allowance.name for allowance in allowances):
         raise click.BadParameter("write a finding code, a colon and a name, as in placement-deleted:shop")
     return allowances
 

@@ -18,9 +18,9 @@ def skipped(file: str, reason: str, *findings: Finding) -> Manifests:
 
 def combined(parts: Sequence[Manifests]) -> Manifests:
     return Manifests(
-        documents=tuple(each for part in parts for each in part.documents),
-        findings=tuple(dict.fromkeys(each for part in parts for each in part.findings)),
-        unreadable=tuple(sorted({each for part in parts for each in part.unreadable})),
-        skipped=tuple(sorted({each for part in parts for each in part.skipped})),
+        documents=tuple(manifest for part in parts for manifest in part.documents),
+        findings=tuple(dict.fromkeys(fault for part in parts for fault in part.findings)),
+        unreadable=tuple(sorted({file for part in parts for file in part.unreadable})),
+        skipped=tuple(sorted({skip for part in parts for skip in part.skipped})),
         sources=tuple(source for part in parts for source in part.sources),
     )

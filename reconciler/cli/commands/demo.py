@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.git.demo_repository import DemoRepository
 from reconciler.cli import options, terminal
 from reconciler.cli.planning import make_report, view_of
-from reconciler.cli.views.pass_result import print_outcome
+from reconciler.cli.views.pass_result import print_pass
 from reconciler.cli.views.plan_text import print_runs
 from reconciler.model.findings import CannotRun
 from reconciler.model.shipped_files import EXAMPLES
@@ -18,7 +18,6 @@ from reconciler.operations.reconcile.options import Options
 from reconciler.operations.reconcile.passes import reconcile_once
 from reconciler.workspace import Workspace
 
-_AUTHOR = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgSign=false")
 _CANARY_US = "name: canary-us\n  labels:\n    env: "
 
 
@@ -47,17 +46,17 @@ def command(folder: Path | None, repo: Path | None) -> None:
     demo.say("The run now waits for a person.", "status")
     demo.status()
 
-    demo.git("checkout", "-b", "relabel")
+    demo.git.checkout("relabel", create=True)
     demo.commit("manifests/clusters.yaml", _CANARY_US + "canary", _CANARY_US + "prod", "Promote canary-us to prod")
     demo.say("Meanwhile a pull request changes one label. It looks harmless.", "plan --base main")
     demo.plan(base="main")
-    demo.git("checkout", "main")
+    demo.git.checkout("main")
 
     demo.say("That branch stays unmerged. The approval is given, and the run finishes.", "reconcile --hub EXPORT")
     demo.reconcile("prod.yaml")
     demo.reconcile("succeeded.yaml")
     demo.say("Git has the whole story.", "git log --oneline", ours=False)
-    terminal.show(demo.git("log", "--no-color", "--no-show-signature", "--format=%h %s"))
+    terminal.show(demo.git.log())
     demo.say(
         f"The repository is in {demo.root}. Try there:",
         "history shop-1-0",
@@ -70,12 +69,8 @@ class _Demo:
     def __init__(self, root: Path):
         self.root = root
         shutil.copytree(EXAMPLES / "repo", root, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        self._repository = Repository.create(root, "main")
+        self.git = DemoRepository(root)
         self._commit("Add the shop, and plan its first release")
-
-    def git(self, *arguments: str) -> str:
-        """Free of the user's hooks and signing, which have no business with a demo."""
-        return self._repository.text(*_AUTHOR, "-c", f"core.hooksPath={self.root / '.git/no-hooks'}", *arguments)
 
     def commit(self, file: str, old: str, new: str, subject: str) -> None:
         path = self.root / file
@@ -83,17 +78,16 @@ class _Demo:
         self._commit(subject)
 
     def _commit(self, subject: str) -> None:
-        self.git("add", "--all", "--force")
         # The exports are recordings, so a commit of today would come after the rollout that it starts.
         hub = Workspace.open(self.root).export.hub
-        self.git("commit", "--message", subject, *(["--date", timestamp(hub.taken_at)] if hub else []))
+        self.git.commit_all(subject, timestamp(hub.taken_at) if hub else None)
 
     def say(self, story: str, *commands: str, ours: bool = True) -> None:
         page = terminal.page()
         page.line()
         page.line((f"# {story}", "bold magenta"))
-        for each in commands:
-            page.line((f"$ {'reconciler ' * ours}{each}", "magenta"))
+        for line in commands:
+            page.line((f"$ {'reconciler ' * ours}{line}", "magenta"))
         terminal.show(page.text())
 
     def plan(self, base: str | None = None) -> None:
@@ -106,4 +100,4 @@ class _Demo:
 
     def reconcile(self, export: str | None = None) -> None:
         hub = EXAMPLES / "later-exports" / export if export else None
-        terminal.show_page(print_outcome, reconcile_once(self.root, Options(hub=hub)))
+        terminal.show_page(print_pass, reconcile_once(self.root, Options(hub=hub)))

@@ -38,7 +38,7 @@ def _time(_context: click.Context, _parameter: click.Parameter, text: str | None
 @options.option("--since", metavar="TIME", callback=_time, help="Only from then on: 2026-03-01T14:30 (UTC), or 7d.")
 @options.option("--at", metavar="TIME", callback=_time, help="With --cluster: which snapshots were on it then.")
 @options.repo
-@options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
+@options.status_branch
 @options.output("text", "json", "csv", "html")
 def command(
     run: str | None,

@@ -1,8 +1,6 @@
 """`reconciler reconcile`."""
 
-import json
-import time
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,12 @@ from reconciler.adapters.git.committing import split_identity
 from reconciler.adapters.git.repository import Repository
 from reconciler.api.scalars import SECOND, parse_duration
 from reconciler.cli import options, terminal
-from reconciler.cli.daemon.logs import Log
-from reconciler.cli.daemon.loop import on_stop_signals, repeat
-from reconciler.cli.views.pass_result import outcome_document, print_outcome
+from reconciler.cli.daemon.logs import PassLog
+from reconciler.cli.daemon.loop import keep_reconciling, logged_pass, on_stop_signals
+from reconciler.cli.views.pass_result import pass_document, print_pass
 from reconciler.model.findings import CannotRun
 from reconciler.operations.reconcile.options import Options
 from reconciler.operations.reconcile.passes import reconcile_once
-from reconciler.operations.reconcile.result import PassResult
 
 
 def _interval(_context: click.Context, _parameter: click.Parameter, value: str | None) -> float | None:
@@ -91,61 +88,25 @@ def command(
         raise click.UsageError("--fail-on is for a single pass; with --interval, alert on the metrics")
     logs_json = log_format == "json"
     chosen = Options(**given, progress=nullcontext if logs_json else terminal.progress)
-    log = Log(terminal.say, logs_json)
+    log = PassLog(terminal.say, logs_json)
     if interval:
         # A wrong --repo will not get better by waiting.
         Repository.open(repo)
-        _keep_reconciling(repo, chosen, interval, listen, log, output)
+        keep_reconciling(repo, chosen, interval, listen, log, output)
         return
     with on_stop_signals(_interrupt):
-        outcome = _logged_pass(repo, chosen, log)[0] if logs_json else reconcile_once(repo, chosen)
-    if outcome is None:
+        result = logged_pass(repo, chosen, log)[0] if logs_json else reconcile_once(repo, chosen)
+    if result is None:
         ctx.exit(terminal.COULD_NOT_RUN)
     if output == "json":
-        terminal.show_json(outcome_document(outcome))
+        terminal.show_json(pass_document(result))
     elif not logs_json:
-        terminal.show_page(print_outcome, outcome)
+        terminal.show_page(print_pass, result)
     # The record shows other errors. Only a job that fails makes anyone look at this one.
-    leaks = (each for each in outcome.findings if each.code == "export-holds-secret")
-    ctx.exit(terminal.exit_code(outcome.findings, fail_on) or terminal.exit_code(leaks, "error"))
+    leaks = (finding for finding in result.findings if finding.code == "export-holds-secret")
+    ctx.exit(terminal.exit_code(result.findings, fail_on) or terminal.exit_code(leaks, "error"))
 
 
 def _interrupt(_signal: int) -> None:
     """Unlike the default for SIGTERM, an exception releases git's locks."""
     raise KeyboardInterrupt
-
-
-def _logged_pass(repo: Path, chosen: Options, log: Log) -> tuple[PassResult | None, float]:
-    started = time.monotonic()
-    try:
-        outcome = reconcile_once(repo, chosen)
-    except Exception as error:
-        log.failure(error)
-        return None, 0
-    seconds = time.monotonic() - started
-    log.outcome(outcome, seconds)
-    return outcome, seconds
-
-
-def _keep_reconciling(
-    repo: Path, chosen: Options, interval: float, listen: tuple[str, int] | None, log: Log, output: str
-) -> None:
-    from reconciler.cli.daemon.monitor import Monitor, serving
-
-    monitor = Monitor(interval)
-
-    def one_pass() -> None:
-        outcome, seconds = _logged_pass(repo, chosen, log)
-        if outcome is None:
-            monitor.failed()
-            return
-        monitor.succeeded(outcome, seconds)
-        if output == "json":
-            terminal.show(json.dumps(outcome_document(outcome)))
-
-    with ExitStack() as stack:
-        if listen:
-            port = stack.enter_context(serving(monitor, *listen))
-            log("info", "listening", f"serving /metrics and /healthz on {listen[0]}:{port}", port=port)
-        repeat(one_pass, interval)
-    log("info", "stopped", "stopped on a signal")

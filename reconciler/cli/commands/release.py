@@ -1,23 +1,16 @@
 """`reconciler release`."""
 
-import json
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from reconciler.adapters.files.source_lines import SourceLines
-from reconciler.analysis.release.steps import ReleaseStep, Request, next_step
+from reconciler.analysis.release.steps import Request, next_step
 from reconciler.analysis.release.trial import blocked_by_inputs, input_findings, manifests_of, tried
-from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import lookup, options, terminal
-from reconciler.cli.views.findings import finding_json, print_findings
-from reconciler.cli.views.plan_json import shipment_json
-from reconciler.cli.views.report_text import print_shipments
+from reconciler.cli.views.release import print_release, release_document
 from reconciler.model.findings import Finding, in_order
-from reconciler.model.plan import Plan
 from reconciler.operations.release import Edits
-from reconciler.workspace import Workspace
 
 
 @click.command("release")
@@ -59,45 +52,11 @@ def command(
     edits = Edits(workspace, plan, step)
     if edits.files and not dry_run:
         edits.write()
-    view = _as_json if output == "json" else _as_text
     findings = in_order((*findings, *input_findings(plan)))
-    terminal.show(view(step, edits, findings, dry_run, workspace, plan))
+    manifests = manifests_of(step, plan)
+    if output == "json":
+        terminal.show_json(release_document(step, edits, manifests, findings, dry_run))
+    else:
+        source = SourceLines(workspace.source, workspace.manifests)
+        terminal.show_page(print_release, step, edits, manifests, findings, dry_run, source)
     ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.exit_code(findings, "error"))
-
-
-def _as_json(
-    step: ReleaseStep, edits: Edits, findings: Sequence[Finding], dry_run: bool, _: Workspace, plan: Plan
-) -> str:
-    document = {
-        "formatVersion": 1,
-        "step": step.what,
-        "summary": step.summary,
-        "files": sorted(edits.files),
-        "written": bool(edits.files) and not dry_run,
-        "manifests": manifests_of(step, plan),
-        "shipments": list(map(shipment_json, step.shipments)),
-        "next": [*step.assumes, *edits.remarks, *step.follows],
-        "findings": list(map(finding_json, findings)),
-    }
-    return json.dumps(document, indent=2)
-
-
-def _as_text(
-    step: ReleaseStep, edits: Edits, findings: Sequence[Finding], dry_run: bool, workspace: Workspace, plan: Plan
-) -> str:
-    page = terminal.page()
-    lead = {"wait": "Wait. ", "nothing": "Nothing to release. "}.get(step.what, "")
-    page.line((lead + step.summary, "bold red" if step.what == "blocked" else "bold"))
-    for file in sorted(edits.files):
-        page.line("  ", ("would write " if dry_run else "wrote ", "green"), file)
-    if dry_run:
-        for body in manifests_of(step, plan):
-            for line in ("---", *dump_yaml(body).splitlines()):
-                page.line(line)
-    print_shipments(page, step.shipments)
-    print_findings(page, findings, SourceLines(workspace.source, workspace.manifests))
-    if follows := (*step.assumes, *edits.remarks, *step.follows):
-        page.heading("Next:")
-        for number, text in enumerate(follows, 1):
-            page.line(f"  {number}. {text}")
-    return page.text()

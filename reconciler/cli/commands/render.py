@@ -52,7 +52,7 @@ def _items(explanation: Explanation) -> list[Json] | None:
         message = f"what run {run} will ship is unknown: git has none of the placement's workloads"
         raise CannotRun(message, "add them to the manifests, or export again once the run has initialized")
     if delivery:
-        return [mask_object(each) for each in delivery.resources]
+        return [mask_object(resource) for resource in delivery.resources]
     if explanation.emptied:
         terminal.say(f"note: run {run} removes the placement's resources from {cluster}")
         return []

@@ -13,7 +13,7 @@ from reconciler.operations.audit.verification import verify
 @click.command("verify")
 @click.argument("revisions", metavar="[RANGE]", required=False)
 @options.repo
-@options.option("--status-branch", metavar="BRANCH", help="The branch that holds hub/ and status/.")
+@options.status_branch
 @options.hub_version
 @options.option("--accept", metavar="COMMIT", multiple=True, help="Let a commit pass that you have checked yourself.")
 @options.option("--strict", is_flag=True, help="Exit 1 unless there are status commits and every one follows.")

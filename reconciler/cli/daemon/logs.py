@@ -15,7 +15,7 @@ from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.result import PassResult
 
 
-class Log:
+class PassLog:
     def __init__(self, write: Callable[[str], None], as_json: bool):
         self._write, self._as_json = write, as_json
         self._logged: set[tuple[object, ...]] = set()
@@ -28,19 +28,19 @@ class Log:
             fix = f" (fix: {fields['hint']})" if fields.get("hint") else ""
             self._write(log_line(f"{now} {level:<7} {' '.join(message.splitlines())}{fix}"))
 
-    def outcome(self, outcome: PassResult, seconds: float) -> None:
+    def result(self, result: PassResult, seconds: float) -> None:
         """A finding is logged when it appears, and not on every pass for which it lasts."""
-        for each in outcome.transitions:
-            self("info", "transition", str(each), transition=transition_json(each))
-        for finding in outcome.findings:
+        for transition in result.transitions:
+            self("info", "transition", str(transition), transition=transition_json(transition))
+        for finding in result.findings:
             if _identity(finding) not in self._logged:
                 fields = finding_json(finding)
                 del fields["message"], fields["severity"]
                 level = "info" if finding.severity == Severity.NOTE else finding.severity.value
                 self(level, "finding", f"{finding.message} [{finding.code}]", **fields)
-        self._logged = set(map(_identity, outcome.findings))
-        facts = {"commit": outcome.commit, "pushed": outcome.pushed, "source": outcome.source}
-        self("info", "pass", headline(outcome), **facts, runs=verdict_counts(outcome), seconds=round(seconds, 3))
+        self._logged = set(map(_identity, result.findings))
+        facts = {"commit": result.commit, "pushed": result.pushed, "source": result.source}
+        self("info", "pass", headline(result), **facts, runs=verdict_counts(result), seconds=round(seconds, 3))
 
     def failure(self, error: Exception) -> None:
         if isinstance(error, CannotRun | OSError):

@@ -29,9 +29,9 @@ class Monitor(Collector):
         self._export_time: float | None = None
         self._gauges: list[Metric] = []
 
-    def succeeded(self, outcome: PassResult, seconds: float) -> None:
-        summary = outcome.summary
-        self._passes["committed" if outcome.commit else "unchanged"] += 1
+    def succeeded(self, result: PassResult, seconds: float) -> None:
+        summary = result.summary
+        self._passes["committed" if result.commit else "unchanged"] += 1
         self._failures_in_a_row, self._last_success = 0, time.time()
         self._export_time = summary.export_taken_at.timestamp() if summary.export_taken_at else None
         runs = GaugeMetricFamily("reconciler_runs", "Runs by verdict.", labels=["verdict"])
@@ -39,7 +39,7 @@ class Monitor(Collector):
             runs.add_metric([verdict], sum(run.verdict == verdict for run in summary.runs))
         findings = GaugeMetricFamily("reconciler_findings", "Findings by severity.", labels=["severity"])
         for severity in Severity:
-            findings.add_metric([severity], sum(each.severity == severity for each in outcome.findings))
+            findings.add_metric([severity], sum(finding.severity == severity for finding in result.findings))
         approvals, stuck = summary.waiting_for("approval"), summary.waiting_for("stuck")
         self._gauges = [
             runs,
