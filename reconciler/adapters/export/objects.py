@@ -1,21 +1,35 @@
 """Decodes the documents that kubectl prints, as JSON, into KubeFleet's objects."""
 
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
 
-from reconciler.adapters.export.decoder import VERSIONS, OrdinaryList, decode_ordinary
 from reconciler.adapters.export.faults import MAX_DEPTH, NotAnExport, too_deep, truncated, unreadable
 from reconciler.adapters.export.stable_format import INDEX, INDEX_KIND, PART_KIND
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import FleetObject, Json, Ref, group_and_version
+from reconciler.api.meta import Condition, FleetObject, Json, Ref, group_and_version
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
-from reconciler.api.snapshots import Binding, ResourceSnapshot
+from reconciler.api.snapshots import Binding, BindingStatus, ResourceSnapshot
+
+_VERSIONS = ("v1", "v1beta1", "v1alpha1")
+
+_ORDINARY = {(kind, f"{type_.GROUP}/{version}") for kind, type_ in TYPES.items() for version in _VERSIONS}
+_V1_CLUSTER = (MemberCluster.CLUSTER_KIND, f"{MemberCluster.GROUP}/v1")
+_V1_PLACEMENT = (Placement.CLUSTER_KIND, f"{Placement.GROUP}/v1")
+
+# A placement's bindings repeat one another's conditions. Unshared, those would be half of a large hub's memory.
+_condition = lru_cache(maxsize=4096)(msgspec.json.Decoder(Condition).decode)
+
+
+class _BindingStatus(BindingStatus, frozen=True):
+    conditions: tuple[Raw, ...] = ()  # type: ignore[assignment]
 
 
 class _Metadata(msgspec.Struct, rename="camel"):
@@ -52,16 +66,10 @@ class Contents:
     def is_about_fleet(self) -> bool:
         return self.has_empty_list or bool(self.objects)
 
-    def add(self, ordinary: OrdinaryList) -> None:
-        self.objects += ordinary.objects
-        self.has_v1_clusters |= ordinary.has_v1_clusters
-        self.has_v1_placements |= ordinary.has_v1_placements
-
 
 def read_document(data: bytes | Raw, into: Contents) -> None:
     """Adds a List or an object. Raises ExportFault, or DecodeError with nothing added if it is not one JSON value."""
-    if (ordinary := decode_ordinary(data)) and not ordinary.next_page:
-        into.add(ordinary)
+    if _read_quickly(data, into, may_be_page=False):
         return
     try:
         document = msgspec.json.decode(data, type=_Document)
@@ -92,15 +100,67 @@ def read_document(data: bytes | Raw, into: Contents) -> None:
 
 def read_page(data: bytes, into: Contents) -> tuple[str, str]:
     """One page from the API server. Gives the list's resourceVersion and the token for the next page."""
-    if ordinary := decode_ordinary(data):
-        into.add(ordinary)
-        return ordinary.resource_version, ordinary.next_page
+    if position := _read_quickly(data, into, may_be_page=True):
+        return position
     page = msgspec.json.decode(data, type=_Document)
     if page.items is UNSET or page.metadata is None:
         raise unreadable("the answer is no list of objects")
     for item in page.items or ():
         _read_item(item, page, into)
     return page.metadata.resource_version, page.metadata.next_page
+
+
+@cache
+def _decoder() -> msgspec.json.Decoder[Any]:
+    """The decoder of a List. Our types carry no `kind`, so a tagged union needs a mirror of each."""
+    item = reduce(operator.or_, (_mirror(kind, type_) for kind, type_ in TYPES.items()))
+    fields: list[Any] = [("kind", str), ("items", list[item]), ("metadata", dict[str, Any], {})]  # type: ignore[valid-type]
+    return msgspec.json.Decoder(msgspec.defstruct("List", fields))
+
+
+def _mirror(kind: str, type_: type[FleetObject]) -> type:
+    fields = [
+        (
+            field.name,
+            _BindingStatus if field.type is BindingStatus else field.type,
+            msgspec.field(default=field.default),
+        )
+        for field in msgspec.structs.fields(type_)
+    ]
+    return msgspec.defstruct(kind, [("apiVersion", str), *fields], tag_field="kind", tag=kind, gc=False)
+
+
+def _read_quickly(data: Raw | bytes, into: Contents, *, may_be_page: bool) -> tuple[str, str] | None:
+    """Adds a List of nothing but well-formed KubeFleet objects, and gives its resourceVersion and next page.
+
+    None, with nothing added, for anything else. That is read item by item, to say what is wrong with it.
+    """
+    try:
+        document = _decoder().decode(data)
+        version, next_page = (str(document.metadata.get(name) or "") for name in ("resourceVersion", "continue"))
+        kinds = {(type(item).__name__, item.apiVersion) for item in document.items}
+        if not (kinds and kinds <= _ORDINARY and document.kind.endswith("List")) or (next_page and not may_be_page):
+            return None
+        objects = document.items
+        # In place, so that each mirror is freed as its object is made.
+        for index, mirror in enumerate(objects):
+            objects[index] = _from_mirror(mirror)
+    except msgspec.ValidationError:
+        return None
+    into.objects += objects
+    into.has_v1_clusters |= _V1_CLUSTER in kinds
+    into.has_v1_placements |= _V1_PLACEMENT in kinds
+    return version, next_page
+
+
+def _from_mirror(mirror: Any) -> FleetObject:
+    type_ = TYPES[type(mirror).__name__]
+    if type_ is not Binding:
+        return type_(*msgspec.structs.astuple(mirror)[1:])
+    conditions, *reports = msgspec.structs.astuple(mirror.status)
+    return Binding(
+        mirror.metadata, mirror.spec, BindingStatus(tuple(map(_condition, map(bytes, conditions))), *reports)
+    )
 
 
 def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
@@ -123,7 +183,7 @@ def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
         into.has_v1_clusters |= type_ is MemberCluster and version == "v1"
         into.has_v1_placements |= type_ is Placement and version == "v1"
         what = f"{kind} {ref}"
-        if version not in VERSIONS:
+        if version not in _VERSIONS:
             raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
         try:
             into.objects.append(msgspec.json.decode(raw, type=type_))

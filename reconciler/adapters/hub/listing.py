@@ -4,12 +4,13 @@ import json
 import time
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.objects import Contents, check_depth, read_page
-from reconciler.adapters.hub.connection import ApiServer, Response
+from reconciler.adapters.hub.connection import ApiServer, Response, connect
 from reconciler.adapters.hub.inconsistencies import inconsistencies
 from reconciler.adapters.hub.version import served_versions
 from reconciler.api.clusters import MemberCluster
@@ -33,6 +34,12 @@ _ON_EVERY_HUB = (MemberCluster.CLUSTER_KIND, Placement.CLUSTER_KIND)
 
 class _Expired(Exception):
     """The server does not have, or no longer has, the moment that was asked for."""
+
+
+def fetch_hub(kubeconfig: Path | None, context: str | None) -> Hub:
+    """The hub at one moment, with its Secrets in the clear: mask it before it is stored or shown. Raises CannotRun."""
+    with connect(kubeconfig, context) as server:
+        return read_hub(server)
 
 
 def read_hub(server: ApiServer) -> Hub:

@@ -21,15 +21,15 @@ def command(
 
     It only reads the hub. It replaces the earlier export whole, keeps the folder's other files and commits nothing.
     """
-    from reconciler.adapters import hub as live
     from reconciler.adapters.export.folder import export_folder
+    from reconciler.adapters.hub.listing import fetch_hub
     from reconciler.operations.export import credentials_left, save_export
     from reconciler.workspace import Workspace
 
     workspace = Workspace.open(repo, status_branch=status_branch)
     name = workspace.config.paths.hub.rstrip("/")
     with terminal.progress("Reading the hub"), export_folder(repo, name) as folder:
-        hub = live.fetch_hub(kubeconfig, context)
+        hub = fetch_hub(kubeconfig, context)
         kept = save_export(workspace, folder, hub, refresh=refresh)
 
     terminal.show(export_view(kept or hub, name, not kept, output))

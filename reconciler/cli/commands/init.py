@@ -94,10 +94,10 @@ def command(
         raise click.UsageError(f"the status branch must be another branch than {default_branch}")
     hub = None
     if from_cluster:
-        from reconciler.adapters import hub as live
+        from reconciler.adapters.hub.listing import fetch_hub
 
         with terminal.progress("Reading the hub"):
-            hub = live.fetch_hub(kubeconfig, context)
+            hub = fetch_hub(kubeconfig, context)
         config = replace(config, hub_version=config.hub_version or hub_version)
 
     layout = lay_out(repo, config, hub, around.has_status_branch)

@@ -10,8 +10,7 @@ from reconciler.adapters.git.committing import split_identity
 from reconciler.adapters.git.repository import Repository
 from reconciler.api.scalars import SECOND, parse_duration
 from reconciler.cli import options, terminal
-from reconciler.cli.daemon.logs import PassLog
-from reconciler.cli.daemon.loop import keep_reconciling, logged_pass, on_stop_signals
+from reconciler.cli.daemon.loop import PassLog, keep_reconciling, logged_pass, on_stop_signals
 from reconciler.cli.views.pass_result import pass_document, print_pass
 from reconciler.model.findings import CannotRun
 from reconciler.operations.reconcile.options import Options
@@ -88,7 +87,7 @@ def command(
         raise click.UsageError("--fail-on is for a single pass; with --interval, alert on the metrics")
     logs_json = log_format == "json"
     chosen = Options(**given, progress=nullcontext if logs_json else terminal.progress)
-    log = PassLog(terminal.say, logs_json)
+    log = PassLog(logs_json)
     if interval:
         # A wrong --repo will not get better by waiting.
         Repository.open(repo)

@@ -35,7 +35,7 @@ class GivenExport:
         if options.hub:
             with options.progress(f"reading {options.hub}"):
                 return read_export_at(options.hub)
-        from reconciler.adapters.hub import fetch_hub
+        from reconciler.adapters.hub.listing import fetch_hub
 
         with options.progress("reading the hub"):
             return Export(fetch_hub(options.kubeconfig, options.context))

@@ -5,9 +5,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconciler.adapters.export.decoder import decode_ordinary
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.kubectl_output import read_output
+from reconciler.adapters.export.objects import Contents, _read_quickly
 from tests.adapters.export.hub_items import listing
 from tests.support.recordings import cases
 
@@ -24,6 +24,10 @@ def read(items):
     return contents.objects, contents.has_v1_clusters, contents.has_v1_placements
 
 
+def is_quick(items):
+    return bool(_read_quickly(json.dumps(listing(items)).encode(), Contents(), may_be_page=False))
+
+
 def fields(value):
     """Each field at any depth, as its mapping and its name."""
     for key, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -37,9 +41,9 @@ def fields(value):
 @given(CASES, st.data())
 def test_both_ways_read_the_same_objects_or_name_the_same_fault(case, data):
     items = data.draw(st.lists(st.sampled_from(case.items()), min_size=1, max_size=6))
-    assert decode_ordinary(json.dumps(listing(items)).encode())
+    assert is_quick(items)
     # One foreign item sends the whole List the slow way.
-    assert decode_ordinary(json.dumps(listing([*items, FOREIGN])).encode()) is None
+    assert not is_quick([*items, FOREIGN])
     assert read(items) == read([*items, FOREIGN])
 
     mapping, name = data.draw(st.sampled_from(list(fields(items))))

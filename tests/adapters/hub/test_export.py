@@ -11,7 +11,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from reconciler.adapters import hub as live
 from reconciler.adapters.export.folder import export_folder, replace_export
 from reconciler.adapters.export.reading import read_export_at
 from reconciler.adapters.export.stable_export import stable_files
@@ -84,7 +83,7 @@ def test_the_hinted_kubectl_command_gives_the_same_hub(server, tmp_path):
     command = shlex.split(kubectl_get(rules_for(None)).partition(">")[0])
     arguments = [need("kubectl"), *command[1:], "--kubeconfig", server.kubeconfig, "--cache-dir", tmp_path / "cache"]
     (tmp_path / "export.json").write_bytes(subprocess.run(arguments, check=True, capture_output=True).stdout)
-    printed, fetched = read_export_at(tmp_path / "export.json").hub, live.fetch_hub(server.kubeconfig, None)
+    printed, fetched = read_export_at(tmp_path / "export.json").hub, listing.fetch_hub(server.kubeconfig, None)
     assert {each.key for each in printed.objects()} == {each.key for each in fetched.objects()}
     assert printed.bindings == mask_hub(fetched).bindings
 
@@ -100,7 +99,7 @@ def test_kubectl_prints_an_empty_list_when_it_is_refused(server, tmp_path):
 def test_exports_at_the_same_time_lose_nothing(server, tmp_path):
     own = {f"notes/{number}.md": b"ours" for number in range(50)}
     write(tmp_path / "hub", own)
-    files = stable_files(live.fetch_hub(server.kubeconfig, None))
+    files = stable_files(listing.fetch_hub(server.kubeconfig, None))
 
     def replace(_):
         with export_folder(tmp_path, "hub") as folder:
@@ -296,7 +295,7 @@ def test_a_view_that_stays_torn_is_an_error(server):
 
 def test_a_loose_end_that_stays_is_the_hubs_real_state(server):
     server.load([each for each in APPLICATION.items() if each["kind"] != "ClusterSchedulingPolicySnapshot"])
-    hub = live.fetch_hub(server.kubeconfig, None)
+    hub = listing.fetch_hub(server.kubeconfig, None)
     assert (len(hub.placements), hub.policy_snapshots) == (1, {})
 
 
