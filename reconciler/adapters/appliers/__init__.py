@@ -9,6 +9,8 @@ READERS: dict[tuple[str, str], str] = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): "flux.kustomization",
     ("helm.toolkit.fluxcd.io", "HelmRelease"): "flux.helm_release",
     ("fluxcd.controlplane.io", "ResourceSet"): "flux.resource_set",
+    ("argoproj.io", "Application"): "argocd.application",
+    ("argoproj.io", "ApplicationSet"): "argocd.applicationset",
 }
 _KINDS = {kind for _, kind in READERS}
 _SIGNS = tuple({f"{group}/v".encode() for group, _ in READERS})

@@ -1,0 +1,1 @@
+"""Argo CD: Applications, and the ApplicationSets that make them."""
