@@ -9,6 +9,7 @@ from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.model.codes import apply_severities, finding
+from reconciler.model.codes.appliers import NOT_UNDERSTOOD
 from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs
@@ -87,6 +88,11 @@ def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
 
 def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -> tuple[Finding, ...]:
     found = (*inputs.findings, *version_findings(inputs), *admission.findings, *findings)
+    if inputs.base is None:
+        # Nothing is wrong with such a source. Only a change to it cannot be judged.
+        found = tuple(
+            replace(each, severity=Severity.WARNING) if each.code == NOT_UNDERSTOOD else each for each in found
+        )
     return apply_severities(found, inputs.settings.severities)
 
 

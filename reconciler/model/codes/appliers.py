@@ -1,6 +1,8 @@
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Severity
 
+NOT_UNDERSTOOD = "source-not-understood"
+
 CODES: tuple[Code, ...] = (
     Code(
         "source-not-read",
@@ -14,8 +16,8 @@ CODES: tuple[Code, ...] = (
         "Mend what the message names.",
     ),
     Code(
-        "source-not-understood",
-        "A source needs a plugin, Jsonnet, a generator or a field that is not evaluated, so its objects are unknown.",
+        NOT_UNDERSTOOD,
+        "A source needs a plugin, Jsonnet, or a generator or field that is not evaluated. A warning outside reviews.",
         "Render it in CI, and pass the result as `--manifests` and `--base-manifests`.",
     ),
     Code(

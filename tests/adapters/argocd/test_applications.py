@@ -173,7 +173,9 @@ def test_what_cannot_be_read_is_named_at_its_line(load, text, code, line):
     manifests = load(files := {APP: text, **ONE})
     (finding,) = manifests.findings
     assert (finding.code, line_at(files, finding.at), names(manifests)) == (code, line, [])
-    assert [each.state for each in manifests.sources] == [SourceState.FAILED]
+    assert [each.state for each in manifests.sources] == [
+        SourceState.FAILED if code == "source-failed" else SourceState.UNREAD
+    ]
 
 
 def test_of_several_sources_the_last_wins(load):

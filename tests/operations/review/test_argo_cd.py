@@ -189,6 +189,21 @@ def test_an_unread_source_counts_only_when_touched(review, applier, files, code,
     assert (result.exit, result.codes, result.has_tick) == expected
 
 
+def test_deleting_an_application_that_was_not_read_gets_no_tick(review):
+    result = review({APP: application(plugin={}, finalizers=[FINALIZER])}, {APP: None})
+    assert (result.codes, result.has_tick) == (["source-not-read"], False)
+
+
+@pytest.mark.parametrize("command", ["validate", "plan"])
+def test_outside_a_review_a_plugin_is_a_warning(tmp_path, command):
+    files = {"reconciler.yaml": CONFIG + SETTINGS, APP: application(plugin={}), WEB: deployment()}
+    code, result = run_json(command, "--repo", Branch(tmp_path, "status/healthy", files).repo)
+    assert (code, [(each["code"], each["severity"]) for each in result["findings"]]) == (
+        0,
+        [("source-not-understood", "warning")],
+    )
+
+
 def test_a_manual_sync_is_planned_and_named(review):
     result = review({APP: application(fields={"syncPolicy": None})}, BUMP)
     assert (result.exit, result.codes, result.receivers("web:2.0")) == (0, ["sync-is-manual"], 6)

@@ -16,8 +16,11 @@ from reconciler.adapters.files.outcomes import combined
 from reconciler.api.argocd import is_hook
 from reconciler.api.meta import dig
 from reconciler.model.codes import finding
+from reconciler.model.codes.appliers import NOT_UNDERSTOOD
+from reconciler.model.findings import Severity
 from reconciler.model.manifests import Manifest, Manifests, Owner
 
+_APPLIER = re.compile(rb"kind\W+Application(Set)?\b")
 _OWN_SERVER = re.compile(r"https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?/?")
 
 
@@ -31,7 +34,9 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         refs = _refs(sources if spec.sources else [])
     except NotBuilt as error:
         watch_sources(written, context)
-        return Applied(Owner(context.key, prunes=False, cascades=cascades), error.manifests)
+        return unread_unless_broken(
+            Applied(Owner(context.key, prunes=True, cascades=cascades), error.manifests), context
+        )
     owner = owner_of(context.key, spec.sync_policy, cascades)
     parts, elsewhere = list[Manifests](), list[Applied]()
     for source, locate in sources:
@@ -48,12 +53,24 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
     built = replace(built, documents=tuple(synced(documents, spec, cascades, context)))
     if is_empty and owner.prunes and not spec.sync_policy.automated.allow_empty:
         owner = replace(owner, is_active=False, idle_because="has no objects left, and without allowEmpty prunes none")
-    return Applied(
+    applied = Applied(
         owner,
         combined([built, *_passed_over_source(manifest, spec)]),
         maybe=tuple(folder for applied in elsewhere for folder in applied.maybe),
         is_elsewhere=bool(elsewhere),
     )
+    return unread_unless_broken(applied, context)
+
+
+def unread_unless_broken(applied: Applied, context: Context) -> Applied:
+    """A source that is only not understood stays so for good, and must not keep the rest of git from being judged."""
+    errors = {found.code for found in applied.manifests.findings if found.severity is Severity.ERROR}
+    if errors != {NOT_UNDERSTOOD}:
+        return applied
+    # Applications that it hides may lead anywhere.
+    hides_more = any(_APPLIER.search(data) for data in context.tree.read_many(list(context.tree.opened)))
+    manifests = replace(applied.manifests, unreadable=())
+    return applied._replace(manifests=manifests, maybe=(*applied.maybe, *[""] * hides_more), is_elsewhere=True)
 
 
 def folders(manifest: Manifest) -> list[str]:

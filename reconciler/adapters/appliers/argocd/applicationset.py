@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from reconciler.adapters.appliers.argocd.application import is_for_another_cluster, watch_sources, written_sources
+from reconciler.adapters.appliers.argocd.application import (
+    is_for_another_cluster,
+    unread_unless_broken,
+    watch_sources,
+    written_sources,
+)
 from reconciler.adapters.appliers.argocd.checkout import Elsewhere, is_applied_branch
 from reconciler.adapters.appliers.argocd.generators import Generators, Parameters, check_count, kind_of, yaml_in
 from reconciler.adapters.appliers.argocd.globs import fixed_folder
@@ -74,7 +79,8 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
             context.elsewhere(owner, *error.args) if isinstance(error, Elsewhere) else Applied(owner, error.manifests)
         )
         # A path that starts with a parameter may be any folder.
-        return applied._replace(maybe=("",) if _may_read_anything(template, written, context) else ())
+        maybe = ("",) if _may_read_anything(template, written, context) else ()
+        return unread_unless_broken(applied._replace(maybe=maybe), context)
 
 
 def _owner(manifest: Manifest, spec: SetSpec, context: Context) -> Owner:
