@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.adapters.argocd.apps import (
+from tests.adapters.appliers.argocd.apps import (
     APP,
     FINALIZER,
     SETTINGS,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.adapters.argocd.apps import APP, application, config_map, found, line_at, names, of_kind, source
+from tests.adapters.appliers.argocd.apps import APP, application, config_map, found, line_at, names, of_kind, source
 from tests.support.programs import need
 
 TEMPLATE = """\

@@ -5,7 +5,7 @@ import pytest
 from reconciler.adapters.config import load_config
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.manifests.loading import load_manifests
-from tests.adapters.argocd.apps import SETTINGS
+from tests.adapters.appliers.argocd.apps import SETTINGS
 from tests.support import gitrepos
 
 

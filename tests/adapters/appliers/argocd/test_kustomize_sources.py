@@ -5,7 +5,17 @@ import subprocess
 import pytest
 import yaml
 
-from tests.adapters.argocd.apps import APP, application, config_map, deployment, dump, found, line_at, names, of_kind
+from tests.adapters.appliers.argocd.apps import (
+    APP,
+    application,
+    config_map,
+    deployment,
+    dump,
+    found,
+    line_at,
+    names,
+    of_kind,
+)
 from tests.support import gitrepos
 from tests.support.programs import need
 

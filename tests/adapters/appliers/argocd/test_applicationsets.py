@@ -5,7 +5,7 @@ import pytest
 from reconciler.adapters.appliers.argocd.globs import matches_pathspec
 from reconciler.adapters.appliers.argocd.go_templates import evaluate, look_up
 from reconciler.model.findings import Position
-from tests.adapters.argocd.apps import (
+from tests.adapters.appliers.argocd.apps import (
     APP,
     FINALIZER,
     URL,

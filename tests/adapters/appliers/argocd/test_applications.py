@@ -3,7 +3,7 @@
 import pytest
 
 from reconciler.model.manifests import SourceState
-from tests.adapters.argocd.apps import (
+from tests.adapters.appliers.argocd.apps import (
     APP,
     FINALIZER,
     HUB,
