@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from threading import RLock
 from typing import NamedTuple
@@ -12,11 +13,14 @@ from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.api.meta import Key
+from reconciler.api.yaml.limits import MIB
 from reconciler.model.codes import finding
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifest, Manifests, Owner, Withheld
 from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key
+
+_READ_AHEAD = 16 * MIB
 
 
 class Applied(NamedTuple):
@@ -50,12 +54,21 @@ class SharedTree:
         with self._lock:
             if top not in self._listings:
                 self._listings[top] = self._tree.entries(top)
+                self._read_ahead(self._listings[top])
         listing = self._listings[top]
         if folder == top:
             return listing
         # "0" is the character after "/".
         near = listing[bisect_left(listing, (folder,)) : bisect_left(listing, (folder + "0",))]
         return [entry for entry in near if entry.path == folder or entry.path.startswith(folder + "/")]
+
+    def _read_ahead(self, entries: list[Entry]) -> None:
+        """Git gives many small files much faster at once than one by one."""
+        wanted = [entry for entry in entries if entry.path.endswith((".yaml", ".yml")) and not entry.problem]
+        if len(wanted) > 1 and sum(entry.size for entry in wanted) <= _READ_AHEAD:
+            paths = [entry.path for entry in wanted]
+            with suppress(OSError):
+                self._contents.update(zip(paths, self._tree.read_many(paths), strict=True))
 
     def read(self, path: str) -> bytes:
         with self._lock:

@@ -8,11 +8,13 @@ from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import STOP, Run
+from reconciler.model.codes import apply_severities
 from reconciler.model.findings import Finding, Position, Severity, any_at_least
 from reconciler.model.manifests import Manifest, Spot
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.prior_state import Doubt
 from reconciler.planner import planning
+from reconciler.planner.admission.departures import recorded_owner
 from reconciler.planner.overrides.picking import PickedOverrides
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.execution import binding_difference
@@ -39,7 +41,7 @@ def manifests_of(step: ReleaseStep, plan: Plan) -> list[Json]:
 def input_findings(plan: Plan) -> tuple[Finding, ...]:
     """The errors and warnings about the export and about manifests that cannot be read, which bear on any step."""
     errors = (found for found in plan.admission.findings if found.severity == Severity.ERROR)
-    unread = set() if plan.admission.complete else {found.code for found in errors}
+    unread = {found.code for found in errors} if None in plan.admission.incomplete else set()
     return tuple(
         found
         for found in plan.findings
@@ -51,7 +53,7 @@ def blocked_by_inputs(plan: Plan, accept_warnings: bool) -> ReleaseStep | None:
     """The step to take while the inputs bear none."""
     # A leak is grave, but makes no step wrong, and must not hold up the release that rotates the value.
     has_errors = any_at_least((f for f in input_findings(plan) if f.code != "export-holds-secret"), Severity.ERROR)
-    if not plan.admission.complete and (has_errors or not accept_warnings):
+    if None in plan.admission.incomplete and (has_errors or not accept_warnings):
         return ReleaseStep("blocked", "Not every manifest can be read, so the next step cannot be told.")
     return ReleaseStep("blocked", "The export has errors, so the next step cannot be told.") if has_errors else None
 
@@ -60,6 +62,9 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
     """The step, or another that says why not, with the errors and warnings that it would bring."""
     if step.manifest is None:
         return step, ()
+    if step.what != "rollback" and (failures := _source_failures(plan, placement_of(step.manifest))):
+        summary = "A source that may hold this placement's objects does not build, so the next step cannot be told."
+        return ReleaseStep("blocked", summary), failures
     manifests = plan.inputs.manifests
     outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
     kept = (manifest for manifest in manifests.documents if not any(manifest is other for other in outgoing))
@@ -99,6 +104,18 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
         return ReleaseStep("blocked", f"Run {key.ref} would raise warnings, so it was not written.", follows), grave
     shipments = shipped_by_run(after, run) if run and step.what != "notice" else ()
     return replace(step, shipments=shipments, assumes=(*step.assumes, doubt) if doubt else step.assumes), grave
+
+
+def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:
+    """Why the sources fail that may hold the placement or something that it ships."""
+    keys = {Placement.key_for(placement), *map(key_of, plan.placements[placement].content.resources)}
+    # Git's objects often lie in a Namespace that something else has made.
+    lacking = (key for key in keys if key.kind != "Namespace" and not plan.admission.manifest(key))
+    recorded = (recorded_owner(plan.inputs.prior.inventory.get(key, {})) for key in lacking)
+    owners = {owner.key if owner else None for owner in recorded}
+    failed = (key for key in plan.admission.incomplete if key and not owners.isdisjoint((key, None)))
+    found = (finding for key in failed for finding in plan.inputs.manifests.by_owner[key].findings)
+    return apply_severities(found, plan.settings.severities)
 
 
 def _doubts(step: ReleaseStep, run: RunPlan, plan: Plan) -> list[Doubt]:

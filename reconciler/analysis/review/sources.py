@@ -28,6 +28,7 @@ def unread_findings(plan: Plan) -> set[Finding]:
 def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) -> Iterator[Finding]:
     """What keeps a change from being understood, whether or not the base has it too."""
     old, new = before.inputs.manifests, after.inputs.manifests
+    yield from _new_unknowns(before, after)
     if not (old.sources or new.sources):
         return
     edits = Edits(edited_files, old, new)
@@ -41,7 +42,6 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     yield from manual_syncs(before, after)
     yield from _moved(before, after)
     yield from _releases(before, after, edits)
-    yield from _new_unknowns(before, after)
 
 
 class Edits:

@@ -80,7 +80,7 @@ class GitArtifact(Artifact):
 
     def __init__(self, key: Key, context: Context, at: Position):
         self._context, self.key = context, key
-        self._rules_in = cache(self._read_rules)
+        self._rules_in, self._leaves_out = cache(self._read_rules), cache(self._is_left_out)
         manifest = context.find(key)
         self._at = Position(manifest.file) if manifest else at
         if manifest:
@@ -139,7 +139,7 @@ class GitArtifact(Artifact):
             raise FileNotFoundError(path)
         return self._context.tree.read(path)
 
-    def _leaves_out(self, path: str) -> bool:
+    def _is_left_out(self, path: str) -> bool:
         """The last pattern that matches the path or a folder above it decides, unlike in git."""
         above = folders_above(path)
         if self._spec.sparse_checkout and {*above, path}.isdisjoint(

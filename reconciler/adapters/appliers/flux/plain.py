@@ -74,7 +74,12 @@ def listed_files(tree: Tree, folder: str, kustomization: Json, trail: tuple[str,
 
 
 def read_files(tree: Tree, files: Iterable[str]) -> Manifests:
-    whole = combined([read_file(tree.read(file), file) for file in files])
+    return _read_together(tuple((tree.read(file), file) for file in files))
+
+
+@lru_cache(maxsize=1 << 12)
+def _read_together(files: tuple[tuple[bytes, str], ...]) -> Manifests:
+    whole = combined([read_file(*file) for file in files])
     seen: dict[str, Manifest] = {}
     for manifest in whole.documents:
         body = manifest.body

@@ -3,9 +3,22 @@
 import pytest
 
 from reconciler.adapters.appliers.this_repository import identity_of
-from tests.adapters.appliers.flux.repos import PLACEMENT, SHOP, WEB, grave, kustomization, placement, start
+from tests.adapters.appliers.flux.repos import (
+    CONFIG,
+    PLACEMENT,
+    SHOP,
+    SYNC,
+    URL,
+    WEB,
+    grave,
+    kustomization,
+    placement,
+    start,
+    sync,
+)
 from tests.support import gitrepos
 from tests.support.cli import run, run_json
+from tests.support.recordings import Case
 
 
 def deletes_placement(repo):
@@ -81,3 +94,32 @@ def test_spellings_of_a_url_name_one_repository(spellings):
     (identity,) = set(map(identity_of, spellings))
     assert "token" not in identity
     assert identity != identity_of(spellings[0].replace("fleet", "fleet2"))
+
+
+OCI = {"sourceRef": {"kind": "OCIRepository", "name": "apps"}}
+
+
+@pytest.mark.parametrize(
+    ("change", "step"),
+    [
+        pytest.param({}, "nothing", id="all-is-read"),
+        pytest.param({"apps/team/values.yaml": "a: 1"}, "nothing", id="another-source-fails"),
+        pytest.param({"apps/web/values.yaml": "a: 1"}, "blocked", id="its-source-fails"),
+        pytest.param({SHOP: kustomization(path="apps/web", **OCI)}, "notice", id="its-source-is-elsewhere"),
+        pytest.param({SHOP: kustomization(path="apps/web", suspend=True)}, "notice", id="its-source-is-suspended"),
+    ],
+)
+def test_a_release_needs_the_sources_of_its_own_objects(tmp_path, change, step):
+    repo = Case("lifecycle/07-succeeded").write(tmp_path / "repo")
+    files = {
+        "reconciler.yaml": f"{CONFIG}repositories: [{URL}]",
+        SYNC: sync() + kustomization("rollout", "manifests") + kustomization("team", "apps/team"),
+        SHOP: kustomization(path="apps/web"),
+        "apps/team/.gitkeep": "",
+        "apps/web/workloads.yaml": (repo / "manifests/workloads.yaml").read_text(),
+        "manifests/workloads.yaml": None,
+    }
+    run("reconcile", "--repo", gitrepos.init(repo, files))
+    gitrepos.commit(repo, change)
+    code, document = run_json("release", "shop", "--dry-run", "--repo", repo)
+    assert (document["step"], code) == (step, step == "blocked")
