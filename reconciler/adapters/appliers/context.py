@@ -94,8 +94,9 @@ class WatchedTree:
         return self._tree.entries(folder)
 
     def read(self, path: str) -> bytes:
+        data = self._tree.read(path)
         self.opened.add(path)
-        return self._tree.read(path)
+        return data
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         return map(self.read, paths)

@@ -13,6 +13,7 @@ from reconciler.adapters.appliers.flux.spec import PostBuild, unknown_value
 from reconciler.adapters.appliers.specs import NotBuilt, failed
 from reconciler.adapters.files.objects import read_objects
 from reconciler.api.meta import Key, dig
+from reconciler.api.yaml.limits import MAX_FILE_BYTES, MIB
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, Position
@@ -35,6 +36,7 @@ class Variables:
     def __init__(self, manifest: Manifest, post_build: PostBuild, context: Context):
         self._owner, self._variables = context.key, dict[str, _Variable]()
         self.findings: list[Finding] = []
+        self._filled_in = 0
         # Whether the hub must have, or may have, variables that git does not.
         self._has_others = self._may_have_others = False
         for index, reference in enumerate(post_build.substitute_from):
@@ -68,6 +70,10 @@ class Variables:
         def lookup(name: str, has_default: bool) -> str | None:
             variable = self._variables.get(name)
             if variable and variable.value is not None:
+                self._filled_in += len(variable.value)
+                if self._filled_in > MAX_FILE_BYTES:
+                    message = f"the variables of {self._owner} add more than {MAX_FILE_BYTES // MIB} MiB"
+                    raise failed(message, "use them less often, or split the source", manifest.at(*uses[0][0]))
                 return variable.value.replace("\n", "")
             if variable or self._has_others or (self._may_have_others and not has_default):
                 unknown.add(name)
