@@ -58,7 +58,14 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(
         sorted(
             set(findings),
-            key=lambda found: (found.severity.rank, found.object or (), found.code, found.message, found.at or ()),
+            key=lambda found: (
+                found.severity.rank,
+                found.object or (),
+                found.code,
+                found.message,
+                found.at or (),
+                found.hint,
+            ),
         )
     )
 

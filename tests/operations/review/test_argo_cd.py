@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from reconciler.analysis.review import needed_builds
 from tests.adapters.appliers.argocd.apps import (
     APP,
     FINALIZER,
@@ -16,7 +17,7 @@ from tests.adapters.appliers.argocd.apps import (
     source,
 )
 from tests.operations.review.branches import CONFIG, WORKLOADS, Branch, a_run, codes
-from tests.support.cli import run_json
+from tests.support.cli import run, run_json
 from tests.support.programs import need
 
 WEB, NOTES = "apps/web/web.yaml", "apps/web/notes.yaml"
@@ -204,6 +205,23 @@ def test_outside_a_review_a_plugin_is_a_warning(tmp_path, command):
     )
 
 
+def test_a_review_builds_only_the_kustomizations_that_it_needs(tmp_path, monkeypatch):
+    need("kustomize")
+    files = {"reconciler.yaml": CONFIG + SETTINGS, "clusters/hub/fleet.yaml": f"{FLEET}---\n{NAMESPACE}"}
+    files |= {APP: application(), WEB: deployment(), "apps/web/kustomization.yaml": "resources: [web.yaml]\n"}
+    files["clusters/hub/b.yaml"] = application("b", name="b", fields={"destination": {"name": "in-cluster"}})
+    files |= {"b/kustomization.yaml": "resources: [b.yaml]\n", "b/b.yaml": config_map("b", namespace="other")}
+    branch = Branch(tmp_path, "status/healthy", files)
+    branch.git("checkout", "--quiet", "main")
+    assert run("reconcile", "--repo", branch.repo).exit_code == 0
+    branch.git("checkout", "--quiet", "-B", "change")
+    branch.commit(BUMP)
+    monkeypatch.setattr(needed_builds, "_BUILT_WHOLE", 0)
+    result = Review(branch)
+    assert (result.codes, result.receivers("web:2.0")) == ([], 6)
+    assert any(note.startswith("1 ") and "not built" in note for note in branch.json()[1]["assumptions"])
+
+
 def test_a_manual_sync_is_planned_and_named(review):
     result = review({APP: application(fields={"syncPolicy": None})}, BUMP)
     assert (result.exit, result.codes, result.receivers("web:2.0")) == (0, ["sync-is-manual"], 6)
@@ -229,8 +247,8 @@ def test_an_ignored_field(review, rule, options, ships, warns):
 
 
 def hook(strategy="rings", **metadata):
-    run = yaml.safe_load(a_run("", strategy))
-    return dump({**run, "metadata": {**metadata, "annotations": {"argocd.argoproj.io/hook": "PostSync"}}})
+    body = yaml.safe_load(a_run("", strategy))
+    return dump({**body, "metadata": {**metadata, "annotations": {"argocd.argoproj.io/hook": "PostSync"}}})
 
 
 def test_a_run_as_a_hook_is_checked(tmp_path):

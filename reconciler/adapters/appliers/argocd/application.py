@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from reconciler.adapters.appliers import may_hold_appliers
 from reconciler.adapters.appliers.argocd.checkout import Elsewhere, is_applied_branch, watch_inputs
 from reconciler.adapters.appliers.argocd.globs import fixed_folder
 from reconciler.adapters.appliers.argocd.sources import build_source, claim
 from reconciler.adapters.appliers.argocd.spec import ApplicationSpec, Source
 from reconciler.adapters.appliers.argocd.syncing import has_finalizer, managed_namespace, owner_of, synced
-from reconciler.adapters.appliers.context import Applied, Context
+from reconciler.adapters.appliers.context import Applied, Context, PutOff
 from reconciler.adapters.appliers.specs import Locate, NotBuilt, below, decode, failed, not_understood
 from reconciler.adapters.files.outcomes import combined
 from reconciler.api.argocd import is_hook
@@ -20,7 +21,6 @@ from reconciler.model.codes.appliers import NOT_UNDERSTOOD
 from reconciler.model.findings import Severity
 from reconciler.model.manifests import Manifest, Manifests, Owner
 
-_APPLIER = re.compile(rb"kind\W+Application(Set)?\b")
 _OWN_SERVER = re.compile(r"https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?/?")
 
 
@@ -45,6 +45,8 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         except NotBuilt as error:
             watch_sources({"source": source}, context)
             parts.append(error.manifests)
+        except PutOff:
+            return Applied(owner, Manifests(), is_put_off=True)
         except Elsewhere as error:
             elsewhere.append(context.elsewhere(owner, *error.args))
     built = combined([*parts, *(applied.manifests for applied in elsewhere)])
@@ -68,7 +70,7 @@ def unread_unless_broken(applied: Applied, context: Context) -> Applied:
     if errors != {NOT_UNDERSTOOD}:
         return applied
     # Applications that it hides may lead anywhere.
-    hides_more = any(_APPLIER.search(data) for data in context.tree.read_many(list(context.tree.opened)))
+    hides_more = may_hold_appliers(context.tree.read_many(list(context.tree.opened)))
     manifests = replace(applied.manifests, unreadable=())
     return applied._replace(manifests=manifests, maybe=(*applied.maybe, *[""] * hides_more), is_elsewhere=True)
 

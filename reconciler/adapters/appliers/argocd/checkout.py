@@ -41,6 +41,8 @@ class Checkout:
     namespace: str
     # The Application's sources that have a `ref`.
     refs: Mapping[str, Source]
+    # Whether it is the only source, so that its build can be put off.
+    is_alone: bool
     remarks: list[Finding] = field(default_factory=list)
 
     def at(self, *path: str | int) -> Position:

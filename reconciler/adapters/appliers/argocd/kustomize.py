@@ -13,7 +13,7 @@ from reconciler.adapters.appliers.argocd.checkout import (
     joined,
     mapping_in,
 )
-from reconciler.adapters.appliers.kustomize.building import build_folder
+from reconciler.adapters.appliers.kustomize.building import build_folder, made_up
 from reconciler.adapters.appliers.specs import failed, not_understood
 from reconciler.adapters.files.documents import Document
 from reconciler.adapters.files.tree import Entry
@@ -46,16 +46,12 @@ def build(checkout: Checkout, folder: str) -> Manifests:
     # Where git does not say how Argo CD is set up, a kustomization that needs a flag is taken to have it.
     settings = context.find(Key("", "ConfigMap", context.key.namespace, "argocd-cm"))
     flags = str(dig(settings.body, "data", "kustomize.buildOptions")) if settings else None
-    return build_folder(
-        context.tree,
-        context.remotes,
-        entry.path,
-        edited.fields,
-        checkout.at("kustomize") if edited.origins else edited.locate(()).at,
-        edited.locate,
-        unrestricted=flags is None or "LoadRestrictionsNone" in flags,
-        helm=flags is None or "--enable-helm" in flags,
-    )
+    at = checkout.at("kustomize") if edited.origins else edited.locate(()).at
+    arguments = (context.tree, context.remotes, entry.path, edited.fields, at, edited.locate)
+    if checkout.is_alone and not context.is_wanted and not (inputs := made_up(*arguments)).faults:
+        context.put_off(inputs.files.values())
+    unrestricted, helm = (flags is None or flag in flags for flag in ("LoadRestrictionsNone", "--enable-helm"))
+    return build_folder(*arguments, unrestricted=unrestricted, helm=helm)
 
 
 class Edited:

@@ -24,6 +24,7 @@ from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.specs import Locate, decode, failed, not_understood
 from reconciler.adapters.files.tree_paths import folders_above
 from reconciler.model.manifests import Manifests
+from reconciler.model.settings import Paths
 
 _NOT_OVERRIDDEN = ("repoURL", "path", "chart", "targetRevision")
 
@@ -33,7 +34,9 @@ def build_source(
 ) -> Manifests:
     """Raises NotBuilt or Elsewhere."""
     source = decode(written, Source, locate)
-    checkout = Checkout(context, source, locate, None, spec.project, spec.destination.namespace, refs)
+    checkout = Checkout(
+        context, source, locate, None, spec.project, spec.destination.namespace, refs, len(spec.sources) < 2
+    )
     if spec.sources and source.ref and not (source.path or source.chart):
         return Manifests()
     try:
@@ -61,9 +64,12 @@ def _folder(checkout: Checkout) -> str:
         if is_applied_branch(context, source.repo_url, ""):
             why = f"it follows {source.target_revision}, which is not the branch that is planned"
             hint = "review that revision by itself; if it is the branch that pull requests go to, set `branch`"
+            _keep_out_of_entry_folder(checkout)
             raise Elsewhere(why, hint, checkout.at("targetRevision"), source.path)
         hint = "if that is this repository, add its URL to `repositories`"
-        raise Elsewhere("its source is another repository", hint, checkout.at("repoURL"), source.path)
+        # Every repository has a top folder, so that path is no sign that another repository is this one.
+        path = joined("", source.path) or checkout.at().file
+        raise Elsewhere("its source is another repository", hint, checkout.at("repoURL"), path)
     if source.path.startswith("/") or joined("", source.path).partition("/")[0] == "..":
         hint = "write it from the top of the repository, without a leading /"
         raise failed("Argo CD refuses a path that is absolute or leaves the repository", hint, checkout.at("path"))
@@ -80,6 +86,16 @@ def _folder(checkout: Checkout) -> str:
         hint = "correct the path; to remove its objects, delete the Application"
         raise failed(f"there is no folder {source.path}, so {context.key} syncs nothing", hint, checkout.at("path"))
     return folder
+
+
+def _keep_out_of_entry_folder(checkout: Checkout) -> None:
+    """Today's files of a pinned source are not applied, even where they lie beside the Application."""
+    context, folder = checkout.context, checkout.context.in_tree(checkout.source.path)
+    entry = context.config.paths.manifests
+    # Without the default folder, the whole repository is the entry folder.
+    is_inside = folder and (entry in (".", Paths().manifests) or entry in folders_above(folder))
+    if folder and is_inside and folder not in folders_above(checkout.at().file):
+        context.claim(folder)
 
 
 def _with_overrides(checkout: Checkout, written: Any, folder: str) -> Checkout:

@@ -178,6 +178,19 @@ def test_what_cannot_be_read_is_named_at_its_line(load, text, code, line):
     ]
 
 
+def test_a_pinned_source_beside_its_application_is_not_applied_as_it_is_today(load):
+    files = {APP: application("clusters/hub/web", targetRevision="v1"), "clusters/hub/web/a.yaml": config_map("a")}
+    assert (names(load(files)), found(load(files))) == ([], [("source-not-read", APP)])
+
+
+def test_an_application_that_a_placement_ships_is_a_workload(load):
+    placement = {"apiVersion": "placement.kubernetes-fleet.io/v1beta1", "kind": "ClusterResourcePlacement"}
+    selector = {"group": "", "version": "v1", "kind": "Namespace", "name": "argocd"}
+    text = dump({**placement, "metadata": {"name": "apps"}, "spec": {"resourceSelectors": [selector]}})
+    manifests = load({APP: application(), "clusters/hub/placement.yaml": text, **ONE})
+    assert (names(manifests), names(manifests, "Application"), found(manifests)) == ([], ["web"], [])
+
+
 def test_of_several_sources_the_last_wins(load):
     fields = {"source": None, "sources": [source(), source("apps/more"), source("", ref="values")]}
     manifests = load(
