@@ -1,7 +1,7 @@
 """What the reader of an applier object is given, and what it gives back."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from threading import RLock
@@ -12,7 +12,7 @@ from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree import Entry, Tree
-from reconciler.api.meta import Key
+from reconciler.api.meta import Json, Key
 from reconciler.api.yaml.limits import MIB
 from reconciler.model.codes import finding
 from reconciler.model.findings import Position
@@ -128,6 +128,7 @@ class Context:
         self.in_tree = this.in_tree
         self.found: dict[Key, Manifest | None] = {}
         self.searched: set[tuple[str, str]] = set()
+        self.irrelevant: set[Key] = set()
         self.claimed: set[str] = set()
         # For a folder that is read without kustomize, how to have a file in it applied.
         self.ways_in: dict[str, str] = {}
@@ -141,9 +142,12 @@ class Context:
         self.found[key] = self._known.get(key)
         return self.found[key]
 
-    def find_all(self, group: str, kind: str) -> list[Manifest]:
+    def find_all(self, group: str, kind: str, test: Callable[[Json], bool] = bool) -> list[Manifest]:
+        """Those of a kind whose body passes the test. A change to the others does not touch the source."""
         self.searched.add((group, kind))
-        return list(filter(None, (self.find(key) for key in sorted(self._known) if key[:2] == (group, kind))))
+        found = {key: self.find(key) for key in sorted(key for key in self._known if key[:2] == (group, kind))}
+        self.irrelevant.update(key for key, manifest in found.items() if manifest and not test(manifest.body))
+        return [manifest for manifest in found.values() if manifest and test(manifest.body)]
 
     def is_this_repository(self, url: str, branch: str = "") -> bool:
         name = self._this.name_if_ours(url, branch)

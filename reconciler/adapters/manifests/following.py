@@ -103,11 +103,17 @@ class _Reading:
             # Most likely it is this repository under a name that the clone does not know.
             maybe.update([""] if maybe and not is_anything_ours else [])
         found = {
-            key: each.body if each else None for key, each in {**context.found, context.key: self.manifest}.items()
+            key: each.body if each else None
+            for key, each in {**context.found, context.key: self.manifest}.items()
+            if key not in context.irrelevant
         }
         paths = frozenset((*context.tree.listed, *context.tree.opened, *context.claimed))
         findings = applied.manifests.findings
-        texts = [*context.tree.read_many(list(context.tree.opened)), str(found).encode()] if applied.is_put_off else []
+        texts = (
+            [*context.tree.read_many(list(context.tree.opened)), str([*found.values()]).encode()]
+            if applied.is_put_off
+            else []
+        )
         source = Source(
             applied.owner,
             state,

@@ -148,7 +148,7 @@ CHART = {
     "repoURL": "https://charts.example",
     "chart": "a",
     "targetRevision": "1",
-    "helm": {"valueFiles": ["$v/other/a"]},
+    "helm": {"valueFiles": ["$v/other/a.yaml"]},
 }
 CLUSTERS = application_set({"clusters": {}}, path="other/{{name}}")
 
@@ -162,7 +162,7 @@ CLUSTERS = application_set({"clusters": {}}, path="other/{{name}}")
             {"x/kustomization.yaml": "resources: [../other]"},
             "source-not-understood",
         ),
-        (application("x", name="b"), {"x/main.jsonnet": "import '../other/a'"}, "source-not-understood"),
+        (application("x", name="b"), {"x/main.jsonnet": "import '../other/a.yaml'"}, "source-not-understood"),
         (application("other", name="b", newField=1), {}, "source-not-understood"),
         (CLUSTERS, {}, "source-not-understood"),
         (application("other", name="b", targetRevision="v1"), {}, "source-not-read"),
@@ -184,8 +184,8 @@ CLUSTERS = application_set({"clusters": {}}, path="other/{{name}}")
 )
 @pytest.mark.parametrize("touches", [True, False], ids=["touched", "untouched"])
 def test_an_unread_source_counts_only_when_touched(review, applier, files, code, touches):
-    base = {"clusters/hub/other.yaml": applier, "other/a": "a: 1\n", **files}
-    result = review(base, {"other/a": "a: 2\n"} if touches else {**BUMP, "Makefile": "all:\n"})
+    base = {"clusters/hub/other.yaml": applier, "other/a.yaml": "a: 1\n", **files}
+    result = review(base, {"other/a.yaml": "a: 2\n"} if touches else {**BUMP, "Makefile": "all:\n"})
     expected = (int(code != "source-not-read"), [code], False) if touches else (0, [], True)
     assert (result.exit, result.codes, result.has_tick) == expected
 
@@ -220,6 +220,16 @@ def test_a_review_builds_only_the_kustomizations_that_it_needs(tmp_path, monkeyp
     result = Review(branch)
     assert (result.codes, result.receivers("web:2.0")) == ([], 6)
     assert any(note.startswith("1 ") and "not built" in note for note in branch.json()[1]["assumptions"])
+
+
+def test_deleting_a_secret_does_not_concern_an_application_that_names_the_hub(review):
+    def secret(name, **data):
+        return dump({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+
+    base = {APP: application(fields={"destination": {"name": "hub", "namespace": "shop"}})}
+    base["clusters/hub/hub.yaml"] = secret("hub", name="hub", server="https://kubernetes.default.svc")
+    result = review({**base, "clusters/hub/old.yaml": secret("old", a="b")}, {**BUMP, "clusters/hub/old.yaml": None})
+    assert (result.codes, result.receivers("web:2.0")) == ([], 6)
 
 
 def test_a_manual_sync_is_planned_and_named(review):

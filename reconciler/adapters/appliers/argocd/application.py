@@ -86,8 +86,8 @@ def is_for_another_cluster(spec: Any, context: Context) -> bool:
     if "{{" in f"{server}{name}":
         return False
     if name and name != "in-cluster" and not server:
-        clusters = (dig(secret.body, "stringData") for secret in context.find_all("", "Secret"))
-        server = next((dig(cluster, "server") for cluster in clusters if dig(cluster, "name") == name), name)
+        clusters = context.find_all("", "Secret", lambda secret: dig(secret, "stringData", "name") == name)
+        server = next((dig(cluster.body, "stringData", "server") for cluster in clusters), None) or name
     return bool(server) and not _OWN_SERVER.fullmatch(str(server))
 
 

@@ -83,10 +83,11 @@ def _in_namespace(manifest: Manifest, namespace: str, context: Context) -> Manif
         return manifest
     group = group_and_version(manifest.body["apiVersion"])[0]
     is_namespaced = scopes_of(()).is_namespaced(group, kind)
-    # Argo CD asks the hub. We take a kind for namespaced, unless its name or a CRD in git says otherwise.
-    if is_namespaced is None and group != "argoproj.io":
-        is_namespaced = scopes_of(context.find_all(*_CRD)).is_namespaced(group, kind)
-    if is_namespaced is False or (is_namespaced is None and re.match("Cluster[A-Z]", kind)):
+    # Argo CD asks the hub. We take a kind for namespaced, unless its name says otherwise. Admission knows git's CRDs.
+    if is_namespaced is None and re.match("Cluster[A-Z]", kind):
+        crds = context.find_all(*_CRD, lambda crd: str(dig(crd, "spec", "names", "kind")).startswith("Cluster"))
+        is_namespaced = bool(scopes_of(crds).is_namespaced(group, kind))
+    if is_namespaced is False:
         return manifest
     return replace(manifest, body={**manifest.body, "metadata": {**metadata, "namespace": namespace}})
 
