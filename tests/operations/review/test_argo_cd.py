@@ -223,7 +223,7 @@ def test_a_review_builds_only_the_kustomizations_that_it_needs(tmp_path, monkeyp
 
 
 def test_deleting_a_secret_does_not_concern_an_application_that_names_the_hub(review):
-    def secret(name, **data):
+    def secret(name, /, **data):
         return dump({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
 
     base = {APP: application(fields={"destination": {"name": "hub", "namespace": "shop"}})}
