@@ -13,6 +13,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
 from reconciler.api.snapshots import Binding, PlacementChild, PolicySnapshot, ResourceSnapshot
 from reconciler.api.versions import LATEST
+from reconciler.api.works import Work
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -78,6 +79,8 @@ class Hub:
     approvals: dict[Ref, Approval] = field(default_factory=dict)
     evictions: dict[Ref, Eviction] = field(default_factory=dict)
     budgets: dict[Ref, Budget] = field(default_factory=dict)
+    # By placement, and not among `objects`. A binding that has none here is taken to have those that it would get now.
+    works: dict[Ref, tuple[Work, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -1,6 +1,7 @@
 """Finds the run, placement or cluster that the user named, in a plan that has an export."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -11,7 +12,8 @@ from reconciler.api.meta import FleetObject, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.cli import options, terminal
-from reconciler.model.findings import CannotRun, Severity
+from reconciler.model.findings import CannotRun, Finding, Severity
+from reconciler.model.members import Members
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
 from reconciler.model.words import count, join_truncated, nearest
 from reconciler.workspace import Workspace
@@ -63,30 +65,64 @@ def no_such(noun: str, text: str, known: Collection[str]) -> str:
     return f"{start} Choose from {count(len(known), noun)}: {join_truncated(sorted(known))}." if known else start
 
 
+def cluster_option(command: options.Command) -> options.Command:
+    return options.option("--cluster", metavar="NAME", required=True, help="The member cluster.")(
+        options.inputs(command)
+    )
+
+
 def run_and_cluster(command: options.Command) -> options.Command:
-    command = options.inputs(command)
-    command = options.option("--cluster", metavar="NAME", required=True, help="The member cluster.")(command)
-    return click.argument("run")(command)
+    return click.argument("run")(cluster_option(command))
 
 
 def plan_with_export(**where: Any) -> tuple[Workspace, Plan]:
     with terminal.progress("Planning"):
         workspace = Workspace.open(**where)
         plan = workspace.plan()
+    _require_export(plan, workspace.export.findings)
+    return workspace, plan
+
+
+def _require_export(plan: Plan, findings: Iterable[Finding]) -> None:
     if plan.export is None:
-        cause = next((finding for finding in workspace.export.findings if finding.severity == Severity.ERROR), None)
+        cause = next((finding for finding in findings if finding.severity == Severity.ERROR), None)
         if cause:
             raise CannotRun(cause.message, cause.hint, cause.at)
         command = kubectl_get(plan.settings.rules)
         raise CannotRun("there is no export of the hub", f"run `reconciler export`, or: {command}")
-    return workspace, plan
+
+
+def _refuse_leak(findings: Iterable[Finding]) -> None:
+    for fault in findings:
+        if fault.code == "export-holds-secret" and fault.severity == Severity.ERROR:
+            raise CannotRun(f"{fault.message} ({fault.code})", fault.hint, fault.at)
+
+
+def inspect_cluster(cluster: str, base: str | None, repo: Path, **where: Any) -> Members:
+    """The members of the whole fleet after the change: that of the files as they are, or their merge into `base`."""
+    if base:
+        from reconciler.operations.review.merge import review_merge
+
+        with terminal.progress("Planning"):
+            report = review_merge(repo, base, narrow=False, **where)
+        plan, findings = report.plan, (*report.findings, *report.inherited)
+        _require_export(plan, (each for each in findings if each.code.startswith("export-")))
+    else:
+        _, plan = plan_with_export(repo=repo, **where)
+        findings = plan.findings
+    _refuse_leak(findings)
+    assert plan.export is not None
+    assert plan.members is not None
+    if cluster not in (known := plan.projected.clusters | plan.export.clusters):
+        raise click.UsageError(no_such("cluster", cluster, known))
+    if errors := sum(each.severity == Severity.ERROR and not each.harms for each in findings):
+        terminal.say(f"warning: `reconciler plan` reports {count(errors, 'error')}, which may affect this answer")
+    return plan.members
 
 
 def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanation]:
     workspace, plan = plan_with_export(**where)
-    for fault in plan.findings:
-        if fault.code == "export-holds-secret" and fault.severity == Severity.ERROR:
-            raise CannotRun(f"{fault.message} ({fault.code})", fault.hint, fault.at)
+    _refuse_leak(plan.findings)
     found = _find(plan, plan.runs, Run, run)
     _check_cluster(plan, found, cluster)
     # An object that is refused or unreadable is missing from the answer, which would otherwise look complete.

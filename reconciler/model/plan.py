@@ -16,6 +16,7 @@ from reconciler.api.runs import Run, RunStatus
 from reconciler.model.findings import Finding, Severity, any_at_least
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
+from reconciler.model.members import Members
 from reconciler.model.outline import Outline, Verdict
 from reconciler.model.prior_state import Inventory
 from reconciler.model.settings import Settings
@@ -146,6 +147,8 @@ class Plan:
     admission: Admission
     # The hub at rest after the change, with the snapshots that new runs cut.
     projected: Hub
+    # None without an export.
+    members: Members | None = field(default=None, compare=False, repr=False)
 
     @cached_property
     def settings(self) -> Settings:

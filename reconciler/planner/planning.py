@@ -14,6 +14,7 @@ from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
+from reconciler.model.members import Members
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.settings import Settings
@@ -23,6 +24,7 @@ from reconciler.planner.admission.syncs import as_synced
 from reconciler.planner.checks import advice
 from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions, version_findings
 from reconciler.planner.checks.placements import placement_findings
+from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.placement import plan_placement
 from reconciler.planner.projection.inventory import next_inventory
 from reconciler.planner.projection.projection import project
@@ -41,18 +43,19 @@ def plan(inputs: Inputs) -> Plan:
     desired = DesiredState(admission, gone, inputs.prior.inventory, inputs.base)
     runs = reconcile_runs(project(inputs.hub, desired, inputs.settings_in_force))
     projection = runs.projection
-    plans = with_record(runs, inputs.prior.runs)
+    plans, members = with_record(runs, inputs.prior.runs), Forecast(runs)
     return Plan(
         runs=plans,
         placements={ref: plan_placement(each, projection) for ref, each in sorted(projection.hub.placements.items())},
         evictions=dict(sorted(projection.hub.evictions.items())),
-        findings=_finish(inputs, admission, _findings(runs, plans.values())),
+        findings=_finish(inputs, admission, _findings(runs, members, plans.values())),
         assumptions=tuple(assumptions(projection, inputs.prior.doubts)),
         removed=tuple(sorted(projection.desired.removed)),
         inventory=next_inventory(projection, inputs.prior.notes),
         inputs=inputs,
         admission=admission,
         projected=projection.hub,
+        members=members,
     )
 
 
@@ -96,13 +99,13 @@ def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -
     return apply_severities(found, inputs.settings.severities)
 
 
-def _findings(runs: UpdateRuns, plans: Collection[RunPlan]) -> Iterator[Finding]:
+def _findings(runs: UpdateRuns, members: Members, plans: Collection[RunPlan]) -> Iterator[Finding]:
     yield from runs.findings
     yield from failure_findings(runs.plans.values(), runs.admission)
     unfinished = {each.key: Placement.key_for(each.run.placement) for each in plans if not each.finished}
     explained = {(each.code, unfinished[each.object]) for each in runs.findings if each.object in unfinished}
     yield from placement_findings(runs.projection, explained)
-    yield from advice(runs)
+    yield from advice(runs, members)
     for run in plans:
         yield from record_findings(run, runs)
 

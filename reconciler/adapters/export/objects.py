@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
@@ -13,10 +13,13 @@ from reconciler.adapters.export.faults import MAX_DEPTH, NotAnExport, too_deep, 
 from reconciler.adapters.export.stable_format import INDEX, INDEX_KIND, PART_KIND
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import Condition, FleetObject, Json, Ref, group_and_version
+from reconciler.api.meta import PLACEMENT_GROUP, Condition, FleetObject, Json, Ref, group_and_version
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.snapshots import Binding, BindingStatus, ResourceSnapshot
+from reconciler.api.works import Work
+
+Decoded = TypeVar("Decoded")
 
 _VERSIONS = ("v1", "v1beta1", "v1alpha1")
 
@@ -55,6 +58,8 @@ class Contents:
     objects: list[FleetObject] = field(default_factory=list)
     # Objects of other kinds are ignored, but may still hold a credential.
     others: list[Json] = field(default_factory=list)
+    # They are among the others too.
+    works: list[Work] = field(default_factory=list)
     # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
     has_empty_list: bool = False
     # Unlike kubectl's List, the API server's own names its kind.
@@ -185,12 +190,18 @@ def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
         what = f"{kind} {ref}"
         if version not in _VERSIONS:
             raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
-        try:
-            into.objects.append(msgspec.json.decode(raw, type=type_))
-        except msgspec.ValidationError as error:
-            raise unreadable(f"{what} is not as a hub stores it: {error}") from None
+        into.objects.append(_decode(raw, type_, what))
     else:
+        if (group, kind) == (PLACEMENT_GROUP, "Work"):
+            into.works.append(_decode(raw, Work, f"{kind} {ref}"))
         into.others.append({**msgspec.json.decode(raw), "apiVersion": api_version, "kind": kind})
+
+
+def _decode(raw: Raw | bytes, type_: type[Decoded], what: str) -> Decoded:
+    try:
+        return msgspec.json.decode(raw, type=type_)
+    except msgspec.ValidationError as error:
+        raise unreadable(f"{what} is not as a hub stores it: {error}") from None
 
 
 def check_depth(objects: Iterable[FleetObject]) -> None:

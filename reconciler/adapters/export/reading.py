@@ -23,6 +23,7 @@ from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_hub, mask_statuses
 from reconciler.api.meta import FleetObject, find
 from reconciler.api.version_signs import possible_versions
+from reconciler.api.works import by_placement
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity, any_at_least
 
@@ -144,6 +145,7 @@ class _Reader:
         hub, files = mask_statuses(Hub.of(objects, newest_time(objects))), self._contents.values()
         versions = possible_versions(hub, maybe_v1=any(file.has_v1_placements for file in files))
         empty_kinds = sorted({kind for file in files for kind in file.empty_kinds})
+        hub.works = by_placement(work for file in files for work in file.works)
         hub.facts = ExportFacts(versions, tuple(empty_kinds), bool(lacks))
         return self._export(hub)
 

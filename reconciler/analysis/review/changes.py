@@ -7,6 +7,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.snapshots import UNSCHEDULED
+from reconciler.model.members import Clusters, Loss
 from reconciler.model.outline import Verdict, differences
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
 from reconciler.model.words import join_truncated
@@ -92,6 +93,20 @@ def emptied_at_once(placement: PlacementPlan, before: Hub, after: Hub) -> tuple[
         return hub.filled(ref) - {each.spec.target_cluster for each in bindings if each.spec.state == UNSCHEDULED}
 
     return tuple(sorted((keeping(before) - keeping(after)) & after.clusters.keys()))
+
+
+def member_losses(before: Plan | None, after: Plan) -> dict[Loss, Clusters]:
+    """What members lose, at rest or once a stalled rollout goes on, and do not lose on the base."""
+
+    def losses_in(plan: Plan | None) -> Iterator[tuple[Loss, Clusters]]:
+        if plan and plan.members:
+            yield from (*plan.members.losses.items(), *plan.members.unguarded_losses.items())
+
+    known = {(loss.object, cluster) for loss, clusters in losses_in(before) for cluster in clusters}
+    found: dict[Loss, set[str]] = {}
+    for loss, clusters in losses_in(after):
+        found.setdefault(loss, set()).update(cluster for cluster in clusters if (loss.object, cluster) not in known)
+    return {loss: tuple(sorted(clusters)) for loss, clusters in found.items() if clusters}
 
 
 def unapplied_losses(plan: Plan) -> Iterator[PlacementChange]:

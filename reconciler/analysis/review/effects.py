@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reconciler.analysis.review.report import Changes, PlacementChange, Report, RunChange, Shipment, is_in_flight
 from reconciler.api.runs import APPROVAL, INITIALIZE, RUN, STOP, Run
+from reconciler.model.members import DATA_KINDS, gravest_first
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
@@ -30,6 +31,23 @@ def now_in(runs: list[RunPlan]) -> str:
     return f", now in stage {runs[0].current_stage}" if len(runs) == 1 and runs[0].current_stage else ""
 
 
+def losses_of(report: Report) -> Iterator[str]:
+    """The data that members lose, and whatever they make anew."""
+    for is_remade, verb in ((False, "lose{s}"), (True, "delete{s} and recreate{s}")):
+        losses = {loss: names for loss, names in report.losses.items() if bool(loss.remade_by) is is_remade}
+        data = {loss: names for loss, names in losses.items() if loss.object.kind in DATA_KINDS}
+        if lead := data or (is_remade and losses):
+            clusters = sorted({cluster for names in lead.values() for cluster in names})
+            keys = sorted({loss.object for loss in lead}, key=gravest_first)
+            # One of each kind comes before a second of any.
+            firsts = {key.kind: key for key in reversed(keys)}.values()
+            named = sorted(sorted(keys, key=lambda key: key not in firsts)[: max(3, len(firsts))], key=gravest_first)
+            others = len({loss.object for loss in losses}) - len(named)
+            what = ", ".join(map(str, named)) + f" and {count(others, 'more object')}" * bool(others)
+            who = count(len(clusters), "cluster") if clusters[1:] else clusters[0]
+            yield f"{who} {verb.format(s='s' * (len(clusters) == 1))} {what}"
+
+
 def effects_of(report: Report, has_errors: bool) -> Iterator[Clause]:
     plan, changes, runs = report.plan, report.changes, report.runs
     yield from _losses(report.pending)
@@ -44,7 +62,9 @@ def effects_of(report: Report, has_errors: bool) -> Iterator[Clause]:
     if not has_errors and not (changes and changes.runs):
         yield from _moves(report)
     # While there is an error, adding a run is not the advice.
-    shipments = [shipment for shipment in report.shipments if shipment.when != "not-yet" or not has_errors]
+    shipments = [each for each in report.shipments if each.when != "not-yet" or not (has_errors or each.is_held_back)]
+    for held in (shipment for shipment in report.shipments if shipment.is_held_back):
+        yield f"on {join_truncated(held.clusters, 2)} the change to {held.placement.ref} {held.timing}"
     gained = {change.key: set(change.gained) for change in changes.placements} if changes else {}
     to_newcomers = [each for each in shipments if gained.get(each.placement, set()).issuperset(each.clusters)]
     yield from _shipping([shipment for shipment in shipments if all(shipment is not other for other in to_newcomers)])

@@ -8,6 +8,7 @@ from typing import Literal
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding, Position, Severity, any_at_least
 from reconciler.model.harm import Allowance
+from reconciler.model.members import DATA_KINDS, Clusters, Loss
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 
@@ -109,6 +110,8 @@ class Shipment:
     timing: str
     groups: tuple[DiffGroup, ...]
     run: Key | None = None
+    # It is "not-yet" for the reason that `timing` gives, and not for want of a run.
+    is_held_back: bool = False
 
     @property
     def clusters(self) -> tuple[str, ...]:
@@ -163,6 +166,8 @@ class Report:
     # With a base: merging changes something. Without: git asks for something that the hub or a cluster lacks.
     has_changes: bool = False
     allowed: tuple[Allowed, ...] = ()
+    # What members delete, for good or to make it anew. With a base: what they would not without the change.
+    losses: Mapping[Loss, Clusters] = field(default_factory=dict)
     # The manifest repository's folder in the git repository, ending in `/`. Positions are relative to it.
     prefix: str = ""
     # The repository's own templates, by file name.
@@ -195,7 +200,8 @@ class Report:
             any_at_least(self.findings, Severity.WARNING)
             or any(change.emptied or change.emptied_later or change.what == "deleted" for change in changes.placements)
             or any(change.gates_weakened or change.hastened or change.drops_cluster for change in changes.objects)
-            or any(shipment.dropped for shipment in self.shipments)
+            or any(shipment.dropped or shipment.is_held_back for shipment in self.shipments)
+            or any(loss.remade_by or loss.object.kind in DATA_KINDS for loss in self.losses)
             or any(change.what in ("aborted", "broken") or change.cuts_short for change in changes.runs)
             or any(group.unknown for shipment in self.shipments for group in shipment.groups)
             or any(run.verdict is Verdict.UNKNOWN for run in self.plan.runs.values())

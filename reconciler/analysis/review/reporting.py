@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from reconciler.analysis.review.allowances import Allowances, grade_harm
-from reconciler.analysis.review.changes import placement_changes, run_changes, unapplied_losses
+from reconciler.analysis.review.changes import member_losses, placement_changes, run_changes, unapplied_losses
 from reconciler.analysis.review.edits import manifests_by_key, object_changes, unapplied_changes
 from reconciler.analysis.review.finding_delta import finding_delta
 from reconciler.analysis.review.next_runs import blocked_next_runs
@@ -29,9 +29,8 @@ def report_on_plan(plan: Plan) -> Report:
         or any(placement.content.state is ContentState.CHANGED for placement in plan.placements.values())
     )
     unapplied = Changes(placements=tuple(unapplied_losses(plan)), objects=unapplied_changes(plan))
-    return _with_verdict(
-        Report(plan, "", plan.findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes)
-    )
+    report = Report(plan, "", plan.findings, unapplied=unapplied, shipments=shipments, has_changes=has_changes)
+    return _with_verdict(replace(report, losses=member_losses(None, plan)))
 
 
 def report_on_merge(
@@ -61,7 +60,7 @@ def report_on_merge(
     findings = in_order((*own, *harm.findings, *apply_severities(remarks, before.settings.severities)))
     changes = replace(changes, resolved=resolved)
     report = Report(after, "", findings, inherited, compared, changes, shipments=shipments, has_changes=bool(changes))
-    return _with_verdict(replace(report, allowed=harm.allowed))
+    return _with_verdict(replace(report, allowed=harm.allowed, losses=member_losses(before, after)))
 
 
 def _hiding_harm(found: Finding, changes: Changes) -> Finding:

@@ -6,17 +6,24 @@ from dataclasses import replace
 from reconciler.analysis.review.diffs import object_diffs
 from reconciler.analysis.review.report import Changes, DiffGroup, Shipment
 from reconciler.api.runs import INITIALIZE, STOP
+from reconciler.model.members import Delivery
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.planner.members.rollouts import (
     UNKNOWN,
+    Holdup,
     MemberUpdate,
+    PendingRollout,
     PendingRollouts,
-    Rollout,
     changed_rollouts,
     member_updates,
     unsettled_rollouts,
 )
-from reconciler.planner.overrides.rendering import RenderedResources
+
+_HOLDUPS: dict[Holdup, str] = {
+    "stale": "does not ship until the placement has a new snapshot",
+    "stalled": "does not ship, since the rollout does not get there",
+    "failing": "fails to apply",
+}
 
 
 def unreleased(plan: Plan, *, in_flight: bool = True) -> tuple[Shipment, ...]:
@@ -26,7 +33,7 @@ def unreleased(plan: Plan, *, in_flight: bool = True) -> tuple[Shipment, ...]:
 
 def shipped_by_run(plan: Plan, run: RunPlan) -> tuple[Shipment, ...]:
     """What one run changes on its clusters."""
-    return _shipments(plan, [PendingRollouts(plan).by_run(run)])
+    return _shipments(plan, PendingRollouts(plan, plan.members).by_run(run) if plan.members else ())
 
 
 def changed_by_merging(before: Plan, after: Plan, changes: Changes) -> tuple[Shipment, ...]:
@@ -36,25 +43,36 @@ def changed_by_merging(before: Plan, after: Plan, changes: Changes) -> tuple[Shi
     return _shipments(after, changed_rollouts(before, after, concerned, relabelled))
 
 
-def _shipments(plan: Plan, rollouts: Iterable[Rollout]) -> tuple[Shipment, ...]:
-    return tuple(
-        Shipment(rollout.placement.key, rollout.when, _timing(rollout, plan), groups, rollout.run_key)
-        for rollout, updates in member_updates(plan, rollouts)
-        if (groups := _groups(updates))
-    )
+def _shipments(plan: Plan, rollouts: Iterable[PendingRollout]) -> tuple[Shipment, ...]:
+    found = []
+    for rollout in rollouts:
+        updates = member_updates(plan.members, rollout) if plan.members and rollout.deliveries else ()
+        diffs = [(_diff(update.old, update.new), update) for update in updates]
+        for part, fails in ((rollout, False), (rollout.held_back("failing", ()), True)):
+            if groups := _groups((_only(diff, update, fails), update.clusters) for diff, update in diffs):
+                timing, is_held_back = _timing(part, plan), part.holdup is not None
+                found.append(Shipment(part.placement.key, part.when, timing, groups, part.run_key, is_held_back))
+    return tuple(found)
 
 
-def _groups(updates: Iterable[MemberUpdate]) -> tuple[DiffGroup, ...]:
+def _only(diff: DiffGroup, update: MemberUpdate, fails: bool) -> DiffGroup:
+    """The objects that fail to apply, or the others."""
+    if not update.failing:
+        return DiffGroup((), ()) if fails else diff
+    objects = tuple(changed for changed in diff.objects if (changed.key in update.failing) is fails)
+    return DiffGroup((), objects, "" if fails else diff.unknown, diff.whole and len(objects) == len(diff.objects))
+
+
+def _groups(diffs: Iterable[tuple[DiffGroup, list[str]]]) -> tuple[DiffGroup, ...]:
     by_diff: dict[DiffGroup, list[str]] = {}
-    for update in updates:
-        diff = _diff(update.old, update.new)
+    for diff, clusters in diffs:
         if diff.objects or diff.unknown:
-            by_diff.setdefault(diff, []).extend(update.clusters)
+            by_diff.setdefault(diff, []).extend(clusters)
     groups = (replace(diff, clusters=tuple(sorted(clusters))) for diff, clusters in by_diff.items())
     return tuple(sorted(groups, key=lambda group: (not group.unknown, -len(group.clusters), group.clusters)))
 
 
-def _diff(old: RenderedResources, new: RenderedResources) -> DiffGroup:
+def _diff(old: Delivery, new: Delivery) -> DiffGroup:
     if new.fault:
         why = "what they receive cannot be known" if new is UNKNOWN else "the hub cannot render it"
         return DiffGroup((), (), f"{why}: {new.fault.message}")
@@ -64,7 +82,9 @@ def _diff(old: RenderedResources, new: RenderedResources) -> DiffGroup:
     return DiffGroup((), object_diffs(old.resources, new.resources), whole=not (old.resources and new.resources))
 
 
-def _timing(rollout: Rollout, plan: Plan) -> str:
+def _timing(rollout: PendingRollout, plan: Plan) -> str:
+    if rollout.holdup:
+        return _HOLDUPS[rollout.holdup]
     timing = "ships on merge, without stages" if rollout.when == "on-merge" else "does not ship until a run is added"
     if run := rollout.run:
         pause = {INITIALIZE: ", once it is started", STOP: ", if it is resumed"}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, repeat
 
-from reconciler.analysis.review.effects import Clause, Effect, effects_of, names_of, now_in
+from reconciler.analysis.review.effects import Clause, Effect, effects_of, losses_of, names_of, now_in
 from reconciler.analysis.review.report import Report
 from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.hub import TYPES
@@ -35,7 +35,7 @@ def verdict_of(report: Report) -> str:
     if conflicts:
         return f"Cannot tell what merging does: it conflicts with the base in {join_truncated(conflicts, 2)}"
     harmless = [error for error in errors if not error.harms]
-    found = [*_faults(report, harmless), *effects_of(report, bool(errors))] or [_quiet(report)]
+    found = [*losses_of(report), *_faults(report, harmless), *effects_of(report, bool(errors))] or [_quiet(report)]
     subjects = chain(["Applying" if report.changes is None else "Merging"], repeat("it"))
     clauses: list[str] = []
     for clause in found[:_MOST_CLAUSES]:

@@ -8,6 +8,7 @@ from reconciler.analysis.review.report import Allowed, Changes, DiffGroup, Repor
 from reconciler.api.meta import Json, to_wire
 from reconciler.cli.views.findings import finding_json, identity
 from reconciler.model.findings import Finding
+from reconciler.model.members import Clusters, Effects
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan, Wait
 from reconciler.model.words import timestamp
 
@@ -22,11 +23,16 @@ def plan_document(plan: Plan, findings: Iterable[Finding]) -> Json:
         "runs": [{**run_json(run), "status": to_wire(run.status)} for run in plan.runs.values()],
         "placements": [{**placement_json(each), "status": to_wire(each.status)} for each in plan.placements.values()],
         "evictions": [{**identity(each.key), "status": to_wire(each.status)} for each in plan.evictions.values()],
+        "members": [_members(*group) for group in (plan.members.effects.items() if plan.members else ())],
         "removed": list(map(identity, plan.removed)),
         "skipped": [{"file": file, "reason": reason} for file, reason in plan.inputs.manifests.skipped],
         "findings": list(map(finding_json, findings)),
         "assumptions": list(plan.assumptions),
     }
+
+
+def _members(effects: Effects, clusters: Clusters) -> Json:
+    return {"clusters": list(clusters), **{name: sorted(map(str, keys)) for name, keys in effects._asdict().items()}}
 
 
 def run_json(run: RunPlan) -> Json:

@@ -28,7 +28,7 @@ from reconciler.workspace import Workspace
 
 
 def review_merge(
-    repo: Path, ref: str, hub: Path | None = None, allow: Iterable[Allowance] = (), **where: Any
+    repo: Path, ref: str, hub: Path | None = None, allow: Iterable[Allowance] = (), narrow: bool = True, **where: Any
 ) -> Report:
     repository = Repository.open(repo)
     local = Workspace.open(repo, hub, **where).config
@@ -54,7 +54,7 @@ def review_merge(
         allowances = read_allowances(repository, commit, merge.head_commit, allow)
 
         def report_on(side: Workspace) -> Report:
-            before, after = plan_both(base, side, exporter)
+            before, after = plan_both(base, side, exporter, narrow=narrow)
             report = report_on_merge(before, after, compared, merge.edited, settings, found, allowances)
             return with_doubts(report, before)
 

@@ -14,8 +14,8 @@ from reconciler.planner.admission.identity import by_key
 from reconciler.workspace import Workspace
 
 
-def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[Plan, Plan]:
-    """The plans of the base and of the merge, of no more than the change can reach."""
+def plan_both(base: Workspace, merged: Workspace, exporter: Workspace, *, narrow: bool = True) -> tuple[Plan, Plan]:
+    """The plans of the base and of the merge. If `narrow`, of no more than the change can reach."""
     # Status is the record of the base, whatever the change writes there.
     after = replace(
         exporter.current_inputs(), manifests=merged.manifests, settings=merged.config.settings, prior=base.prior
@@ -28,7 +28,7 @@ def plan_both(base: Workspace, merged: Workspace, exporter: Workspace) -> tuple[
     before = base.recalled(before, own_export=exporter is base)
     after = replace(after, hub=before.hub, prior=before.prior)
     whole = after.hub
-    if whole:
+    if whole and narrow:
         old, new = _documents(before), _documents(after)
         comparable = before.settings == after.settings and _is_sound(before, old) and _is_sound(after, new)
         if len(whole.placements) > PLANNED_WHOLE and comparable and (affected := affected_objects(whole, old, new)):

@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 
 from reconciler.model.findings import Finding
+from reconciler.model.members import Members
 from reconciler.planner.checks.membership import membership_findings
 from reconciler.planner.checks.overrides import override_findings
 from reconciler.planner.checks.races import race_findings
 from reconciler.planner.checks.removals import removal_findings
+from reconciler.planner.checks.rollouts import rollout_findings
 from reconciler.planner.checks.shipping import shipping_findings
 from reconciler.planner.checks.stages import stage_findings
 from reconciler.planner.checks.states import state_findings
 from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def advice(runs: UpdateRuns) -> Iterator[Finding]:
+def advice(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
     yield from race_findings(runs)
     yield from shipping_findings(runs)
     yield from stage_findings(runs)
-    yield from removal_findings(runs)
+    yield from removal_findings(runs, members)
+    yield from rollout_findings(runs, members)
     yield from state_findings(runs)
     yield from override_findings(runs)
     yield from membership_findings(runs)

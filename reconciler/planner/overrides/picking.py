@@ -32,6 +32,10 @@ class PickedOverrides(NamedTuple):
 
 def read_group(master: ResourceSnapshot, family: Iterable[ResourceSnapshot]) -> tuple[Json, ...]:
     """The resources of a master snapshot and of the parts that `family` has for it."""
+    return tuple(resource for part in read_parts(master, family) for resource in part)
+
+
+def read_parts(master: ResourceSnapshot, family: Iterable[ResourceSnapshot]) -> tuple[tuple[Json, ...], ...]:
     expected = parse_integer(master.metadata.annotations.get(names.NUMBER_OF_SNAPSHOTS, ""))
     another = "use another snapshot index"
     if expected is None or expected < 1:
@@ -42,8 +46,8 @@ def read_group(master: ResourceSnapshot, family: Iterable[ResourceSnapshot]) -> 
         message = f"{master.key} is one of {expected} parts, but the hub finds {1 + len(parts)}"
         raise HubFault("snapshot-group-incomplete", message, f"export again, or {another}", master.key)
     parts.sort(key=lambda snapshot: parse_integer(snapshot.metadata.annotations.get(names.SNAPSHOT_SUBINDEX, "")) or 0)
-    resources = tuple(resource for snapshot in (master, *parts) for resource in snapshot.spec.selected_resources)
-    if not all(map(is_object, resources)):
+    resources = tuple(snapshot.spec.selected_resources for snapshot in (master, *parts))
+    if not all(is_object(resource) for part in resources for resource in part):
         message = f"{master.key} holds a resource without a kind"
         raise HubFault("snapshot-resource-unreadable", message, another, master.key)
     return resources

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import Json
@@ -25,6 +26,8 @@ class RenderedResources:
     resources: tuple[Json, ...] = ()
     # It names no cluster, since several can share it. With a fault there are no resources.
     fault: HubFault | None = None
+    # For each resource, the position in the snapshot of itself or of its envelope.
+    origins: tuple[int, ...] = ()
 
 
 # All that a rule takes from a cluster: None if it does not match, else the text of each value that has variables.
@@ -70,7 +73,9 @@ class Renderer:
         if readings not in self._by_readings:
             try:
                 by_rule = dict(zip(self._templates, readings, strict=True))
-                rendered = RenderedResources(tuple(self._resources_for(by_rule)))
+                results = [tuple(self._results(*resource, by_rule)) for resource in self._resources]
+                origins = tuple([origin for origin, bodies in enumerate(results) for _ in bodies])
+                rendered = RenderedResources(tuple(chain.from_iterable(results)), None, origins)
             except HubFault as fault:
                 rendered = RenderedResources((), self._shared(fault))
             self._by_readings[readings] = rendered
@@ -94,18 +99,17 @@ class Renderer:
                 return self._shared(rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "value")))
         return tuple(texts)
 
-    def _resources_for(self, readings: dict[Rule, _Reading]) -> Iterator[Json]:
-        for resource, itself in self._resources:
-            if not envelopes.is_envelope(resource, itself, self._hub_rules):
-                yield from self._overridden(resource, itself, readings)
-            elif self._hub_rules.overrides_reach_into_envelopes:
-                for entry in envelopes.unpacked(resource):
-                    yield from self._overridden(entry, identify(entry), readings, wrapped=True)
-            else:
-                for wrapper in self._overridden(resource, itself, readings):
-                    # A patch can take away the annotation that makes a ConfigMap an envelope.
-                    still = envelopes.is_envelope(wrapper, identify(wrapper), self._hub_rules)
-                    yield from envelopes.unpacked(wrapper) if still else (wrapper,)
+    def _results(self, resource: Json, itself: Target, readings: dict[Rule, _Reading]) -> Iterator[Json]:
+        if not envelopes.is_envelope(resource, itself, self._hub_rules):
+            yield from self._overridden(resource, itself, readings)
+        elif self._hub_rules.overrides_reach_into_envelopes:
+            for entry in envelopes.unpacked(resource):
+                yield from self._overridden(entry, identify(entry), readings, wrapped=True)
+        else:
+            for wrapper in self._overridden(resource, itself, readings):
+                # A patch can take away the annotation that makes a ConfigMap an envelope.
+                still = envelopes.is_envelope(wrapper, identify(wrapper), self._hub_rules)
+                yield from envelopes.unpacked(wrapper) if still else (wrapper,)
 
     def _overridden(
         self, resource: Json, itself: Target, readings: dict[Rule, _Reading], wrapped: bool = False

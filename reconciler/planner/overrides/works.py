@@ -15,7 +15,7 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, read_group
+from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, read_parts
 from reconciler.planner.overrides.rendering import RenderedResources, Renderer
 
 
@@ -93,11 +93,15 @@ def render_content(
 
 
 def _resources(master: ResourceSnapshot | None, called: str, placement: Ref, hub: Hub) -> tuple[Json, ...]:
+    return tuple(resource for part in parts_of(master, called, placement, hub) for resource in part)
+
+
+def parts_of(master: ResourceSnapshot | None, called: str, placement: Ref, hub: Hub) -> tuple[tuple[Json, ...], ...]:
     if master is None:
         key = Placement.key_for(placement)
         hint = "start a run with a snapshot that exists; a higher revisionHistoryLimit keeps more of them"
         raise HubFault("resource-snapshot-gone", f"resource snapshot {called} of {key} is not on the hub", hint, key)
-    return read_group(master, hub.resource_snapshots[placement])
+    return read_parts(master, hub.resource_snapshots[placement])
 
 
 def _render(
@@ -110,7 +114,7 @@ def _render(
             continue
         if (renderer := renderers.get(picks)) is None:
             try:
-                renderer = Renderer(resources, [_snapshot(hub, ref) for ref in picks.refs()], scopes, rules)
+                renderer = Renderer(resources, [override_snapshot(hub, ref) for ref in picks.refs()], scopes, rules)
             except HubFault as fault:
                 renderer = RenderedResources((), fault)
             renderers[picks] = renderer
@@ -118,7 +122,7 @@ def _render(
     return found
 
 
-def _snapshot(hub: Hub, ref: Ref) -> OverrideSnapshot:
+def override_snapshot(hub: Hub, ref: Ref) -> OverrideSnapshot:
     if ref not in hub.override_snapshots:
         message = f"{OverrideSnapshot.key_for(ref)} is listed for the cluster but is not on the hub"
         hint = "keep the override until the run has finished, or start a new run"

@@ -29,7 +29,7 @@ from reconciler.model.findings import HubFault
 from reconciler.model.words import count
 
 _STEPS = (OVERRIDDEN, WORK_SYNCHRONIZED, APPLIED, AVAILABLE)
-_PENDING = ("OverriddenPending", "WorkNotSynchronizedYet", "ApplyPending", "ResourceNotAvailableYet")
+PENDING_REASONS = ("OverriddenPending", "WorkNotSynchronizedYet", "ApplyPending", "ResourceNotAvailableYet")
 _REASONS = {
     (VALID, TRUE): "ClusterResourcePlacementEvictionValid",
     (VALID, FALSE): "ClusterResourcePlacementEvictionInvalid",
@@ -143,7 +143,7 @@ def _permission(
 
 def _is_unprotected(binding: Binding, rules: HubRules) -> bool:
     conditions, generation = binding.status.conditions, binding.metadata.generation
-    excused = _PENDING if rules.pending_binding_is_not_failed else ()
+    excused = PENDING_REASONS if rules.pending_binding_is_not_failed else ()
     steps = (current(conditions, step, generation) for step in _STEPS)
     failed = any(step and step.status == FALSE and step.reason not in excused for step in steps)
     return failed or current(conditions, DIFF_REPORTED, generation) is not None

@@ -9,7 +9,7 @@ from reconciler.api.meta import Key, Ref
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
-from reconciler.api.snapshots import PolicySnapshot, ResourceSnapshot, selected_clusters
+from reconciler.api.snapshots import Binding, PolicySnapshot, ResourceSnapshot, selected_clusters
 from reconciler.api.versions import HubRules
 from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import HubFault
@@ -40,6 +40,8 @@ class Projection:
     workloads: Workloads
     cluster_changes: dict[str, ClusterChange]
     fleet: Fleet
+    # The bindings once the clusters are applied, and nothing else.
+    bindings_for_clusters: dict[Ref, tuple[Binding, ...]]
     changed_overrides: set[Ref]
     contents: dict[Ref, Content]
     invalid_selections: dict[Ref, HubFault]
@@ -90,6 +92,7 @@ def project(export: Hub, desired: DesiredState, settings: Settings) -> Projectio
         return [(ref, cycle) for ref in placements if not missing.affect(ref) and (cycle := _schedule(hub, ref, fleet))]
 
     cycles = run_scheduler(_rescheduled(hub, clusters.values(), rules))
+    bindings_for_clusters = dict(hub.bindings)
     _apply_other_objects(hub, desired)
     overrides = set() if EVERY in missing else _snapshot_overrides(hub, export)
     contents: dict[Ref, Content] = {}
@@ -124,6 +127,7 @@ def project(export: Hub, desired: DesiredState, settings: Settings) -> Projectio
         workloads,
         clusters,
         fleet,
+        bindings_for_clusters,
         overrides,
         contents,
         invalid,

@@ -123,7 +123,7 @@ def cut_resource_snapshot(
     family = export.resource_snapshots.get(placement.ref, ())
     latest = newest_master(family)
     index = str(number(latest) + 1 if latest else 0)
-    first, *rest = _split(resources)
+    first, *rest = split(resources)
     labels, prefix = {names.RESOURCE_INDEX: index}, f"{placement.name}-{index}"
     annotations = {names.RESOURCE_HASH: _UNKNOWN_HASH, names.NUMBER_OF_SNAPSHOTS: str(1 + len(rest))}
     master = _child(placement, f"{prefix}-snapshot", {**labels, names.IS_LATEST: "true"}, annotations)
@@ -134,11 +134,14 @@ def cut_resource_snapshot(
     return _by_name([*_survivors(placement, family, rules), *new])
 
 
-def _split(resources: Sequence[Json]) -> Iterator[tuple[Json, ...]]:
+def split(resources: Sequence[Json]) -> Iterator[tuple[Json, ...]]:
+    """The parts of a snapshot."""
     part: list[Json] = []
     filled = 0
     for resource in resources:
-        size = len(msgspec.json.encode(resource)) + 1
+        text = msgspec.json.encode(resource)
+        # Go ends the text with a newline, and writes each of these in six bytes.
+        size = len(text) + 1 + 5 * sum(map(text.count, b"<>&"))
         if part and filled + size > _PART_SIZE:
             yield tuple(part)
             part, filled = [], 0

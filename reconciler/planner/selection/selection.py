@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reconciler.api.condition_types import SCHEDULED_CONDITION
 from reconciler.api.meta import Json, Key, current
 from reconciler.api.placements import NAMESPACE_ONLY, WITH_SELECTORS, Placement, ResourceSelector
-from reconciler.api.scopes import Scopes
+from reconciler.api.scopes import SETTLED_VERSIONS, Scopes
 from reconciler.model.findings import HubFault
 from reconciler.planner.selection.skipping import is_reserved, is_skipped_kind
 from reconciler.planner.selection.workloads import Objects, namespace_key
@@ -83,6 +83,11 @@ class _Selection:
         if self.scopes.cannot_exist(group, kind):
             raise self._invalid(index, f"selects {kind}, which API group {group!r} does not have", "correct the kind")
         namespaced = self.scopes.is_namespaced(group, kind)
+        if namespaced is not None and selector.version not in (
+            served := SETTLED_VERSIONS.get(group, (selector.version,))
+        ):
+            what = f"selects {kind} in version {selector.version}, which the hub does not serve"
+            raise self._invalid(index, what, f"use version {served[0]}")
         if namespaced is None:
             namespaced = bool(inside) and not any(key[:2] == (group, kind) for key in self.objects.keys(""))
         if namespaced and not inside:

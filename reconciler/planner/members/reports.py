@@ -1,0 +1,117 @@
+"""What members report of their Works, read from the Works' status or else from their binding's."""
+
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from reconciler.api.condition_types import APPLIED, AVAILABLE, DIFF_REPORTED, OVERRIDDEN, WORK_SYNCHRONIZED
+from reconciler.api.meta import FALSE, Json, Key, dig
+from reconciler.api.secrets import MASK
+from reconciler.api.snapshots import Binding
+from reconciler.api.works import Work, envelope_key
+from reconciler.model.members import Health
+from reconciler.planner.projection.evictions import PENDING_REASONS
+
+_AILMENTS = {
+    OVERRIDDEN: Health.NOT_WRITTEN,
+    WORK_SYNCHRONIZED: Health.NOT_WRITTEN,
+    APPLIED: Health.NOT_APPLIED,
+    AVAILABLE: Health.NOT_AVAILABLE,
+}
+
+
+class Seen(Enum):
+    """What a report shows of an object."""
+
+    NO_NAMESPACE = auto()
+    UNKNOWN_KIND = auto()
+    # It is not there, for another reason.
+    ABSENT = auto()
+    OWNED = auto()
+    UNOWNED = auto()
+    DRIFTED = auto()
+    # It is the Work's, in an earlier version.
+    NOT_UPDATED = auto()
+    # It fails, and the message is masked.
+    UNEXPLAINED = auto()
+    UNAVAILABLE = auto()
+    # Under ReportDiff.
+    DIFFERS = auto()
+
+
+class Report(NamedTuple):
+    envelope: Key | None
+    object: Key
+    seen: Seen
+    # Under ReportDiff: JSON pointers, each with the member's value as Go prints it.
+    differences: tuple[tuple[str, str], ...] = ()
+
+
+def reports_of(binding: Binding, works: Iterable[Work]) -> tuple[Report, ...]:
+    """A binding lists at most 100 objects, and none while the hub cannot write its Works."""
+    found = [
+        Report(work.envelope, manifest.identifier.key, _seen(condition.type, condition.reason, condition.message))
+        for work in works
+        for manifest in work.status.manifest_conditions
+        for condition in manifest.conditions
+        if condition.status == FALSE and condition.type in (APPLIED, AVAILABLE)
+        if condition.reason != "PreparingToProcess"
+    ]
+    for entry in () if found else binding.status.failed_placements:
+        seen = _seen(*(str(dig(entry, "condition", field)) for field in ("type", "reason", "message")))
+        found.append(_report(entry, seen))
+    if binding.reports(DIFF_REPORTED):
+        found += _differences(binding.status.diffed_placements)
+    return tuple(found)
+
+
+def ailment_of(binding: Binding, is_explained: bool) -> Health | None:
+    """A failure that its reports do not explain. A step that is only under way is taken to succeed."""
+    for condition in binding.status.conditions:
+        if condition.status == FALSE and (ailment := _AILMENTS.get(condition.type)):
+            is_under_way = (
+                condition.reason in (*PENDING_REASONS, "ApplyInProgress")
+                or "has not yet completed" in condition.message
+                or 0 < condition.observed_generation < binding.metadata.generation
+            )
+            return None if is_under_way or (is_explained and ailment is not Health.NOT_WRITTEN) else ailment
+    return None
+
+
+def _seen(type_: str, reason: str, message: str) -> Seen:
+    if type_ == AVAILABLE:
+        return Seen.UNAVAILABLE
+    if reason == "DecodingErred":
+        return Seen.UNKNOWN_KIND
+    if reason.startswith("FoundDrifts"):
+        return Seen.DRIFTED
+    if reason == "NotTakenOver" or "cannot take over object" in message:
+        return Seen.UNOWNED
+    if reason == "FailedToTakeOver":
+        return Seen.OWNED
+    if message == MASK:
+        return Seen.UNEXPLAINED
+    if "failed to create" in message:
+        lacks_namespace = ('namespaces "' in message and "not found" in message) or "being terminated" in message
+        return Seen.NO_NAMESPACE if lacks_namespace else Seen.ABSENT
+    return Seen.NOT_UPDATED if reason == "ManifestApplyFailed" else Seen.ABSENT
+
+
+def _differences(entries: Iterable[Json]) -> Iterator[Report]:
+    for entry in entries:
+        diffs = entry.get("observedDiffs")
+        pairs = tuple(
+            (_text(diff, "path"), _text(diff, "valueInMember")) for diff in (diffs if isinstance(diffs, list) else ())
+        )
+        is_absent = any(path == "/" for path, _ in pairs)
+        yield _report(entry, Seen.ABSENT) if is_absent else _report(entry, Seen.DIFFERS)._replace(differences=pairs)
+
+
+def _report(entry: Json, seen: Seen) -> Report:
+    wrapper = [_text(entry.get("envelope"), field) for field in ("type", "namespace", "name")]
+    key = Key(*(_text(entry, field) for field in Key._fields))
+    return Report(envelope_key(*wrapper) if wrapper[-1] else None, key, seen)
+
+
+def _text(value: object, field: str) -> str:
+    return str(dig(value, field) or "")
