@@ -25,7 +25,7 @@ class Case:
 
     @property
     def hub_version(self):
-        return HUB_VERSIONS[self.folder]
+        return HUB_VERSIONS.get(self.folder)
 
     @property
     def files(self):

@@ -45,7 +45,7 @@ def test_rendering_everything_finds_the_same(case, monkeypatch):
         for _ in range(number % 3):
             bend(scenario, chance)
         plans.append(scenario.plan())
-    settled = {PendingRollouts(plan).is_settled(ref) for plan in plans for ref in plan.placements}
+    settled = {PendingRollouts(plan, plan.members).is_settled(ref) for plan in plans for ref in plan.placements}
     fast = list(map(unreleased, plans))
 
     monkeypatch.setattr(PendingRollouts, "is_settled", lambda *_: False)

@@ -1,0 +1,79 @@
+"""The model against what real member clusters did."""
+
+import hashlib
+
+import pytest
+
+from reconciler.cli.views.plan_json import report_document
+from reconciler.operations.review.merge import review_merge
+from tests.support import gitrepos
+from tests.support.cli import run_json
+from tests.support.recordings import cases
+
+SETTINGS = """\
+applyOrder: gated
+staleAfter: 0s
+resourceChangesCollectionDuration: 0s
+resourceSnapshotCreationMinimumInterval: 0s
+"""
+EFFECTS = ("added", "changed", "removed", "recreated", "failing")
+CASES = cases(folders=["recordings-members"])
+# Bindings do not show that a Work was written from an earlier label or override.
+NEED_WORKS = ("stale/override-recreated", "stale/rides-along", "stale/run-after-relabel")
+
+
+def repository(case, repo, works=True):
+    """`main` has the base and the export, and the work tree the change."""
+    files = {path: data for path, data in case.files.items() if path.startswith("hub/")}
+    if not works:
+        del files["hub/works.yaml"]
+    gitrepos.init(repo, {**files, "reconciler.yaml": SETTINGS, "manifests/fleet.yaml": case.files["base.yaml"]})
+    (repo / "manifests/fleet.yaml").write_bytes(case.files["change.yaml"])
+    return repo
+
+
+def effects(plan):
+    return {
+        cluster: {name: group[name] for name in EFFECTS if group[name]}
+        for group in plan["members"]
+        for cluster in group["clusters"]
+    }
+
+
+def recorded_effects(case):
+    members = case.expected["members"].items()
+    found = {cluster: {name: truth[name] for name in EFFECTS if truth.get(name)} for cluster, truth in members}
+    return {cluster: effect for cluster, effect in found.items() if effect}
+
+
+def essence(body):
+    """An object's name, and the fields that were recorded."""
+    metadata = body["metadata"]
+    fields = {"labels": {key: value for key, value in metadata.get("labels", {}).items() if "kubernetes" not in key}}
+    if body["kind"] == "ConfigMap":
+        fields["data"] = {
+            key: text if len(text) < 200 else "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+            for key, text in body.get("data", {}).items()
+        }
+    if body["kind"] == "Deployment":
+        images = [container["image"] for container in body["spec"]["template"]["spec"]["containers"]]
+        fields.update(replicas=body["spec"]["replicas"], images=images)
+    name = "/".join(filter(None, [body["kind"], metadata.get("namespace"), metadata["name"]]))
+    return name, {key: value for key, value in fields.items() if value}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_review_predicts_what_the_members_did(case, tmp_path):
+    report, expected = review_merge(repository(case, tmp_path), "main"), case.expected
+    assert effects(report_document(report)) == recorded_effects(case)
+    warnings = [finding.message for finding in report.findings if finding.severity != "note"]
+    assert bool(warnings) == expected.get("warns", bool(warnings)), warnings
+    for cluster, truth in expected["members"].items():
+        bodies = (held.body for held in report.plan.members.holdings(cluster).values() if held.body)
+        assert dict(map(essence, bodies)) == truth["holds"]
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.name not in NEED_WORKS], ids=lambda case: case.name)
+def test_bindings_and_snapshots_stand_in_for_works(case, tmp_path):
+    plan = run_json("plan", "--repo", repository(case, tmp_path, works=False), "--base", "main")[1]
+    assert effects(plan) == recorded_effects(case)
