@@ -72,7 +72,6 @@ def ailment_of(binding: Binding, is_explained: bool) -> Health | None:
             is_under_way = (
                 condition.reason in (*PENDING_REASONS, "ApplyInProgress")
                 or "has not yet completed" in condition.message
-                or 0 < condition.observed_generation < binding.metadata.generation
             )
             return None if is_under_way or (is_explained and ailment is not Health.NOT_WRITTEN) else ailment
     return None

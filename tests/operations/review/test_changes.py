@@ -120,7 +120,9 @@ def test_clusters_lost(settled):
 def test_deleting_a_placement_empties_its_clusters(settled):
     settled.commit({PLACEMENTS: settled.read(PLACEMENTS).split("---\n", 1)[1]})
     _, plan = settled.json()
-    assert plan["verdict"].startswith("Merging deletes placement shop and empties 6 clusters")
+    assert plan["verdict"].startswith(
+        "6 clusters lose Namespace/shop and 2 more objects; merging deletes placement shop and empties 6 clusters"
+    )
     assert len(plan["changes"]["placements"][0]["emptied"]) == 6
 
 

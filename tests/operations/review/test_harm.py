@@ -233,13 +233,15 @@ def test_a_rollback_to_before_the_claim(needed):
     assert needed(fleet, add_run(resourceSnapshotIndex="0")) == BY_RUN
 
 
-def test_applying_again_removes_what_left_while_differences_were_only_reported(needed):
+def test_applying_again_spares_what_left_while_differences_were_only_reported(needed):
+    """A member removes only what the Work's status lists, and each report replaces that list."""
+
     def apply_again(fleet):
         fleet.git("Placement")["spec"]["strategy"]["applyStrategy"]["type"] = "ClientSideApply"
 
     fleet = Scenario(ROLLING)
     second_snapshot(fleet)[0].append(CLAIM)
-    assert needed(fleet, apply_again, merged=[report_diff(2)]) == AT_ONCE
+    assert needed(fleet, apply_again, merged=[report_diff(2)]) == []
 
 
 def test_a_new_run_that_the_hub_puts_off_cannot_pass(tmp_path):

@@ -57,7 +57,7 @@ def test_starting_a_run_shows_what_it_ships(tmp_path):
     branch.commit({RUNS: branch.read(RUNS) + "  state: Run\n"})
     _, plan = branch.json()
     assert [each["when"] for each in plan["shipments"]] == ["by-run"]
-    assert plan["verdict"].startswith("Merging starts shop-1-1")
+    assert plan["verdict"].startswith("prod-ap loses Namespace/shop and 2 more objects; merging starts shop-1-1")
 
 
 def test_a_rolling_update_ships_on_merge(tmp_path):
@@ -71,7 +71,9 @@ def test_a_rolling_update_empties_the_clusters_that_it_loses(tmp_path):
     branch.edit(PLACEMENTS, "  strategy:\n", f"  policy:\n    placementType: PickAll{ONLY_PROD}\n  strategy:\n")
     _, plan = branch.json()
     assert plan["changes"]["placements"][0]["emptied"] == OTHERS
-    assert plan["verdict"].startswith("Merging removes shop from canary-eu")
+    assert plan["verdict"].startswith(
+        "3 clusters lose Namespace/shop and 1 more object; merging removes shop from canary-eu"
+    )
 
 
 def test_a_deleted_workload_is_removed(settled):

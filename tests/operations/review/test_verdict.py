@@ -162,7 +162,10 @@ def test_without_a_base_it_names_what_the_hub_lacks(settled):
 
 
 def test_without_a_base_an_eviction_is_named(tmp_path):
-    assert judged(Branch(tmp_path, "evict/budget-allows"), None)[1] == "Applying removes shop from prod-eu (2 warnings)"
+    assert (
+        judged(Branch(tmp_path, "evict/budget-allows"), None)[1]
+        == "prod-eu deletes and recreates Namespace/shop and 2 more objects; applying removes shop from prod-eu (2 warnings)"
+    )
 
 
 def test_a_run_that_git_takes_over_is_not_changed(in_flight):
@@ -175,7 +178,7 @@ def test_a_run_that_git_takes_over_is_not_changed(in_flight):
 def test_without_a_base_a_run_that_git_starts(tmp_path):
     branch = Branch(tmp_path, "lifecycle/08-second-initialized")
     branch.commit({RUNS: branch.read(RUNS) + "  state: Run\n"})
-    assert judged(branch, None)[1] == "Applying starts shop-1-1"
+    assert judged(branch, None)[1] == "prod-ap loses Namespace/shop and 2 more objects; applying starts shop-1-1"
 
 
 @pytest.mark.parametrize(("version", "outcome"), [("latest", "warning"), ("v0.3.1", "fine")])
