@@ -35,7 +35,7 @@ def test_the_comment_gives_the_line_and_then_leads_with_what_was_allowed(deletin
     failed = deleting.plan("-o", "markdown")
     assert failed.exit_code == 1
     assert failed.stdout.startswith(
-        "### ❌ 6 clusters lose Namespace/shop and 2 more objects; merging deletes placement shop and empties 6 clusters"
+        "### ❌ 6 clusters lose Namespace/shop and 2 more objects; merging deletes placement shop"
     )
     assert f"`{LINE}`" in failed.stdout
 

@@ -164,7 +164,8 @@ def test_without_a_base_it_names_what_the_hub_lacks(settled):
 def test_without_a_base_an_eviction_is_named(tmp_path):
     assert (
         judged(Branch(tmp_path, "evict/budget-allows"), None)[1]
-        == "prod-eu deletes and recreates Namespace/shop and 2 more objects; applying removes shop from prod-eu (2 warnings)"
+        == "prod-eu deletes and recreates Namespace/shop and 2 more objects; "
+        "applying removes shop from prod-eu (2 warnings)"
     )
 
 
