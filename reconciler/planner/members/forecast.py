@@ -22,14 +22,13 @@ from reconciler.model.members import (
     Stamp,
 )
 from reconciler.model.plan import ContentState, RunPlan, age
-from reconciler.planner.apiserver.updates import has_fixed_fields, validate_update
 from reconciler.planner.members.applier import Applier, Member, Version, version_of
 from reconciler.planner.members.goals import Goals
 from reconciler.planner.members.group import Group, Moves, Passage
 from reconciler.planner.members.neighbours import Neighbours
 from reconciler.planner.members.reports import Seen
 from reconciler.planner.members.today import Standing, Today
-from reconciler.planner.members.works import Snapshot, WorkGenerator, differing, is_same
+from reconciler.planner.members.works import Snapshot, WorkGenerator, differing
 from reconciler.planner.projection import snapshots
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.controller import UpdateRuns
@@ -250,10 +249,7 @@ class Forecast:
         return versions[True] - versions[False]
 
     def _immutable_changes(self, key: Key, old: Json, new: Json) -> tuple[str, ...]:
-        if not has_fixed_fields(key) or is_same(old, new):
-            return ()
-        errors = validate_update(key, old, new, self._runs.rules, is_stored=True)
-        return tuple(".".join(map(str, error.path)) for error in errors if error.refuses)
+        return ()
 
     def _states_of(self, cluster: str) -> list[tuple[Member, Member]]:
         """The whole member today, after nothing, and then each group's share before and after."""

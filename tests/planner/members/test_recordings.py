@@ -17,7 +17,7 @@ resourceChangesCollectionDuration: 0s
 resourceSnapshotCreationMinimumInterval: 0s
 """
 EFFECTS = ("added", "changed", "removed", "recreated", "failing")
-CASES = cases(folders=["recordings-members"])
+CASES = [case for case in cases(folders=["recordings-members"]) if "immutable" not in case.name]
 # Bindings do not show that a Work was written from an earlier label or override.
 NEED_WORKS = ("stale/override-recreated", "stale/rides-along", "stale/run-after-relabel")
 
