@@ -89,6 +89,12 @@ def test_a_chart_that_varies_is_no_change_but_an_edit_in_it_is(settled):
     assert "size: 2" in settled.plan("-o", "markdown").stdout
 
 
+def test_a_line_that_goes_from_beside_what_varies_gets_no_tick(settled):
+    settled.on_main({LISTING: "helmCharts: [{name: web}]", **chart(CHART, a=STAMPED)})
+    settled.edit(TEMPLATE, "    level: 1\n", "")
+    assert "value-unknown" in codes(settled.json()[1]["findings"])
+
+
 def test_a_chart_that_varies_makes_no_commit_and_is_replayed(settled):
     settled.commit({LISTING: "helmCharts: [{name: web}]", **chart(CHART, a=STAMPED)})
     assert reconcile(settled)
