@@ -1,1 +1,1 @@
-"""Measures the speed targets of docs/performance.md. Run it with `python3 dev.py benchmark`."""
+"""Measures the speed targets of docs/reference/performance.md. Run it with `python3 dev.py benchmark`."""

@@ -1,5 +1,5 @@
 # Records the hub's status every five minutes. Runs on the hub, with the account of rbac.yaml.
-# Set the image and GIT_URL, and create the Secret; docs/unattended.md has the commands.
+# Set the image and GIT_URL, and create the Secret; docs/guides/unattended.md has the commands.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -1,4 +1,4 @@
-"""The docs against the code. Run as a module, this rewrites docs/findings.md."""
+"""The docs against the code. Run as a module, this rewrites docs/reference/findings.md."""
 
 import re
 
@@ -7,7 +7,7 @@ import pytest
 from reconciler.model.codes import CODES, SECTIONS
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 INTRODUCTION = """\
 # Finding codes
 
@@ -20,7 +20,7 @@ severities:
 
 A fault of a run that has already failed is a warning, and one of a run that git stops or deletes is a note. The setting
 never raises those. A code marked * is an error in the review of a change that brings such harm, until the change
-[allows it](review.md#meant-harm).
+[allows it](../guides/review.md#meant-harm).
 """
 
 
@@ -36,7 +36,7 @@ def findings_page():
 
 
 def test_the_page_of_findings_is_current():
-    assert (ROOT / "docs/findings.md").read_text("utf-8") == findings_page()
+    assert (ROOT / "docs/reference/findings.md").read_text("utf-8") == findings_page()
 
 
 def test_no_code_is_listed_twice():
@@ -59,9 +59,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_python_example_runs(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/planning.md").read_text("utf-8"), re.DOTALL)[1])
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/planning.md").read_text("utf-8"), re.DOTALL)[1])
     assert "ClusterStagedUpdateRun/shop-1-0 holds None staging" in capsys.readouterr().out
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/findings.md").write_text(findings_page(), "utf-8")
+    (ROOT / "docs/reference/findings.md").write_text(findings_page(), "utf-8")

@@ -14,7 +14,7 @@ from reconciler.model.shipped_files import SCHEMAS
 from tests.support import ROOT, gitrepos
 
 SCHEMA = json.loads((SCHEMAS / "reconciler.schema.json").read_bytes())
-MANUAL = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/reference/configuration.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture

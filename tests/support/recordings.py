@@ -1,4 +1,4 @@
-"""What real hubs did, from tests/recordings.tar.xz. docs/development.md describes the cases."""
+"""What real hubs did, from tests/recordings.tar.xz. docs/development/README.md describes the cases."""
 
 import json
 import tarfile

@@ -51,7 +51,9 @@ def problems(config: Config) -> Iterator[Problem]:
             yield Problem((name,), f"is {text!r}, which is no duration", "write it as 45s, 30m or 24h; Go has no days")
     for code in config.severities:
         if code not in CODES:
-            yield Problem(("severities", code), "is no finding code", near(code, CODES) or "see docs/findings.md")
+            yield Problem(
+                ("severities", code), "is no finding code", near(code, CODES) or "see docs/reference/findings.md"
+            )
     for index, url in enumerate(config.remote_sources):
         if place_of(url) is None or "*" in url or "?" in url:
             hint = "write the start of a URL, without wildcards, such as https://charts.example.com/stable"

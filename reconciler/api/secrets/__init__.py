@@ -1,4 +1,4 @@
-"""Takes credentials out of objects and texts, by kind, by name and by shape. docs/secrets.md lists the rules."""
+"""Takes credentials out of objects and texts, by kind, name and shape. docs/reference/secrets.md lists the rules."""
 
 from reconciler.api.secrets.comparing import equal_but_for_masks, hidden_values
 from reconciler.api.secrets.marks import MASK, holds_mask, is_masked, is_secret, is_stand_in, stand_in

@@ -1,4 +1,4 @@
-"""How much hand-written input is read. docs/manifests.md states these."""
+"""How much hand-written input is read. docs/reference/manifests.md states these."""
 
 MIB = 2**20
 MAX_FILE_BYTES = 16 * MIB

@@ -1,4 +1,4 @@
-"""Every finding code, with its meaning and default severity. docs/findings.md is written from this."""
+"""Every finding code, with its meaning and default severity. docs/reference/findings.md is written from this."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

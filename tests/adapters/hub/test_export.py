@@ -89,7 +89,7 @@ def test_the_hinted_kubectl_command_gives_the_same_hub(server, tmp_path):
 
 
 def test_kubectl_prints_an_empty_list_when_it_is_refused(server, tmp_path):
-    """docs/export.md warns of this."""
+    """docs/guides/export.md warns of this."""
     stranger = server.write_kubeconfig(tmp_path / "config", {"token": "stranger-token"})
     arguments = ["get", "memberclusters", "-o", "json", "--kubeconfig", stranger, "--cache-dir", tmp_path]
     done = subprocess.run([need("kubectl"), *arguments], capture_output=True)

@@ -34,7 +34,7 @@ def schema(name):
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": title,
-        "description": "Written by reconciler; docs/status-files.md explains the fields. Later releases may add more.",
+        "description": "Written by reconciler; see docs/reference/status-files.md. Later releases may add fields.",
         "type": "object",
         "properties": {"formatVersion": {"const": documents.FORMAT_VERSION}, **root["properties"]},
         "required": ["formatVersion", *root["required"]],
