@@ -127,7 +127,7 @@ class Bench:
             _commit(clone)
             review = self.cost(*_RECONCILER, "plan", "--repo", clone, "--base", "main")
             builds = sum(_once(("kustomize", "build", app)).seconds for app in (clone / "apps").iterdir())
-            yield Row(f"plan --base, one image under Flux, {name}: all builds", review.seconds, 2 * builds, "s", 1 / 5)
+            yield Row(f"plan --base, one image under Flux, {name}: all builds", review.seconds, 2 * builds, "s", 1 / 2)
 
     def _added_by_spread(self, repo: Path, plan: tuple[str | Path, ...]) -> float:
         """The two take turns, since a slow spell of the machine outweighs so small a difference."""
