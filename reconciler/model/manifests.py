@@ -78,6 +78,15 @@ class Manifest:
     def owner_key(self) -> Key | None:
         return self.owner.key if self.owner else None
 
+    @property
+    def is_literal(self) -> bool:
+        """Whether its applier is known to send every value as it stands here."""
+        return self.owner is not None and not self.has_unknowns
+
+    @property
+    def is_applied_server_side(self) -> bool:
+        return self.owner is not None and self.owner.server_side
+
     def at(self, *path: str | int) -> Position:
         return self.locate(path).at
 
@@ -198,6 +207,8 @@ class Admission:
     # Of the objects that git had and the manifests lack: those that stay on the hub, and those that may still be git's.
     abandoned: frozenset[Key] = frozenset()
     unjudged: frozenset[Key] = frozenset()
+    # The kinds of workloads for which there is no schema.
+    unchecked_kinds: tuple[str, ...] = ()
 
     @property
     def complete(self) -> bool:

@@ -16,6 +16,8 @@ class Settings(_Section, frozen=True):
     """The settings that can change an answer. Status records them, so that a replay can use the same."""
 
     hub_version: str | None = None
+    # The release against whose schemas workloads are checked.
+    kubernetes_version: str | None = None
     # The hub agent's flags of the same names.
     resource_changes_collection_duration: str = "15s"
     resource_snapshot_creation_minimum_interval: str = "30s"

@@ -21,8 +21,9 @@ from reconciler.model.settings import Settings
 from reconciler.planner.admission import admit
 from reconciler.planner.admission.departures import Departures, Fate
 from reconciler.planner.admission.syncs import as_synced
+from reconciler.planner.apiserver import with_workloads_checked
 from reconciler.planner.checks import advice
-from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions, version_findings
+from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions, unchecked_workloads, version_findings
 from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.placement import plan_placement
@@ -84,6 +85,7 @@ def _admit(inputs: Inputs) -> tuple[Admission, frozenset[Key]]:
         return _with_namespace_contents(departures.of(Fate.DELETED, incomplete), inputs.hub, departures.present)
 
     admission = admit(manifests, inputs.hub, settings, deleted(manifests.incomplete), base)
+    admission = with_workloads_checked(admission, inputs.hub, settings, base)
     abandoned, unjudged = (departures.of(fate, admission.incomplete) for fate in (Fate.ABANDONED, Fate.UNJUDGED))
     gone = deleted(admission.incomplete)
     return replace(admission, abandoned=abandoned - gone, unjudged=unjudged - gone), gone
@@ -123,7 +125,7 @@ def _without_export(inputs: Inputs, admission: Admission) -> Plan:
         placements={},
         evictions={},
         findings=_finish(inputs, admission, () if is_explained else [export_missing(inputs.settings)]),
-        assumptions=() if inputs.settings.hub_version else (NEWEST_RULES,),
+        assumptions=(*(() if inputs.settings.hub_version else (NEWEST_RULES,)), *unchecked_workloads(admission)),
         removed=(),
         inventory=inputs.prior.inventory,
         inputs=inputs,

@@ -94,7 +94,7 @@ class ApiServer:
             timeout=60,
             event_hooks={"request": [self._touch]},
         )
-        self._wait_for("/readyz", 200)
+        self.wait_for("/readyz", 200)
         self.write_kubeconfig(self.kubeconfig, {"token": "reader-token"})
         for body in yaml.safe_load_all(RBAC.read_text()):
             self.create(body)
@@ -156,8 +156,10 @@ class ApiServer:
         self.admin.patch(path, content=json.dumps(change), headers=headers).raise_for_status()
 
     def patch_status(self, body, status):
-        """Only for MemberClusters, whose status is a subresource here so that a heartbeat raises no generation."""
-        self.patch({**body, "metadata": {"name": body["metadata"]["name"] + "/status"}}, {"status": status})
+        """For built-in kinds and MemberClusters. Their status is a subresource, so this raises no generation."""
+        self.patch(
+            {**body, "metadata": {**body["metadata"], "name": body["metadata"]["name"] + "/status"}}, {"status": status}
+        )
 
     def _touch(self, _request):
         self._untouched = None
@@ -180,21 +182,21 @@ class ApiServer:
             if wanted.get(resource) != version:
                 definition = f"{_CRDS}/{resource.plural}.{resource.group}"
                 self.admin.delete(definition).raise_for_status()
-                self._wait_for(definition, 404)
-                self._wait_for(everywhere, 404)
+                self.wait_for(definition, 404)
+                self.wait_for(everywhere, 404)
                 del self._served[resource]
         new = {resource: version for resource, version in wanted.items() if resource not in self._served}
         for resource, version in new.items():
             self.admin.post(_CRDS, json=_definition(resource, version)).raise_for_status()
         for resource, version in new.items():
-            self._wait_for(f"/apis/{resource.group}/{version}/{resource.plural}", 200)
+            self.wait_for(f"/apis/{resource.group}/{version}/{resource.plural}", 200)
         self._served |= new
 
     def _spawn(self, *command):
         with (self.folder / "log").open("ab") as log:
             self._processes.append(subprocess.Popen(command, stdout=log, stderr=log))
 
-    def _wait_for(self, path, status):
+    def wait_for(self, path, status):
         deadline = time.monotonic() + 180
         while time.monotonic() < deadline and all(process.poll() is None for process in self._processes):
             with suppress(httpx.TransportError):

@@ -10,6 +10,7 @@ import msgspec
 
 from reconciler.adapters.files.ignoring import MAX_DOUBLE_STARS, matcher
 from reconciler.adapters.files.places import place_of
+from reconciler.api.kubernetes_versions import UNCHECKED, VERSIONS, known_version
 from reconciler.api.scalars import parse_duration
 from reconciler.api.selectors import is_dns_label
 from reconciler.api.versions import TAGS, known_tag
@@ -70,6 +71,9 @@ def _hub_problems(config: Config) -> Iterator[Problem]:
     if config.hub_version is not None and known_tag(config.hub_version) is None:
         hint = f"use one of {', '.join(TAGS)}; `latest` fits a hub that is newer than these"
         yield Problem(("hubVersion",), f"is {config.hub_version!r}, which is no known KubeFleet version", hint)
+    if config.kubernetes_version is not None and known_version(config.kubernetes_version) is None:
+        hint = f"use one from {VERSIONS[0]} to {VERSIONS[-1]}, the nearest to your oldest cluster, or `{UNCHECKED}`"
+        yield Problem(("kubernetesVersion",), f"is {config.kubernetes_version!r}, for which there are no schemas", hint)
     namespaces: list[tuple[FieldPath, str]] = [(("defaultNamespace",), config.default_namespace)]
     namespaces += (
         (("skippedPropagatingNamespaces", i), n) for i, n in enumerate(config.skipped_propagating_namespaces)

@@ -19,6 +19,7 @@ def validation_document(inputs: Inputs, admission: Admission) -> Json:
         "accepted": is_accepted(admission),
         "hubVersion": inputs.settings_in_force.hub_version or LATEST,
         "updatesChecked": inputs.hub is not None,
+        "uncheckedKinds": list(admission.unchecked_kinds),
         "counts": {
             "kubefleet": len(admission.fleet),
             "workloads": len(admission.workloads),
@@ -37,7 +38,7 @@ def print_validation(page: Page, inputs: Inputs, admission: Admission, source_li
         page.line()
     is_fine = is_accepted(admission) and not any_at_least(admission.findings, Severity.ERROR)
     page.line((_verdict(inputs, admission), "bold green" if is_fine else "bold red"), tally(admission.findings))
-    for remark in _remarks(inputs):
+    for remark in _remarks(inputs, admission):
         page.line((remark, "dim"))
 
 
@@ -54,9 +55,11 @@ def _verdict(inputs: Inputs, admission: Admission) -> str:
     return f"The hub would accept {count(taken, 'object')}, {len(admission.fleet):,} of them KubeFleet's."
 
 
-def _remarks(inputs: Inputs) -> Iterator[str]:
+def _remarks(inputs: Inputs, admission: Admission) -> Iterator[str]:
     if skipped := [file for file, _ in inputs.manifests.skipped]:
         yield f"Skipped, as no manifests: {join_truncated(skipped, 5)}."
+    if kinds := admission.unchecked_kinds:
+        yield f"Not checked, for lack of a schema: {join_truncated(kinds, 20)}."
     if inputs.hub is None:
         yield "With no usable export, every object counts as new: the rules on updates are not checked."
     if not inputs.settings_in_force.hub_version:

@@ -17,6 +17,7 @@ from reconciler.model.codes import (
     operations,
     rendering,
     review,
+    workloads,
 )
 from reconciler.model.codes.code import Code
 from reconciler.model.findings import Finding, Position, Severity, in_order
@@ -26,6 +27,7 @@ SECTIONS = {
     "Reading manifests": loading.CODES,
     "Flux and Argo CD": appliers.CODES,
     "What the hub refuses to store": admission.CODES,
+    "Workloads and server-side apply": workloads.CODES,
     "The export": exports.CODES,
     "Runs, placements and evictions that fail": hub.CODES,
     "Overrides that fail": rendering.CODES,

@@ -10,8 +10,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
+import msgspec
+
 from reconciler.adapters.status.codec import NewerFormat
 from reconciler.api.hub import ExportFacts, Hub
+from reconciler.api.kubernetes_versions import UNCHECKED
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import Finding
 from reconciler.model.inputs import Inputs
@@ -28,9 +31,11 @@ class Release:
 
 
 def _plan_0_1_0(inputs: Inputs) -> Plan:
-    """The plan of 0.1.0, which read nothing from an export but its objects, and had other findings."""
+    """The plan of 0.1.0, which read only objects from an export, knew no workload's schema, and had other findings."""
     hub = inputs.hub and replace(inputs.hub, facts=ExportFacts())
-    plan = planning.plan(replace(inputs, hub=hub))
+    settings = msgspec.structs.replace(inputs.settings, kubernetes_version=UNCHECKED)
+    plan = planning.plan(replace(inputs, hub=hub, settings=settings))
+    plan = replace(plan, inputs=replace(plan.inputs, settings=inputs.settings))
     codes = _codes("0.1.0") - {"placement-deleted"}
     deletions = apply_severities(_deletions_0_1_0(plan), inputs.settings.severities)
     return replace(plan, findings=(*(found for found in plan.findings if found.code in codes), *deletions))

@@ -20,6 +20,7 @@ from reconciler.planner.admission.identity import scopes_of, stored_key
 from reconciler.planner.admission.kinds import is_authored, is_hub_made, served_versions, unserved
 from reconciler.planner.admission.metadata import validate_metadata
 from reconciler.planner.admission.schema_errors import validate_schema, validate_top_level
+from reconciler.planner.admission.server_side import validate_server_side
 from reconciler.planner.admission.storing import ApplyRequest, store
 from reconciler.planner.admission.syncs import named_for_next_sync
 from reconciler.planner.admission.webhooks import validate_across_objects
@@ -177,10 +178,15 @@ class _AdmissionBuilder:
             return None, errors
         crd = crd_for(key.kind, versions[0] if why else version, rules.tag)
         errors += islice(validate_top_level(manifest, crd), MAX_FAULTS)
-        if key.kind not in TYPES:
-            return None, errors + validate_schema(manifest, crd, defaulted(manifest.body.get(crd.root), crd.schema))
         earlier = self.before.manifest(key) if self.before else None
-        stored, more = store(ApplyRequest(manifest, key, crd, previous, earlier), self.settings, self.scopes)
+        if key.kind in TYPES:
+            stored, more = store(ApplyRequest(manifest, key, crd, previous, earlier), self.settings, self.scopes)
+        else:
+            stored, more = None, validate_schema(manifest, crd, defaulted(manifest.body.get(crd.root), crd.schema))
+        if manifest.is_applied_server_side:
+            told = {error.path for error in more if error.refuses}
+            nulls = (error for error in validate_server_side(manifest, crd, earlier) if error.path not in told)
+            more += islice(nulls, MAX_FAULTS)
         return stored, errors + more
 
 

@@ -20,6 +20,7 @@ _PLAIN_NAME = re.compile(r"[\w-]+")
 _EXPECTED = {
     "string": "text",
     "integer": "a whole number",
+    "number": "a number",
     "boolean": "true or false",
     "array": "a list",
     "object": "a mapping",
@@ -99,9 +100,9 @@ def wrong_type(manifest: Manifest, path: FieldPath, value: Any, *expected: str, 
         if not (secret or _is_credential(manifest, path)):
             typed = shortened(manifest.locate(path).text or json.dumps(value))
             message, hint = f"{dotted(path)} must be text, but {typed} is read as {found}", f'quote it: "{typed}"'
-    elif isinstance(value, float) and "integer" in expected:
+    elif isinstance(value, float) and "integer" in expected and not secret:
         message = f"{dotted(path)} must be a whole number, but it is {manifest.locate(path).text or value}"
-    elif isinstance(value, str) and _is_literal(value, expected):
+    elif isinstance(value, str) and _is_literal(value, expected) and not secret:
         message, hint = f'{dotted(path)} must be {needed}, but "{value}" is text', f"remove the quotes: {value}"
     elif expected == ("array",):
         hint = "start each entry with '- '"

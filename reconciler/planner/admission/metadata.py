@@ -13,8 +13,8 @@ from reconciler.planner.admission.field_errors import FieldError, dotted, quoted
 
 LABEL_VALUE_RULE = "use at most 63 letters, digits, '-', '_' or '.', with a letter or digit at both ends"
 LABEL_KEY_RULE = LABEL_VALUE_RULE + ", after an optional prefix such as example.com/"
-_LABEL_RULE = "use at most 63 lower-case letters, digits or '-', with a letter or digit at both ends"
-_SUBDOMAIN_RULE = "use at most 253 lower-case letters, digits, '-' or '.', with a letter or digit at both ends"
+DNS_LABEL_RULE = "use at most 63 lower-case letters, digits or '-', with a letter or digit at both ends"
+SUBDOMAIN_RULE = "use at most 253 lower-case letters, digits, '-' or '.', with a letter or digit at both ends"
 
 _FIELDS: dict[str, tuple[type, str]] = {
     **dict.fromkeys(("name", "namespace", "generateName", "uid", "resourceVersion", "selfLink"), (str, "string")),
@@ -57,7 +57,9 @@ def validate_metadata(manifest: Manifest, group: str, namespaced: bool | None) -
         elif field == "annotations":
             yield from _validate_annotations(manifest, value)
         elif field == "namespace" and value and namespaced is not False and not _is_dns_label(value):
-            yield FieldError("refused-name", ("metadata", field), f"{quoted(value)} is no valid namespace", _LABEL_RULE)
+            yield FieldError(
+                "refused-name", ("metadata", field), f"{quoted(value)} is no valid namespace", DNS_LABEL_RULE
+            )
     name = metadata.get("name")
     if name is None or name == "":
         hint = "an applier cannot use generateName; set a name" if "generateName" in metadata else "give it a name"
@@ -72,12 +74,12 @@ def _has_type(value: Any, field: str) -> bool:
 
 def _broken_name_rule(group: str, kind: str, name: str) -> str | None:
     if group == "" and kind in ("Namespace", "Service"):
-        return None if _is_dns_label(name) else _LABEL_RULE
+        return None if _is_dns_label(name) else DNS_LABEL_RULE
     if group in _LOOSELY_NAMED or kind == "IPAddress":
         return None if _PATH_SEGMENT.fullmatch(name) else "a name cannot be '.' or '..', or hold '/' or '%'"
     if len(name) > (longest := _LONGEST_NAME.get((group, kind), 253)):
         return f"use at most {longest} characters"
-    return None if _is_dns_subdomain(name) else _SUBDOMAIN_RULE
+    return None if _is_dns_subdomain(name) else SUBDOMAIN_RULE
 
 
 def _validate_labels(manifest: Manifest, labels: Json) -> Iterator[FieldError]:

@@ -34,6 +34,7 @@ from reconciler.planner.admission.kubectl_apply import (
     same,
 )
 from reconciler.planner.admission.schema_errors import dropped_label_warnings, validate_schema
+from reconciler.planner.admission.server_side import without_nulls
 from reconciler.planner.admission.validator import validate_object
 from reconciler.planner.admission.validator.request import AdmissionRequest
 
@@ -86,6 +87,8 @@ def _merged_spec(apply: ApplyRequest, live: Json | None, applied: Json | None) -
     if apply.previous and live is not None:
         if applied is None and apply.earlier is None:
             errors += ownership_warnings(apply.manifest, apply.previous)
+        if apply.manifest.is_applied_server_side:
+            wanted = without_nulls(wanted)
         wanted = merged((applied or presumably_applied(live, apply.earlier)).get("spec"), wanted, live)
     return _as_received(wanted, crd), errors
 

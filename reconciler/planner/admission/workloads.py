@@ -1,4 +1,4 @@
-"""The little that is checked in objects of other API groups, beyond their metadata."""
+"""The checks of objects of other API groups that need no schema. planner/apiserver has the rest."""
 
 import re
 from collections.abc import Iterator
@@ -12,16 +12,20 @@ from reconciler.planner.admission.field_errors import FieldError, dotted, unknow
 _VALUE_MAPS = {"Secret": {"data": True, "stringData": False}, "ConfigMap": {"data": False, "binaryData": True}}
 # The applier removes `sops` when it decrypts.
 _OTHER_FIELDS = ("apiVersion", "kind", "metadata", "immutable", "sops")
-_DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[A-Za-z0-9._-]{1,253}")
+DATA_KEY = re.compile(r"(?!\.\Z|\.\.)[A-Za-z0-9._-]{1,253}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 
-def validate_workload(manifest: Manifest, key: Key, settings: Settings) -> Iterator[FieldError]:
+def validate_data(manifest: Manifest, key: Key) -> Iterator[FieldError]:
     if key.group == "" and key.kind in _VALUE_MAPS:
         yield from _validate_top_level(manifest, key.kind)
         for field, encoded in _VALUE_MAPS[key.kind].items():
             yield from _validate_values(manifest, field, encoded)
-    elif (key.group, key.kind) in (("", "Pod"), ("apps", "ReplicaSet")):
+
+
+def validate_workload(manifest: Manifest, key: Key, settings: Settings) -> Iterator[FieldError]:
+    yield from validate_data(manifest, key)
+    if (key.group, key.kind) in (("", "Pod"), ("apps", "ReplicaSet")):
         enabled = settings.enable_workload and settings.rules.workloads_can_be_enabled
         if not enabled and not key.namespace.startswith(("fleet-", "kube-")):
             hint = "put it in a ResourceEnvelope, or set enableWorkload if the hub agent runs with --enable-workload"
@@ -44,18 +48,18 @@ def _validate_values(manifest: Manifest, field: str, encoded: bool) -> Iterator[
         return
     for name, value in (values or {}).items():
         path = (field, name)
-        if not _DATA_KEY.fullmatch(name):
+        if not DATA_KEY.fullmatch(name):
             # Not named: in `{pin:1234}` the value is part of the key.
             hint = "use letters, digits, '-', '_' and '.', and ': ' with its space before the value"
             yield FieldError("refused-value", path, f"a key in {field} is not valid", hint)
         elif not isinstance(value, str | None):
             yield wrong_type(manifest, path, value, "string", secret=secret)
-        elif encoded and value and not _is_base64(value) and not _is_filled_in_later(manifest, value):
+        elif encoded and value and not is_base64(value) and not _is_filled_in_later(manifest, value):
             hint = f"encode it, or move it to {'stringData' if secret else 'data'}"
             yield FieldError("refused-value", path, f"{dotted(path)} is not in base64", hint)
 
 
-def _is_base64(text: str) -> bool:
+def is_base64(text: str) -> bool:
     joined = text.replace("\n", "").replace("\r", "")
     return len(joined) % 4 == 0 and _BASE64.fullmatch(joined) is not None
 

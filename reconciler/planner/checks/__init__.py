@@ -9,6 +9,7 @@ from reconciler.planner.checks.overrides import override_findings
 from reconciler.planner.checks.races import race_findings
 from reconciler.planner.checks.removals import removal_findings
 from reconciler.planner.checks.rollouts import rollout_findings
+from reconciler.planner.checks.selectors import selector_findings
 from reconciler.planner.checks.shipping import shipping_findings
 from reconciler.planner.checks.stages import stage_findings
 from reconciler.planner.checks.states import state_findings
@@ -24,3 +25,4 @@ def advice(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
     yield from state_findings(runs)
     yield from override_findings(runs)
     yield from membership_findings(runs)
+    yield from selector_findings(runs.projection)

@@ -7,6 +7,7 @@ from reconciler.api.secrets import holds_mask
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.inputs import Inputs
+from reconciler.model.manifests import Admission
 from reconciler.model.prior_state import Doubt
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
@@ -21,6 +22,7 @@ def assumptions(projection: Projection, doubts: Iterable[Doubt]) -> Iterator[str
         yield f"The hub follows {rules}; set hubVersion if it is older. The export allows {facts.version_range}."
     elif projection.settings.hub_version is None:
         yield NEWEST_RULES
+    yield from unchecked_workloads(projection.admission)
     if new := sorted(projection.hub.clusters.keys() - projection.export.clusters.keys()):
         yield f"Clusters that are new in git join, with their properties unknown: {join_truncated(new)}."
     doubted = (doubt.object for doubt in doubts if doubt.is_newest and not doubt.may_be_deleted)
@@ -30,6 +32,11 @@ def assumptions(projection: Projection, doubts: Iterable[Doubt]) -> Iterator[str
         yield f"The snapshot delay that began before the export has run out for {join_truncated(delayed)}."
     if absent := _absent_kinds(projection):
         yield f"The hub has no {' and no '.join(absent)}, as the export has none."
+
+
+def unchecked_workloads(admission: Admission) -> Iterator[str]:
+    if kinds := admission.unchecked_kinds:
+        yield f"Objects of these kinds are valid; no schema was there to check them: {join_truncated(kinds, 20)}."
 
 
 def _masked(projection: Projection) -> set[Key]:

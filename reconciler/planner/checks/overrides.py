@@ -10,12 +10,13 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
+from reconciler.planner.checks.members import Members, render_next
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.envelopes import is_envelope
 from reconciler.planner.overrides.picking import placement_key_of
 from reconciler.planner.overrides.rendering import RenderedResources, Sampler
 from reconciler.planner.overrides.targets import identify
-from reconciler.planner.overrides.works import render_content, render_run
+from reconciler.planner.overrides.works import render_run
 from reconciler.planner.updaterun.controller import UpdateRuns
 
 
@@ -30,8 +31,15 @@ def override_findings(runs: UpdateRuns) -> Iterator[Finding]:
     }
     sampler = Sampler(runs.hub.clusters)
     samples = {ref: sampler.among(runs.projection.clusters_of(ref), each) for ref, each in candidates.items()}
+    members = Members(runs)
     for ref, reaching in candidates.items():
-        yield from _content_faults(ref, bool(reaching), samples[ref], runs, told)
+        # An override is merged before its run is, so it is tried on the content even when no run ships it.
+        resources = runs.projection.contents[ref].resources
+        may_fail = reaching or any(is_envelope(each, identify(each), runs.rules) for each in resources)
+        sampled = render_next(ref, samples[ref], runs) if may_fail else {}
+        if any(rendered.fault for rendered in sampled.values()):
+            yield from _content_faults(ref, runs, told)
+        yield from members.findings(ref, reaching, sampled)
     yield from _idle(candidates, samples, runs)
 
 
@@ -59,20 +67,9 @@ def _run_faults(plan: RunPlan, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> 
         yield finding(fault.code, message, fault.hint, at, plan.key, Severity.NOTE if given_up else None)
 
 
-def _content_faults(
-    ref: Ref, has_overrides: bool, sample: tuple[str, ...], runs: UpdateRuns, told: set[tuple[Ref, str]]
-) -> Iterator[Finding]:
-    """Overrides that fail on the content. One is merged before its run is, so no run need ship it yet."""
-    resources, key = runs.projection.contents[ref].resources, runs.hub.placements[ref].key
-
-    def failures(clusters: tuple[str, ...]) -> list[tuple[HubFault, str]]:
-        deliveries = render_content(runs.hub, ref, resources, clusters, runs.admission.scopes, runs.rules, runs.picker)
-        return list(_failing(deliveries))
-
-    may_fail = has_overrides or any(is_envelope(each, identify(each), runs.rules) for each in resources)
-    if not (may_fail and failures(sample)):
-        return
-    for fault, failing in failures(runs.projection.clusters_of(ref)):
+def _content_faults(ref: Ref, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+    key = runs.hub.placements[ref].key
+    for fault, failing in _failing(render_next(ref, runs.projection.clusters_of(ref), runs)):
         if (ref, fault.message) not in told:
             message = f"{key} cannot be delivered to {failing}: {fault.message}"
             yield finding(fault.code, message, fault.hint, runs.locator.at(fault, key), key)

@@ -20,10 +20,12 @@ def is_envelope(resource: Json, itself: Target, rules: HubRules) -> bool:
     return isinstance(annotations, dict) and bool(annotations.get(names.ENVELOPE_CONFIG_MAP))
 
 
-def readable_entries(envelope: Json) -> list[Target]:
-    """Picking passes over the entries that rendering will fail on."""
+def entries_by_name(envelope: Json) -> dict[str, Json]:
+    """The entries that can be read."""
     data = envelope.get("data")
-    return [identify(each) for each in data.values() if is_object(each)] if isinstance(data, dict) else []
+    read = _parsed if envelope["kind"] == "ConfigMap" else lambda entry: entry
+    entries = {name: read(entry) for name, entry in data.items()} if isinstance(data, dict) else {}
+    return {name: entry for name, entry in entries.items() if is_object(entry)}
 
 
 def unpacked(envelope: Json) -> list[Json]:

@@ -40,13 +40,18 @@ class Rule:
                 return True
         return self._for_all
 
+    def __str__(self) -> str:
+        subject = f"rule {self.index + 1} of {self.override}"
+        return subject if self.snapshot.is_latest else f"{subject}, as it was in snapshot {self.snapshot.name},"
+
+    @property
+    def path(self) -> FieldPath:
+        return "spec", "policy", "overrideRules", self.index
+
     def fault(self, code: str, what: str, hint: str, path: FieldPath) -> HubFault:
         """A fault in this rule. Only the latest snapshot is what the manifest says, so only it has a line."""
-        subject = f"rule {self.index + 1} of {self.override}"
-        if not self.snapshot.is_latest:
-            return HubFault(code, f"{subject}, as it was in snapshot {self.snapshot.name}, {what}", hint, self.override)
-        where = ("spec", "policy", "overrideRules", self.index, *path)
-        return HubFault(code, f"{subject} {what}", hint, self.override, where)
+        where = (*self.path, *path) if self.snapshot.is_latest else ()
+        return HubFault(code, f"{self} {what}", hint, self.override, where)
 
 
 def rules_of(snapshot: OverrideSnapshot) -> tuple[Rule, ...]:
