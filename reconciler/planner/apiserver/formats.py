@@ -81,11 +81,9 @@ _PORT_NAME_RULE = "at most 15 lower-case letters, digits or single '-', with a l
 OPENAPI_FORMATS = {
     "byte": Format("base64", "encode it", lambda value: not isinstance(value, str) or is_base64(value)),
     "date-time": Format("time", "write it as 2026-01-02T03:04:05Z", lambda value: _TIME.fullmatch(str(value))),
-    "int32": Format(
-        "32-bit number", "use a smaller one", lambda value: isinstance(value, str) or -(2**31) <= value < 2**31
-    ),
 }
 FORMATS = OPENAPI_FORMATS | {
+    "int32": Format("32-bit number", "use a smaller one", lambda value: -(2**31) <= value < 2**31),
     "int64": Format("64-bit number", "use a smaller one", lambda value: -(2**63) <= value < 2**63),
     "quantity": Format(
         "quantity", "write it as 500m, 2 or 128Mi; MB and mb are no units", lambda v: parse_quantity(str(v).strip())

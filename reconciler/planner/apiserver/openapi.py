@@ -9,7 +9,7 @@ import msgspec
 from reconciler.api.meta import Json
 from reconciler.planner.apiserver.rules import RULES
 from reconciler.planner.apiserver.rules.fields import FIELDS, OPTIONAL, REQUIRED
-from reconciler.planner.apiserver.structure import INT_OR_STRING, KEEPS_UNKNOWN, RULE
+from reconciler.planner.apiserver.structure import INT_OR_STRING, KEEPS_UNKNOWN, OR_BOOLEAN, RULE
 
 _SCHEMA = {"$ref": "#/$defs/io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1.JSONSchemaProps"}
 # Types with a JSON form of their own.
@@ -19,6 +19,7 @@ _LEAVES: dict[str, Json] = {
     "Time": {"type": "string", "format": "date-time"},
     "MicroTime": {"type": "string", "format": "date-time"},
     "JSONSchemaPropsOrArray": _SCHEMA,
+    "JSONSchemaPropsOrBool": {**_SCHEMA, OR_BOOLEAN: True},
     **{name: {KEEPS_UNKNOWN: True} for name in ("RawExtension", "FieldsV1", "JSON", "JSONSchemaPropsOrStringArray")},
 }
 
@@ -79,10 +80,7 @@ class OpenApi:
 
 def _field(schema: Json) -> Json:
     if "$ref" in schema:
-        name = schema["$ref"].rpartition(".")[2]
-        if name == "JSONSchemaPropsOrBool":
-            return {"type": ("boolean", "object"), KEEPS_UNKNOWN: True}
-        return _LEAVES.get(name, schema)
+        return _LEAVES.get(schema["$ref"].rpartition(".")[2], schema)
     inner: Json = {
         keyword: _field(schema[keyword]) for keyword in ("items", "additionalProperties") if keyword in schema
     }

@@ -23,8 +23,9 @@ from reconciler.planner.apiserver.formats import FORMATS, OPENAPI_FORMATS, match
 from reconciler.planner.apiserver.placeholders import holds_placeholder
 
 INT_OR_STRING, KEEPS_UNKNOWN = "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"
-# Our own keyword: a function that says what is wrong across the fields of a well-formed value.
-RULE = "x-rule"
+# Our own keywords: a function that says what is wrong across the fields of a well-formed value, and a reference in
+# whose place a boolean may stand.
+RULE, OR_BOOLEAN = "x-rule", "x-or-boolean"
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -70,12 +71,14 @@ class Walk:
     def check(self, value: Any, schema: Json, path: FieldPath) -> Any:
         """The value without nulls, and with the schema's defaults."""
         if self.definitions and "$ref" in schema:
+            if type(value) is bool and OR_BOOLEAN in schema:
+                return value
             schema = self.definitions(schema["$ref"])
         if type(value) is float and value.is_integer():
             value = int(value)
         types = ("integer", "string") if schema.get(INT_OR_STRING) else schema.get("type") or ()
         types = (types,) if type(types) is str else types
-        if types and not any(type(value) in _TYPES.get(name, ()) for name in types):
+        if types and types[0] in _TYPES and not any(type(value) in _TYPES[name] for name in types):
             self._wrong_type(value, types, path)
             return value
         unsound = self.unsound
@@ -123,10 +126,10 @@ class Walk:
         items, unsound, result = schema["items"], self.unsound, []
         for index, child in enumerate(value):
             if child is None and self.definitions:
-                child = {} if "$ref" in items else _TYPES[items["type"]][0]()
+                child = {} if "$ref" in items else "" if items.get("type") == "string" else None
             elif child is None:
                 child = items.get("default")
-            keeps_null = child is None and items.get("nullable")
+            keeps_null = child is None and (self.definitions or items.get("nullable"))
             result.append(None if keeps_null else self.check(child, items, (*path, index)))
         if self.unsound == unsound and (self.server_side or not self.definitions):
             self._report(self._duplicates(result, schema), result, path)

@@ -36,7 +36,7 @@ _FIXED = {
     ("apiextensions.k8s.io", "CustomResourceDefinition"): "spec.scope spec.names.kind",
 }
 # The server adds nothing to these, so an entry that only its copy has is one that was taken away.
-_ATOMIC = ("selector", "parameters", "data", "binaryData")
+_ATOMIC = ("selector", "parameters", "immutable", "data", "binaryData")
 _HINT = "put the old value back, or give the object a new name, which makes it anew"
 
 

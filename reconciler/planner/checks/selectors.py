@@ -24,11 +24,16 @@ def _near_misses(projection: Projection, placed: set[Key]) -> Iterator[Finding]:
     admission = projection.admission
     unplaced = [key for key in admission.workloads if key not in placed]
     for ref, placement in projection.hub.placements.items() if unplaced else ():
-        if placement.key not in admission.fleet or ref in projection.invalid_selections or projection.has_gaps(ref):
+        if placement.key not in admission.fleet or ref in projection.invalid_selections:
             continue
         for index, selector in enumerate(placement.spec.resource_selectors):
             wanted = Key(selector.group, selector.kind, ref.namespace, selector.name or "")
-            if not wanted.name or wanted in placed or admission.manifest(wanted) or wanted in projection.change.removed:
+            if (
+                not wanted.name
+                or wanted in placed
+                or admission.manifest(wanted)
+                or wanted in projection.desired.removed
+            ):
                 continue
             if near := nearest(wanted.name, (key.name for key in unplaced if key[:3] == wanted[:3]), cutoff=0.8):
                 message = f"{placement.key} selects {wanted}, which neither git nor the export has"

@@ -23,12 +23,13 @@ def sample(kind, name=None):
     return next(body for body in SAMPLES if body["kind"] == kind and name in (None, body["metadata"]["name"]))
 
 
-def judged(*bodies, owner=None, base=None, held=None, **settings):
+def judged(*bodies, owner=None, base=None, held=None, hub=None, definition=None, **settings):
     """The admission of these objects. `base` is one as the base branch has it, and `held` as a snapshot has it."""
-    if any(isinstance(body, dict) and body["kind"] == "Cache" for body in bodies):
-        bodies = (*bodies, sample("CustomResourceDefinition"))
+    if any(body["kind"] == "Cache" for body in bodies):
+        bodies = (*bodies, definition or sample("CustomResourceDefinition"))
     manifests = manifests_of(*bodies)
     manifests = replace(manifests, documents=tuple(replace(each, owner=owner) for each in manifests.documents))
     labels = {names.PARENT_PLACEMENT: "shop", names.RESOURCE_INDEX: "0", names.IS_LATEST: "true"}
-    hub = held and Hub.of([ResourceSnapshot(Meta("shop-0-snapshot", labels=labels), ResourceSnapshotSpec((held,)))])
-    return validate(Inputs(manifests, hub, Settings(**settings), base=base and judged(base, owner=owner)))
+    if held:
+        hub = Hub.of([ResourceSnapshot(Meta("shop-0-snapshot", labels=labels), ResourceSnapshotSpec((held,)))])
+    return validate(Inputs(manifests, hub, Settings(**settings), base=base and judged(base, owner=owner, hub=hub)))
