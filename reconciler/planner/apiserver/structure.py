@@ -81,6 +81,9 @@ class Walk:
         if types and types[0] in _TYPES and not any(type(value) in _TYPES[name] for name in types):
             self._wrong_type(value, types, path)
             return value
+        if self.definitions and value == "" and isinstance(path[-1], str) and schema.get("format") != "quantity":
+            # To Go, the field is not set.
+            return value
         unsound = self.unsound
         if type(value) is dict:
             value = self._mapping(value, schema, path)
@@ -108,8 +111,8 @@ class Walk:
                     meant.add(self._unknown(name, fields, path))
             elif child is not None:
                 result[name] = self.check(child, inner, (*path, name))
-            elif self.definitions and name not in fields and inner.get("type") == "string":
-                result[name] = ""
+            elif self.definitions and name not in fields and "$ref" not in inner:
+                result[name] = _zero(inner)
             elif inner.get("nullable"):
                 result[name] = None
         for name in schema.get("required", ()):
@@ -126,7 +129,7 @@ class Walk:
         items, unsound, result = schema["items"], self.unsound, []
         for index, child in enumerate(value):
             if child is None and self.definitions:
-                child = {} if "$ref" in items else "" if items.get("type") == "string" else None
+                child = _zero(items)
             elif child is None:
                 child = items.get("default")
             keeps_null = child is None and (self.definitions or items.get("nullable"))
@@ -147,8 +150,6 @@ class Walk:
                 yield Violation((index,), f"repeats entry {first}", "keep one of the two")
 
     def _limits(self, value: Any, schema: Json) -> Iterable[Violation]:
-        if self.definitions and value == "" and schema.get("format") != "quantity":
-            return
         if (choices := schema.get("enum")) and value not in choices:
             words = [str(choice) for choice in choices]
             near = nearest(str(value), words)
@@ -202,6 +203,13 @@ class Walk:
         vague = not near and not 0 < len(fields) <= _MOST_CHOICES
         self._malformed(unknown_field(parent, name, fields, "remove it, or correct its indentation" if vague else ""))
         return near
+
+
+def _zero(schema: Json) -> Any:
+    """What Go makes of a null in a list or a map."""
+    if "$ref" in schema:
+        return {}
+    return "0" if schema.get("format") == "quantity" else "" if schema.get("type") == "string" else None
 
 
 def _broken_bound(number: float, schema: Json) -> str | None:
