@@ -39,7 +39,7 @@ class _Refusal:
     clusters: list[str] = field(default_factory=list)
 
 
-class Members:
+class MemberServers:
     """The API servers of all members. Each distinct result of overrides is checked once."""
 
     def __init__(self, runs: UpdateRuns):

@@ -10,7 +10,7 @@ from reconciler.model.findings import Finding, HubFault, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.checks.members import Members, render_next
+from reconciler.planner.checks.members import MemberServers, render_next
 from reconciler.planner.checks.shipping import resources_of
 from reconciler.planner.overrides.envelopes import is_envelope
 from reconciler.planner.overrides.picking import placement_key_of
@@ -31,7 +31,7 @@ def override_findings(runs: UpdateRuns) -> Iterator[Finding]:
     }
     sampler = Sampler(runs.hub.clusters)
     samples = {ref: sampler.among(runs.projection.clusters_of(ref), each) for ref, each in candidates.items()}
-    members = Members(runs)
+    members = MemberServers(runs)
     for ref, reaching in candidates.items():
         # An override is merged before its run is, so it is tried on the content even when no run ships it.
         resources = runs.projection.contents[ref].resources
