@@ -77,7 +77,7 @@ def _patchable(plan: Plan, resources: Sequence[Json]) -> Iterator[tuple[Key, tup
     for resource in resources:
         itself = identify(resource)
         if rules.overrides_reach_into_envelopes and envelopes.is_envelope(resource, itself, rules):
-            entries = map(identify, envelopes.entries_by_name(resource).values())
+            entries = envelopes.readable_entries(resource)
             yield from ((each.key, targets_of(each, scopes, wrapped=True)) for each in entries)
         else:
             yield itself.key, targets_of(itself, scopes)

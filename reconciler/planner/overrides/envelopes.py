@@ -28,6 +28,11 @@ def entries_by_name(envelope: Json) -> dict[str, Json]:
     return {name: entry for name, entry in entries.items() if is_object(entry)}
 
 
+def readable_entries(envelope: Json) -> list[Target]:
+    """What picking sees: it passes over the entries that rendering will fail on."""
+    return [identify(entry) for entry in entries_by_name(envelope).values()]
+
+
 def unpacked(envelope: Json) -> list[Json]:
     """The entries in the hub's order. Raises HubFault for one that is unreadable or misplaced."""
     wrapper, data = identify(envelope), envelope.get("data") or {}

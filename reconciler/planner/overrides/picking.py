@@ -13,7 +13,7 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.planner.overrides.envelopes import entries_by_name, is_envelope
+from reconciler.planner.overrides.envelopes import is_envelope, readable_entries
 from reconciler.planner.overrides.matching import rules_of
 from reconciler.planner.overrides.targets import Target, identify, is_object, namespace_of, selected_by, targets_of
 
@@ -145,8 +145,7 @@ class OverridePicker:
             return
         if wrapper.namespace:
             yield namespace_of(wrapper)
-        # Picking passes over the entries that rendering will fail on.
-        for entry in map(identify, entries_by_name(resource).values()):
+        for entry in readable_entries(resource):
             reached = targets_of(entry, self._scopes, wrapped=True)
             # Of an entry, only its own name counts, and only if its scope is the envelope's.
             yield from (target for target in reached[-1:] if target.namespace == wrapper.namespace)
