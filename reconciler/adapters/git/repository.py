@@ -167,6 +167,9 @@ class Repository:
         return sorted({entry[3 + len(self.prefix) :] for entry in entries if submodules or not entry.endswith("/")})
 
     def read_blob(self, blob: str) -> bytes:
+        if len(blob) != 40:
+            # GitPython's reader, which spares a process for each blob, knows only SHA-1.
+            return self.run("cat-file", "blob", blob)
         try:
             return self.git.get_object_data(blob)[3]
         except ValueError:

@@ -325,7 +325,7 @@ def test_the_variables_of_a_git_hook_do_not_move_the_top(tmp_path):
 
 def test_a_sha256_repository_works(tmp_path):
     git(tmp_path, "init", "--object-format=sha256", "--initial-branch=main", "repo")
-    repo = fleet(tmp_path / "repo")
+    repo = fleet(tmp_path / "repo", extra={"reconciler.yaml": "staleAfter: 1h\n"})
     reconcile(repo, "--hub", export_file(tmp_path, 1))
     assert read_yaml(repo, "HEAD", "status/provenance.yaml")["exportDigest"] == head(repo, "HEAD:hub")
 
