@@ -11,6 +11,12 @@ inputs:
   base:
     description: The ref to compare with. Default is the branch that the pull request or the merge queue goes into.
     default: ""
+  manifests:
+    description: A file or folder of manifests that an earlier step has rendered, to read instead of the repository's.
+    default: ""
+  base-manifests:
+    description: The base's manifests, rendered the same way.
+    default: ""
   hub:
     description: An export to use instead of hub/.
     default: ""
@@ -60,6 +66,8 @@ runs:
       env:
         RECONCILER_REPO: ${{ inputs.repo }}
         RECONCILER_BASE: ${{ inputs.base }}
+        RECONCILER_MANIFESTS: ${{ inputs.manifests }}
+        RECONCILER_BASE_MANIFESTS: ${{ inputs.base-manifests }}
         RECONCILER_HUB: ${{ inputs.hub }}
         RECONCILER_FAIL_ON: ${{ inputs.fail-on }}
         RECONCILER_ALLOW: ${{ inputs.allow }}

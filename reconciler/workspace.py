@@ -17,7 +17,7 @@ from reconciler.adapters.export.reading import Export, read_export, read_export_
 from reconciler.adapters.export.staleness import age_limit, stale_export
 from reconciler.adapters.files.dir_tree import DirTree, work_tree_around
 from reconciler.adapters.files.tree import Tree
-from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
+from reconciler.adapters.manifests.loading import load_manifests
 from reconciler.adapters.misplaced import refuse_misplaced
 from reconciler.adapters.status.reading import read_prior_state, read_provenance
 from reconciler.analysis.recall import Recall
@@ -34,8 +34,10 @@ from reconciler.model.settings import Config
 from reconciler.planner import planning
 
 if TYPE_CHECKING:
+    from reconciler.adapters.files.source_lines import SourceLines
     from reconciler.adapters.git.repository import Repository
     from reconciler.adapters.manifests.history import ManifestHistory
+    from reconciler.adapters.manifests.rendered import Rendered
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Workspace:
     source: Tree
     _records: Tree | None
     _hub: Path | None
-    _piped: bytes | None
+    # Stands for the manifests of `source`.
+    rendered: "Rendered | None"
     # A review gives both sides those of the base, and a replay those of the record.
     remotes: Remotes
     # In a replay, the repositories that the pass took for this one.
@@ -66,18 +69,18 @@ class Workspace:
         *,
         source: Tree | None = None,
         records: Tree | None = None,
-        piped: bytes | None = None,
+        rendered: "Rendered | None" = None,
     ) -> "Workspace":
         """The work tree, unless trees are given. The other arguments override reconciler.yaml."""
         is_work_tree, source = source is None, source or DirTree(repo)
         config = load_config(source)
-        # Old commits must still open. With a pipe and --hub, neither input comes from the tree.
-        if is_work_tree and not (hub and piped is not None):
+        # Old commits must still open. With --manifests and --hub, neither input comes from the tree.
+        if is_work_tree and not (hub and rendered):
             refuse_misplaced(source, config)
         config = msgspec.structs.replace(
             config, hub_version=hub_version or config.hub_version, status_branch=status_branch or config.status_branch
         )
-        return cls(repo, config, source, records, hub, piped, Remotes(config.remote_sources))
+        return cls(repo, config, source, records, hub, rendered, Remotes(config.remote_sources))
 
     @cached_property
     def records(self) -> Tree:
@@ -88,14 +91,20 @@ class Workspace:
 
     @cached_property
     def manifests(self) -> Manifests:
-        if self._piped is not None:
-            return parse_manifests(self._piped, "-")
+        if self.rendered:
+            return self.rendered.manifests(self.config.default_namespace)
         config, root = self.config, self.root.resolve()
         if self._hub and (export := self._hub.resolve()).is_relative_to(root):
             # In a repository without a manifests folder it would be read as manifests too.
             pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", export.relative_to(root).as_posix())
             config = msgspec.structs.replace(config, ignore=(*config.ignore, f"/{pattern}"))
         return load_manifests(self.source, config, self.followed, self.remotes, self.wanted)
+
+    @property
+    def source_lines(self) -> "SourceLines":
+        from reconciler.adapters.files.source_lines import SourceLines
+
+        return SourceLines(self.rendered.tree if self.rendered else self.source, self.manifests)
 
     @cached_property
     def export(self) -> Export:
@@ -227,7 +236,7 @@ class Workspace:
 
     def _manifest_history(self) -> "ManifestHistory | None":
         """None outside git, before its first commit, and for manifests that are not its files."""
-        if self._piped is not None or self._repository is None:
+        if self.rendered or self._repository is None:
             return None
         from reconciler.adapters.git.commit_tree import CommitTree
         from reconciler.adapters.manifests.history import ManifestHistory

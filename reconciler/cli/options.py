@@ -49,6 +49,12 @@ def inputs(command: Command) -> Command:
     return repo(command)
 
 
+def manifests(command: Command) -> Command:
+    return option("--manifests", metavar="PATH", help="Rendered manifests to read instead: a file, a folder or -.")(
+        command
+    )
+
+
 def fail_on(default: str) -> Callable[[Command], Command]:
     return option(
         "--fail-on",

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from reconciler.adapters.manifests.rendered import Rendered, RenderedSides
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
 from reconciler.model.harm import Allowance
@@ -33,9 +34,10 @@ def planning_options(command: options.Command) -> options.Command:
             multiple=True,
             metavar="CODE:NAME",
             callback=_allowances,
-            help="With --base: this harm is meant, as a Fleet-Allow trailer would say. Repeatable.",
+            help="In a review: this harm is meant, as a Fleet-Allow trailer would say. Repeatable.",
         ),
-        options.option("--manifests", type=click.Choice(["-"]), metavar="-", help="Read the manifests from stdin."),
+        options.option("--base-manifests", metavar="PATH", help="With --manifests: the base's, rendered likewise."),
+        options.manifests,
         options.option("--base", metavar="REF", help="Show only what merging into this branch or commit does."),
         options.inputs,
     ):
@@ -49,19 +51,34 @@ def make_report(
     manifests: str | None = None,
     allow: Sequence[Allowance] = (),
     *,
+    base_manifests: str | None = None,
     in_review: bool = False,
     **where: Any,
 ) -> Report:
     """With a base it is a review in any case."""
-    if base and manifests:
-        raise click.UsageError("--base needs the manifests of both sides, and --manifests - gives only one")
-    piped = terminal.piped() if manifests else None
+    _check_sides(base, manifests, base_manifests)
+    old, new = (Rendered.read(place, repo) if place else None for place in (base_manifests, manifests))
+    sides = RenderedSides.of(old, new) if old and new else None
     with terminal.progress("Planning"):
         if base:
             from reconciler.operations.review.merge import review_merge
 
-            return review_merge(repo, base, allow=allow, **where)
-        return review_work_tree(repo, piped, in_review=in_review, **where)
+            return review_merge(repo, base, allow=allow, rendered=sides, **where)
+        if sides:
+            from reconciler.operations.review.rendered import review_rendered
+
+            return review_rendered(repo, sides, allow=allow, **where)
+        return review_work_tree(repo, new, in_review=in_review, **where)
+
+
+def _check_sides(base: str | None, manifests: str | None, base_manifests: str | None) -> None:
+    if manifests and base_manifests:
+        if os.path.realpath(manifests) == os.path.realpath(base_manifests):
+            raise click.UsageError("--manifests and --base-manifests name the same input; render each side apart")
+    elif base_manifests:
+        raise click.UsageError("--base-manifests needs --manifests, so that both sides are rendered the same way")
+    elif base and manifests:
+        raise click.UsageError("--base needs the manifests of both sides; give the base's as --base-manifests")
 
 
 def view_of(report: Report, output: str, max_size: int | None = None) -> str:

@@ -11,7 +11,6 @@ from typing import Concatenate, ParamSpec
 
 import click
 
-from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.cli.views.console import Page
 from reconciler.model.escaping import log_line, printable
 from reconciler.model.findings import Finding, Severity, any_at_least
@@ -31,11 +30,6 @@ def fail_on_errors(findings: Sequence[Finding]) -> None:
         say(f"{finding.severity}: {finding.at}: {finding.message} ({finding.code})\n  fix: {finding.hint}")
     if code := exit_code(findings, "error"):
         click.get_current_context().exit(code)
-
-
-def piped() -> bytes:
-    """Standard input, up to the first byte past the limit, so that an endless pipe is refused too."""
-    return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
 
 
 def _write(data: str | bytes, *, err: bool = False) -> None:

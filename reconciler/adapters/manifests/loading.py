@@ -30,7 +30,7 @@ def parse_manifests(data: bytes, file: str) -> Manifests:
     """What a generator has printed. If it failed and printed nothing, that must not read as "delete everything"."""
     manifests = read_objects(data, file, expected=True)
     if manifests.skipped:
-        hint = "check that the command before the pipe succeeded; for no objects at all, pass an empty `kind: List`"
+        hint = "check that the command before the pipe or the `>` succeeded; for no objects, pass an empty `kind: List`"
         return unreadable("refused-not-an-object", "the input holds no Kubernetes objects", hint, Position(file, 1))
     return manifests
 

@@ -132,8 +132,9 @@ class Shipment:
 @dataclass(frozen=True)
 class Compared:
     base: str
-    base_commit: str
-    head_commit: str
+    # Both are empty if only rendered manifests are compared.
+    base_commit: str = ""
+    head_commit: str = ""
     # Edits of the work tree that count as part of the change.
     uncommitted: tuple[str, ...] = ()
 
@@ -170,6 +171,8 @@ class Report:
     losses: Mapping[Loss, Clusters] = field(default_factory=dict)
     # The manifest repository's folder in the git repository, ending in `/`. Positions are relative to it.
     prefix: str = ""
+    # Files of rendered manifests, which the forge does not have.
+    rendered: frozenset[str] = frozenset()
     # The repository's own templates, by file name.
     templates: Mapping[str, str] = field(default_factory=dict, repr=False)
     source_line: Callable[[Position], str | None] = field(default=lambda _: None, compare=False, repr=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from reconciler.adapters.files.dir_tree import prefix_in_work_tree
+from reconciler.adapters.files.dir_tree import prefix_in_work_tree, work_tree_around
 from reconciler.adapters.forges.detect import Forge, Job, detect
 from reconciler.adapters.forges.summary import write_step_summary
 from reconciler.analysis.review.report import Report
@@ -81,7 +81,9 @@ def command(
         job = target(detect(os.environ), Forge(forge) if forge else None, api_url, repository, pull_request)
     except IncompleteTarget as error:
         raise click.UsageError(str(error)) from None
-    if job.target_branch and not (inputs["base"] or inputs["manifests"]):
+    # Rendered manifests need no git. Where there is one, the change must not choose its settings.
+    takes_base = not inputs["manifests"] or (inputs["base_manifests"] and work_tree_around(inputs["repo"]))
+    if job.target_branch and takes_base and not inputs["base"]:
         inputs["base"] = f"origin/{job.target_branch}"
     folder = prefix_in_work_tree(inputs["repo"]).removesuffix("/")
     limit = max_size or job.forge.comment_limit
@@ -106,5 +108,6 @@ def command(
 def _renderer(report: Report, job: Job) -> Callable[[int], str]:
     from reconciler.cli.views.markdown import to_markdown
 
-    links = (replace(job, commit=report.compared.head_commit) if report.compared else job).links(report.prefix)
+    head = report.compared.head_commit if report.compared else ""
+    links = replace(job, commit=head or job.commit).links(report.prefix)
     return lambda limit: to_markdown(report, limit=limit, links=links)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from reconciler.adapters.export.reading import secret_findings
-from reconciler.adapters.files.source_lines import SourceLines
+from reconciler.adapters.manifests.rendered import Rendered
 from reconciler.cli import options, terminal
 from reconciler.cli.views.validation import print_validation, validation_document
 from reconciler.model.findings import Finding
@@ -16,7 +16,7 @@ from reconciler.workspace import Workspace
 
 @click.command()
 @options.inputs
-@options.option("--manifests", type=click.Choice(["-"]), metavar="-", help="Read the manifests from stdin.")
+@options.manifests
 @options.option("--history", is_flag=True, help="Also list the credentials that exports in git's history hold.")
 @options.output("text", "json")
 @options.fail_on("error")
@@ -28,7 +28,7 @@ def command(
 
     Needs neither git nor an export. With an export, the rules on updates are checked too.
     """
-    workspace = Workspace.open(**where, piped=terminal.piped() if manifests else None)
+    workspace = Workspace.open(**where, rendered=Rendered.read(manifests, where["repo"]) if manifests else None)
     with terminal.progress("Validating"):
         inputs = workspace.inputs()
         found = (*inputs.findings, *_credentials(workspace), *(_ever_held(workspace) if history else ()))
@@ -36,7 +36,7 @@ def command(
     if output == "json":
         terminal.show_json(validation_document(inputs, admission))
     else:
-        terminal.show_page(print_validation, inputs, admission, SourceLines(workspace.source, workspace.manifests))
+        terminal.show_page(print_validation, inputs, admission, workspace.source_lines)
     context.exit(terminal.exit_code(admission.findings, fail_on))
 
 

@@ -49,7 +49,7 @@ class Limits(NamedTuple):
 
 
 def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
-    cutter = _Cutter(limits, links)
+    cutter = _Cutter(limits, links, report.rendered)
     plan, changes, compared = report.plan, report.changes, report.compared
     lines = change_lines(changes, limits.names) if changes else []
     return {
@@ -93,8 +93,8 @@ def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
 class _Cutter:
     """Cuts a report's parts to size, and keeps count of what it leaves out."""
 
-    def __init__(self, limits: Limits, links: Links | None):
-        self.limits, self.links = limits, links
+    def __init__(self, limits: Limits, links: Links | None, unlinked: frozenset[str]):
+        self.limits, self.links, self.unlinked = limits, links, unlinked
         self.left_out: Counter[str] = Counter()
         self.diff_room, self.picture_room = limits.diff_lines, _PICTURE_CHARACTERS
 
@@ -126,7 +126,9 @@ class _Cutter:
                 "message": self.text(finding.message),
                 "hint": self.hint(finding),
                 "place": self.text(str(finding.at._replace(column=0))) if finding.at else None,
-                "url": self.links(finding.at) if self.links and finding.at else None,
+                "url": self.links(finding.at)
+                if self.links and finding.at and finding.at.file not in self.unlinked
+                else None,
             }
             for finding in findings[:most]
         ]

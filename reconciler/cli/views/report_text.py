@@ -56,9 +56,8 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
     # What this change deletes is listed above.
     print_footer(page, replace(report.plan, removed=()))
     work = f" and uncommitted edits of {join_truncated(compared.uncommitted, 3)}" if compared.uncommitted else ""
-    page.line(
-        (f"Merging {compared.head_commit[:10]}{work} into {compared.base} at {compared.base_commit[:10]}.", "dim")
-    )
+    merging = f"Merging {compared.head_commit[:10]}{work} into {compared.base} at {compared.base_commit[:10]}."
+    page.line((merging if compared.head_commit else f"Compared with {compared.base}.", "dim"))
 
 
 def _print_apart(page: Page, title: str, findings: Sequence[Finding]) -> None:

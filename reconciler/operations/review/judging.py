@@ -12,6 +12,7 @@ from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.git.merging import Merge
+from reconciler.adapters.manifests.rendered import RenderedSides
 from reconciler.analysis.review.needed_builds import needed_builds
 from reconciler.api.meta import Key
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
@@ -28,14 +29,23 @@ class Judging:
     given: Path | None
 
     @classmethod
-    def open(cls, merge: Merge, source: Tree, repo: Path, hub: Path | None, where: dict[str, Any]) -> "Judging":
+    def open(
+        cls,
+        merge: Merge,
+        source: Tree,
+        repo: Path,
+        hub: Path | None,
+        rendered: RenderedSides | None,
+        where: dict[str, Any],
+    ) -> "Judging":
         """`source` is the tree that stands for the merge."""
-        merged = Workspace.open(repo, hub, source=source, **where)
+        old, new = rendered or (None, None)
+        merged = Workspace.open(repo, hub, source=source, rendered=old if source is merge.base else new, **where)
         try:
-            base = Workspace.open(repo, hub, source=merge.base, **where)
+            base = Workspace.open(repo, hub, source=merge.base, rendered=old, **where)
         except CannotRun:
             # The change mends the base's reconciler.yaml.
-            base = replace(merged, source=merge.base, remotes=Remotes())
+            base = replace(merged, source=merge.base, rendered=old, remotes=Remotes())
         return cls(merge, *_with_needed_builds(base, replace(merged, remotes=base.remotes), merge.edited), hub)
 
     @cached_property

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.adapters.config import load_config
-from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.merging import Merge, find_base, merging
 from reconciler.adapters.git.repository import Repository
+from reconciler.adapters.manifests.rendered import RenderedSides
 from reconciler.adapters.misplaced import refuse_misplaced, refuse_unseen_deletions
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reporting import report_on_merge, with_doubts, with_findings
@@ -28,15 +28,21 @@ from reconciler.workspace import Workspace
 
 
 def review_merge(
-    repo: Path, ref: str, hub: Path | None = None, allow: Iterable[Allowance] = (), narrow: bool = True, **where: Any
+    repo: Path,
+    ref: str,
+    hub: Path | None = None,
+    allow: Iterable[Allowance] = (),
+    narrow: bool = True,
+    rendered: RenderedSides | None = None,
+    **where: Any,
 ) -> Report:
     repository = Repository.open(repo)
     local = Workspace.open(repo, hub, **where).config
     remote = _remote_of_base(repository, ref, local.remote)
     name, commit = find_base(repository, ref, remote)
-    with merging(repository, commit, _no_manifests(repository, local, hub)) as merge:
+    with merging(repository, commit, _no_manifests(repository, local, hub, rendered)) as merge:
         source = merge.base if remarks.conflicts_in_inputs(merge, local) else merge.merged
-        judging = Judging.open(merge, source, repo, hub, where)
+        judging = Judging.open(merge, source, repo, hub, rendered, where)
         base, merged, exporter = judging.base, judging.merged, judging.exporter
         if source is merge.merged:
             refuse_misplaced(source, merged.config)
@@ -53,9 +59,11 @@ def review_merge(
         compared = Compared(name, commit, merge.head_commit, _uncommitted_inputs(merge, merged.config))
         allowances = read_allowances(repository, commit, merge.head_commit, allow)
 
+        edited = merge.edited | rendered.edited if rendered else merge.edited
+
         def report_on(side: Workspace) -> Report:
             before, after = plan_both(base, side, exporter, narrow=narrow)
-            report = report_on_merge(before, after, compared, merge.edited, settings, found, allowances)
+            report = report_on_merge(before, after, compared, edited, settings, found, allowances)
             return with_doubts(report, before)
 
         report = report_on(merged)
@@ -67,7 +75,10 @@ def review_merge(
         report = with_findings(report, apply_severities(unseen, base.config.severities))
         # A change must not choose how it is presented to those who review it.
         templates = read_templates(merge.base, base.config.paths.templates)
-        return _as_the_author_has_it(replace(report, prefix=repository.prefix, templates=templates), merge, merged)
+        report = replace(report, prefix=repository.prefix, templates=templates)
+        if rendered:
+            return replace(report, rendered=rendered.files, source_line=merged.source_lines)
+        return _as_the_author_has_it(report, merge, merged)
 
 
 def _remote_of_base(repository: Repository, ref: str, proposed: str) -> str:
@@ -85,9 +96,16 @@ def _stricter(own: Report, by_base: Report) -> Report:
     return with_findings(first, [finding for finding in second.findings if finding.severity is not Severity.NOTE])
 
 
-def _no_manifests(repository: Repository, config: Config, hub: Path | None) -> list[str]:
-    """Exports can be huge, and need not be hashed to be read."""
-    return [config.paths.hub, config.paths.status, *filter(None, [remarks.inside(repository, hub)])]
+def _no_manifests(
+    repository: Repository, config: Config, hub: Path | None, rendered: RenderedSides | None
+) -> list[str]:
+    """Exports and rendered output can be huge, and need not be hashed to be read."""
+    given = (hub, *(repository.root / side.name for side in rendered or ()))
+    return [
+        config.paths.hub,
+        config.paths.status,
+        *filter(None, (remarks.inside(repository, place) for place in given)),
+    ]
 
 
 def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:
@@ -102,7 +120,7 @@ def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:
 
 def _as_the_author_has_it(report: Report, merge: Merge, merged: Workspace) -> Report:
     """Moves findings to the work tree's lines, and reads those while the merge's objects still exist."""
-    source_line = cache(SourceLines(merged.source, merged.manifests))
+    source_line = cache(merged.source_lines)
     lines: dict[Position, str | None] = {}
 
     def moved(finding: Finding) -> Finding:

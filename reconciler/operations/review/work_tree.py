@@ -5,23 +5,29 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.adapters.files.dir_tree import prefix_in_work_tree
-from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.manifests.rendered import Rendered
 from reconciler.analysis.review.report import Report
 from reconciler.analysis.review.reporting import report_on_plan, with_doubts
 from reconciler.workspace import Workspace
 
 
 def review_work_tree(
-    repo: Path, piped: bytes | None, hub: Path | None = None, *, in_review: bool = False, **where: Any
+    repo: Path, rendered: Rendered | None, hub: Path | None = None, *, in_review: bool = False, **where: Any
 ) -> Report:
-    workspace = Workspace.open(repo, hub, piped=piped, **where)
+    workspace = Workspace.open(repo, hub, rendered=rendered, **where)
+    report = with_doubts(report_on_plan(workspace.plan(in_review=in_review)))
+    return of_work_tree(replace(report, rendered=frozenset(rendered.files if rendered else ())), workspace)
+
+
+def of_work_tree(report: Report, workspace: Workspace) -> Report:
+    """The report with what its views take from the files."""
     return replace(
-        with_doubts(report_on_plan(workspace.plan(in_review=in_review))),
-        prefix=prefix_in_work_tree(repo),
+        report,
+        prefix=prefix_in_work_tree(workspace.root),
         templates=read_templates(workspace.source, workspace.config.paths.templates),
-        source_line=SourceLines(workspace.source, workspace.manifests),
+        source_line=workspace.source_lines,
     )
 
 
