@@ -109,6 +109,11 @@ class Bench:
         _commit(repo)
         yield Row("plan --base, one placement: L", self.cost(*plan, "--base", "main").seconds, load, "s", 1 / 3)
 
+        _git(repo, "checkout", "-b", "templated", "main")
+        fleet.write_templated(repo / "manifests/templated.yaml")
+        _commit(repo)
+        yield Row("plan --base, 100 templated overrides: L", self.cost(*plan, "--base", "main").seconds, load, "s", 1)
+
     def flux_rows(self) -> Iterator[Row]:
         """The yardstick builds every Kustomization on both sides, as a diff of rendered manifests does."""
         for name, needs_kustomize in (("plain", False), ("built", True)):

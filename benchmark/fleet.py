@@ -90,3 +90,25 @@ def lay_out_for_flux(repo: Path, url: str, *, needs_kustomize: bool) -> None:
         listing = {"resources": sorted(file.name for file in path.iterdir()), **extra}
         (path / "kustomization.yaml").write_text(yaml.safe_dump(listing))
         (entry.parent / f"{path.name}.yaml").write_text(yaml.safe_dump(sync(path.name, f"./apps/{path.name}")))
+
+
+def write_templated(file: Path, overrides: int = 100) -> None:
+    """A new placement on every cluster, whose overrides each write the cluster's name into one ConfigMap."""
+    fleet, namespace = "placement.kubernetes-fleet.io/v1beta1", {"group": "", "version": "v1", "kind": "Namespace"}
+    patch = {"op": "add", "path": "/data/where", "value": "${MEMBER-CLUSTER-NAME}.${MEMBER-CLUSTER-LABEL-KEY-cell}"}
+    rule = {"clusterSelector": {"clusterSelectorTerms": []}, "jsonPatchOverrides": [patch]}
+    spec: dict[str, Any] = {"resourceSelectors": [{**namespace, "name": "templated"}]}
+    documents: list[dict[str, Any]] = [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "templated"}},
+        {"apiVersion": fleet, "kind": "ClusterResourcePlacement", "metadata": {"name": "templated"}, "spec": spec},
+    ]
+    for name in (f"settings-{number}" for number in range(overrides)):
+        metadata = {"name": name, "namespace": "templated"}
+        spec = {
+            "placement": {"name": "templated"},
+            "resourceSelectors": [{**namespace, "kind": "ConfigMap", "name": name}],
+            "policy": {"overrideRules": [rule]},
+        }
+        documents.append({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"release": "1"}})
+        documents.append({"apiVersion": fleet, "kind": "ResourceOverride", "metadata": metadata, "spec": spec})
+    file.write_text(yaml.safe_dump_all(documents))

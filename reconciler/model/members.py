@@ -78,6 +78,8 @@ class Refusal(StrEnum):
     # It is there already, and `whenToTakeOver` forbids taking it.
     NOT_TAKEN_OVER = "not-taken-over"
     IMMUTABLE = "immutable"
+    # Its API server refuses the result of overrides, or an envelope's entry.
+    INVALID = "invalid"
     # An envelope's entry without a name or a served apiVersion, or its second entry for one object.
     BAD_ENTRY = "bad-entry"
     DRIFTED = "drifted"

@@ -14,7 +14,6 @@ from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
-from reconciler.model.members import Members
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.settings import Settings
@@ -23,7 +22,13 @@ from reconciler.planner.admission.departures import Departures, Fate
 from reconciler.planner.admission.syncs import as_synced
 from reconciler.planner.apiserver import with_workloads_checked
 from reconciler.planner.checks import advice
-from reconciler.planner.checks.assumptions import NEWEST_RULES, assumptions, unchecked_workloads, version_findings
+from reconciler.planner.checks.assumptions import (
+    NEWEST_RULES,
+    assumptions,
+    unchecked_workloads,
+    unseen_works,
+    version_findings,
+)
 from reconciler.planner.checks.placements import placement_findings
 from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.placement import plan_placement
@@ -50,7 +55,7 @@ def plan(inputs: Inputs) -> Plan:
         placements={ref: plan_placement(each, projection) for ref, each in sorted(projection.hub.placements.items())},
         evictions=dict(sorted(projection.hub.evictions.items())),
         findings=_finish(inputs, admission, _findings(runs, members, plans.values())),
-        assumptions=tuple(assumptions(projection, inputs.prior.doubts)),
+        assumptions=(*assumptions(projection, inputs.prior.doubts), *unseen_works(projection, members)),
         removed=tuple(sorted(projection.desired.removed)),
         inventory=next_inventory(projection, inputs.prior.notes),
         inputs=inputs,
@@ -101,7 +106,7 @@ def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -
     return apply_severities(found, inputs.settings.severities)
 
 
-def _findings(runs: UpdateRuns, members: Members, plans: Collection[RunPlan]) -> Iterator[Finding]:
+def _findings(runs: UpdateRuns, members: Forecast, plans: Collection[RunPlan]) -> Iterator[Finding]:
     yield from runs.findings
     yield from failure_findings(runs.plans.values(), runs.admission)
     unfinished = {each.key: Placement.key_for(each.run.placement) for each in plans if not each.finished}

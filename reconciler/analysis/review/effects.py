@@ -45,7 +45,8 @@ def losses_of(report: Report) -> Iterator[str]:
             others = len({loss.object for loss in losses}) - len(named)
             what = ", ".join(map(str, named)) + f" and {count(others, 'more object')}" * bool(others)
             who = count(len(clusters), "cluster") if clusters[1:] else clusters[0]
-            yield f"{who} {verb.format(s='s' * (len(clusters) == 1))} {what}"
+            is_stalled = report.plan.members is not None and report.plan.members.losses.keys().isdisjoint(lead)
+            yield f"{who} {verb.format(s='s' * (len(clusters) == 1))} {what}" + " once the rollout goes on" * is_stalled
 
 
 def effects_of(report: Report, has_errors: bool) -> Iterator[Clause]:

@@ -8,6 +8,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Admission
+from reconciler.model.members import Members
 from reconciler.model.prior_state import Doubt
 from reconciler.model.words import join_truncated
 from reconciler.planner.projection.projection import Projection
@@ -37,6 +38,23 @@ def assumptions(projection: Projection, doubts: Iterable[Doubt]) -> Iterator[str
 def unchecked_workloads(admission: Admission) -> Iterator[str]:
     if kinds := admission.unchecked_kinds:
         yield f"Objects of these kinds are valid; no schema was there to check them: {join_truncated(kinds, 20)}."
+
+
+def unseen_works(projection: Projection, members: Members) -> Iterator[str]:
+    """For rolling updates and new runs whose clusters' Works may be older than their labels and overrides."""
+    export = projection.export
+    unseen = {
+        str(rollout.placement)
+        for rollout in members.rollouts.values()
+        if rollout.placement not in export.works
+        and (rollout.limits or rollout.by.ref not in export.runs)
+        and any(delivery.stamp.has_overrides for delivery in members.today(rollout.placement).values())
+    }
+    if unseen:
+        yield (
+            f"The export has no Works of {join_truncated(sorted(unseen))}, so they hold what today's labels and "
+            "overrides give. A relabel or a recreated override that has not shipped is not seen."
+        )
 
 
 def _masked(projection: Projection) -> set[Key]:

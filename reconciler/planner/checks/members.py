@@ -1,35 +1,23 @@
 """What a member's API server refuses after overrides, or because of what the member has already."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from reconciler.api.kubernetes_versions import UNCHECKED
-from reconciler.api.meta import Json, Key, Ref
+from reconciler.api.meta import Key, Ref
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
-from reconciler.model.manifests import Manifest, Spot
+from reconciler.model.members import Deliveries, Delivery
 from reconciler.model.words import join_truncated
 from reconciler.planner.admission.field_errors import FieldError
-from reconciler.planner.apiserver import ON_MEMBERS, server_for
-from reconciler.planner.apiserver.server import ApiServer
-from reconciler.planner.apiserver.updates import has_fixed_fields, validate_update
-from reconciler.planner.overrides.envelopes import entries_by_name, is_envelope
+from reconciler.planner.apiserver import ON_MEMBERS
+from reconciler.planner.members.forecast import Forecast
+from reconciler.planner.overrides.envelopes import entries_by_name
 from reconciler.planner.overrides.matching import Rule, rules_of
-from reconciler.planner.overrides.rendering import RenderedResources
 from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
-from reconciler.planner.overrides.works import render_bindings, render_content
 from reconciler.planner.updaterun.controller import UpdateRuns
 
-_NOWHERE = Spot(Position(""))
 _UPDATE_HINT = "KubeFleet never makes an object anew: keep the value that the clusters have, or give it a new name"
-
-
-def render_next(ref: Ref, clusters: Sequence[str], runs: UpdateRuns) -> dict[str, RenderedResources]:
-    """What these clusters would get of the placement's content, under the latest overrides."""
-    resources = runs.projection.contents[ref].resources
-    return render_content(runs.hub, ref, resources, clusters, runs.admission.scopes, runs.rules, runs.picker)
 
 
 @dataclass
@@ -39,44 +27,26 @@ class _Refusal:
     clusters: list[str] = field(default_factory=list)
 
 
-class MemberServers:
-    """The API servers of all members. Each distinct result of overrides is checked once."""
+class MemberRefusals:
+    def __init__(self, runs: UpdateRuns, members: Forecast):
+        self._runs, self._members = runs, members
 
-    def __init__(self, runs: UpdateRuns):
-        self._runs = runs
-        self._errors: dict[tuple[bool, str], list[FieldError]] = {}
-
-    @cached_property
-    def _server(self) -> ApiServer:
-        return server_for(self._runs.admission, self._runs.projection.settings)
-
-    def findings(
-        self, ref: Ref, overrides: Sequence[OverrideSnapshot], sampled: Mapping[str, RenderedResources]
-    ) -> Iterator[Finding]:
+    def findings(self, ref: Ref, overrides: Sequence[OverrideSnapshot], sampled: Deliveries) -> Iterator[Finding]:
         """`sampled` has a delivery of the placement's content for each way in which its overrides treat clusters."""
-        runs, projection = self._runs, self._runs.projection
-        strategy = runs.hub.placements[ref].spec.strategy
-        applying = (strategy and strategy.apply_strategy and strategy.apply_strategy.type) or ""
+        members = self._members
+        if self._runs.hub.placements[ref].reports_diff or not members.servers.is_checking:
+            return
         is_pending = self._is_pending(ref, overrides)
-        if (
-            applying == "ReportDiff"
-            or not (is_pending or overrides)
-            or projection.settings.kubernetes_version == UNCHECKED
-        ):
+        is_invalid = any(any(self._invalid(delivery)) for delivery in set(sampled.values()))
+        if not (is_pending or is_invalid):
             return
-        resources, scopes = projection.contents[ref].resources, runs.admission.scopes
-        sources = {identify(body).key: body for body in self._unwrapped(resources)}
-        server_side = applying == "ServerSideApply"
-        if not is_pending and not any(any(self._invalid(each, sources, server_side)) for each in {*sampled.values()}):
-            return
-        has = render_bindings(projection.export, ref, scopes, runs.rules) if is_pending else {}
-        gets = render_next(ref, projection.clusters_of(ref), runs)
-        groups: dict[tuple[RenderedResources | None, RenderedResources], list[str]] = {}
-        for cluster, delivery in gets.items():
+        has = members.today(ref) if is_pending else {}
+        groups: dict[tuple[Delivery | None, Delivery], list[str]] = {}
+        for cluster, delivery in members.wanted(ref).items():
             groups.setdefault((has.get(cluster), delivery), []).append(cluster)
         refusals: dict[tuple[Target, str, FieldPath], _Refusal] = {}
         for (old, new), clusters in groups.items():
-            for target, error in [*self._invalid(new, sources, server_side)] or self._fixed(old, new):
+            for target, error in [*(self._invalid(new) if is_invalid else ())] or self._fixed(old, new):
                 refusals.setdefault((target, error.code, error.path), _Refusal(target, error)).clusters += clusters
         for refusal in refusals.values():
             yield self._finding(ref, refusal, overrides)
@@ -96,37 +66,17 @@ class MemberServers:
         listed = {name for names, refs in lists for name in (*names, *(other.name for other in refs))}
         return listed != {snapshot.name for snapshot in overrides}
 
-    def _unwrapped(self, resources: Sequence[Json]) -> Iterator[Json]:
-        for body in resources:
-            wraps = is_envelope(body, identify(body), self._runs.rules)
-            yield from entries_by_name(body).values() if wraps else (body,)
+    def _invalid(self, delivery: Delivery) -> Iterator[tuple[Target, FieldError]]:
+        for manifest in delivery.manifests:
+            for error in self._members.servers.errors_by_overrides(manifest):
+                yield identify(manifest.body), error
 
-    def _invalid(
-        self, delivery: RenderedResources, sources: Mapping[Key, Json], server_side: bool
-    ) -> Iterator[tuple[Target, FieldError]]:
-        """The errors that overrides bring in. Those of the object as written have been told."""
-        for body in delivery.resources:
-            target = identify(body)
-            source = sources.get(target.key, body)
-            if source is not body and (errors := self._validate(body, target, server_side)):
-                told = {(error.code, error.path) for error in self._validate(source, target, server_side)}
-                yield from ((target, error) for error in errors if (error.code, error.path) not in told)
-
-    def _validate(self, body: Json, target: Target, server_side: bool) -> list[FieldError]:
-        text = server_side, repr(body)
-        if text not in self._errors:
-            manifest = Manifest(body, "", lambda _path: _NOWHERE)
-            self._errors[text] = self._server.validate_whole(manifest, target.key, server_side=server_side)
-        return self._errors[text]
-
-    def _fixed(self, old: RenderedResources | None, new: RenderedResources) -> Iterator[tuple[Target, FieldError]]:
-        had = {identify(body).key: body for body in old.resources} if old else {}
-        for body in new.resources:
-            target = identify(body)
-            earlier = had.get(target.key, body)
-            if target.name and has_fixed_fields(target.key) and earlier != body:
-                for error in validate_update(target.key, earlier, body, self._runs.rules, is_stored=True):
-                    yield target, error._replace(hint=_UPDATE_HINT)
+    def _fixed(self, old: Delivery | None, new: Delivery) -> Iterator[tuple[Target, FieldError]]:
+        """An object that moves to another Work is made anew, so none of its fields is fixed."""
+        had = {manifest[:2]: manifest.body for manifest in old.manifests} if old and not old.fault else {}
+        for work, key, body in new.manifests if had else ():
+            for error in self._members.servers.update_errors(key, had.get((work, key), body), body):
+                yield identify(body), error._replace(hint=_UPDATE_HINT)
 
     def _finding(self, ref: Ref, refusal: _Refusal, overrides: Sequence[OverrideSnapshot]) -> Finding:
         runs, error, key = self._runs, refusal.error, refusal.target.key

@@ -7,43 +7,38 @@ from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.selectors import is_label_value
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.members import Deliveries
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.checks.members import MemberServers, render_next
+from reconciler.planner.checks.members import MemberRefusals
 from reconciler.planner.checks.shipping import resources_of
-from reconciler.planner.overrides.envelopes import is_envelope
+from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.overrides.picking import placement_key_of
-from reconciler.planner.overrides.rendering import RenderedResources, Sampler
-from reconciler.planner.overrides.targets import identify
-from reconciler.planner.overrides.works import render_run
 from reconciler.planner.updaterun.controller import UpdateRuns
 
 
-def override_findings(runs: UpdateRuns) -> Iterator[Finding]:
+def override_findings(runs: UpdateRuns, members: Forecast) -> Iterator[Finding]:
     told: set[tuple[Ref, str]] = set()
     for plan in runs.live():
-        yield from _run_faults(plan, runs, told)
+        yield from _run_faults(plan, members.sent_by(plan.run.ref), runs, told)
         if plan.verdict == Verdict.READY and plan.run.metadata.namespace:
             yield from _dropped(plan, runs)
     candidates = {
         ref: runs.picker.candidates(str(ref), content.resources) for ref, content in runs.projection.contents.items()
     }
-    sampler = Sampler(runs.hub.clusters)
-    samples = {ref: sampler.among(runs.projection.clusters_of(ref), each) for ref, each in candidates.items()}
-    members = MemberServers(runs)
+    samples, refusals = {}, MemberRefusals(runs, members)
     for ref, reaching in candidates.items():
         # An override is merged before its run is, so it is tried on the content even when no run ships it.
-        resources = runs.projection.contents[ref].resources
-        may_fail = reaching or any(is_envelope(each, identify(each), runs.rules) for each in resources)
-        sampled = render_next(ref, samples[ref], runs) if may_fail else {}
-        if any(rendered.fault for rendered in sampled.values()):
-            yield from _content_faults(ref, runs, told)
-        yield from members.findings(ref, reaching, sampled)
+        sampled = members.sampled(ref)
+        samples[ref] = tuple(sampled)
+        if any(delivery.fault for delivery in sampled.values()):
+            yield from _content_faults(ref, members.wanted(ref), runs, told)
+        yield from refusals.findings(ref, reaching, sampled)
     yield from _idle(candidates, samples, runs)
 
 
-def _failing(deliveries: Mapping[str, RenderedResources]) -> Iterator[tuple[HubFault, str]]:
+def _failing(deliveries: Deliveries) -> Iterator[tuple[HubFault, str]]:
     """Each fault once, with its clusters."""
     groups: dict[str, tuple[HubFault, list[str]]] = {}
     for cluster, delivery in deliveries.items():
@@ -52,12 +47,11 @@ def _failing(deliveries: Mapping[str, RenderedResources]) -> Iterator[tuple[HubF
     return ((fault, join_truncated(sorted(clusters))) for fault, clusters in groups.values())
 
 
-def _run_faults(plan: RunPlan, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+def _run_faults(
+    plan: RunPlan, deliveries: Deliveries, runs: UpdateRuns, told: set[tuple[Ref, str]]
+) -> Iterator[Finding]:
     run = plan.run
-    if not plan.snapshot_index:
-        return
     done = plan.status.succeeded_clusters()
-    deliveries = render_run(runs.hub, run, plan.status, runs.admission.scopes, runs.rules)
     for fault, clusters in _failing({name: each for name, each in deliveries.items() if name not in done}):
         given_up = plan.given_up
         # What the hub is stuck on already must not come back as an error when its run is stopped for a rollback.
@@ -67,9 +61,9 @@ def _run_faults(plan: RunPlan, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> 
         yield finding(fault.code, message, fault.hint, at, plan.key, Severity.NOTE if given_up else None)
 
 
-def _content_faults(ref: Ref, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
+def _content_faults(ref: Ref, wanted: Deliveries, runs: UpdateRuns, told: set[tuple[Ref, str]]) -> Iterator[Finding]:
     key = runs.hub.placements[ref].key
-    for fault, failing in _failing(render_next(ref, runs.projection.clusters_of(ref), runs)):
+    for fault, failing in _failing(wanted):
         if (ref, fault.message) not in told:
             message = f"{key} cannot be delivered to {failing}: {fault.message}"
             yield finding(fault.code, message, fault.hint, runs.locator.at(fault, key), key)

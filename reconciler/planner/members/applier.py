@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -87,6 +88,11 @@ class Applier:
     # The versions that are available on no cluster that has them.
     broken: Collection[Version]
     immutable_changes: Callable[[Key, Json, Json], tuple[str, ...]]
+    is_invalid: Callable[[Carried], bool]
+
+    @cached_property
+    def _containers(self) -> Callable[[Key], tuple[Key, ...]]:
+        return cache(lambda key: tuple(containers_of(key, self.crds)))
 
     def receive(self, member: Member, placement: Ref, placed: Placed | None, cause: Key) -> Member:
         """The member once the placement's Works are these, or are gone."""
@@ -138,11 +144,11 @@ class Applier:
         if held.owner:
             member.failures.pop((held.owner, key), None)
         if key.kind in _CONTAINERS:
-            for inside in [each for each in member.objects if key in containers_of(each, self.crds)]:
+            for inside in [each for each in member.objects if key in self._containers(each)]:
                 self._delete(member, inside, cause, key)
             # What an earlier wave took out of it would have gone with it anyway.
             for lost, loss in member.losses.items():
-                if not held.is_new and key in containers_of(lost, self.crds):
+                if not held.is_new and key in self._containers(lost):
                     member.losses[lost] = loss._replace(cause=cause, taken_by=key)
 
     def _process(self, member: Member, manifest: Carried, placed: Placed, seen: set[tuple[WorkName, Key]]) -> None:
@@ -168,9 +174,11 @@ class Applier:
     def _apply(self, member: Member, manifest: Carried, held: Held | None, strategy: ApplyStrategy) -> Failure | None:
         work, key, body = manifest
         if held is None:
-            for needed in containers_of(key, self.crds):
+            for needed in self._containers(key):
                 if needed not in member.objects:
                     return Failure(work, key, Refusal.NO_CRD if needed.kind == CRD else Refusal.NO_NAMESPACE, needed)
+            if self.is_invalid(manifest):
+                return Failure(work, key, Refusal.INVALID)
             member.objects[key] = Held(body, work, self._is_available(manifest, None), is_new=True)
             return None
         if held.owner is None:
@@ -182,6 +190,8 @@ class Applier:
         if held.body is not body or held.is_guess:
             if held.body and (fields := self.immutable_changes(key, held.body, body)):
                 return Failure(work, key, Refusal.IMMUTABLE, fields=fields)
+            if self.is_invalid(manifest):
+                return Failure(work, key, Refusal.INVALID)
             member.objects[key] = Held(body, work, self._is_available(manifest, held), is_new=held.is_new)
         return None
 

@@ -1,18 +1,17 @@
 """The model of members behind a plan. It follows only the placements that move, and works when it is asked."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import TypeVar
 
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.runs import RUN
 from reconciler.api.scalars import parse_integer
-from reconciler.model.findings import HubFault
 from reconciler.model.members import (
     CRD,
+    Carried,
     Clusters,
     Deliveries,
-    Delivery,
     Effects,
     Failure,
     Held,
@@ -22,13 +21,18 @@ from reconciler.model.members import (
     Stamp,
 )
 from reconciler.model.plan import ContentState, RunPlan, age
+from reconciler.planner.admission.field_errors import dotted
 from reconciler.planner.members.applier import Applier, Member, Version, version_of
 from reconciler.planner.members.goals import Goals
 from reconciler.planner.members.group import Group, Moves, Passage
 from reconciler.planner.members.neighbours import Neighbours
 from reconciler.planner.members.reports import Seen
+from reconciler.planner.members.servers import MemberServers
 from reconciler.planner.members.today import Standing, Today
 from reconciler.planner.members.works import Snapshot, WorkGenerator, differing
+from reconciler.planner.overrides.envelopes import is_envelope
+from reconciler.planner.overrides.rendering import Sampler
+from reconciler.planner.overrides.targets import identify
 from reconciler.planner.projection import snapshots
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.controller import UpdateRuns
@@ -48,6 +52,8 @@ class Forecast:
         self._today = Today(self._before)
         self._goals = Goals(self._projection, self._before, self._after, self._today)
         self._wanted, self._sent_by = cache(self._write_wanted), cache(self._write_run)
+        self._sampler = Sampler(self._hub.clusters)
+        self.servers = MemberServers(self._projection)
         self._next_snapshot = cache(self._snapshot_of_content)
 
     @cached_property
@@ -99,7 +105,15 @@ class Forecast:
         return {cluster: placed.delivery for cluster, placed in shares if placed}
 
     def wanted(self, placement: Ref) -> Deliveries:
-        return self._wanted(placement)
+        return self._wanted(placement, self._projection.clusters_of(placement))
+
+    def sampled(self, placement: Ref) -> Deliveries:
+        """What is wanted, for one cluster of each way in which overrides treat them. Empty if none can go wrong."""
+        resources = self._projection.contents[placement].resources
+        overrides = self._runs.picker.candidates(str(placement), resources)
+        if not (overrides or any(is_envelope(body, identify(body), self._runs.rules) for body in resources)):
+            return {}
+        return self._wanted(placement, self._sampler.among(self._projection.clusters_of(placement), overrides))
 
     def sent_by(self, run: Ref) -> Deliveries:
         return self._sent_by(run)
@@ -111,16 +125,8 @@ class Forecast:
             return self._goals.snapshot(ref, master.name)
         return Snapshot(ref, f"{ref.name}-next", tuple(snapshots.split(content.resources)))
 
-    def _write_wanted(self, ref: Ref) -> Deliveries:
-        snapshot, found = self._next_snapshot(ref), {}
-        clusters = [name for name in self._projection.clusters_of(ref) if name in self._hub.clusters]
-        failed: dict[str, Delivery] = {}
-        for cluster in clusters:
-            try:
-                found[cluster] = self._after.write(snapshot, self._after.stamp(snapshot, cluster), cluster)
-            except HubFault as fault:
-                found[cluster] = failed.setdefault(fault.message, Delivery(Stamp(""), fault=fault))
-        return found
+    def _write_wanted(self, ref: Ref, picked: Clusters) -> Deliveries:
+        return self._after.write_newest(self._next_snapshot(ref), picked)
 
     def _snapshot_of_run(self, plan: RunPlan) -> Snapshot:
         ref, index = plan.run.placement, str(parse_integer(plan.snapshot_index))
@@ -211,7 +217,7 @@ class Forecast:
         families = {id(family): family for ref in moving for table in tables if (family := table.get(ref))}
         clusters = {binding.spec.target_cluster for family in families.values() for binding in family}
         clusters.update(cluster for ref in moving for _, sent in self._moving[ref].runs for cluster in sent)
-        applier = Applier(self._neighbours.crds, self._broken(around), self._immutable_changes)
+        applier = self._applier(self._broken(around))
         members = self._members(sorted(clusters), around, self._neighbours.needs_of(moving), applier)
         return Group({ref: self._moving[ref] for ref in moving}, members, applier, self._projection)
 
@@ -248,12 +254,23 @@ class Forecast:
                         versions[key in reported].add(version_of(key, body))
         return versions[True] - versions[False]
 
-    def _immutable_changes(self, key: Key, old: Json, new: Json) -> tuple[str, ...]:
-        return ()
+    def _applier(self, broken: Collection[Version]) -> Applier:
+        def immutable_changes(key: Key, old: Json, new: Json) -> tuple[str, ...]:
+            return tuple(dotted(error.path) for error in self.servers.update_errors(key, old, new) if error.refuses)
+
+        @cache
+        def has_invalid(ref: Ref) -> bool:
+            deliveries = set(self.sampled(ref).values()) if ref in self._hub.placements else ()
+            return any(self.servers.refuses(manifest) for delivery in deliveries for manifest in delivery.manifests)
+
+        def is_invalid(manifest: Carried) -> bool:
+            return has_invalid(manifest.work.placement) and self.servers.refuses(manifest)
+
+        return Applier(self._neighbours.crds, broken, immutable_changes, is_invalid)
 
     def _states_of(self, cluster: str) -> list[tuple[Member, Member]]:
         """The whole member today, after nothing, and then each group's share before and after."""
-        applier = Applier(self._neighbours.crds, (), self._immutable_changes)
+        applier = self._applier(())
         bindings = self._export.bindings.items()
         bound = [ref for ref, family in bindings if any(each.spec.target_cluster == cluster for each in family)]
         whole = self._members([cluster], bound, frozenset(), applier)[cluster]

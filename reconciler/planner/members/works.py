@@ -1,6 +1,6 @@
 """The work generator: which Work carries each object of a snapshot to a cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,6 +73,17 @@ class WorkGenerator:
             writer = self._writers[snapshot, stamp] = _Writer(snapshot, stamp, self.hub, self._scopes, self._rules)
         return writer.write(cluster)
 
+    def write_newest(self, snapshot: Snapshot, clusters: Iterable[str]) -> dict[str, Delivery]:
+        """Under the newest overrides. A cluster without a MemberCluster is left out."""
+        found: dict[str, Delivery] = {}
+        failed: dict[str, Delivery] = {}
+        for cluster in filter(self.hub.clusters.__contains__, clusters):
+            try:
+                found[cluster] = self.write(snapshot, self.stamp(snapshot, cluster), cluster)
+            except HubFault as fault:
+                found[cluster] = failed.setdefault(fault.message, Delivery(Stamp(""), fault=fault))
+        return found
+
 
 class _Writer:
     """For the clusters whose bindings list the same names."""
@@ -80,6 +91,7 @@ class _Writer:
     def __init__(self, snapshot: Snapshot, stamp: Stamp, hub: Hub, scopes: Scopes, rules: HubRules):
         self._stamp, self._clusters = stamp, hub.clusters
         self._written: dict[RenderedResources, Delivery] = {}
+        self._by_cluster: dict[str, Delivery] = {}
         self._for_all: Delivery | None = None
         try:
             if snapshot.fault:
@@ -95,8 +107,8 @@ class _Writer:
         self._renderer = Renderer(snapshot.resources, overrides, scopes, rules)
 
     def write(self, cluster: str) -> Delivery:
-        if self._for_all:
-            return self._for_all
+        if known := self._for_all or self._by_cluster.get(cluster):
+            return known
         rendered = self._renderer.render(self._clusters[cluster])
         if rendered not in self._written:
             carriers = map(self._carriers.__getitem__, rendered.origins)
@@ -107,6 +119,7 @@ class _Writer:
             self._written[rendered] = Delivery(self._stamp, self._works, manifests, rendered.fault)
             if not self._stamp.has_overrides:
                 self._for_all = self._written[rendered]
+        self._by_cluster[cluster] = self._written[rendered]
         return self._written[rendered]
 
 

@@ -5,6 +5,8 @@ keys and positions, never a value.
 """
 
 import json
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from reconciler.api.clusters import MemberCluster
@@ -21,21 +23,25 @@ _CLOSE_IT = f"write the variable as {_LABEL}KEY}}"
 
 def patched(document: Json, op: str, path: str, value: Any) -> Json:
     """A new document that shares with the old one whatever is off the path."""
-    *parents, last = path.split("/")[1:] or [""]
+    parents, last, parent = _parsed(path)
     result = dict(document)
     node: Any = result
     for depth, segment in enumerate(parents):
-        slot = _existing(node, _unescaped(segment))
+        slot = _existing(node, segment)
         if slot is None or not isinstance(node[slot], dict | list):
-            raise _missing_parent(node, [*parents, last], depth, absent=slot is None)
+            raise _missing_parent(node, path.split("/")[1:], depth, absent=slot is None)
         node[slot] = node[slot].copy()
         node = node[slot]
-    _edit(node, op, _unescaped(last), value, "/" + "/".join(parents))
+    _edit(node, op, last, value, parent)
     return result
 
 
-def _unescaped(segment: str) -> str:
-    return segment.replace("~1", "/").replace("~0", "~")
+@lru_cache(4096)
+def _parsed(path: str) -> tuple[tuple[str, ...], str, str]:
+    """The keys that lead to the parent, the last key, and the parent's path as it is written."""
+    written = path.split("/")[1:] or [""]
+    *parents, last = (segment.replace("~1", "/").replace("~0", "~") for segment in written)
+    return tuple(parents), last, "/" + "/".join(written[:-1])
 
 
 def _existing(node: Json | list[Any], segment: str) -> str | int | None:
@@ -100,6 +106,13 @@ def template_of(value: Any) -> str | None:
     return text if _NAME in text or _LABEL in text else None
 
 
+def variables_in(template: str) -> Iterator[str]:
+    """The keys of the labels that it reads, and "" for the cluster's name."""
+    if _NAME in template:
+        yield ""
+    yield from (rest.partition("}")[0] for rest in template.split(_LABEL)[1:])
+
+
 def expanded(template: str, cluster: MemberCluster) -> str:
     """The template with the cluster's name and labels filled in, as in `replaceClusterLabelKeyVariables`."""
     text = template.replace(_NAME, _escaped(cluster.name))
@@ -124,5 +137,6 @@ def _missing_label(key: str) -> HubFault:
     return HubFault("override-label-missing", "a variable names no valid label, or lacks its brace", _CLOSE_IT)
 
 
+@lru_cache(4096)
 def _escaped(text: str) -> str:
     return json.dumps(text)[1:-1]

@@ -1,9 +1,10 @@
 """Rendering: a snapshot's resources under a list of override snapshots, as the hub writes them into Works."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from string import ascii_lowercase, ascii_uppercase, digits
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import Json
@@ -14,7 +15,7 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides import envelopes
 from reconciler.planner.overrides.matching import Rule, rules_of
-from reconciler.planner.overrides.patches import expanded, patched, template_of
+from reconciler.planner.overrides.patches import expanded, patched, template_of, variables_in
 from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
 
 
@@ -33,6 +34,9 @@ class RenderedResources:
 # All that a rule takes from a cluster: None if it does not match, else the text of each value that has variables.
 # A fault counts only once rendering reaches the rule.
 _Reading = tuple[str, ...] | HubFault | None
+_MOST_CHOICES = 50
+_SHAPE = str.maketrans(ascii_lowercase + ascii_uppercase + digits, "a" * 26 + "A" * 26 + "0" * 10)
+_decode = json.JSONDecoder().raw_decode
 
 
 class Renderer:
@@ -42,6 +46,9 @@ class Renderer:
         self, resources: Sequence[Json], snapshots: Sequence[OverrideSnapshot], scopes: Scopes, hub_rules: HubRules
     ):
         self._resources = [(resource, identify(resource)) for resource in resources]
+        # Each is asked for once for every cluster that has a variable to fill in.
+        self._reaching: dict[tuple[Target, bool], list[tuple[Rule, ...]]] = {}
+        self._entries: dict[int, list[tuple[Json, Target]]] = {}
         self._scopes, self._hub_rules = scopes, hub_rules
         # For each rule, the templates of its patches by position.
         self._templates: dict[Rule, dict[int, str]] = {}
@@ -73,7 +80,7 @@ class Renderer:
         if readings not in self._by_readings:
             try:
                 by_rule = dict(zip(self._templates, readings, strict=True))
-                results = [tuple(self._results(*resource, by_rule)) for resource in self._resources]
+                results = [self._results(*resource, by_rule) for resource in self._resources]
                 origins = tuple([origin for origin, bodies in enumerate(results) for _ in bodies])
                 rendered = RenderedResources(tuple(chain.from_iterable(results)), None, origins)
             except HubFault as fault:
@@ -99,42 +106,47 @@ class Renderer:
                 return self._shared(rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "value")))
         return tuple(texts)
 
-    def _results(self, resource: Json, itself: Target, readings: dict[Rule, _Reading]) -> Iterator[Json]:
+    def _results(self, resource: Json, itself: Target, readings: dict[Rule, _Reading]) -> Sequence[Json]:
         if not envelopes.is_envelope(resource, itself, self._hub_rules):
-            yield from self._overridden(resource, itself, readings)
-        elif self._hub_rules.overrides_reach_into_envelopes:
-            for entry in envelopes.unpacked(resource):
-                yield from self._overridden(entry, identify(entry), readings, wrapped=True)
-        else:
-            for wrapper in self._overridden(resource, itself, readings):
-                # A patch can take away the annotation that makes a ConfigMap an envelope.
-                still = envelopes.is_envelope(wrapper, identify(wrapper), self._hub_rules)
-                yield from envelopes.unpacked(wrapper) if still else (wrapper,)
+            return self._overridden(resource, itself, readings)
+        if self._hub_rules.overrides_reach_into_envelopes:
+            if (entries := self._entries.get(id(resource))) is None:
+                entries = self._entries[id(resource)] = [
+                    (each, identify(each)) for each in envelopes.unpacked(resource)
+                ]
+            return [body for entry in entries for body in self._overridden(*entry, readings, wrapped=True)]
+        wrappers = self._overridden(resource, itself, readings)
+        # A patch can take away the annotation that makes a ConfigMap an envelope.
+        is_one = wrappers and envelopes.is_envelope(wrappers[0], identify(wrappers[0]), self._hub_rules)
+        return envelopes.unpacked(wrappers[0]) if is_one else wrappers
 
     def _overridden(
         self, resource: Json, itself: Target, readings: dict[Rule, _Reading], wrapped: bool = False
     ) -> tuple[Json, ...]:
         """The resource after all its overrides, or nothing if one deletes it."""
+        if (overrides := self._reaching.get((itself, wrapped))) is None:
+            targets = targets_of(itself, self._scopes, wrapped=wrapped)
+            overrides = [rules for target in targets for rules in self._by_target.get(target, ())]
+            self._reaching[itself, wrapped] = overrides
         dropped = False
-        for target in targets_of(itself, self._scopes, wrapped=wrapped):
-            for rules in self._by_target.get(target, ()):
-                for rule in rules:
-                    reading = readings[rule]
-                    if reading is None:
-                        continue
-                    if isinstance(reading, HubFault):
-                        raise reading
-                    if rule.deletes:
-                        dropped = True
-                        break
-                    if not dropped:
-                        resource = self._patched(resource, itself, rule, reading)
+        for rules in overrides:
+            for rule in rules:
+                reading = readings[rule]
+                if reading is None:
+                    continue
+                if isinstance(reading, HubFault):
+                    raise reading
+                if rule.deletes:
+                    dropped = True
+                    break
+                if not dropped:
+                    resource = self._patched(resource, itself, rule, reading)
         return () if dropped else (resource,)
 
     def _patched(self, resource: Json, itself: Target, rule: Rule, texts: tuple[str, ...]) -> Json:
-        filled = dict(zip(self._templates[rule], texts, strict=True))
+        templates, filled = self._templates[rule], iter(texts)
         for position, patch in enumerate(rule.patches):
-            value = json.loads(filled[position]) if position in filled else patch.value
+            value = _decode(next(filled))[0] if position in templates else patch.value
             try:
                 resource = patched(resource, patch.op, patch.path, value)
             except HubFault as error:
@@ -151,16 +163,26 @@ class Sampler:
     def __init__(self, clusters: Mapping[str, MemberCluster]):
         self._clusters = clusters
         # Placements share their clusters, and overrides the labels that they read.
-        self._samples: dict[tuple[tuple[str, ...], tuple[str, ...]], tuple[str, ...]] = {}
+        self._samples: dict[tuple[tuple[str, ...], ...], tuple[str, ...]] = {}
 
     def among(self, names: tuple[str, ...], snapshots: Sequence[OverrideSnapshot]) -> tuple[str, ...]:
         specs = [snapshot.spec.override_spec for snapshot in snapshots]
         rules = (rule for spec in specs if spec.policy for rule in spec.policy.override_rules)
-        if any(template_of(patch.value) for rule in rules for patch in rule.json_patch_overrides or ()):
-            return names
+        templates = {template_of(patch.value) for rule in rules for patch in rule.json_patch_overrides or ()}
+        variables = tuple(sorted({variable for text in templates if text for variable in variables_in(text)}))
         keys = tuple(sorted({key for spec in specs for key in spec.label_keys()}))
-        if (names, keys) not in self._samples:
-            known = (self._clusters[name] for name in names if name in self._clusters)
-            by_values = {tuple(map(cluster.labels.get, keys)): cluster.name for cluster in known}
-            self._samples[names, keys] = tuple(by_values.values())
-        return self._samples[names, keys]
+        if (names, keys, variables) not in self._samples:
+            known = [self._clusters[name] for name in names if name in self._clusters]
+            columns = [[cluster.labels.get(key) for cluster in known] for key in keys]
+            for key in variables:
+                columns.append(_shapes([cluster.labels.get(key) if key else cluster.name for cluster in known]))
+            by_values = {tuple(values): cluster.name for cluster, *values in zip(known, *columns, strict=True)}
+            self._samples[names, keys, variables] = tuple(by_values.values())
+        return self._samples[names, keys, variables]
+
+
+def _shapes(values: list[str | None]) -> list[str | None]:
+    """So many different values are names, not choices from a list: only their length and characters can be wrong."""
+    if len(set(values)) <= _MOST_CHOICES:
+        return values
+    return [value and value.translate(_SHAPE) for value in values]

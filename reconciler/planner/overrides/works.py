@@ -1,9 +1,9 @@
-"""What each cluster has now, gets from a run, or would get from new content.
+"""What each cluster gets from a run.
 
 A cluster without a MemberCluster is left out, as the hub renders nothing for it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Ref
@@ -15,28 +15,8 @@ from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, read_parts
+from reconciler.planner.overrides.picking import PickedOverrides, override_named_by, read_parts
 from reconciler.planner.overrides.rendering import RenderedResources, Renderer
-
-
-def render_bindings(hub: Hub, placement: Ref, scopes: Scopes, rules: HubRules) -> dict[str, RenderedResources]:
-    """What each cluster has by its binding. One that has received nothing yet is left out."""
-    by_snapshot: dict[str, dict[str, PickedOverrides]] = {}
-    for binding in hub.bindings.get(placement, ()):
-        spec = binding.spec
-        if binding.has_content:
-            picks = PickedOverrides(spec.cluster_resource_override_snapshots, spec.resource_override_snapshots)
-            by_snapshot.setdefault(spec.resource_snapshot_name, {})[spec.target_cluster] = picks
-    found: dict[str, RenderedResources] = {}
-    family = {snapshot.name: snapshot for snapshot in hub.resource_snapshots.get(placement, ())}
-    for name, listed in by_snapshot.items():
-        try:
-            resources = _resources(family.get(name), name, placement, hub)
-        except HubFault as fault:
-            found |= dict.fromkeys(listed.keys() & hub.clusters.keys(), RenderedResources((), fault))
-        else:
-            found |= _render(hub, resources, listed, scopes, rules)
-    return dict(sorted(found.items()))
 
 
 def render_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, RenderedResources]:
@@ -63,33 +43,6 @@ def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
     family = hub.resource_snapshots.get(run.placement, ())
     master = next((snapshot for snapshot in family if snapshot.is_master and snapshot.index == index), None)
     return _resources(master, written or "(none)", run.placement, hub)
-
-
-def render_content(
-    hub: Hub,
-    placement: Ref,
-    resources: Sequence[Json],
-    clusters: Iterable[str],
-    scopes: Scopes,
-    rules: HubRules,
-    picker: OverridePicker | None = None,
-) -> dict[str, RenderedResources]:
-    """These resources under the latest overrides, picked as a rolling update picks them.
-
-    A picker indexes every override of the hub, so a caller with many placements passes in one for all.
-    """
-    picker = picker or OverridePicker(hub, scopes, rules)
-    candidates = picker.candidates(str(placement), resources)
-    listed: dict[str, PickedOverrides] = {}
-    failed: dict[str, RenderedResources] = {}
-    failures: dict[str, RenderedResources] = {}
-    for cluster in clusters:
-        if cluster in hub.clusters:
-            try:
-                listed[cluster] = picker.pick(candidates, cluster)
-            except HubFault as fault:
-                failed[cluster] = failures.setdefault(fault.message, RenderedResources((), fault))
-    return dict(sorted((_render(hub, resources, listed, scopes, rules) | failed).items()))
 
 
 def _resources(master: ResourceSnapshot | None, called: str, placement: Ref, hub: Hub) -> tuple[Json, ...]:

@@ -6,30 +6,14 @@ import pytest
 
 from reconciler.cli.views.plan_json import report_document
 from reconciler.operations.review.merge import review_merge
-from tests.support import gitrepos
+from tests.planner.members.fleets import repository
 from tests.support.cli import run_json
 from tests.support.recordings import cases
 
-SETTINGS = """\
-applyOrder: gated
-staleAfter: 0s
-resourceChangesCollectionDuration: 0s
-resourceSnapshotCreationMinimumInterval: 0s
-"""
 EFFECTS = ("added", "changed", "removed", "recreated", "failing")
-CASES = [case for case in cases(folders=["recordings-members"]) if "immutable" not in case.name]
+CASES = cases(folders=["recordings-members"])
 # Bindings do not show that a Work was written from an earlier label or override.
 NEED_WORKS = ("stale/override-recreated", "stale/rides-along", "stale/run-after-relabel")
-
-
-def repository(case, repo, works=True):
-    """`main` has the base and the export, and the work tree the change."""
-    files = {path: data for path, data in case.files.items() if path.startswith("hub/")}
-    if not works:
-        del files["hub/works.yaml"]
-    gitrepos.init(repo, {**files, "reconciler.yaml": SETTINGS, "manifests/fleet.yaml": case.files["base.yaml"]})
-    (repo / "manifests/fleet.yaml").write_bytes(case.files["change.yaml"])
-    return repo
 
 
 def effects(plan):

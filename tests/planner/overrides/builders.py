@@ -9,7 +9,7 @@ from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import rules_for
-from reconciler.planner.overrides.works import render_content
+from reconciler.planner.members.works import Snapshot, WorkGenerator
 from tests.planner.scheduler.builders import cluster
 
 PLACEMENT_API = "placement.kubernetes-fleet.io/v1beta1"
@@ -66,7 +66,12 @@ def resource_snapshot(*resources, index=0, parts="1", part=None):
 
 def deliveries(resources, *overrides, version=None, clusters=CLUSTERS):
     hub = Hub.of([*clusters, *overrides])
-    return render_content(hub, Ref("", "shop"), resources, hub.clusters, Scopes(), rules_for(version))
+    return written(hub, resources, hub.clusters, version)
+
+
+def written(hub, resources, clusters, version=None):
+    generator = WorkGenerator(hub, Scopes(), rules_for(version))
+    return generator.write_newest(Snapshot(Ref("", "shop"), "shop-0-snapshot", [resources]), clusters)
 
 
 def received(resources, *overrides, on="eu", **options):

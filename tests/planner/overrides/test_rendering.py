@@ -6,10 +6,12 @@ from msgspec.structs import replace
 
 from reconciler.api import names
 from reconciler.api.hub import Hub
-from reconciler.api.meta import Ref
+from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.api.scopes import Scopes
-from reconciler.planner.overrides.works import render_bindings, render_run
+from reconciler.planner.members.today import Today
+from reconciler.planner.members.works import WorkGenerator
+from reconciler.planner.overrides.works import render_run
 from tests.planner.overrides.builders import (
     CLUSTERS,
     DELETE,
@@ -214,9 +216,11 @@ def test_a_cluster_has_what_its_binding_names():
     pruned = binding("e")
     bindings = [binding("a"), binding("b", "Unscheduled"), binding("c", "Scheduled"), binding("d", deleting=True)]
     bindings.append(replace(pruned, spec=replace(pruned.spec, resource_snapshot_name="shop-9-snapshot")))
-    found = render_bindings(
-        Hub.of([*clusters, *bindings, resource_snapshot(SETTINGS)]), Ref("", "shop"), Scopes(), RULES
+    placement = msgspec.convert({"metadata": {"name": "shop"}, "spec": {"resourceSelectors": []}}, Placement)
+    today = Today(
+        WorkGenerator(Hub.of([*clusters, *bindings, placement, resource_snapshot(SETTINGS)]), Scopes(), RULES)
     )
+    found = {name: standing.placed.delivery for name, standing in today.standings(placement.ref).items()}
     assert {name: each.fault.code if each.fault else each.resources for name, each in found.items()} == {
         "a": (SETTINGS,),
         "b": (SETTINGS,),

@@ -6,12 +6,8 @@ import random
 import pytest
 
 from reconciler.api.hub import Hub
-from reconciler.api.meta import Ref
-from reconciler.api.scopes import Scopes
-from reconciler.api.versions import rules_for
 from reconciler.planner.overrides.rendering import Sampler
-from reconciler.planner.overrides.works import render_content
-from tests.planner.overrides.builders import NAMESPACE, ROLE, SETTINGS, override, rule
+from tests.planner.overrides.builders import NAMESPACE, ROLE, SETTINGS, override, rule, written
 from tests.planner.scheduler.builders import cluster
 
 RESOURCES = [NAMESPACE, SETTINGS, ROLE]
@@ -47,7 +43,7 @@ def outcomes(hub, *renderings):
     return {
         json.dumps([rendered.resources, rendered.fault and rendered.fault.message])
         for names in renderings
-        for rendered in render_content(hub, Ref("", "shop"), RESOURCES, names, Scopes(), rules_for(None)).values()
+        for rendered in written(hub, RESOURCES, names).values()
     }
 
 
@@ -72,3 +68,11 @@ def test_clusters_that_differ_only_in_unread_labels_share_a_sample():
     clusters = {name: cluster(name, {"env": name[:-1], "id": name}) for name in ("prod1", "prod2", "dev1")}
     only_prod = override("o", SETTINGS, rule(PATCHES[0], env="prod"))
     assert len(Sampler(clusters).among(tuple(clusters), [only_prod])) == 2
+
+
+def test_of_many_names_in_a_variable_one_of_each_shape_is_tried():
+    names = (*(f"eu-{number:02}" for number in range(60)), "eu-100", "eu.1")
+    named = override("o", SETTINGS, rule(("add", "/data/at", "${MEMBER-CLUSTER-NAME}")))
+    sampler = Sampler({name: cluster(name) for name in names})
+    assert sampler.among(names, [named]) == ("eu-59", "eu-100", "eu.1")
+    assert sampler.among(names[:9], [named]) == names[:9]
