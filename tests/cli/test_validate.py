@@ -109,7 +109,7 @@ def test_an_entry_that_lost_its_indentation_is_refused(tmp_path):
 
 def test_a_flux_variable_is_named_as_the_cause(tmp_path):
     (finding,) = findings_of(tmp_path, CONFIG_MAP.replace("a}", "'a-${env}'}"))
-    assert "flux envsubst" in finding["hint"]
+    assert "`postBuild`" in finding["hint"]
 
 
 def test_the_faults_of_one_object_are_bounded(tmp_path):
