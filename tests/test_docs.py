@@ -11,7 +11,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 INTRODUCTION = """\
 # Finding codes
 
-An error makes a command exit 1. `severities` in [`reconciler.yaml`](configuration.md) changes a code's severity:
+`severities` in [`reconciler.yaml`](configuration.md) changes a code's severity:
 
 ```yaml
 severities:
@@ -48,7 +48,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -57,9 +57,30 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_the_readme_lists_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text("utf-8"))
+    assert {ROOT / path for path in linked} == set(PAGES[1:])
+
+
+def named_paths(page):
+    """The paths in the columns headed "in `FOLDER/`". A cell "`a/`: `b`, `c`" names a/b and a/c."""
+    for table in re.findall(r"(?:^\|.*\n)+", page.read_text("utf-8"), re.MULTILINE):
+        for heading, _, *cells in zip(*(row.split("|") for row in table.splitlines()), strict=True):
+            if folder := re.search(r"[Ii]n `(.*/)`", heading):
+                for parent, _, names in (cell.rpartition(": ") for cell in cells):
+                    yield from (ROOT / folder[1] / parent.strip(" `") / name for name in re.findall("`(.*?)`", names))
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "kubefleet-source.md"])
+def test_the_maps_name_source_that_exists(page):
+    paths = list(named_paths(ROOT / "docs/development" / page))
+    assert paths
+    assert [path for path in paths if not path.exists()] == []
+
+
 def test_the_python_example_runs(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/planning.md").read_text("utf-8"), re.DOTALL)[1])
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/commands.md").read_text("utf-8"), re.DOTALL)[1])
     assert "ClusterStagedUpdateRun/shop-1-0 holds None staging" in capsys.readouterr().out
 
 

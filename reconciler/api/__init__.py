@@ -1,1 +1,1 @@
-"""KubeFleet's API as typed values. Wire names live here and nowhere else."""
+"""KubeFleet's API as typed values."""
