@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from threading import RLock
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from reconciler.adapters.appliers import may_hold_appliers
 from reconciler.adapters.appliers.builders.remotes import Remotes
@@ -35,6 +35,26 @@ class Applied(NamedTuple):
     # As in a Source.
     instance: str = ""
     chart_version: str | None = None
+
+
+class Elsewhere(Exception):
+    """Ends the reading of a source that is not in this commit."""
+
+    def __init__(self, why: str, hint: str, at: Position, files: Literal["same", "any", "others"] = "same"):
+        """`files` is what it may hold of this repository: the same paths, any paths, or most likely none."""
+        super().__init__(why)
+        self.why, self.hint, self.at, self.files = why, hint, at, files
+
+    def applied(self, owner: Owner, context: "Context", path: str | None = None) -> Applied:
+        """`path` is what the owner applies there, in case it is this repository."""
+        found = finding("source-not-read", f"what {owner.key} applies was not read: {self.why}", self.hint, self.at)
+        path = "" if self.files == "any" else path
+        folder = None if path is None else context.in_tree(path)
+        if folder == "" and self.files == "others":
+            # Every repository has a top folder, so that path is no sign that another repository is this one.
+            folder = self.at.file
+        maybe = () if folder is None else (folder,)
+        return Applied(owner, Manifests(findings=(found,)), maybe=maybe, is_elsewhere=True)
 
 
 class PutOff(Exception):
@@ -157,14 +177,6 @@ class Context:
     def claim(self, folder: str) -> None:
         """Says that this source alone decides which files of a folder are applied."""
         self.claimed.add(folder)
-
-    def elsewhere(self, owner: Owner, why: str, hint: str, at: Position, path: str | None = None) -> Applied:
-        """A source that is not in this commit. `path` is what it applies there, in case it is this repository."""
-        found = finding("source-not-read", f"what {owner.key} applies was not read: {why}", hint, at)
-        folder = None if path is None else self.in_tree(path)
-        return Applied(
-            owner, Manifests(findings=(found,)), maybe=() if folder is None else (folder,), is_elsewhere=True
-        )
 
     def put_off(self, contents: Iterable[bytes]) -> None:
         """Raises PutOff, unless the files of the build may hold applier objects."""

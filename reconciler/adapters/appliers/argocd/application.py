@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from reconciler.adapters.appliers import may_hold_appliers
-from reconciler.adapters.appliers.argocd.checkout import Elsewhere, is_applied_branch, watch_inputs
+from reconciler.adapters.appliers.argocd.checkout import is_applied_branch, watch_inputs
 from reconciler.adapters.appliers.argocd.globs import fixed_folder
 from reconciler.adapters.appliers.argocd.sources import build_source, claim
 from reconciler.adapters.appliers.argocd.spec import ApplicationSpec, Source
 from reconciler.adapters.appliers.argocd.syncing import has_finalizer, managed_namespace, owner_of, synced
-from reconciler.adapters.appliers.context import Applied, Context, PutOff
+from reconciler.adapters.appliers.context import Applied, Context, Elsewhere, PutOff
 from reconciler.adapters.appliers.specs import Locate, NotBuilt, below, decode, failed, not_understood
 from reconciler.adapters.files.outcomes import combined
 from reconciler.api.argocd import is_hook
@@ -48,7 +48,8 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         except PutOff:
             return Applied(owner, Manifests(), is_put_off=True)
         except Elsewhere as error:
-            elsewhere.append(context.elsewhere(owner, *error.args))
+            path = None if dig(source, "chart") else dig(source, "path")
+            elsewhere.append(error.applied(owner, context, path))
     built = combined([*parts, *(applied.manifests for applied in elsewhere)])
     is_empty = all(is_hook(document.body) for document in built.documents) and not (built.unreadable or elsewhere)
     documents = (*managed_namespace(manifest, spec, context), *built.documents)

@@ -10,13 +10,13 @@ from reconciler.adapters.appliers.argocd.application import (
     watch_sources,
     written_sources,
 )
-from reconciler.adapters.appliers.argocd.checkout import Elsewhere, is_applied_branch
+from reconciler.adapters.appliers.argocd.checkout import is_applied_branch
 from reconciler.adapters.appliers.argocd.generators import Generators, Parameters, check_count, kind_of, yaml_in
 from reconciler.adapters.appliers.argocd.globs import fixed_folder
 from reconciler.adapters.appliers.argocd.merging import filled_in, locate_merged, merge_patch
 from reconciler.adapters.appliers.argocd.syncing import FINALIZER
 from reconciler.adapters.appliers.argocd.templates import Templates
-from reconciler.adapters.appliers.context import Applied, Context
+from reconciler.adapters.appliers.context import Applied, Context, Elsewhere
 from reconciler.adapters.appliers.specs import Locate, NotBuilt, Spec, below, decode, failed, not_understood
 from reconciler.api.meta import Json, dig
 from reconciler.model.findings import FieldPath
@@ -75,9 +75,7 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         watch_sources(template, context)
         for folder in filter(None, map(context.in_tree, _generator_folders(dig(written, "generators")))):
             context.tree.entries(folder)
-        applied = (
-            context.elsewhere(owner, *error.args) if isinstance(error, Elsewhere) else Applied(owner, error.manifests)
-        )
+        applied = error.applied(owner, context) if isinstance(error, Elsewhere) else Applied(owner, error.manifests)
         # A path that starts with a parameter may be any folder.
         maybe = ("",) if _may_read_anything(template, written, context) else ()
         return unread_unless_broken(applied._replace(maybe=maybe), context)

@@ -25,10 +25,6 @@ _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+))", re.ASCII)
 _WAY_OUT = re.compile(r"(?<![\w./-])(?:\./)?\.\./[\w./-]*")
 
 
-class Elsewhere(Exception):
-    """Ends the reading of a source that needs something from outside this commit. The arguments of `elsewhere`."""
-
-
 @dataclass(frozen=True)
 class Checkout:
     context: Context

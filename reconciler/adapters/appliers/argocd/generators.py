@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from msgspec import field
 
-from reconciler.adapters.appliers.argocd.checkout import Elsewhere, content_of, first_document, is_applied_branch
+from reconciler.adapters.appliers.argocd.checkout import content_of, first_document, is_applied_branch
 from reconciler.adapters.appliers.argocd.globs import fixed_folder, matches_folder, matches_pathspec
-from reconciler.adapters.appliers.argocd.merging import overlaid
 from reconciler.adapters.appliers.argocd.templates import Templates
-from reconciler.adapters.appliers.context import Context
+from reconciler.adapters.appliers.builders.values import overlaid
+from reconciler.adapters.appliers.context import Context, Elsewhere
 from reconciler.adapters.appliers.specs import Locate, NotBuilt, Spec, below, decode, failed, not_understood
 from reconciler.adapters.files.documents import Document, parse_file
 from reconciler.adapters.files.tree import Entry

@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from reconciler.adapters.appliers.argocd.checkout import Checkout, Elsewhere, is_applied_branch, joined
+from reconciler.adapters.appliers.argocd.checkout import Checkout, is_applied_branch, joined
 from reconciler.adapters.appliers.argocd.globs import fixed_folder, matches_values
+from reconciler.adapters.appliers.context import Elsewhere
 from reconciler.adapters.appliers.helm import InlineValues, Parameter, Release, RemoteChart, ValuesFile, template
 from reconciler.adapters.appliers.specs import below, failed
 from reconciler.model.findings import Position

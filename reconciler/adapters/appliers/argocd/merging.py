@@ -32,13 +32,6 @@ def locate_merged(under: Locate, patch: Any, over: Locate) -> Locate:
     return locate
 
 
-def overlaid(value: Any, winner: Any) -> Any:
-    """Parameters of two generators, as mergo with its override joins them."""
-    if isinstance(value, dict) and isinstance(winner, dict):
-        return {**value, **{name: overlaid(value.get(name), field) for name, field in winner.items()}}
-    return winner
-
-
 def filled_in(value: Any, defaults: Any) -> Any:
     """A generator's template, as mergo fills its empty fields from the set's."""
     if isinstance(value, dict) and isinstance(defaults, dict):

@@ -8,7 +8,6 @@ from typing import Any
 from reconciler.adapters.appliers.argocd import directory, helm, kustomize
 from reconciler.adapters.appliers.argocd.checkout import (
     Checkout,
-    Elsewhere,
     content_of,
     file_entry,
     first_document,
@@ -20,7 +19,7 @@ from reconciler.adapters.appliers.argocd.checkout import (
 from reconciler.adapters.appliers.argocd.globs import TooManyAlternatives
 from reconciler.adapters.appliers.argocd.merging import locate_merged, merge_patch
 from reconciler.adapters.appliers.argocd.spec import ApplicationSpec, Directory, Helm, Kustomize, Source
-from reconciler.adapters.appliers.context import Context
+from reconciler.adapters.appliers.context import Context, Elsewhere
 from reconciler.adapters.appliers.specs import Locate, decode, failed, not_understood
 from reconciler.adapters.files.tree_paths import folders_above
 from reconciler.model.manifests import Manifests
@@ -65,11 +64,9 @@ def _folder(checkout: Checkout) -> str:
             why = f"it follows {source.target_revision}, which is not the branch that is planned"
             hint = "review that revision by itself; if it is the branch that pull requests go to, set `branch`"
             _keep_out_of_entry_folder(checkout)
-            raise Elsewhere(why, hint, checkout.at("targetRevision"), source.path)
+            raise Elsewhere(why, hint, checkout.at("targetRevision"))
         hint = "if that is this repository, add its URL to `repositories`"
-        # Every repository has a top folder, so that path is no sign that another repository is this one.
-        path = joined("", source.path) or checkout.at().file
-        raise Elsewhere("its source is another repository", hint, checkout.at("repoURL"), path)
+        raise Elsewhere("its source is another repository", hint, checkout.at("repoURL"), "others")
     if source.path.startswith("/") or joined("", source.path).partition("/")[0] == "..":
         hint = "write it from the top of the repository, without a leading /"
         raise failed("Argo CD refuses a path that is absolute or leaves the repository", hint, checkout.at("path"))

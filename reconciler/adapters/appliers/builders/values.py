@@ -23,6 +23,13 @@ def nodes(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
         yield from nodes(child, (*path, step))
 
 
+def overlaid(under: Any, over: Any) -> Any:
+    """One value laid over another: mappings merge, and anything else replaces."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: overlaid(under.get(key), value) for key, value in over.items()}
+
+
 def shared_start(one: Sequence[Any], other: Sequence[Any]) -> int:
     """How many of their first items are equal."""
     shorter = min(len(one), len(other))

@@ -4,9 +4,8 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Literal
 
-from reconciler.adapters.appliers.context import Applied, Context
+from reconciler.adapters.appliers.context import Context, Elsewhere
 from reconciler.adapters.appliers.flux.spec import SOURCE_GROUP, Reference, Repository, spec_of, unknown_value
 from reconciler.adapters.appliers.specs import not_understood
 from reconciler.adapters.files.ignoring import matcher
@@ -16,7 +15,7 @@ from reconciler.adapters.files.tree import Entry
 from reconciler.adapters.files.tree_paths import SUFFIXES, folders_above
 from reconciler.api.meta import Key, dig
 from reconciler.model.findings import Finding, Position
-from reconciler.model.manifests import Manifests, Owner
+from reconciler.model.manifests import Manifests
 
 _BOOTSTRAP = Key(SOURCE_GROUP, "GitRepository", "flux-system", "flux-system")
 _ALWAYS_LEFT_OUT = {".gitignore", ".gitmodules", ".gitattributes"}
@@ -29,21 +28,6 @@ _USUAL_SUFFIXES = (".jpg", ".jpeg", ".gif", ".png", ".wmv", ".flv", ".tar.gz", "
 
 # Whether a pattern matches a path, and whether it then leaves the path out.
 Rule = tuple[Callable[[str], bool], bool]
-
-
-class Elsewhere(Exception):
-    """A source that is not in this commit."""
-
-    def __init__(self, why: str, hint: str, at: Position, files: Literal["same", "any", "others"] = "same"):
-        """`files` is what it may hold of this repository: the same paths, any paths, or most likely none."""
-        super().__init__(why)
-        self.why, self.hint, self.at, self.files = why, hint, at, files
-
-    def applied(self, owner: Owner, context: Context, path: str | None) -> Applied:
-        applied = context.elsewhere(owner, self.why, self.hint, self.at, "" if self.files == "any" else path)
-        # Every repository has a top folder, so that path is no sign that another repository is this one.
-        is_top = self.files == "others" and applied.maybe == ("",)
-        return applied._replace(maybe=(self.at.file,)) if is_top else applied
 
 
 def source_key(reference: Reference, namespace: str) -> Key:

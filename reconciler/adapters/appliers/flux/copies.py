@@ -3,8 +3,8 @@
 import posixpath
 from dataclasses import replace
 
-from reconciler.adapters.appliers.context import Context
-from reconciler.adapters.appliers.flux.artifacts import Artifact, Elsewhere, GitArtifact, source_key
+from reconciler.adapters.appliers.context import Context, Elsewhere
+from reconciler.adapters.appliers.flux.artifacts import Artifact, GitArtifact, source_key
 from reconciler.adapters.appliers.flux.spec import ArtifactGenerator, Copy, spec_of
 from reconciler.adapters.appliers.specs import failed
 from reconciler.adapters.files.outcomes import combined

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.adapters.appliers.context import Applied, Context
-from reconciler.adapters.appliers.flux.artifacts import Elsewhere, GitArtifact, source_key
+from reconciler.adapters.appliers.context import Applied, Context, Elsewhere
+from reconciler.adapters.appliers.flux.artifacts import GitArtifact, source_key
 from reconciler.adapters.appliers.flux.generator import Overlay
 from reconciler.adapters.appliers.flux.helm_values import Values
 from reconciler.adapters.appliers.flux.marks import with_common_metadata
@@ -138,7 +138,7 @@ def _install(manifest: Manifest, spec: HelmRelease, owner: Owner, context: Conte
     applied = Applied(owner, built, instance=instance, chart_version=source.version)
     if values.lacking:
         # The chart may fail for want of these values, which says nothing of the hub.
-        unread = context.elsewhere(owner, *values.lacking)
+        unread = Elsewhere(*values.lacking).applied(owner, context)
         known = replace(unread.manifests, documents=built.documents)
         applied = applied._replace(manifests=known, is_elsewhere=True)
     if spec.suspend:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.adapters.appliers.context import Applied, Context, PutOff
-from reconciler.adapters.appliers.flux.artifacts import Elsewhere, source_key
+from reconciler.adapters.appliers.context import Applied, Context, Elsewhere, PutOff
+from reconciler.adapters.appliers.flux.artifacts import source_key
 from reconciler.adapters.appliers.flux.copies import artifact_of
 from reconciler.adapters.appliers.flux.generator import build
 from reconciler.adapters.appliers.flux.marks import marks_of, with_common_metadata

@@ -12,7 +12,7 @@ from reconciler.adapters.appliers.builders.faults import BuildFault, NotAllowed
 from reconciler.adapters.appliers.builders.reach import Files, entry_at, inside, read_file
 from reconciler.adapters.appliers.builders.remembering import OBJECT_BYTES, remembered
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.builders.values import nodes
+from reconciler.adapters.appliers.builders.values import nodes, overlaid
 from reconciler.adapters.appliers.helm.archives import all_files
 from reconciler.adapters.appliers.helm.charts import Chart, load_chart
 from reconciler.adapters.appliers.helm.origins import ChartOrigins, Layer, layers_in
@@ -96,7 +96,7 @@ class _Values:
         if release.defaults:
             for default in release.defaults:
                 self._add(chart, default)
-            files["chart/values.yaml"] = dump_yaml(reduce(_merged, (each.values for each in self.layers), {})).encode()
+            files["chart/values.yaml"] = dump_yaml(reduce(overlaid, (each.values for each in self.layers), {})).encode()
         options = [f"--namespace={release.namespace}", *(f"--api-versions={each}" for each in release.api_versions)]
         options += [f"--kube-version={release.kube_version}"] if release.kube_version else []
         options += ["--include-crds"] * release.include_crds + ["--skip-schema-validation"] * release.skip_schema
@@ -162,12 +162,6 @@ def _parameter_layer(parameter: Parameter) -> Layer:
     for step in reversed(re.split(r"(?<!\\)\.", parameter.name)):
         values = {step.replace("\\", ""): values}
     return Layer(values, lambda _: Spot(parameter.at))
-
-
-def _merged(under: Any, over: Any) -> Any:
-    if not (isinstance(under, dict) and isinstance(over, dict)):
-        return over
-    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
 
 
 def _run(command: tuple[str, ...], files: Files) -> _Output:
