@@ -30,7 +30,7 @@ from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
 from reconciler.model.prior_state import PriorState
-from reconciler.model.settings import Config
+from reconciler.model.settings import CONFIG_FILE, Config
 from reconciler.planner import planning
 
 if TYPE_CHECKING:
@@ -67,13 +67,14 @@ class Workspace:
         hub_version: str | None = None,
         status_branch: str | None = None,
         *,
+        config_file: str = CONFIG_FILE,
         source: Tree | None = None,
         records: Tree | None = None,
         rendered: "Rendered | None" = None,
     ) -> "Workspace":
         """The work tree, unless trees are given. The other arguments override reconciler.yaml."""
         is_work_tree, source = source is None, source or DirTree(repo)
-        config = load_config(source)
+        config = load_config(source, config_file)
         # Old commits must still open. With --manifests and --hub, neither input comes from the tree.
         if is_work_tree and not (hub and rendered):
             refuse_misplaced(source, config)

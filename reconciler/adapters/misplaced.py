@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.export.lookalikes import is_manifest, manifests_among, may_be_manifest
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.objects import read_objects
@@ -21,7 +20,7 @@ def refuse_misplaced(tree: Tree, config: Config) -> None:
     for setting, path in _misplaced(tree, config, config.ignore):
         raise CannotRun(
             f"is a manifest, and is not read: {_purpose(setting, config)}",
-            f"set paths.{setting} in {CONFIG_FILE} to a folder of its own, or move the manifests; "
+            f"set paths.{setting} in {config.file} to a folder of its own, or move the manifests; "
             "if nothing applies this file, list it under `ignore`",
             Position(path),
         )

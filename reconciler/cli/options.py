@@ -1,5 +1,6 @@
 """Options that commands share. Every flag has a `RECONCILER_*` variable."""
 
+import posixpath
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from reconciler.api.versions import TAGS, known_tag
+from reconciler.model.settings import CONFIG_FILE
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -28,7 +30,22 @@ def _hub_version(_context: click.Context, _parameter: click.Parameter, value: st
     return known_tag(value) if value else None
 
 
+def _config_file(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+    path = posixpath.normpath(value)
+    if path.partition("/")[0] in ("", ".", ".."):
+        raise click.BadParameter("give the path of a file inside the --repo folder, counted from there")
+    return path
+
+
 def repo(command: Command) -> Command:
+    command = option(
+        "--config",
+        "config_file",
+        metavar="FILE",
+        default=CONFIG_FILE,
+        callback=_config_file,
+        help=f"One hub's settings, where several share the repository.  [default: {CONFIG_FILE}]",
+    )(command)
     folder = click.Path(exists=True, file_okay=False, path_type=Path)
     return option("--repo", type=folder, default=".", help="The manifest repository.  [default: .]")(command)
 

@@ -7,6 +7,8 @@ import msgspec
 from reconciler.api.versions import HubRules, rules_for
 from reconciler.model.findings import Severity
 
+CONFIG_FILE = "reconciler.yaml"
+
 
 class _Section(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
     pass
@@ -68,6 +70,8 @@ class Config(Settings, frozen=True):
     stale_after: str = "30m"
     # The places at or below which charts and kustomize bases may be fetched.
     remote_sources: tuple[str, ...] = ()
+    # No setting, but where they were read.
+    file: str = CONFIG_FILE
 
     @property
     def settings(self) -> Settings:

@@ -18,7 +18,7 @@ class PlanComment:
 
     job: Job
     comment_id: str | None
-    # Empty at the root of the git repository.
+    # With the file of settings, if that is not the usual one. Empty at the root of the git repository.
     folder: str
     limit: int
     retry_for: int

@@ -41,14 +41,14 @@ def save_export(workspace: Workspace, folder: Path, hub: Hub, *, refresh: bool) 
     return None
 
 
-def credentials_left(repo: Path, status_branch: str | None) -> tuple[Finding, ...]:
+def credentials_left(repo: Path, status_branch: str | None, config_file: str) -> tuple[Finding, ...]:
     """The credentials that git tracks. A warning where the file is now masked or gone, so a script can commit it."""
 
     def is_mended(fault: Finding) -> bool:
         file = repo / fault.at.file if fault.at else repo
         return not (file.is_file() and certain(credentials_in_file(file.read_bytes())))
 
-    workspace = Workspace.open(repo, status_branch=status_branch)
+    workspace = Workspace.open(repo, status_branch=status_branch, config_file=config_file)
     found = workspace.tracked_credentials()
     graded = (replace(fault, severity=Severity.WARNING) if is_mended(fault) else fault for fault in found)
     return apply_severities(graded, workspace.config.severities)

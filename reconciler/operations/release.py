@@ -46,7 +46,7 @@ class Edits:
             for path, data in paths.items():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
-            self._check(Workspace.open(self._workspace.root).manifests)
+            self._check(Workspace.open(self._workspace.root, config_file=self._workspace.config.file).manifests)
         except BaseException:
             for path, old in before.items():
                 path.unlink(missing_ok=True) if old is None else path.write_bytes(old)

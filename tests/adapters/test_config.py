@@ -6,7 +6,7 @@ import msgspec
 import pytest
 import yaml
 
-from reconciler.adapters.config import load_config
+from reconciler.adapters.config import load_config, setting_fields
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.model.findings import CannotRun, Severity
 from reconciler.model.settings import Config, Paths
@@ -100,7 +100,7 @@ def test_a_second_document_is_refused(read):
 
 
 def settings(section=Config, schema=SCHEMA, above=""):
-    fields = msgspec.structs.fields(section)
+    fields = setting_fields(section)
     assert list(schema["properties"].keys() ^ {field.encode_name for field in fields}) == []
     for field in fields:
         described = schema["properties"][field.encode_name]

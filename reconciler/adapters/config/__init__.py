@@ -12,18 +12,19 @@ from reconciler.adapters.files.tree import Tree
 from reconciler.api.versions import known_tag
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.model.findings import CannotRun, FieldPath, Position, Severity
-from reconciler.model.settings import CommitSettings, Config, Paths
+from reconciler.model.settings import CONFIG_FILE, CommitSettings, Config, Paths
 
-CONFIG_FILE = "reconciler.yaml"
+# Where hubs share a tree, each has a folder in here for its settings.
+HUBS_FOLDER = ".reconciler"
 _MISNAMED = ("reconciler.yml", ".reconciler.yaml", ".reconciler.yml")
 _SECTIONS: dict[str, type[msgspec.Struct]] = {"": Config, "paths": Paths, "commit": CommitSettings}
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", tuple: "a list", dict: "a mapping"}
 
 
-def load_config(tree: Tree) -> Config:
-    document = _read(tree)
+def load_config(tree: Tree, file: str = CONFIG_FILE) -> Config:
+    document = _read(tree, file)
     if document is None:
-        return Config()
+        return Config(file=file)
     settings = _without_nulls(document.value)
     if isinstance(settings, dict):
         if settings.get("formatVersion", 1) != 1:
@@ -38,27 +39,43 @@ def load_config(tree: Tree) -> Config:
     _stop_at_first(problems(config), document)
     return msgspec.structs.replace(
         config,
+        file=file,
         hub_version=known_tag(config.hub_version) if config.hub_version else None,
         paths=Paths(*map(posixpath.normpath, msgspec.structs.astuple(config.paths))),
     )
 
 
-def _read(tree: Tree) -> Document | None:
-    entry = next(iter(tree.entries(CONFIG_FILE)), None)
+def configs_of_hubs(tree: Tree) -> list[str]:
+    paths = (entry.path for entry in tree.entries(HUBS_FOLDER))
+    return [path for path in paths if path.split("/")[2:] == [CONFIG_FILE]]
+
+
+def _read(tree: Tree, file: str) -> Document | None:
+    entry = next(iter(tree.entries(file)), None)
     if entry is None:
+        hubs = configs_of_hubs(tree)
+        choose = f"give --config, or set RECONCILER_CONFIG, to one of: {', '.join(hubs)}"
+        if file != CONFIG_FILE:
+            raise CannotRun(f"there is no {file}", choose if hubs else "give --config a path from the --repo folder")
+        if hubs:
+            raise CannotRun("each hub of this repository has settings of its own", choose)
         for name in filter(tree.entries, _MISNAMED):
             raise CannotRun(f"{name} would not be read", f"rename it to {CONFIG_FILE}")
         return None
-    if entry.problem or entry.path != CONFIG_FILE or entry.size > MAX_FILE_BYTES:
-        cause = entry.problem or ("it is too large" if entry.path == CONFIG_FILE else "it is a folder")
-        raise CannotRun(f"cannot be read: {cause}", "put the settings in a plain file", Position(CONFIG_FILE))
-    parsed = parse_file(tree.read(CONFIG_FILE), CONFIG_FILE)
+    if entry.problem or entry.path != file or entry.size > MAX_FILE_BYTES:
+        cause = entry.problem or ("it is too large" if entry.path == file else "it is a folder")
+        raise CannotRun(f"cannot be read: {cause}", "put the settings in a plain file", Position(file))
+    parsed = parse_file(tree.read(file), file)
     for fault in (*parsed.faults, *parsed.remarks):
         if fault.severity is Severity.ERROR:
             raise CannotRun(fault.message, fault.hint, fault.at)
     if len(parsed.documents) > 1:
         raise CannotRun("settings are one document", "remove the `---` above", parsed.documents[1].locate(()).at)
     return next(iter(parsed.documents), None)
+
+
+def setting_fields(section: type[msgspec.Struct]) -> list[msgspec.structs.FieldInfo]:
+    return [field for field in msgspec.structs.fields(section) if field.name != "file"]
 
 
 def _without_nulls(value: Any) -> Any:
@@ -79,7 +96,7 @@ def _shape_problems(value: Any, wanted: Any, path: FieldPath) -> Iterator[Proble
     is_section = wanted in _SECTIONS.values()
     container = dict if is_section else get_origin(wanted)
     if is_section and isinstance(value, dict):
-        fields = {field.encode_name: field.type for field in msgspec.structs.fields(wanted)}
+        fields = {field.encode_name: field.type for field in setting_fields(wanted)}
         for key, item in value.items():
             if key in fields:
                 yield from _shape_problems(item, fields[key], (*path, key))
@@ -113,6 +130,6 @@ def _wrong_type(wanted: Any, value: Any, path: FieldPath) -> Problem:
 
 def _right_place(key: str, here: list[str]) -> str:
     for section, wanted in _SECTIONS.items():
-        if key in (field.encode_name for field in msgspec.structs.fields(wanted)):
+        if key in (field.encode_name for field in setting_fields(wanted)):
             return f"move it under `{section}:`" if section else "move it to the top level"
     return near(key, here) or f"the settings here are {', '.join(here)}"

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
@@ -67,7 +66,7 @@ class ManifestHistory:
         self._log = Log(repository)
         self._where = (
             "." if self._loads_whole else folder or ".",
-            (paths.hub, paths.status, paths.templates, CONFIG_FILE),
+            (paths.hub, paths.status, paths.templates, config.file),
         )
 
     def last_status_commit(self) -> str | None:

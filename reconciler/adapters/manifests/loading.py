@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from reconciler.adapters.appliers import is_applier
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.documents import too_large
 from reconciler.adapters.files.ignoring import matcher
 from reconciler.adapters.files.memo import Memo
@@ -53,8 +52,8 @@ def load_manifests(
     entries = tree.entries(folder)
     if folder and not entries:
         if folder != Paths().manifests:
-            message, hint = f"there are no files in {folder}", f"correct paths.manifests in {CONFIG_FILE}"
-            return unreadable("manifests-missing", message, hint, Position(CONFIG_FILE))
+            message, hint = f"there are no files in {folder}", f"correct paths.manifests in {config.file}"
+            return unreadable("manifests-missing", message, hint, Position(config.file))
         folder, entries = "", tree.entries()
 
     def read_rest(is_claimed: Callable[[str], bool] = lambda _: False) -> Manifests:
@@ -84,7 +83,7 @@ def _flux_sync(tree: Tree, entries: list[Entry]) -> Manifests | None:
 def _read_entry_folder(tree: Tree, config: Config, remotes: Remotes, folder: str, entries: list[Entry]) -> Manifests:
     """The entries as kubectl would apply them, with `-k` for a folder that has a kustomization."""
     ignores = matcher(config.ignore)
-    ours = tuple(f"{path}/" for path in (config.paths.hub, config.paths.status, config.paths.templates, CONFIG_FILE))
+    ours = tuple(f"{path}/" for path in (config.paths.hub, config.paths.status, config.paths.templates, config.file))
     entries = [entry for entry in entries if not f"{entry.path}/".startswith(ours)]
     entries, ignored = _split(_without_installed_packages(entries), lambda entry: _is_ignored(entry, ignores))
     charts = _chart_folders(tree, entries)

@@ -14,6 +14,7 @@ from reconciler.adapters.forges.summary import write_step_summary
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
 from reconciler.cli.planning import OUTPUTS, exit_code, make_report, planning_options, view_of
+from reconciler.model.settings import CONFIG_FILE
 
 
 def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -33,7 +34,7 @@ def _comment_id(_context: click.Context, _parameter: click.Parameter, value: str
     "--comment-id",
     metavar="NAME",
     callback=_comment_id,
-    help="Jobs with different names keep a comment each. Default: one for each --repo folder.",
+    help="Jobs with different names keep a comment each. Default: one for each --repo and --config.",
 )
 @options.option("--max-size", type=click.IntRange(min=2000), metavar="BYTES", help="Default: the forge's limit.")
 @options.option(
@@ -85,7 +86,8 @@ def command(
     takes_base = not inputs["manifests"] or (inputs["base_manifests"] and work_tree_around(inputs["repo"]))
     if job.target_branch and takes_base and not inputs["base"]:
         inputs["base"] = f"origin/{job.target_branch}"
-    folder = prefix_in_work_tree(inputs["repo"]).removesuffix("/")
+    own_settings = "" if inputs["config_file"] == CONFIG_FILE else inputs["config_file"]
+    folder = (prefix_in_work_tree(inputs["repo"]) + own_settings).removesuffix("/")
     limit = max_size or job.forge.comment_limit
     comment = PlanComment(job, comment_id, folder, limit, retry_for, thread_status, terminal.say)
 

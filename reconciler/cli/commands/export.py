@@ -15,7 +15,13 @@ from reconciler.cli.views.export import export_view
 @options.option("--refresh", is_flag=True, help="Write even if only heartbeats have moved, to renew its time.")
 @options.output("text", "json")
 def command(
-    repo: Path, kubeconfig: Path | None, context: str | None, status_branch: str | None, refresh: bool, output: str
+    repo: Path,
+    config_file: str,
+    kubeconfig: Path | None,
+    context: str | None,
+    status_branch: str | None,
+    refresh: bool,
+    output: str,
 ) -> None:
     """Copy a live hub into hub/, with Secret values masked.
 
@@ -26,7 +32,7 @@ def command(
     from reconciler.operations.export import credentials_left, save_export
     from reconciler.workspace import Workspace
 
-    workspace = Workspace.open(repo, status_branch=status_branch)
+    workspace = Workspace.open(repo, status_branch=status_branch, config_file=config_file)
     name = workspace.config.paths.hub.rstrip("/")
     with terminal.progress("Reading the hub"), export_folder(repo, name) as folder:
         hub = fetch_hub(kubeconfig, context)
@@ -39,4 +45,4 @@ def command(
             f"  To plan with this copy: reconciler plan --hub {repo / name}\n"
             f"  To record it on the branch: reconciler reconcile --hub {repo / name}"
         )
-    terminal.fail_on_errors(credentials_left(repo, status_branch))
+    terminal.fail_on_errors(credentials_left(repo, status_branch, config_file))

@@ -46,6 +46,7 @@ def command(
     since: datetime | None,
     at: datetime | None,
     repo: Path,
+    config_file: str,
     status_branch: str | None,
     output: str,
 ) -> None:
@@ -55,7 +56,7 @@ def command(
     """
     if at and (not cluster or run or since or output == "html"):
         raise click.UsageError("--at needs --cluster, and goes with neither RUN, --since nor --output html")
-    trail = Trail.open(repo, status_branch)
+    trail = Trail.open(repo, status_branch, config_file)
     with closing(trail.repository), terminal.progress("Reading the history"):
         found: ClusterState | History
         if at and cluster:

@@ -117,8 +117,9 @@ def command(
 
 
 def _own_config(repo: Path) -> "Config | None":
-    from reconciler.adapters.config import CONFIG_FILE, load_config
+    from reconciler.adapters.config import load_config
     from reconciler.adapters.files.dir_tree import DirTree
+    from reconciler.model.settings import CONFIG_FILE
 
     return load_config(DirTree(repo)) if os.path.lexists(repo / CONFIG_FILE) else None
 

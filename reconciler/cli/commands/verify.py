@@ -21,6 +21,7 @@ from reconciler.operations.audit.verification import verify
 def command(
     revisions: str | None,
     repo: Path,
+    config_file: str,
     status_branch: str | None,
     hub_version: str | None,
     accept: tuple[str, ...],
@@ -32,7 +33,7 @@ def command(
     RANGE is as for git log, such as A..B, or A^! for one commit. Exits 1 if a commit does not follow from its inputs,
     and 3 if not all could be replayed.
     """
-    trail = Trail.open(repo, status_branch)
+    trail = Trail.open(repo, status_branch, config_file)
     with closing(trail.repository), terminal.progress("Replaying the status commits"):
         verification = verify(trail, revisions, hub_version, accept)
         exposed = trail.tracked_credentials()

@@ -74,7 +74,7 @@ class Replay:
 
     @property
     def committed_settings(self) -> Settings:
-        return load_config(self._source).settings
+        return load_config(self._source, self._trail.config.file).settings
 
     def wrong_inputs(self, status: Status, *, masked_less: bool = False) -> list[Difference]:
         """How the source's manifests and settings differ from those that the status claims.
@@ -116,6 +116,7 @@ class Replay:
     def _open(self, earlier: Tree | None) -> Workspace:
         """A flag can set the hub's version, and nothing else."""
         root, records = self._trail.repository.root, _Records(self._tree, earlier, self._trail.folder)
-        opened = Workspace.open(root, None, self._provenance.settings.hub_version, source=self._source, records=records)
+        version, file = self._provenance.settings.hub_version, self._trail.config.file
+        opened = Workspace.open(root, None, version, source=self._source, records=records, config_file=file)
         remotes = Remotes(opened.config.remote_sources, self._provenance.remotes)
         return replace(opened, followed=self._provenance.followed, remotes=remotes)

@@ -22,7 +22,7 @@ from reconciler.adapters.status.reading import read_files, read_provenance
 from reconciler.analysis.status.documents import Provenance
 from reconciler.model.codes import apply_severities
 from reconciler.model.findings import CannotRun, Finding
-from reconciler.model.settings import Config
+from reconciler.model.settings import CONFIG_FILE, Config
 
 UNSHALLOW = "`git fetch --unshallow` (in CI, `fetch-depth: 0`) brings the rest"
 
@@ -113,9 +113,9 @@ class Trail:
         return apply_severities(found, self.config.severities)
 
     @classmethod
-    def open(cls, repo: Path, status_branch: str | None) -> "Trail":
+    def open(cls, repo: Path, status_branch: str | None, config_file: str = CONFIG_FILE) -> "Trail":
         repository = Repository.open(repo)
-        config = load_config(DirTree(repo))
+        config = load_config(DirTree(repo), config_file)
         config = replace(config, status_branch=status_branch or config.status_branch)
         branch, remote = config.status_branch, config.remote
         tip = repository.status_tip(config) if branch else repository.resolve("HEAD")

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.manifests.loading import load_manifests, parse_manifests
 from reconciler.api.hub import Hub
 from reconciler.api.versions import TAGS, rules_for
-from reconciler.model.settings import Config
+from reconciler.model.settings import CONFIG_FILE, Config
 from reconciler.operations.init.rendering import render
 from reconciler.planner.admission import identities
 

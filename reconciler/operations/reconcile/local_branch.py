@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.git import checkout
 from reconciler.adapters.git.commit_tree import LINK, SUBMODULE
@@ -13,7 +12,7 @@ from reconciler.adapters.git.committing import move_ref
 from reconciler.adapters.git.repository import RefMoved, Repository
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position
-from reconciler.model.settings import Config
+from reconciler.model.settings import CONFIG_FILE, Config
 from reconciler.operations.reconcile.options import Options
 from reconciler.operations.reconcile.refs import Refs
 from reconciler.operations.reconcile.unpushed import has_commits_of_a_person
@@ -57,7 +56,7 @@ class LocalBranch:
     def _check_root(self) -> None:
         """Refuses to run within manifests/, where a second record would trip the applier."""
         refs, repository = self._refs, self._refs.repository
-        if CONFIG_FILE in refs.source.blobs or refs.source.below(refs.config.paths.status):
+        if refs.config.file in refs.source.blobs or refs.source.below(refs.config.paths.status):
             return
         usual, parts = Config().paths, PurePosixPath(repository.prefix).parts
         for root in (repository.top.joinpath(*parts[:at]) for at, part in enumerate(parts) if part == usual.manifests):

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reconciler.model.settings import Config
+from reconciler.adapters.config import load_config
+from reconciler.adapters.files.tree import Tree
+from reconciler.model.settings import CONFIG_FILE, Config
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,14 @@ class Options:
     skip_ci: bool | None = None
     webhook_url: str | None = field(default=None, repr=False)
     progress: Callable[[str], AbstractContextManager[object]] = nullcontext
+    config_file: str = CONFIG_FILE
 
-    def over(self, config: Config) -> Config:
+    def config_in(self, tree: Tree) -> Config:
+        """The tree's settings, with these options over them."""
+
         def given(*names: str) -> dict[str, object]:
             return {name: getattr(self, name) for name in names if getattr(self, name) not in (None, "")}
 
+        config = load_config(tree, self.config_file)
         commit = replace(config.commit, **given("author", "committer", "sign", "skip_ci"))
         return replace(config, commit=commit, **given("hub_version", "status_branch"))

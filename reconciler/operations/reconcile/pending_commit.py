@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.export.drift import Trace, measures_differ, only_drifted
 from reconciler.adapters.export.reading import Export, read_export
 from reconciler.adapters.export.stable_export import stable_files
@@ -65,7 +64,12 @@ def prepare_commit(
     """The next status commit. Without `may_trace`, what a trace would have said goes into the committed export."""
     status_folder, hub_folder = refs.folders
     workspace = Workspace.open(
-        refs.repository.root, None, options.hub_version, source=refs.source, records=refs.records
+        refs.repository.root,
+        None,
+        options.hub_version,
+        source=refs.source,
+        records=refs.records,
+        config_file=refs.config.file,
     )
     refuse_misplaced(refs.source, refs.config)
     with options.progress("reading the committed export"):
@@ -205,7 +209,9 @@ def _refuse_overwriting(refs: Refs, changes: Changes, committed: Export) -> None
         else:
             is_ours = path in committed.paths or not path.startswith(f"{hub_folder}/")
         if not is_ours:
-            hint = f"move it, or set paths.{'status' if path == readme else 'hub'} in {CONFIG_FILE} to another folder"
+            hint = (
+                f"move it, or set paths.{'status' if path == readme else 'hub'} in {refs.config.file} to another folder"
+            )
             raise CannotRun("is not reconciler's own, and would be overwritten", hint, Position(path))
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from reconciler.adapters.config import load_config
 from reconciler.adapters.git.commit_tree import CommitTree
 from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.remote import Branches, Remote
@@ -57,7 +56,7 @@ def resolve_refs(repository: Repository, options: Options) -> Refs:
     if head is None:
         raise CannotRun("this branch has no commit yet, and reconcile reads only commits", "commit the manifests")
     source, branch, remote, tip = repository.tree(head), repository.branch, None, None
-    config = options.over(load_config(source))
+    config = options.config_in(source)
     findings: list[Finding] = []
     if options.push:
         remote = Remote(repository, config.remote)
@@ -68,7 +67,7 @@ def resolve_refs(repository: Repository, options: Options) -> Refs:
         if tip and tip != head:
             # A job that was started for an older commit must not record the past over the present.
             local_config, source = config, repository.tree(tip)
-            config = options.over(load_config(source))
+            config = options.config_in(source)
             if not repository.is_ancestor(head, tip):
                 _check_same_record(remote, local_config, source, options)
                 if config.status_branch in (None, branch) and _is_ahead(remote, branch or "", head, tip):
@@ -138,7 +137,7 @@ def _check_same_record(remote: Remote, local: Config, published: CommitTree, opt
     repository = remote.repository
     fork = repository.merge_base("HEAD", published.id)
     sides = [published, *([repository.tree(fork)] if fork and fork != published.id else [])]
-    configs = (options.over(load_config(side)) for side in sides)
+    configs = (options.config_in(side) for side in sides)
     if not published.blobs or all(
         (side.status_branch, side.paths) != (local.status_branch, local.paths) for side in configs
     ):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.export.staleness import age_limit, stale_export
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.status_branch import unfetched
@@ -45,7 +44,7 @@ def _uncommitted_manifests(refs: Refs) -> list[str]:
     ours = tuple(f"{name}/" for name in refs.folders)
     return [
         path
-        for path in refs.repository.uncommitted(*((folder, CONFIG_FILE) if has_folder else ("",)))
+        for path in refs.repository.uncommitted(*((folder, refs.config.file) if has_folder else ("",)))
         if not path.startswith(ours)
         # Kustomize builds from files of any kind.
         and (path.lower().endswith(SUFFIXES) or (has_folder and path in refs.source.blobs))

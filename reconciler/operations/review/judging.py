@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.git.merging import Merge
 from reconciler.adapters.manifests.rendered import RenderedSides
@@ -81,7 +80,7 @@ class Judging:
     def spares_manifests(self) -> bool:
         """Whether the change edits the settings or the export, and nothing that they could excuse."""
         paths, edited = self.base.config.paths, self.merge.edited
-        judges = {*below(CONFIG_FILE, edited), *below(self._committed_given or paths.hub, edited)}
+        judges = {*below(self.base.config.file, edited), *below(self._committed_given or paths.hub, edited)}
         others = edited - judges - set(below(paths.status, edited))
         return bool(judges) and all(path.endswith(".md") for path in others) and self._keeps_manifests
 
@@ -103,7 +102,7 @@ class Judging:
         """The merge under the base's settings, if the change edits them beside manifests."""
         if self.merged.config == self.base.config or self.spares_manifests:
             return None
-        is_adoption = not self.merge.base.entries(CONFIG_FILE) and self.base.export.hub is None
+        is_adoption = not self.merge.base.entries(self.base.config.file) and self.base.export.hub is None
         return None if is_adoption and not self.base.manifests.documents else self._under_base_settings
 
     @cached_property

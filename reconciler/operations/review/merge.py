@@ -38,7 +38,7 @@ def review_merge(
 ) -> Report:
     repository = Repository.open(repo)
     local = Workspace.open(repo, hub, **where).config
-    remote = _remote_of_base(repository, ref, local.remote)
+    remote = _remote_of_base(repository, ref, local)
     name, commit = find_base(repository, ref, remote)
     with merging(repository, commit, _no_manifests(repository, local, hub, rendered)) as merge:
         source = merge.base if remarks.conflicts_in_inputs(merge, local) else merge.merged
@@ -81,12 +81,12 @@ def review_merge(
         return _as_the_author_has_it(report, merge, merged)
 
 
-def _remote_of_base(repository: Repository, ref: str, proposed: str) -> str:
+def _remote_of_base(repository: Repository, ref: str, proposed: Config) -> str:
     """The remote that the base names: the change's own setting could name one in which the change is the base."""
-    if proposed != Config().remote:
+    if proposed.remote != Config().remote:
         with suppress(CannotRun):
-            return load_config(repository.tree(find_base(repository, ref, Config().remote)[1])).remote
-    return proposed
+            return load_config(repository.tree(find_base(repository, ref, Config().remote)[1]), proposed.file).remote
+    return proposed.remote
 
 
 def _stricter(own: Report, by_base: Report) -> Report:
@@ -114,7 +114,7 @@ def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:
     return tuple(
         path
         for path in merge.uncommitted
-        if path in manifests or path == "reconciler.yaml" or (not has_folder and path.lower().endswith(SUFFIXES))
+        if path in manifests or path == config.file or (not has_folder and path.lower().endswith(SUFFIXES))
     )
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from reconciler.adapters.config import CONFIG_FILE
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.merging import Merge
 from reconciler.adapters.git.repository import Repository
@@ -64,9 +63,9 @@ def edit_findings(
     merge: Merge, config: Config, settings: tuple[str, ...], edited_export: list[str], uses_own_export: bool
 ) -> Iterator[Finding]:
     if settings:
-        message = f"this change edits {CONFIG_FILE}: {join_truncated(settings, separator='; ')}"
+        message = f"this change edits {config.file}: {join_truncated(settings, separator='; ')}"
         hint = "check the edit, by which later changes are judged; manifests beside it must pass with it and without"
-        yield finding("settings-changed", message, hint, Position(CONFIG_FILE))
+        yield finding("settings-changed", message, hint, Position(config.file))
     if edited_export:
         used = "and is judged by its own" if uses_own_export else "and is not judged by that edit"
         message = f"this change edits the export ({join_truncated(edited_export, 3)}), {used}"
