@@ -64,6 +64,8 @@ class Config(Settings, frozen=True):
     repositories: tuple[str, ...] = ()
     # The branch that they follow. Unset: the default branch.
     branch: str | None = None
+    # How they name the hub, if they run on another cluster.
+    hub_destinations: tuple[str, ...] = ()
     status_branch: str | None = None
     remote: str = "origin"
     commit: CommitSettings = CommitSettings()

@@ -35,6 +35,8 @@ class Applied(NamedTuple):
     # As in a Source.
     instance: str = ""
     chart_version: str | None = None
+    # The cluster that it serves, if that is not known to be the hub. Its inputs are then only watched.
+    other_cluster: str = ""
 
 
 class Elsewhere(Exception):
@@ -177,6 +179,13 @@ class Context:
     def claim(self, folder: str) -> None:
         """Says that this source alone decides which files of a folder are applied."""
         self.claimed.add(folder)
+
+    def for_other_cluster(self, name: str, at: Position) -> Applied:
+        """Its finding counts only while that cluster may be the hub."""
+        why = f"it goes to {name}, which may be the hub"
+        hint = f'if it is, set `hubDestinations: ["{name}"]` in reconciler.yaml; if none is, `[in-cluster]`'
+        owner = Owner(self.key, prunes=True, cascades=True)
+        return Elsewhere(why, hint, at).applied(owner, self)._replace(other_cluster=name)
 
     def put_off(self, contents: Iterable[bytes]) -> None:
         """Raises PutOff, unless the files of the build may hold applier objects."""

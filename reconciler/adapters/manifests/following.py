@@ -20,7 +20,7 @@ from reconciler.adapters.appliers.context import Applied, Context, SharedTree
 from reconciler.adapters.appliers.this_repository import ThisRepository
 from reconciler.adapters.files.outcomes import combined, unreadable
 from reconciler.adapters.files.tree import Tree
-from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, folder_among
+from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, folder_among, folders_above
 from reconciler.adapters.manifests.leftovers import leftovers
 from reconciler.adapters.manifests.shipped import Shipped
 from reconciler.api.meta import Key
@@ -29,6 +29,7 @@ from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key
 
 MAX_ROUNDS, MAX_SOURCES = 50, 10_000
+_KUBEFLEET_API = re.compile(rb"(?:placement|cluster)\.kubernetes-fleet\.io/v")
 _WORD = re.compile(rb"[\w.-]+")
 
 # The entry folder without the files for which the argument is true.
@@ -49,59 +50,76 @@ def follow(
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         walk = _Walk(shared, config, remotes, ThisRepository(tree, config, followed), entry, pool, wanted)
         readings = walk.until_settled()
-    rest = read_rest(_Claims(readings).__contains__)
     names = sorted({name for reading in readings for name in reading.context.followed})
+    own = [reading for reading in readings if not reading.applied.other_cluster]
+    in_doubt = _may_hub_be_another_cluster(readings, entry, config)
+    rest = read_rest(_Claims(own if in_doubt else readings).__contains__)
+    readings = readings if in_doubt else own
     is_anything_ours = any(reading.context.claimed for reading in readings)
     parts = [reading.manifests(is_anything_ours=is_anything_ours) for reading in readings]
     accounted = {file for reading in readings for file in reading.context.tree.opened}
     accounted.update(file for part in parts for file, _ in part.skipped)
     ways_in = {folder: way for reading in readings for folder, way in reading.context.ways_in.items()}
-    left = leftovers(shared, config, _folders_read(readings), accounted, ways_in)
+    left = leftovers(shared, config, _folders_read(own), accounted, ways_in)
     whole = combined([rest, *parts, *walk.faults, *left])
     read = {manifest.file for manifest in whole.documents}
     return replace(whole, skipped=tuple(each for each in whole.skipped if each[0] not in read), followed=tuple(names))
 
 
+def _may_hub_be_another_cluster(readings: list["_Reading"], entry: Manifests, config: Config) -> bool:
+    """As for an applier on a management cluster: KubeFleet's objects go to another cluster, or none to its own."""
+    others = [reading for reading in readings if reading.applied.other_cluster]
+    if config.hub_destinations or not others:
+        return False
+    if any(reading.names_kubefleet() for reading in others):
+        return True
+    in_entry = (manifest.body["apiVersion"].encode() for manifest in entry.documents)
+    return not (any(map(_KUBEFLEET_API.match, in_entry)) or any(reading.names_kubefleet() for reading in readings))
+
+
 @dataclass(frozen=True)
 class _Reading:
-    """One applier object with what it applies, or with None if it is a workload."""
+    """One applier object with what it applies."""
 
     manifest: Manifest
     context: Context
-    applied: Applied | None
+    applied: Applied
 
     @cached_property
     def documents(self) -> tuple[Manifest, ...]:
-        if self.applied is None:
-            return ()
         owner = self.applied.owner
         return tuple(each if each.owner else replace(each, owner=owner) for each in self.applied.manifests.documents)
 
     @cached_property
     def objects(self) -> dict[Key, Manifest]:
         """All that it has put on the hub, as far as git tells: what it withholds, it has applied before."""
-        withheld = (each.manifest for each in (self.applied.withheld if self.applied else ()))
+        withheld = (each.manifest for each in self.applied.withheld)
         return by_key((*self.documents, *withheld), self.context.config.default_namespace)
 
     @cached_property
     def appliers(self) -> dict[Key, Manifest]:
         return {key: manifest for key, manifest in self.objects.items() if is_applier(manifest)}
 
+    def files(self) -> Iterator[bytes]:
+        return self.context.tree.read_many(list(self.context.tree.opened))
+
+    def names_kubefleet(self) -> bool:
+        return any(map(_KUBEFLEET_API.search, self.files()))
+
     def manifests(self, *, is_anything_ours: bool) -> Manifests:
         applied, context = self.applied, self.context
-        if applied is None:
-            return Manifests()
         state, maybe = SourceState.READ, set(applied.maybe)
         if applied.manifests.unreadable:
             state = SourceState.FAILED
             # Applier objects that it hides may lead anywhere.
-            maybe.update([""] if may_hold_appliers(context.tree.read_many(list(context.tree.opened))) else [])
+            maybe.update([""] if may_hold_appliers(self.files()) else [])
         elif applied.is_put_off:
             state = SourceState.NOT_BUILT
         elif applied.is_elsewhere:
             state = SourceState.UNREAD
             # Most likely it is this repository under a name that the clone does not know.
             maybe.update([""] if maybe and not is_anything_ours else [])
+            maybe.update([""] if applied.other_cluster and may_hold_appliers(self.files()) else [])
         found = {
             key: each.body if each else None
             for key, each in {**context.found, context.key: self.manifest}.items()
@@ -109,11 +127,7 @@ class _Reading:
         }
         paths = frozenset((*context.tree.listed, *context.tree.opened, *context.claimed))
         findings = applied.manifests.findings
-        texts = (
-            [*context.tree.read_many(list(context.tree.opened)), str([*found.values()]).encode()]
-            if applied.is_put_off
-            else []
-        )
+        texts = [*self.files(), str([*found.values()]).encode()] if applied.is_put_off else []
         source = Source(
             applied.owner,
             state,
@@ -133,7 +147,7 @@ def _folders_read(readings: Iterable[_Reading]) -> dict[str, Key | None]:
     """The owner of each folder that is claimed or has a kustomization in use. None if it was not read in full."""
     folders: dict[str, Key | None] = {}
     for context, applied in ((reading.context, reading.applied) for reading in readings):
-        is_whole = applied and not (applied.is_elsewhere or applied.manifests.unreadable)
+        is_whole = not (applied.is_elsewhere or applied.manifests.unreadable)
         bases = (posixpath.dirname(file) for file in context.tree.opened if file.endswith(KUSTOMIZATION_NAMES))
         for folder in (*context.claimed, *bases):
             folders[folder] = folders.get(folder, context.key) if is_whole else None
@@ -144,9 +158,15 @@ class _Claims:
     """The files that are some source's business."""
 
     def __init__(self, readings: Iterable[_Reading]):
-        contexts = [reading.context for reading in readings if reading.applied]
-        self._files = {file for context in contexts for file in context.tree.opened}
-        self._folders = {folder for context in contexts for folder in context.claimed}
+        self._files, self._folders = set[str](), set[str]()
+        for reading in readings:
+            if reading.applied.other_cluster:
+                # The hub may share a base with that cluster, and has the folder in which the applier object lies.
+                entry = reading.context.config.paths.manifests
+                self._folders |= reading.context.claimed - {entry, *folders_above(reading.manifest.file)}
+            else:
+                self._files |= reading.context.tree.opened
+                self._folders |= reading.context.claimed
 
     def __contains__(self, file: str) -> bool:
         return file in self._files or folder_among(file, self._folders) is not None

@@ -6,8 +6,8 @@ NOT_UNDERSTOOD = "source-not-understood"
 CODES: tuple[Code, ...] = (
     Code(
         "source-not-read",
-        "An applier object's source is another repository, branch or tag, or an artifact, so its objects are unknown.",
-        "If it is this repository, name it under `repositories` or `branch`. Else review that source where it lives.",
+        "A source is another repository, branch or tag, or an artifact, or goes to a cluster that may be the hub.",
+        "Name it under `repositories`, `branch` or `hubDestinations`. Else review that source where it lives.",
         Severity.WARNING,
     ),
     Code(

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from reconciler.adapters.appliers import may_hold_appliers
-from reconciler.adapters.appliers.argocd.checkout import is_applied_branch, watch_inputs
+from reconciler.adapters.appliers.argocd.checkout import is_applied_branch
 from reconciler.adapters.appliers.argocd.globs import fixed_folder
 from reconciler.adapters.appliers.argocd.sources import build_source, claim
 from reconciler.adapters.appliers.argocd.spec import ApplicationSpec, Source
 from reconciler.adapters.appliers.argocd.syncing import has_finalizer, managed_namespace, owner_of, synced
 from reconciler.adapters.appliers.context import Applied, Context, Elsewhere, PutOff
 from reconciler.adapters.appliers.specs import Locate, NotBuilt, below, decode, failed, not_understood
+from reconciler.adapters.appliers.watching import watch_inputs
 from reconciler.adapters.files.outcomes import combined
 from reconciler.api.argocd import is_hook
 from reconciler.api.meta import dig
@@ -24,10 +25,11 @@ from reconciler.model.manifests import Manifest, Manifests, Owner
 _OWN_SERVER = re.compile(r"https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?/?")
 
 
-def read(manifest: Manifest, context: Context) -> Applied | None:
+def read(manifest: Manifest, context: Context) -> Applied:
     written, cascades = manifest.body.get("spec"), has_finalizer(manifest.body)
-    if is_for_another_cluster(written, context):
-        return None
+    if cluster := other_cluster(written, context):
+        watch_sources(written, context)
+        return context.for_other_cluster(cluster, manifest.at("spec", "destination"))
     try:
         spec = decode(written, ApplicationSpec, below(manifest.locate, "spec"))
         sources = _sources(manifest, spec)
@@ -81,15 +83,18 @@ def folders(manifest: Manifest) -> list[str]:
     return [path for path in paths if isinstance(path, str)]
 
 
-def is_for_another_cluster(spec: Any, context: Context) -> bool:
-    """False also where a template leaves that open."""
-    server, name = dig(spec, "destination", "server"), dig(spec, "destination", "name")
-    if "{{" in f"{server}{name}":
-        return False
-    if name and name != "in-cluster" and not server:
+def other_cluster(spec: Any, context: Context) -> str:
+    """The destination, unless it is the hub or a template leaves that open."""
+    server, name = (str(dig(spec, "destination", field) or "") for field in ("server", "name"))
+    if "{{" in server + name or name == "in-cluster":
+        return ""
+    if name and not server:
         clusters = context.find_all("", "Secret", lambda secret: dig(secret, "stringData", "name") == name)
-        server = next((dig(cluster.body, "stringData", "server") for cluster in clusters), None) or name
-    return bool(server) and not _OWN_SERVER.fullmatch(str(server))
+        server = next((str(dig(cluster.body, "stringData", "server")) for cluster in clusters), "")
+        # Nothing of a cluster's credentials reaches the manifests.
+        context.irrelevant.update(key for key in context.found if key.kind == "Secret")
+    hubs = {hub.rstrip("/") for hub in context.config.hub_destinations}
+    return "" if _OWN_SERVER.fullmatch(server) or hubs & {name, server.rstrip("/")} else name or server
 
 
 def written_sources(spec: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from reconciler.adapters.appliers.argocd.application import (
-    is_for_another_cluster,
+    other_cluster,
     unread_unless_broken,
     watch_sources,
     written_sources,
@@ -59,7 +59,7 @@ class TemplateMetadata(Spec, frozen=True):
     finalizers: tuple[str, ...] = ()
 
 
-def read(manifest: Manifest, context: Context) -> Applied | None:
+def read(manifest: Manifest, context: Context) -> Applied:
     written, owner = manifest.body.get("spec"), Owner(context.key, prunes=True, cascades=True)
     try:
         spec = decode(written, SetSpec, below(manifest.locate, "spec"))
@@ -67,14 +67,12 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         return Applied(owner, Manifests(tuple(_applications(manifest, spec, context))))
     except (NotBuilt, Elsewhere) as error:
         template = dig(written, "template", "spec")
-        if (
-            is_for_another_cluster(template, context)
-            and "destination" not in f"{dig(written, 'generators')}{dig(written, 'templatePatch')}"
-        ):
-            return None
         watch_sources(template, context)
         for folder in filter(None, map(context.in_tree, _generator_folders(dig(written, "generators")))):
             context.tree.entries(folder)
+        may_differ = "destination" in f"{dig(written, 'generators')}{dig(written, 'templatePatch')}"
+        if not may_differ and (cluster := other_cluster(template, context)):
+            return context.for_other_cluster(cluster, manifest.at("spec", "template", "spec", "destination"))
         applied = error.applied(owner, context) if isinstance(error, Elsewhere) else Applied(owner, error.manifests)
         # A path that starts with a parameter may be any folder.
         maybe = ("",) if _may_read_anything(template, written, context) else ()

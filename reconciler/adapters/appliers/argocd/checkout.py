@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,6 @@ from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.specs import Locate, NotBuilt, failed
 from reconciler.adapters.files.documents import Document, parse_file
 from reconciler.adapters.files.outcomes import unreadable
-from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Entry
 from reconciler.api.yaml.limits import MAX_FILE_BYTES, MIB
 from reconciler.model.codes import finding
@@ -22,7 +21,6 @@ from reconciler.model.manifests import Manifests
 REVISION = "revision"
 # As Go's os.Expand.
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+))", re.ASCII)
-_WAY_OUT = re.compile(r"(?<![\w./-])(?:\./)?\.\./[\w./-]*")
 
 
 @dataclass(frozen=True)
@@ -104,15 +102,3 @@ def mapping_in(document: Document) -> dict[str, Any]:
     if not isinstance(document.value, dict):
         raise failed("Argo CD needs a mapping in this file", "write it as `name: value`", document.locate(()).at)
     return document.value
-
-
-def watch_inputs(context: Context, paths: Iterable[str]) -> None:
-    """Marks what a tool that is not run may read: these paths, and all that their files name with `../`."""
-    pending, seen = list(paths), set[str]()
-    while pending:
-        for entry in context.tree.entries(pending.pop()):
-            if entry.path not in seen and not entry.problem and entry.size <= MIB and not entry.path.endswith(".md"):
-                seen.add(entry.path)
-                named = _WAY_OUT.findall(decode(context.tree.read(entry.path), "replace"))
-                found = (joined(posixpath.dirname(entry.path), path) for path in named)
-                pending += (path for path in found if path and not path.startswith(".."))

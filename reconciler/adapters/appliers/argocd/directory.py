@@ -3,10 +3,11 @@
 import posixpath
 from collections.abc import Iterator
 
-from reconciler.adapters.appliers.argocd.checkout import Checkout, content_of, watch_inputs
+from reconciler.adapters.appliers.argocd.checkout import Checkout, content_of
 from reconciler.adapters.appliers.argocd.globs import matches_filter
 from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.specs import NotBuilt, failed, not_understood
+from reconciler.adapters.appliers.watching import watch_inputs
 from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.outcomes import combined, skipped
 from reconciler.adapters.files.text import decode

@@ -14,13 +14,13 @@ from reconciler.adapters.appliers.argocd.checkout import (
     is_applied_branch,
     joined,
     mapping_in,
-    watch_inputs,
 )
 from reconciler.adapters.appliers.argocd.globs import TooManyAlternatives
 from reconciler.adapters.appliers.argocd.merging import locate_merged, merge_patch
 from reconciler.adapters.appliers.argocd.spec import ApplicationSpec, Directory, Helm, Kustomize, Source
 from reconciler.adapters.appliers.context import Context, Elsewhere
 from reconciler.adapters.appliers.specs import Locate, decode, failed, not_understood
+from reconciler.adapters.appliers.watching import watch_inputs
 from reconciler.adapters.files.tree_paths import folders_above
 from reconciler.model.manifests import Manifests
 from reconciler.model.settings import Paths

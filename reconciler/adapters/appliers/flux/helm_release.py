@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from reconciler.adapters.appliers.context import Applied, Context, Elsewhere
 from reconciler.adapters.appliers.flux.artifacts import GitArtifact, source_key
+from reconciler.adapters.appliers.flux.destination import other_cluster
 from reconciler.adapters.appliers.flux.generator import Overlay
 from reconciler.adapters.appliers.flux.helm_values import Values
 from reconciler.adapters.appliers.flux.marks import with_common_metadata
@@ -14,6 +16,7 @@ from reconciler.adapters.appliers.flux.spec import Chart, HelmRelease, Repositor
 from reconciler.adapters.appliers.helm import Release, RemoteChart, ValuesFile, hook_events, template
 from reconciler.adapters.appliers.kustomize.building import patch_objects
 from reconciler.adapters.appliers.specs import NotBuilt, failed
+from reconciler.adapters.appliers.watching import watch_inputs
 from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.tree import Tree
 from reconciler.api.meta import Key, dig, group_and_version
@@ -25,9 +28,11 @@ _LONGEST_NAME = 53
 _INSTALL, _UPGRADE = {"pre-install", "post-install"}, {"pre-upgrade", "post-upgrade"}
 
 
-def read(manifest: Manifest, context: Context) -> Applied | None:
-    if dig(manifest.body, "spec", "kubeConfig"):
-        return None
+def read(manifest: Manifest, context: Context) -> Applied:
+    if cluster := other_cluster(manifest, context):
+        with suppress(Elsewhere, NotBuilt):
+            _watch(manifest, context)
+        return context.for_other_cluster(cluster, manifest.at("spec", "kubeConfig"))
     owner, path = Owner(context.key, prunes=True, cascades=True), None
     try:
         spec = spec_of(manifest, HelmRelease)
@@ -97,6 +102,13 @@ class _ChartSource:
             at = holder.at(*above, "valuesFiles", index)
             path = artifact.open(file, at) if artifact and not chart.chart.endswith(".tgz") else None
             self.defaults += (ValuesFile(path or file, at, chart.ignore_missing_values_files, in_chart=path is None),)
+
+
+def _watch(manifest: Manifest, context: Context) -> None:
+    spec = spec_of(manifest, HelmRelease)
+    Values(manifest, spec, context)
+    _ChartSource(manifest, spec, context)
+    watch_inputs(context, context.claimed)
 
 
 def _install(manifest: Manifest, spec: HelmRelease, owner: Owner, context: Context) -> Applied:

@@ -1,16 +1,20 @@
 """What a Flux Kustomization applies."""
 
+import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from reconciler.adapters.appliers.context import Applied, Context, Elsewhere, PutOff
 from reconciler.adapters.appliers.flux.artifacts import source_key
 from reconciler.adapters.appliers.flux.copies import artifact_of
+from reconciler.adapters.appliers.flux.destination import other_cluster
 from reconciler.adapters.appliers.flux.generator import build
 from reconciler.adapters.appliers.flux.marks import marks_of, with_common_metadata
 from reconciler.adapters.appliers.flux.spec import Kustomization, spec_of
 from reconciler.adapters.appliers.flux.variables import Variables
 from reconciler.adapters.appliers.specs import NotBuilt, failed
+from reconciler.adapters.appliers.watching import watch_inputs
 from reconciler.api.meta import Key, dig
 from reconciler.model.manifests import Manifest, Manifests, Owner, is_unknown
 
@@ -18,13 +22,14 @@ _LEFT_ALONE = {"reconcile=disabled", "ssa=ignore"}
 
 
 def folders(manifest: Manifest) -> Iterator[str]:
-    if not dig(manifest.body, "spec", "kubeConfig"):
-        yield str(dig(manifest.body, "spec", "path") or "")
+    yield str(dig(manifest.body, "spec", "path") or "")
 
 
-def read(manifest: Manifest, context: Context) -> Applied | None:
-    if dig(manifest.body, "spec", "kubeConfig"):
-        return None
+def read(manifest: Manifest, context: Context) -> Applied:
+    if cluster := other_cluster(manifest, context):
+        with suppress(Elsewhere, NotBuilt):
+            _watch(manifest, context)
+        return context.for_other_cluster(cluster, manifest.at("spec", "kubeConfig"))
     owner = Owner(context.key, prunes=False, cascades=False, server_side=True)
     try:
         spec = spec_of(manifest, Kustomization)
@@ -35,11 +40,23 @@ def read(manifest: Manifest, context: Context) -> Applied | None:
         return source.applied(owner, context, spec.path)
     except PutOff:
         # It depends on these, whether or not it is built.
-        for reference in spec.post_build.substitute_from if spec.post_build else ():
-            context.find(Key("", reference.kind, context.key.namespace, reference.name))
+        _find_variables(spec, context)
         return Applied(owner, Manifests(), is_put_off=True)
     except NotBuilt as failure:
         return Applied(owner, failure.manifests)
+
+
+def _find_variables(spec: Kustomization, context: Context) -> None:
+    for reference in spec.post_build.substitute_from if spec.post_build else ():
+        context.find(Key("", reference.kind, context.key.namespace, reference.name))
+
+
+def _watch(manifest: Manifest, context: Context) -> None:
+    spec, at = spec_of(manifest, Kustomization), manifest.at("spec", "path")
+    _find_variables(spec, context)
+    artifact_of(source_key(spec.source_ref, context.key.namespace), context, at).open(spec.path, at)
+    components = (context.in_tree(posixpath.join(spec.path, component)) for component in spec.components)
+    watch_inputs(context, [*context.claimed, *filter(None, components)])
 
 
 def _apply(manifest: Manifest, spec: Kustomization, owner: Owner, context: Context) -> Applied:

@@ -7,6 +7,7 @@ from tests.adapters.appliers.argocd.apps import (
     APP,
     FINALIZER,
     HUB,
+    SETTINGS,
     application,
     config_map,
     dump,
@@ -145,7 +146,8 @@ def test_only_the_applied_branch_is_todays_tree(load, fields, is_read):
 def test_another_cluster_is_not_followed(load, destination, is_hub):
     data = {"name": "hub", "server": HUB["server"]}
     secret = dump({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "hub"}, "stringData": data})
-    manifests = load({APP: application(fields={"destination": destination}), "clusters/hub/s.yaml": secret, **ONE})
+    files = {"reconciler.yaml": SETTINGS + "hubDestinations: [in-cluster]", "clusters/hub/s.yaml": secret, **ONE}
+    manifests = load({APP: application(fields={"destination": destination}), **files})
     assert (names(manifests), found(manifests)) == (["a"] * is_hub, [])
 
 

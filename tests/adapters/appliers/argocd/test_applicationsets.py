@@ -8,6 +8,7 @@ from reconciler.model.findings import Position
 from tests.adapters.appliers.argocd.apps import (
     APP,
     FINALIZER,
+    SETTINGS,
     URL,
     application_set,
     config_map,
@@ -209,4 +210,5 @@ def test_what_cannot_be_generated_is_named_at_its_line(load, text, code, line):
 
 def test_a_set_for_other_clusters_need_not_be_understood(load):
     template = {"spec": spec(fields={"destination": {"server": "https://prod.example"}})}
-    assert found(load({APP: application_set({"pullRequest": {}}, template=template), **FILES})) == []
+    settings = {"reconciler.yaml": SETTINGS + "hubDestinations: [in-cluster]"}
+    assert found(load({APP: application_set({"pullRequest": {}}, template=template), **FILES, **settings})) == []
