@@ -17,7 +17,8 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         NOT_UNDERSTOOD,
-        "A source needs a plugin, Jsonnet, or a generator or field that is not evaluated. A warning outside reviews.",
+        "A source needs a plugin, Jsonnet, a remote base that is not allowed, or a generator or field that is not "
+        "evaluated. A warning outside reviews.",
         "Render it in CI, and pass the result as `--manifests` and `--base-manifests`.",
     ),
     Code(

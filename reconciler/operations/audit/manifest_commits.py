@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from reconciler.adapters.appliers import may_hold_appliers
 from reconciler.adapters.files.objects import read_objects
+from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
 from reconciler.adapters.git.log import Commit, FileChange
 from reconciler.api.meta import Ref
 from reconciler.api.runs import Run
+from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.operations.audit.trail import Trail
 
 SPEC_FIELDS = ("placementName", "resourceSnapshotIndex", "stagedRolloutStrategyName")
@@ -41,13 +44,21 @@ class ManifestCommit(NamedTuple):
 def manifest_commits(trail: Trail, tip: str, name: str = "") -> dict[RunKey, list[ManifestCommit]]:
     """The commits of the runs of one name, or of all. A move from one file to another is no change."""
     log, paths = trail.log, trail.config.paths
-    files = trail.repository.tree(tip).below(paths.manifests)
+    tree = trail.repository.tree(tip)
+    files = tree.below(paths.manifests)
     found = _commits_in(trail, log.changes(tip, paths.manifests, merges=False), name) if files else {}
-    # A kustomization can take its runs from a base anywhere in the tree.
-    if not files or any(file.rpartition("/")[2] in KUSTOMIZATION_NAMES for file in files):
+    if not files or _leads_outside(tree, paths.manifests):
         everywhere = log.changes(tip, ".", excluding=(paths.hub, paths.status), merges=False)
         found = _commits_in(trail, everywhere, name) | found
     return found
+
+
+def _leads_outside(tree: Tree, folder: str) -> bool:
+    """A kustomization or an applier object can take its runs from anywhere in the tree."""
+    entries = [entry for entry in tree.entries(folder) if not entry.problem and entry.size <= MAX_FILE_BYTES]
+    if any(entry.path.rpartition("/")[2] in KUSTOMIZATION_NAMES for entry in entries):
+        return True
+    return may_hold_appliers(tree.read_many([entry.path for entry in entries if entry.path.lower().endswith(SUFFIXES)]))
 
 
 def _commits_in(trail: Trail, found: list[FileChange], name: str) -> dict[RunKey, list[ManifestCommit]]:

@@ -6,6 +6,7 @@ import pytest
 
 from reconciler.operations.reconcile.options import Options
 from reconciler.operations.reconcile.passes import reconcile_once
+from tests.adapters.appliers.flux.repos import kustomization
 from tests.operations.audit.test_history import OTHER_AUTHOR, RELEASER, facts, first, history, with_approval_message
 from tests.support import gitrepos
 from tests.support.cli import run_json
@@ -114,6 +115,14 @@ def test_a_run_in_a_kustomize_base_has_its_proposal(tmp_path):
     base["base/kustomization.yaml"] = f"resources: {sorted(path.removeprefix('base/') for path in base)}\n"
     repo = gitrepos.init(tmp_path / "repo")
     record(repo, items(1), {**base, "manifests/kustomization.yaml": "resources: [../base]\n"})
+    assert history(repo, "shop-1-0")["runs"][0]["proposed"]["author"] == RELEASER
+    assert outcomes(repo) == ["follows"]
+
+
+def test_a_run_in_a_followed_source_has_its_proposal(tmp_path):
+    source = {path.replace("manifests/", "apps/shop/"): data for path, data in manifests(1).items()}
+    repo = gitrepos.init(tmp_path / "repo")
+    record(repo, items(1), {**source, "manifests/shop.yaml": kustomization()})
     assert history(repo, "shop-1-0")["runs"][0]["proposed"]["author"] == RELEASER
     assert outcomes(repo) == ["follows"]
 

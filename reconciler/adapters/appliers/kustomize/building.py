@@ -3,7 +3,7 @@
 import copy
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -19,14 +19,13 @@ from reconciler.adapters.appliers.helm.rendering import values_to_hide
 from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
 from reconciler.adapters.appliers.kustomize.origins import Origins, layers_of
 from reconciler.adapters.appliers.kustomize.running import Job, run
+from reconciler.adapters.appliers.specs import Locate
 from reconciler.adapters.files.documents import Document
 from reconciler.adapters.files.memory_tree import MemoryTree
 from reconciler.adapters.files.tree import Tree
 from reconciler.api.meta import Json
 from reconciler.model.findings import FieldPath, Position
 from reconciler.model.manifests import Manifest, Manifests, Spot
-
-Locate = Callable[[FieldPath], Spot]
 
 
 @dataclass
@@ -88,7 +87,7 @@ def made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, 
     sources = Sources(tree, [], remotes)
     real = next(iter(sources.parse(file).documents), None)
     sources.put(file, _as_json(value), _MadeUp(value, file, "", real=real, elsewhere=locate or (lambda _: Spot(at))))
-    inputs = sources.inputs_of(file)
+    inputs = sources.inputs_of(file, is_followed=True)
     if real is None and at.file != file:
         inputs.stand_ins[file] = at
     return inputs

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from reconciler.adapters.appliers.builders.faults import BuildFault
+from reconciler.adapters.appliers.builders.faults import BuildFault, NotAllowed
 from reconciler.adapters.appliers.builders.reach import entry_at, inside, read_file
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.builders.values import nodes
@@ -17,6 +17,7 @@ from reconciler.adapters.files.documents import Document, ParsedFile, parse_file
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.api.yaml.limits import MAX_DEPTH
+from reconciler.model.codes.appliers import NOT_UNDERSTOOD
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 
 FLUX_API = "kustomize.toolkit.fluxcd.io/"
@@ -55,6 +56,8 @@ class ListedChart(NamedTuple):
 class Inputs:
     file: str
     is_component: bool = False
+    # Whether an applier object asks for the build, so that the rest of git can be judged without it.
+    is_followed: bool = False
     is_circular: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
     # Those that kustomize parses. Generators take in the others as they are.
@@ -80,7 +83,8 @@ class Inputs:
         return at
 
     def refuse(self, fault: BuildFault, at: Position) -> None:
-        self.faults += fault.as_manifests("kustomize-failed", at).findings
+        code = NOT_UNDERSTOOD if self.is_followed and isinstance(fault, NotAllowed) else "kustomize-failed"
+        self.faults += fault.as_manifests(code, at).findings
 
 
 class Sources:
@@ -112,8 +116,8 @@ class Sources:
         """Flux has an object of the same kind, which people save under the same name."""
         return not str(self._first_value(file).get("apiVersion")).startswith(FLUX_API)
 
-    def inputs_of(self, file: str) -> Inputs:
-        inputs = Inputs(file, is_component=self._first_value(file).get("kind") == "Component")
+    def inputs_of(self, file: str, *, is_followed: bool = False) -> Inputs:
+        inputs = Inputs(file, is_component=self._first_value(file).get("kind") == "Component", is_followed=is_followed)
         try:
             self._add_kustomization(inputs, file, (), None)
         except BuildFault as fault:
