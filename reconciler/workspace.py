@@ -25,11 +25,10 @@ from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_variables
 from reconciler.api.meta import Key
 from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
-from reconciler.model.history import History
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
-from reconciler.model.prior_state import PriorState
+from reconciler.model.prior_state import History, PriorState
 from reconciler.model.settings import CONFIG_FILE, Config
 from reconciler.planner import planning
 

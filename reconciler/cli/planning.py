@@ -12,7 +12,7 @@ from reconciler.adapters.manifests.rendered import Rendered, RenderedSides
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
 from reconciler.model.harm import Allowance
-from reconciler.operations.review.work_tree import review_work_tree
+from reconciler.operations.review.work_tree import review_rendered, review_work_tree
 
 OUTPUTS = ("text", "json", "markdown", "sarif", "github", "gitlab", "junit")
 
@@ -65,8 +65,6 @@ def make_report(
 
             return review_merge(repo, base, allow=allow, rendered=sides, **where)
         if sides:
-            from reconciler.operations.review.rendered import review_rendered
-
             return review_rendered(repo, sides, allow=allow, **where)
         return review_work_tree(repo, new, in_review=in_review, **where)
 
@@ -85,9 +83,7 @@ def view_of(report: Report, output: str, max_size: int | None = None) -> str:
     if output == "text":
         from reconciler.cli.views.report_text import print_report
 
-        page = terminal.page()
-        print_report(page, report)
-        return page.text()
+        return terminal.text_of(print_report, report)
     if output == "json":
         from reconciler.cli.views.plan_json import report_document
 

@@ -49,9 +49,13 @@ def show_json(document: object) -> None:
     show(json.dumps(document, indent=2))
 
 
-def show_page(view: Callable[Concatenate[Page, P], None], /, *args: P.args, **kwargs: P.kwargs) -> None:
+def text_of(view: Callable[Concatenate[Page, P], None], /, *args: P.args, **kwargs: P.kwargs) -> str:
     view(filled := page(), *args, **kwargs)
-    show(filled.text())
+    return filled.text()
+
+
+def show_page(view: Callable[Concatenate[Page, P], None], /, *args: P.args, **kwargs: P.kwargs) -> None:
+    show(text_of(view, *args, **kwargs))
 
 
 def page() -> Page:

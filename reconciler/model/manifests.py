@@ -6,6 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
+
 from reconciler.api.meta import FleetObject, Json, Key, key_of
 from reconciler.api.scopes import Scopes
 from reconciler.api.secrets.substitutions import has_credential_variable
@@ -221,3 +223,16 @@ class Admission:
     def at(self, key: Key, *path: str | int) -> Position | None:
         manifest = self.manifest(key)
         return manifest.at(*path) if manifest else None
+
+
+class Resolved(msgspec.Struct, frozen=True, order=True, rename="camel", omit_defaults=True):
+    url: str
+    # The version, range or git ref that was asked for.
+    wanted: str = ""
+    # A chart's version, or a commit.
+    version: str = ""
+    # Of the content: `sha256:…`.
+    digest: str = ""
+    # In place of these two: why it could not be fetched, or the place that it led to and that is not allowed.
+    problem: str = ""
+    not_allowed: str = ""

@@ -39,7 +39,7 @@ class ThisRepository:
 
     def __init__(self, tree: Tree, config: Config, recorded: Collection[str] | None):
         from reconciler.adapters.git.commit_tree import CommitTree
-        from reconciler.adapters.git.identity import default_branches, remote_urls
+        from reconciler.adapters.git.remote import default_branches, remote_urls
         from reconciler.adapters.git.repository import Repository
 
         self._recorded = recorded

@@ -1,4 +1,4 @@
-"""Fetching and pushing, by commit id and full ref name, and never with force."""
+"""Remotes: their names, and fetching and pushing, by commit id and full ref name and never with force."""
 
 import sys
 from contextlib import suppress
@@ -15,6 +15,7 @@ _QUIETLY = (
     *("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
     *("--no-recurse-submodules", "--no-prune", "--refmap="),
 )
+_USUAL_BRANCHES = {"main", "master"}
 
 
 class Branches(NamedTuple):
@@ -126,3 +127,21 @@ class Remote:
 
 class PushRefused(CannotRun):
     pass
+
+
+def remote_urls(repository: Repository) -> list[str]:
+    """The URLs of all remotes, as written and as `insteadOf` rewrites them."""
+    written = repository.ask("config", "--get-regexp", r"^remote\..*\.url$") or ""
+    rewritten = (line.partition("\t")[2].rpartition(" ")[0] for line in repository.text("remote", "-v").splitlines())
+    return [*(line.partition(" ")[2] for line in written.splitlines()), *rewritten]
+
+
+def default_branches(repository: Repository, remote: str) -> set[str]:
+    """The branches that may be the default one. A CI job's checkout seldom has the remote's HEAD to tell."""
+    tracking = f"refs/remotes/{remote}/"
+    listing = repository.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads/", tracking)
+    refs = dict(line.partition(" ")[::2] for line in listing.splitlines())
+    names = {ref.removeprefix(tracking).removeprefix("refs/heads/") for ref in refs} - {"HEAD"}
+    head = {refs.get(f"{tracking}HEAD", "").removeprefix(tracking)} - {""}
+    # A clone of a work tree takes for HEAD whichever branch was checked out there.
+    return (head | (names & _USUAL_BRANCHES)) or (names | _USUAL_BRANCHES)

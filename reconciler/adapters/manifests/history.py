@@ -17,8 +17,8 @@ from reconciler.adapters.status.layout import PROVENANCE
 from reconciler.api.meta import Json, Key
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.model.findings import CannotRun
-from reconciler.model.history import Commit, Earlier
 from reconciler.model.manifests import Manifest, Manifests, Owner
+from reconciler.model.prior_state import Commit, Earlier
 from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key, scopes_of
 

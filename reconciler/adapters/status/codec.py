@@ -1,21 +1,61 @@
 """Records to bytes and back."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
+import yaml
 
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.yaml_documents import yaml_documents
-from reconciler.adapters.status.block_yaml import block_yaml
 from reconciler.analysis.status.documents import FORMAT_VERSION, Document, Event, InventoryEntry
 from reconciler.api.meta import Key
+from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.findings import CannotRun, Position
 from reconciler.model.prior_state import Fields, Inventory
 
 AnyDocument = TypeVar("AnyDocument", bound=Document)
+
+
+def block_yaml(fields: Mapping[str, Any]) -> str:
+    """The record as `dump_yaml` would lay it out, several times faster.
+
+    A status names the same thousand clusters a hundred times each. PyYAML still decides how to quote each, but once.
+    """
+    return "\n".join(_mapping(fields, "", "")) + "\n"
+
+
+def _mapping(fields: Mapping[str, Any], first: str, indent: str) -> Iterator[str]:
+    for name, value in fields.items():
+        lead, first = f"{first}{_text(name)}:", indent
+        if value and isinstance(value, dict):
+            yield lead
+            yield from _mapping(value, indent + "  ", indent + "  ")
+        elif value and isinstance(value, list | tuple):
+            yield lead
+            for item in value:
+                if item and isinstance(item, dict):
+                    yield from _mapping(item, indent + "- ", indent + "  ")
+                else:
+                    yield f"{indent}- {_scalar(item)}"
+        else:
+            yield f"{lead} {_scalar(value)}"
+
+
+def _scalar(value: Any) -> str:
+    return _text(value) if isinstance(value, str) else json.dumps(value)
+
+
+@lru_cache(maxsize=50_000)
+def _text(text: str) -> str:
+    item, *more = dump_yaml([text]).removesuffix("\n").split("\n")
+    if not more:
+        return item.removeprefix("- ")
+    # One line, so that it fits at any depth.
+    return yaml.safe_dump(text.encode(errors="backslashreplace").decode(), default_style='"', width=2**30).rstrip("\n")
 
 
 class NewerFormat(CannotRun):

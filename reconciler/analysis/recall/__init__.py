@@ -12,9 +12,8 @@ from reconciler.api.hub import EPOCH, Hub
 from reconciler.api.masked_values import masked_values
 from reconciler.api.meta import Json, Key
 from reconciler.api.placements import Placement
-from reconciler.model.history import History
 from reconciler.model.inputs import Inputs
-from reconciler.model.prior_state import Fields, Inventory
+from reconciler.model.prior_state import Fields, History, Inventory
 from reconciler.planner.admission.identity import by_key
 
 

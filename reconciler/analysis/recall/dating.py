@@ -14,7 +14,7 @@ from reconciler.api.runs import Run
 from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
-from reconciler.model.history import History
+from reconciler.model.prior_state import History
 
 # An applier may take this long to bring a commit to the hub.
 _APPLIER_LAG = timedelta(minutes=15)

@@ -10,9 +10,8 @@ from reconciler.api.meta import Json, Ref
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.api.scalars import parse_integer
-from reconciler.model.history import History
 from reconciler.model.manifests import Manifests
-from reconciler.model.prior_state import PriorState, RecordedRun
+from reconciler.model.prior_state import History, PriorState, RecordedRun
 
 _RUN_KINDS = (Run.CLUSTER_KIND, Run.NAMESPACED_KIND)
 

@@ -13,7 +13,7 @@ from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import VARIES, Manifests, Source, SourceState, Withheld
 from reconciler.model.plan import Plan
 from reconciler.model.words import join_truncated
-from reconciler.planner.selection.unknowns import filled_from
+from reconciler.planner.selection.field_paths import filled_from
 
 _INPUTS = (".yaml", ".yml", ".json", ".env", ".properties", ".tpl", ".jsonnet", ".libsonnet", ".cue")
 _UNREAD = (SourceState.FAILED, SourceState.UNREAD)

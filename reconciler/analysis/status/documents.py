@@ -1,16 +1,17 @@
 """The status files as values. Their field names are a released format: add to them, never rename."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from reconciler import __version__
-from reconciler.api.meta import Ref, Time
-from reconciler.model.findings import Severity
+from reconciler.api.meta import Condition, Ref, Time
+from reconciler.model.findings import Finding, Severity
+from reconciler.model.manifests import Resolved
 from reconciler.model.outline import Verdict
 from reconciler.model.prior_state import Inventory
-from reconciler.model.remotes import Resolved
 from reconciler.model.settings import Settings
 
 FORMAT_VERSION = 1
@@ -208,3 +209,30 @@ class Status:
     placements: dict[Ref, PlacementRecord] = field(default_factory=dict)
     fleet: FleetRecord = field(default_factory=FleetRecord)
     inventory: Inventory = field(default_factory=dict)
+
+
+def record_conditions(
+    conditions: Iterable[Condition], old: Iterable[ConditionRecord], *, timed: bool
+) -> tuple[ConditionRecord, ...]:
+    """The records, each with its old time until its status or reason moves. Only `timed` ones get a new one."""
+    since = {(condition.type, condition.status, condition.reason): condition.since for condition in old}
+    return tuple(
+        ConditionRecord(*facts, since.get(facts) or (condition.last_transition_time if timed else None))
+        for condition in conditions
+        for facts in [(condition.type, condition.status, condition.reason)]
+    )
+
+
+def record_findings(findings: Iterable[Finding], *, name_objects: bool = False) -> tuple[FindingRecord, ...]:
+    records = {
+        FindingRecord(
+            finding.code,
+            finding.severity,
+            str(finding.object) if finding.object and name_objects else "",
+            finding.at.file if finding.at and not finding.object else "",
+            finding.message,
+            finding.hint,
+        )
+        for finding in findings
+    }
+    return tuple(sorted(records, key=lambda f: (f.severity.rank, f.object, f.code, f.file, f.message, f.hint)))

@@ -5,8 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reconciler.analysis.status.documents import PlacedGroup, PlacementEvent, PlacementRecord
-from reconciler.analysis.status.parts import record_conditions, record_findings
+from reconciler.analysis.status.documents import (
+    PlacedGroup,
+    PlacementEvent,
+    PlacementRecord,
+    record_conditions,
+    record_findings,
+)
 from reconciler.api.condition_types import (
     APPLIED,
     AVAILABLE,

@@ -5,8 +5,14 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from reconciler.analysis.status.documents import ClusterGroup, RunRecord, StageRecord, WaitRecord
-from reconciler.analysis.status.parts import record_conditions, record_findings
+from reconciler.analysis.status.documents import (
+    ClusterGroup,
+    RunRecord,
+    StageRecord,
+    WaitRecord,
+    record_conditions,
+    record_findings,
+)
 from reconciler.analysis.status.timeline import extend_timeline
 from reconciler.api.condition_types import PROGRESSING, SUCCEEDED
 from reconciler.api.hub import Hub

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from reconciler.analysis.status.documents import FleetRecord, PlacementRecord, RunRecord, Status
-from reconciler.analysis.status.parts import record_findings
+from reconciler.analysis.status.documents import FleetRecord, PlacementRecord, RunRecord, Status, record_findings
 from reconciler.analysis.status.placements import record_placement
 from reconciler.analysis.status.runs import record_run
 from reconciler.api.meta import FleetObject, Key, Ref

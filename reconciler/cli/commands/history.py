@@ -107,9 +107,7 @@ def _history_view(shown: History, whole: History, cluster: str | None, output: s
         from reconciler.cli.views.history_html import history_html
 
         return history_html(shown, whole, cluster)
-    page = terminal.page()
-    history_text.print_history(page, shown)
-    return page.text()
+    return terminal.text_of(history_text.print_history, shown)
 
 
 def _state_view(found: ClusterState, output: str) -> str:
@@ -117,6 +115,4 @@ def _state_view(found: ClusterState, output: str) -> str:
         return json.dumps(history_data.state_document(found), indent=2)
     if output == "csv":
         return history_data.state_csv(found)
-    page = terminal.page()
-    history_text.print_state(page, found)
-    return page.text()
+    return terminal.text_of(history_text.print_state, found)

@@ -14,8 +14,7 @@ from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position
 from reconciler.model.settings import CONFIG_FILE, Config
 from reconciler.operations.reconcile.options import Options
-from reconciler.operations.reconcile.refs import Refs
-from reconciler.operations.reconcile.unpushed import has_commits_of_a_person
+from reconciler.operations.reconcile.refs import Refs, has_commits_of_a_person
 from reconciler.operations.reconcile.warnings import holds_export
 
 

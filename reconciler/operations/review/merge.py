@@ -9,22 +9,29 @@ from typing import Any
 
 from reconciler.adapters.config import load_config
 from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.merging import Merge, find_base, merging
 from reconciler.adapters.git.repository import Repository
 from reconciler.adapters.manifests.rendered import RenderedSides
 from reconciler.adapters.misplaced import refuse_misplaced, refuse_unseen_deletions
+from reconciler.analysis.review.allowances import Allowances
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reporting import report_on_merge, with_doubts, with_findings
 from reconciler.model.codes import apply_severities
 from reconciler.model.findings import CannotRun, Finding, Position, Severity
-from reconciler.model.harm import Allowance
+from reconciler.model.harm import Allowance, allowances_in
 from reconciler.model.settings import Config
 from reconciler.operations.review import remarks
-from reconciler.operations.review.allowances import read_allowances
 from reconciler.operations.review.judging import Judging
 from reconciler.operations.review.sides import plan_both
 from reconciler.operations.review.work_tree import read_templates
 from reconciler.workspace import Workspace
+
+
+def read_allowances(repository: Repository, base: str, head: str, options: Iterable[Allowance]) -> Allowances:
+    messages, complete = Log(repository).messages(base, head)
+    trailers = (each for commit, message in messages.items() for each in allowances_in(message, commit))
+    return Allowances((*trailers, *options), complete)
 
 
 def review_merge(

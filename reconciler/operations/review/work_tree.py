@@ -1,5 +1,6 @@
-"""A review of the files as they are, which needs no git."""
+"""Reviews that need no git: of the files as they are, and of two rendered sets of manifests."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,14 @@ from typing import Any
 from reconciler.adapters.files.dir_tree import prefix_in_work_tree
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
-from reconciler.adapters.manifests.rendered import Rendered
-from reconciler.analysis.review.report import Report
-from reconciler.analysis.review.reporting import report_on_plan, with_doubts
+from reconciler.adapters.manifests.rendered import Rendered, RenderedSides
+from reconciler.analysis.review.allowances import Allowances
+from reconciler.analysis.review.report import Compared, Report
+from reconciler.analysis.review.reporting import report_on_merge, report_on_plan, with_doubts, with_findings
+from reconciler.model.codes import apply_severities
+from reconciler.model.harm import Allowance
+from reconciler.operations.review.remarks import pruned_hub_objects
+from reconciler.operations.review.sides import plan_both
 from reconciler.workspace import Workspace
 
 
@@ -34,3 +40,18 @@ def of_work_tree(report: Report, workspace: Workspace) -> Report:
 def read_templates(tree: Tree, folder: str) -> dict[str, str]:
     paths = [entry.path for entry in tree.entries(folder) if entry.path.endswith(".j2") and not entry.problem]
     return {path.removeprefix(f"{folder}/"): decode(tree.read(path), "replace") for path in paths}
+
+
+def review_rendered(
+    repo: Path, sides: RenderedSides, hub: Path | None = None, allow: Iterable[Allowance] = (), **where: Any
+) -> Report:
+    base = Workspace.open(repo, hub, rendered=sides.base, **where)
+    merged = replace(base, rendered=sides.merged)
+    before, after = plan_both(base, merged, base)
+    found = (*base.doubts(base.config), *base.tracked_credentials())
+    report = report_on_merge(
+        before, after, Compared(sides.base.name), sides.edited, (), found, Allowances(tuple(allow))
+    )
+    report = with_doubts(report, before)
+    report = with_findings(report, apply_severities(pruned_hub_objects(report), base.config.severities))
+    return of_work_tree(replace(report, rendered=sides.files), merged)

@@ -1,4 +1,4 @@
-"""The forms that a text or number must have, by the name that a schema's `format` gives them."""
+"""The forms that a text or number must have, by a schema's `format`, and the placeholders that are exempt."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 
 from reconciler.api.quantities import parse_quantity
+from reconciler.api.secrets import MASK, is_stand_in
 from reconciler.api.selectors import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from reconciler.planner.admission.metadata import DNS_LABEL_RULE, LABEL_KEY_RULE, LABEL_VALUE_RULE, SUBDOMAIN_RULE
 from reconciler.planner.admission.workloads import DATA_KEY, is_base64
@@ -19,6 +20,9 @@ _MONTHS, _DAYS = "jan feb mar apr may jun jul aug sep oct nov dec", "sun mon tue
 _CRON_FIELDS = ((0, 59, ""), (0, 23, ""), (1, 31, ""), (1, 12, _MONTHS), (0, 6, _DAYS))
 # Rust reads these as operators, and Go as plain characters.
 _OTHER_DIALECT = re.compile(r"&&|--|~~|\\[<>]")
+# An applier's variable, SOPS's cipher text, and an Argo CD plugin's `<path:...>`. KubeFleet's own variables are filled
+# in only in patches.
+_FILLED_IN_LATER = re.compile(r"\$\{(?!MEMBER-CLUSTER-)[^${}]+\}|\AENC\[|\A<[^<>\n]+>\Z")
 
 
 class Format(NamedTuple):
@@ -130,3 +134,16 @@ def matcher(pattern: str) -> Callable[[str], bool]:
         return SchemaValidator(schema).isinstance_python
     except (SchemaError, UnicodeError):
         return lambda _text: True
+
+
+def is_filled_in_later(value: Any) -> bool:
+    return isinstance(value, str) and _FILLED_IN_LATER.search(value) is not None
+
+
+def holds_placeholder(value: Any) -> bool:
+    """Whether anything in a JSON value is masked, or is for the applier to fill in."""
+    if isinstance(value, str):
+        return MASK in value or is_filled_in_later(value) or is_stand_in(value)
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return isinstance(value, list) and any(map(holds_placeholder, value))

@@ -17,8 +17,8 @@ from reconciler.planner.admission.kinds import FLEET_GROUPS, unserved
 from reconciler.planner.admission.metadata import DNS_LABEL_RULE, validate_metadata
 from reconciler.planner.admission.server_side import validate_nulls
 from reconciler.planner.admission.workloads import validate_data
+from reconciler.planner.apiserver.formats import holds_placeholder
 from reconciler.planner.apiserver.openapi import openapi
-from reconciler.planner.apiserver.placeholders import holds_placeholder
 from reconciler.planner.apiserver.structure import KEEPS_UNKNOWN, Walk
 
 DEFINITION = ("apiextensions.k8s.io", "CustomResourceDefinition")

@@ -19,8 +19,7 @@ from reconciler.planner.admission.field_errors import (
     unknown_field,
     wrong_type,
 )
-from reconciler.planner.apiserver.formats import FORMATS, OPENAPI_FORMATS, matcher
-from reconciler.planner.apiserver.placeholders import holds_placeholder
+from reconciler.planner.apiserver.formats import FORMATS, OPENAPI_FORMATS, holds_placeholder, matcher
 
 INT_OR_STRING, KEEPS_UNKNOWN = "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"
 # Our own keywords: a function that says what is wrong across the fields of a well-formed value, and a reference in

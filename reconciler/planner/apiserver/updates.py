@@ -8,7 +8,7 @@ from reconciler.api.secrets import equal_but_for_masks
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
 from reconciler.planner.admission.field_errors import FieldError, dotted
-from reconciler.planner.apiserver.placeholders import holds_placeholder, is_filled_in_later
+from reconciler.planner.apiserver.formats import holds_placeholder, is_filled_in_later
 from reconciler.planner.apiserver.rules.common import amount
 from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.stored_form import stored_form

@@ -1,16 +1,19 @@
 """An object's fields as `kubectl apply` sees them: which git has dropped, and git's over the hub's."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from reconciler.api.meta import Json
 from reconciler.api.secrets import MASK, equal_but_for_masks, is_masked
+from reconciler.model.manifests import VARIES, is_unknown
 
 FieldNames = tuple[str, ...]
 
 _MERGE_KEYS = ("mountPath", "containerPort", "port", "name")
 # Git leaves these empty for the hub to fill in.
 _FILLED_BY_CONTROLLERS = ("caBundle", "finalizers", "secrets")
+_VARIABLE = re.compile(r"\$\{(?:[^{}]|\{[^{}]*\})*\}|" + VARIES)
 
 
 def by_merge_key(items: list[Any]) -> dict[str, Json] | None:
@@ -98,3 +101,26 @@ def _overlay_list(wanted: list[Any], held: list[Any]) -> list[Any]:
         return [overlay(body, theirs.get(name)) for name, body in ours.items()]
     kept = [old if overlay(new, old) == old else new for new, old in zip(wanted, held, strict=False)]
     return kept + wanted[len(held) :]
+
+
+def filled_from(wanted: Any, held: Any) -> Any:
+    """Git's value, with the hub's in place of each unknown, such as a Secret's variable, that could stand for it."""
+    if isinstance(wanted, dict) and isinstance(held, dict):
+        return {name: filled_from(value, held.get(name)) for name, value in wanted.items()}
+    if isinstance(wanted, list) and isinstance(held, list):
+        if (ours := by_merge_key(wanted)) and (theirs := by_merge_key(held)):
+            return [filled_from(entry, theirs.get(name)) for name, entry in ours.items()]
+        return [*map(filled_from, wanted, held), *wanted[len(held) :]]
+    return held if held is not None and is_unknown(wanted) and _could_be(wanted, str(held)) else wanted
+
+
+def _could_be(template: str, text: str) -> bool:
+    if template.startswith("ENC["):
+        return True
+    first, *middle = _VARIABLE.split(template)
+    last = middle.pop() if middle else ""
+    position = len(first) if text.startswith(first) else -1
+    for part in middle:
+        found = text.find(part, position) if position >= 0 else -1
+        position = found + len(part) if found >= 0 else -1
+    return position >= 0 and text[position:].endswith(last)

@@ -8,11 +8,10 @@ from reconciler.model.desired_state import DesiredState
 from reconciler.model.prior_state import Fields
 from reconciler.model.settings import Settings
 from reconciler.planner.selection import field_paths
-from reconciler.planner.selection.field_paths import FieldNames, overlay
+from reconciler.planner.selection.field_paths import FieldNames, filled_from, overlay
 from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.skipping import is_skipped_kind, is_skipped_object
 from reconciler.planner.selection.stored_form import stored_form
-from reconciler.planner.selection.unknowns import filled_from
 
 
 def namespace_key(name: str) -> Key:

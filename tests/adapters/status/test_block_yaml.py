@@ -4,7 +4,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconciler.adapters.status.block_yaml import block_yaml
+from reconciler.adapters.status.codec import block_yaml
 from reconciler.api.yaml.writer import dump_yaml
 
 AWKWARD = ["", "yes", "null", "1e3", "0x1f", "12:30", "2026-01-01", "a: b", "a #b", "- a", "---", " a", "a ", "'", '"']

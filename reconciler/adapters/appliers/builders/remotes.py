@@ -9,7 +9,7 @@ from reconciler.adapters.appliers.builders.faults import BuildFault, FetchFailed
 from reconciler.adapters.files.places import is_within, place_of
 from reconciler.api.secrets import mask_text
 from reconciler.model.findings import CannotRun
-from reconciler.model.remotes import Resolved
+from reconciler.model.manifests import Resolved
 
 Answer = TypeVar("Answer")
 # Gives the version and the content. In a replay it is told which to get.

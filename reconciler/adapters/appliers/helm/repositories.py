@@ -17,7 +17,7 @@ from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.helm.program import find_helm
 from reconciler.adapters.appliers.helm.release import RemoteChart
 from reconciler.adapters.files.places import place_of
-from reconciler.model.remotes import Resolved
+from reconciler.model.manifests import Resolved
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 _TAG = re.compile(r"sha256:[0-9a-f]{64}|(?!v?\d+(\.\d+)?(\.[xX])*$|[xX]$)\w[\w.+-]*")

@@ -15,7 +15,7 @@ from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.adapters.git.other_repository import other_repository
 from reconciler.adapters.git.repository import GitFailed
-from reconciler.model.remotes import Resolved
+from reconciler.model.manifests import Resolved
 
 _HOST = re.compile(r"[a-z]+://[^/]*/|[^/:]*[/:]", re.IGNORECASE)
 # Where kustomize takes the repository's path to end, in the order in which it tries.

@@ -10,7 +10,7 @@ from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
 from reconciler.planner.admission.field_errors import FieldError
-from reconciler.planner.admission.validator import clusters, evictions, overrides, placements, runs
+from reconciler.planner.admission.validator import clusters, overrides, placements, runs
 from reconciler.planner.admission.validator.request import AdmissionRequest
 
 _VALIDATORS: dict[type[FleetObject], Callable[[AdmissionRequest[Any]], Iterator[FieldError]]] = {
@@ -20,8 +20,8 @@ _VALIDATORS: dict[type[FleetObject], Callable[[AdmissionRequest[Any]], Iterator[
     Approval: runs.validate_approval,
     Override: overrides.validate_override,
     MemberCluster: clusters.validate_member_cluster,
-    Eviction: evictions.validate_eviction,
-    Budget: evictions.validate_budget,
+    Eviction: placements.validate_eviction,
+    Budget: placements.validate_budget,
 }
 
 

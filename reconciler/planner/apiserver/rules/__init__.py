@@ -3,7 +3,7 @@
 A rule sees only values that fit their schema, without nulls.
 """
 
-from reconciler.planner.apiserver.rules import common, controllers, networking, objects, pods
+from reconciler.planner.apiserver.rules import common, objects, pods
 from reconciler.planner.apiserver.structure import Rule
 
 RULES: dict[str, Rule] = {
@@ -22,24 +22,24 @@ RULES: dict[str, Rule] = {
     "SecurityContext": pods.security_context,
     "Toleration": pods.toleration,
     "NodeSelectorRequirement": pods.node_requirement,
-    "DeploymentSpec": controllers.deployment,
-    "DaemonSetSpec": controllers.long_running,
-    "StatefulSetSpec": controllers.long_running,
-    "ReplicaSetSpec": controllers.long_running,
-    "DeploymentStrategy": controllers.update_strategy,
-    "StatefulSetUpdateStrategy": controllers.update_strategy,
-    "RollingUpdateDeployment": controllers.rolling_deployment,
-    "JobSpec": controllers.job,
-    "HorizontalPodAutoscalerSpec": controllers.autoscaler,
-    "MetricSpec": controllers.metric,
-    "MetricTarget": controllers.metric_target,
-    "PodDisruptionBudgetSpec": controllers.disruption_budget,
-    "ServiceSpec": networking.service,
-    "IngressSpec": networking.ingress,
-    "HTTPIngressPath": networking.ingress_path,
-    "IngressBackend": networking.ingress_backend,
-    "ServiceBackendPort": networking.backend_port,
-    "NetworkPolicyPeer": networking.policy_peer,
+    "DeploymentSpec": pods.deployment,
+    "DaemonSetSpec": pods.long_running,
+    "StatefulSetSpec": pods.long_running,
+    "ReplicaSetSpec": pods.long_running,
+    "DeploymentStrategy": pods.update_strategy,
+    "StatefulSetUpdateStrategy": pods.update_strategy,
+    "RollingUpdateDeployment": pods.rolling_deployment,
+    "JobSpec": pods.job,
+    "HorizontalPodAutoscalerSpec": pods.autoscaler,
+    "MetricSpec": pods.metric,
+    "MetricTarget": pods.metric_target,
+    "PodDisruptionBudgetSpec": pods.disruption_budget,
+    "ServiceSpec": objects.service,
+    "IngressSpec": objects.ingress,
+    "HTTPIngressPath": objects.ingress_path,
+    "IngressBackend": objects.ingress_backend,
+    "ServiceBackendPort": objects.backend_port,
+    "NetworkPolicyPeer": objects.policy_peer,
     "Secret": objects.secret,
     "ConfigMap": objects.config_map,
     "PersistentVolumeClaimSpec": objects.volume_claim,
