@@ -42,7 +42,8 @@ def read(manifest: Manifest, context: Context) -> Applied:
     except Elsewhere as source:
         return source.applied(owner, context, path)
     except NotBuilt as failure:
-        return Applied(owner, failure.manifests)
+        is_unopened = not context.claimed and "GitRepository" in str(dig(manifest.body, "spec", "chart"))
+        return Applied(owner, failure.manifests, maybe=("",) if is_unopened else ())
 
 
 def release_name(spec: HelmRelease, key: Key) -> str:

@@ -43,7 +43,8 @@ def read(manifest: Manifest, context: Context) -> Applied:
         _find_variables(spec, context)
         return Applied(owner, Manifests(), is_put_off=True)
     except NotBuilt as failure:
-        return Applied(owner, failure.manifests)
+        # Until its folder is opened, nothing tells what it reads.
+        return Applied(owner, failure.manifests, maybe=() if context.claimed else ("",))
 
 
 def _find_variables(spec: Kustomization, context: Context) -> None:

@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from reconciler.adapters.appliers.specs import below, decode
+from reconciler.adapters.appliers.specs import below, decode, not_understood
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import Manifest
@@ -37,7 +37,7 @@ class CommonMetadata(_Fields, frozen=True):
     annotations: dict[str, str] = {}
 
 
-class PostBuild(_Fields, frozen=True):
+class PostBuild(_Fields, frozen=True, forbid_unknown_fields=True):
     substitute: dict[str, str] = {}
     substitute_from: tuple[Reference, ...] = ()
     substitute_strategy: str = ""
@@ -63,7 +63,7 @@ class Edits(_Fields, frozen=True, kw_only=True):
     patches_json6902: tuple[dict[str, Any], ...] = ()
 
 
-class Kustomization(Edits, frozen=True, kw_only=True):
+class Kustomization(Edits, frozen=True, kw_only=True, forbid_unknown_fields=True):
     source_ref: Reference
     prune: bool
     path: str = ""
@@ -140,7 +140,7 @@ class PostRenderer(_Fields, frozen=True):
     kustomize: Edits = Edits()
 
 
-class HelmRelease(_Fields, frozen=True):
+class HelmRelease(_Fields, frozen=True, forbid_unknown_fields=True):
     chart: ChartTemplate | None = None
     chart_ref: Reference | None = None
     release_name: str = ""
@@ -158,6 +158,27 @@ class HelmRelease(_Fields, frozen=True):
 Spec = TypeVar("Spec", bound=_Fields)
 
 
+_UNREAD_IN_BOTH = ("interval", "timeout", "dependsOn", "kubeConfig", "serviceAccountName", "healthCheckExprs")
+# For the objects that apply something: their versions, and the fields that do not decide what.
+_APPLIERS: dict[type[_Fields], tuple[tuple[str, ...], set[str]]] = {
+    Kustomization: (
+        ("v1", "v1beta2", "v1beta1"),
+        {*_UNREAD_IN_BOTH, "retryInterval", "wait", "healthChecks", "ignore", "validation"},
+    ),
+    HelmRelease: (
+        ("v2", "v2beta2", "v2beta1"),
+        {*_UNREAD_IN_BOTH, "maxHistory", "persistentClient", "driftDetection", "waitStrategy", "postRenderStrategy"}
+        | {"test", "rollback", "uninstall"},
+    ),
+}
+
+
 def spec_of(manifest: Manifest, type_: type[Spec]) -> Spec:
     """Raises NotBuilt if the API server would refuse these fields."""
-    return decode(manifest.body.get("spec"), type_, below(manifest.locate, "spec"))
+    written = manifest.body.get("spec")
+    if type_ in _APPLIERS and isinstance(written, dict):
+        versions, unread = _APPLIERS[type_]
+        if (version := manifest.body["apiVersion"].rpartition("/")[2]) not in versions:
+            raise not_understood(f"the version {version} is not known", manifest.at("apiVersion"), f"use {versions[0]}")
+        written = {name: value for name, value in written.items() if name not in unread}
+    return decode(written, type_, below(manifest.locate, "spec"))
