@@ -13,7 +13,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import RUN, STOP
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.findings import CannotRun, Position
-from reconciler.model.manifests import Manifests
+from reconciler.model.manifests import Manifest, Manifests, Owner
 from reconciler.model.plan import Plan
 from reconciler.workspace import Workspace
 
@@ -30,7 +30,10 @@ class Edits:
         if step.manifest is None:
             return
         placement = Placement.key_for(placement_of(step.manifest))
+        self._owner: Owner | None = None
         self._folder = self._folder_for(placement)
+        if self._owner and self._owner.is_manual:
+            self.remarks.append(f"After the merge, sync {self._owner.key}.")
         for run in step.stops:
             if at := plan.admission.at(run.key, "spec", "state"):
                 self._stop(at)
@@ -69,14 +72,32 @@ class Edits:
         return path
 
     def _folder_for(self, placement: Key) -> PurePosixPath:
-        """Beside the placement's other runs, or else beside the placement."""
+        """Beside the placement's other runs, or else beside the placement. For a chart, beside what installs it."""
         runs = [each.key for each in self._plan.runs.values() if each.run.placement == placement.ref]
         for key in (*reversed(runs), placement):
             if manifest := self._plan.admission.manifest(key):
+                self._owner = (manifest := self._outside_charts(manifest)).owner
                 return PurePosixPath(manifest.file).parent
         folder = self._workspace.config.paths.manifests
         is_in_use = self._path(folder).is_dir() or not self._workspace.manifests.documents
         return PurePosixPath(folder if is_in_use else "")
+
+    def _outside_charts(self, manifest: Manifest) -> Manifest:
+        """A chart may be shared, and Flux installs a new template only with a new version."""
+        seen = set()
+        while (owner := manifest.owner_key) and owner not in seen and self._is_in_chart(manifest.file):
+            seen.add(owner)
+            installer = self._plan.admission.manifest(owner)
+            # What lies beside the installer may go to a management cluster.
+            if installer is None or set(self._workspace.config.hub_destinations) - {"in-cluster"}:
+                message = f"the placement comes from the chart of {owner}, and no folder is known to reach the hub"
+                raise CannotRun(message, "write the first run by hand, in a folder that is applied to the hub")
+            manifest = installer
+        return manifest
+
+    def _is_in_chart(self, file: str) -> bool:
+        charts = (folder.parent for folder in PurePosixPath(file).parents if folder.name == "templates")
+        return any(self._path(str(chart / "Chart.yaml")).is_file() for chart in charts)
 
     def _add_in_place_of_notice(self, stem: str, body: Json) -> None:
         notice = self._step.replaces
@@ -101,6 +122,10 @@ class Edits:
 
     def _list_in_kustomization(self, file: PurePosixPath) -> None:
         nearest = (folder / each for folder in file.parents for each in KUSTOMIZATION_NAMES)
+        if self._owner:
+            # A kustomization further up may be another source's.
+            read = self._workspace.manifests.by_owner[self._owner.key].paths
+            nearest = (each for each in nearest if str(each) in read)
         if listing := next((each for each in nearest if self._path(str(each)).is_file()), None):
             entry = file.relative_to(listing.parent)
             self._edit(str(listing), lambda text: _RESOURCES.sub(lambda m: f"{m[0]}{entry}{m[1]}{m[2]}- ", text, 1))
