@@ -28,7 +28,7 @@ from reconciler.model.findings import CannotRun, Finding, Severity, any_at_least
 from reconciler.model.inputs import Inputs
 from reconciler.model.manifests import Manifests
 from reconciler.model.plan import Plan
-from reconciler.model.prior_state import History, PriorState
+from reconciler.model.prior_state import GitHistory, PriorState
 from reconciler.model.settings import CONFIG_FILE, Config
 from reconciler.planner import planning
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from reconciler.adapters.files.source_lines import SourceLines
     from reconciler.adapters.git.repository import Repository
     from reconciler.adapters.manifests.history import ManifestHistory
-    from reconciler.adapters.manifests.rendered import Rendered
+    from reconciler.adapters.manifests.rendered import RenderedInput
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Workspace:
     _records: Tree | None
     _hub: Path | None
     # Stands for the manifests of `source`.
-    rendered: "Rendered | None"
+    rendered: "RenderedInput | None"
     # A review gives both sides those of the base, and a replay those of the record.
     remotes: Remotes
     # In a replay, the repositories that the pass took for this one.
@@ -69,7 +69,7 @@ class Workspace:
         config_file: str = CONFIG_FILE,
         source: Tree | None = None,
         records: Tree | None = None,
-        rendered: "Rendered | None" = None,
+        rendered: "RenderedInput | None" = None,
     ) -> "Workspace":
         """The work tree, unless trees are given. The other arguments override reconciler.yaml."""
         is_work_tree, source = source is None, source or DirTree(repo)
@@ -137,7 +137,7 @@ class Workspace:
         if inputs.hub is None:
             return inputs
         recall = Recall(inputs, inputs.hub, unmasked)
-        completed = recall.completed(History())
+        completed = recall.completed(GitHistory())
         # Where git fails, the doubts stay.
         with suppress(CannotRun):
             if recall.open_since(completed) and (past := self._manifest_history()):
@@ -145,10 +145,10 @@ class Workspace:
                 on_branch = provenance.source_commit if provenance else None
                 source = on_branch or (past.last_status_commit() if provenance else None)
                 recorded = past.at(source) if source else None
-                completed = recall.completed(History(recorded=recorded)) if source else completed
+                completed = recall.completed(GitHistory(recorded=recorded)) if source else completed
                 if since := recall.open_since(completed):
                     exported = (on_branch or past.last_export_commit()) if own_export and not self._hub else None
-                    completed = recall.completed(History(*past.since(since, exported), recorded, past.owners))
+                    completed = recall.completed(GitHistory(*past.since(since, exported), recorded, past.owners))
         return completed
 
     def doubts(self, other_side: Config | None = None) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ def refuse_misplaced(tree: Tree, config: Config) -> None:
 
 def refuse_unseen_deletions(base: Tree, config: Config, merged: Manifests, ignore: tuple[str, ...]) -> None:
     """A change may move the base's misplaced manifests to where they are read. What it drops would show nowhere."""
-    kept = {each.written_key for each in merged.documents}
+    kept = {document.written_key for document in merged.documents}
     for setting, path in _misplaced(base, config, ignore):
         for manifest in read_objects(base.read(path), path, expected=False).documents:
             if manifest.written_key not in kept:
@@ -58,7 +58,7 @@ def _misplaced(tree: Tree, config: Config, ignore: tuple[str, ...]) -> Iterator[
 
 
 def _manifests_beside_records(tree: Tree, folder: str) -> list[str]:
-    readable = (each.path for each in tree.entries(folder) if not each.problem and each.size <= MAX_FILE_BYTES)
+    readable = (entry.path for entry in tree.entries(folder) if not entry.problem and entry.size <= MAX_FILE_BYTES)
     paths = list(filter(may_be_manifest, readable))
     return [
         path

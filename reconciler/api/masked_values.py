@@ -13,9 +13,9 @@ from reconciler.api.secrets import MASK, is_masked, mask_text
 from reconciler.api.secrets.comparing import hidden_parts
 from reconciler.api.snapshots import ResourceSnapshot
 
-Snapshot = ResourceSnapshot | OverrideSnapshot
+MaskableSnapshot = ResourceSnapshot | OverrideSnapshot
 AnySnapshot = TypeVar("AnySnapshot", ResourceSnapshot, OverrideSnapshot)
-Path = tuple[str, ...]
+ValuePath = tuple[str, ...]
 
 # On a masked snapshot: a number for each of its masked values, in order. 0 is for a value that was masked already.
 REVISIONS = "kubefleet-reconciler/revisions"
@@ -25,26 +25,26 @@ class Place(NamedTuple):
     """A value in a workload or an override, whichever snapshot or commit holds that."""
 
     object: Key
-    path: Path
+    path: ValuePath
 
 
 def parts(value: Any) -> Json:
     """A mapping's or a list's entries. Names identify a list's, if they can, since the hub may add some."""
     if not isinstance(value, list):
         return value if isinstance(value, dict) else {}
-    named = {f"[{each['name']}]": each for each in value if isinstance(each, dict) and "name" in each}
+    named = {f"[{item['name']}]": item for item in value if isinstance(item, dict) and "name" in item}
     is_named = len(named) == len(value) and not any(MASK in name for name in named)
     return named if is_named else {f"[{index}]": each for index, each in enumerate(value)}
 
 
-def value_at(value: Any, path: Path) -> Any:
+def value_at(value: Any, path: ValuePath) -> Any:
     """None if there is none."""
     for name in path:
         value = parts(value).get(name)
     return value
 
 
-def with_values(value: Any, values: Mapping[Path, Any], path: Path = ()) -> Any:
+def with_values(value: Any, values: Mapping[ValuePath, Any], path: ValuePath = ()) -> Any:
     """A copy with these values at their paths."""
     if isinstance(value, dict | list):
         filled = {name: with_values(each, values, (*path, name)) for name, each in parts(value).items()}
@@ -64,13 +64,13 @@ def override_body(spec: OverrideSpec) -> Json:
     return {"spec": to_wire(spec)}
 
 
-def objects_in(snapshot: Snapshot) -> dict[Key, Json]:
+def objects_in(snapshot: MaskableSnapshot) -> dict[Key, Json]:
     if isinstance(snapshot, OverrideSnapshot):
         return {Override.key_for(snapshot.override): override_body(snapshot.spec.override_spec)}
     return {key_of(body): body for body in snapshot.spec.selected_resources if isinstance(body.get("metadata"), dict)}
 
 
-def masked_values(snapshot: Snapshot) -> dict[Place, str]:
+def masked_values(snapshot: MaskableSnapshot) -> dict[Place, str]:
     """The texts that are masked, wholly or in part."""
     if MASK.encode() not in msgspec.json.encode(snapshot.spec):
         return {}
@@ -78,14 +78,14 @@ def masked_values(snapshot: Snapshot) -> dict[Place, str]:
     return {Place(key, path): text for key, body in bodies for path, text in masks_in(body)}
 
 
-def masks_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+def masks_in(value: Any, path: ValuePath = ()) -> Iterator[tuple[ValuePath, str]]:
     if isinstance(value, str) and MASK in value:
         yield path, value
     for name, each in sorted(parts(value).items()):
         yield from masks_in(each, (*path, name))
 
 
-def revisions(snapshot: Snapshot) -> dict[Place, int]:
+def revisions(snapshot: MaskableSnapshot) -> dict[Place, int]:
     """Among the snapshots of one placement or override, two values at one place are equal if their numbers are."""
     written = snapshot.metadata.annotations.get(REVISIONS)
     if not written:

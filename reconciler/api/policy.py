@@ -104,5 +104,5 @@ class Policy(Wire, frozen=True):
 
     def label_keys(self) -> set[str]:
         """The cluster labels that the scheduler reads for this policy."""
-        spread = {each.topology_key for each in self.topology_spread_constraints or ()}
+        spread = {constraint.topology_key for constraint in self.topology_spread_constraints or ()}
         return spread.union(*(term.label_selector.label_keys() for term in self._terms if term.label_selector))

@@ -80,8 +80,8 @@ def normal_form(value: Any) -> Any:
         return "0"
     whole, fraction = divmod(nanos, 10**9)
     if text.endswith("i") and not fraction and abs(whole) >= 1024:
-        power = next(each for each in range(6, -1, -1) if whole % 1024**each == 0)
+        power = next(exponent for exponent in range(6, -1, -1) if whole % 1024**exponent == 0)
         return f"{whole // 1024**power}{('', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei')[power]}"
-    exponent = next(each for each in reversed(_SUFFIXES) if nanos % 10 ** (each + 9) == 0)
+    exponent = next(suffix for suffix in reversed(_SUFFIXES) if nanos % 10 ** (suffix + 9) == 0)
     has_exponent = isinstance(value, str) and exponent and re.search(r"[eE][+-]?\d", text)
     return f"{nanos // 10 ** (exponent + 9)}{f'e{exponent}' if has_exponent else _SUFFIXES[exponent]}"

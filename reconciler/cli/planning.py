@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from reconciler.adapters.manifests.rendered import Rendered, RenderedSides
+from reconciler.adapters.manifests.rendered import RenderedInput, RenderedSides
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
 from reconciler.model.harm import Allowance
@@ -57,7 +57,7 @@ def make_report(
 ) -> Report:
     """With a base it is a review in any case."""
     _check_sides(base, manifests, base_manifests)
-    old, new = (Rendered.read(place, repo) if place else None for place in (base_manifests, manifests))
+    old, new = (RenderedInput.read(place, repo) if place else None for place in (base_manifests, manifests))
     sides = RenderedSides.of(old, new) if old and new else None
     with terminal.progress("Planning"):
         if base:

@@ -105,7 +105,7 @@ def cluster_moves(old: tuple[StageOutline, ...], new: tuple[StageOutline, ...]) 
             yield ClusterMove(cluster, f"left stage {was[cluster]}")
         elif was[cluster] != now[cluster]:
             yield ClusterMove(cluster, f"moved from stage {was[cluster]} to {now[cluster]}")
-    for stage in dict.fromkeys(each.name for each in new):
+    for stage in dict.fromkeys(outline.name for outline in new):
         before, after = ([name for name in side if was.get(name) == now.get(name) == stage] for side in (was, now))
         for position, cluster in enumerate(after):
             if before[position] != cluster:
@@ -134,7 +134,7 @@ def differences(old: Outline, new: Outline) -> tuple[str, ...]:
 
 def _pace_changes(old: Outline, new: Outline) -> Iterator[str]:
     for stage in new.stages:
-        namesakes = [each for each in old.stages if each.name == stage.name]
+        namesakes = [other for other in old.stages if other.name == stage.name]
         if not namesakes or stage in namesakes:
             continue
         was = namesakes[0]

@@ -14,7 +14,7 @@ Fields = dict[str, Any]
 # The objects that git applies, and those that left git and that the hub still shows.
 Inventory = Mapping[Key, Fields]
 # The objects that were otherwise at an earlier point, as they were then. None for one that was not there.
-Earlier = Mapping[Key, Json | None]
+PriorObjects = Mapping[Key, Json | None]
 
 
 @dataclass(frozen=True)
@@ -58,21 +58,21 @@ class PriorState:
 
 
 @dataclass(frozen=True)
-class Commit:
+class PastCommit:
     # When it reached the branch. None for uncommitted work.
     time: datetime | None
-    before: Earlier
+    before: PriorObjects
     # It came after the export was committed, so no snapshot has it, whatever the clocks say.
     follows_export: bool = False
 
 
 @dataclass(frozen=True)
-class History:
+class GitHistory:
     # The branch's own commits, newest first. A merge stands for all that it brought.
-    commits: tuple[Commit, ...] = ()
+    commits: tuple[PastCommit, ...] = ()
     # False if older commits may matter and were not read, as in a shallow clone.
     is_complete: bool = False
     # The manifests of which the status was recorded. None if their commit is not at hand.
-    recorded: Earlier | None = None
+    recorded: PriorObjects | None = None
     # The last owner of the objects that an applier object had.
     owners: Mapping[Key, Owner] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reconciler.adapters.forges.api import Forbidden, Rejected
 from reconciler.adapters.forges.comments import default_name, keep_current, marked
 from reconciler.adapters.forges.connection import PERMISSIONS, connect
-from reconciler.adapters.forges.detect import Job
+from reconciler.adapters.forges.detect import CiJob
 from reconciler.model.escaping import markdown
 from reconciler.model.findings import CannotRun
 
@@ -16,7 +16,7 @@ from reconciler.model.findings import CannotRun
 class PlanComment:
     """The one comment of a folder, or of a `--comment-id`, on a job's pull request."""
 
-    job: Job
+    job: CiJob
     comment_id: str | None
     # With the file of settings, if that is not the usual one. Empty at the root of the git repository.
     folder: str

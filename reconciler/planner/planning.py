@@ -69,7 +69,7 @@ def validate(inputs: Inputs) -> Admission:
     """The first step of a plan alone: whether the hub would accept the manifests. It needs no export."""
     admission, _ = _admit(inputs)
     findings = _finish(inputs, admission, ())
-    return replace(admission, findings=tuple(each for each in findings if each.code != NO_EXPORT))
+    return replace(admission, findings=tuple(found for found in findings if found.code != NO_EXPORT))
 
 
 def export_missing(settings: Settings, first_try: str = "") -> Finding:
@@ -109,8 +109,8 @@ def _finish(inputs: Inputs, admission: Admission, findings: Iterable[Finding]) -
 def _findings(runs: UpdateRuns, members: Forecast, plans: Collection[RunPlan]) -> Iterator[Finding]:
     yield from runs.findings
     yield from failure_findings(runs.plans.values(), runs.admission)
-    unfinished = {each.key: Placement.key_for(each.run.placement) for each in plans if not each.finished}
-    explained = {(each.code, unfinished[each.object]) for each in runs.findings if each.object in unfinished}
+    unfinished = {run.key: Placement.key_for(run.run.placement) for run in plans if not run.finished}
+    explained = {(found.code, unfinished[found.object]) for found in runs.findings if found.object in unfinished}
     yield from placement_findings(runs.projection, explained)
     yield from advice(runs, members)
     for run in plans:
@@ -145,5 +145,5 @@ def _with_namespace_contents(gone: Collection[Key], hub: Hub | None, staying: Co
     if not namespaces or hub is None:
         return frozenset(gone)
     written = (*hub.placements.values(), *hub.overrides.values(), *hub.strategies.values(), *hub.runs.values())
-    inside = (each.key for each in written if each.metadata.namespace in namespaces)
+    inside = (stored.key for stored in written if stored.metadata.namespace in namespaces)
     return frozenset((*gone, *(key for key in inside if key not in staying)))

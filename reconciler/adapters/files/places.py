@@ -10,7 +10,7 @@ _SCP = re.compile(r"([a-z][a-z0-9-]*@[^/:]+)[:/]", re.IGNORECASE)
 _PLAIN = re.compile(r"[!-\[\]-~]+")
 
 
-class Place(NamedTuple):
+class RemotePlace(NamedTuple):
     scheme: str
     host: str
     port: int
@@ -22,7 +22,7 @@ class Place(NamedTuple):
         return "/".join((f"{self.scheme}://{host}{port}", *self.path))
 
 
-def place_of(url: str) -> Place | None:
+def place_of(url: str) -> RemotePlace | None:
     """None for what is no URL, and for one that a server or a client could read in another way than we do."""
     if scp := _SCP.match(url):
         url = f"ssh://{scp[1]}/{url[scp.end() :]}"
@@ -39,10 +39,10 @@ def place_of(url: str) -> Place | None:
     )
     if parts.scheme not in _PORTS or not is_plain or is_devious or "#" in url or parts.netloc.startswith("-"):
         return None
-    return Place(parts.scheme, host, port or _PORTS[parts.scheme], steps)
+    return RemotePlace(parts.scheme, host, port or _PORTS[parts.scheme], steps)
 
 
-def is_within(place: Place, allowed: Iterable[Place]) -> bool:
+def is_within(place: RemotePlace, allowed: Iterable[RemotePlace]) -> bool:
     def steps(path: tuple[str, ...]) -> list[str]:
         return [step.removesuffix(".git") for step in path]
 

@@ -12,7 +12,7 @@ import httpx
 from reconciler.adapters.forges.api import Api, Forbidden, origin
 from reconciler.adapters.forges.azure import AzureClient
 from reconciler.adapters.forges.comments import CommentClient
-from reconciler.adapters.forges.detect import Forge, Job, detect
+from reconciler.adapters.forges.detect import CiJob, Forge, detect
 from reconciler.adapters.forges.github import GiteaClient, GitHubClient
 from reconciler.adapters.forges.gitlab import GitLabClient
 from reconciler.model.findings import CannotRun
@@ -44,13 +44,15 @@ class IncompleteTarget(ValueError):
     """Neither the flags nor the CI system name the pull request in full."""
 
 
-def target(ci: Job | None, forge: Forge | None, api_url: str | None, repository: str | None, number: int | None) -> Job:
+def target(
+    ci: CiJob | None, forge: Forge | None, api_url: str | None, repository: str | None, number: int | None
+) -> CiJob:
     """The pull request to comment on: what the flags say, and for the rest what the CI system says.
 
     Only a CI job that runs for no pull request, such as one of a merge queue, may lack the number.
     """
     if forge and (ci is None or ci.forge is not forge):
-        ci, job = None, Job(forge)
+        ci, job = None, CiJob(forge)
     elif ci:
         job = ci
     else:
@@ -75,7 +77,7 @@ def target(ci: Job | None, forge: Forge | None, api_url: str | None, repository:
 
 @contextmanager
 def connect(
-    job: Job, environ: Mapping[str, str], *, thread_status: str, patience: float, warn: Callable[[str], None]
+    job: CiJob, environ: Mapping[str, str], *, thread_status: str, patience: float, warn: Callable[[str], None]
 ) -> Iterator[CommentClient]:
     """The client for the job's pull request. Raises Forbidden if there is no token that could write."""
     assert job.pull_request is not None
@@ -93,7 +95,7 @@ def connect(
                 yield AzureClient(api, job.repository, job.pull_request, thread_status)
 
 
-def _token(job: Job, environ: Mapping[str, str]) -> str:
+def _token(job: CiJob, environ: Mapping[str, str]) -> str:
     names = [TOKEN, *FORGE_TOKENS[job.forge]]
     own = detect(environ)
     if own and own.forge is job.forge and origin(httpx.URL(own.api_url)) != origin(httpx.URL(job.api_url)):
@@ -132,7 +134,7 @@ def _is_api_url(text: str) -> bool:
     return url.scheme in ("http", "https") and bool(url.host) and not (url.userinfo or url.query or url.fragment)
 
 
-def _web_url(job: Job) -> str:
+def _web_url(job: CiJob) -> str:
     if "/" not in job.repository:
         return ""
     server = re.sub(r"/api/v\d$", "", job.api_url.rstrip("/")).replace("//api.github.com", "//github.com")

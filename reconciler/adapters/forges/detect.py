@@ -28,7 +28,7 @@ class Forge(StrEnum):
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     """A CI job, and the pull request that it runs for. Whatever is unknown is empty."""
 
     forge: Forge
@@ -57,7 +57,7 @@ class Job:
         return f"{home}/{view}/{commit}/{path}" + (f"#L{line}" if line else "")
 
 
-def detect(environ: Mapping[str, str]) -> Job | None:
+def detect(environ: Mapping[str, str]) -> CiJob | None:
     # Gitea's runner sets GitHub's variables too.
     if environ.get("GITEA_ACTIONS"):
         return _actions_job(Forge.GITEA, environ)
@@ -70,12 +70,12 @@ def detect(environ: Mapping[str, str]) -> Job | None:
     return None
 
 
-def _actions_job(forge: Forge, environ: Mapping[str, str]) -> Job:
+def _actions_job(forge: Forge, environ: Mapping[str, str]) -> CiJob:
     server, repository = environ.get("GITHUB_SERVER_URL", "").rstrip("/"), environ.get("GITHUB_REPOSITORY", "")
     pull_ref = re.fullmatch(r"refs/pull/([0-9]+)/\w+", environ.get("GITHUB_REF", ""))
     # The queue's branch names a pull request too, but it holds the changes of others: no comment belongs there.
     queue_ref = re.fullmatch(r"refs/heads/gh-readonly-queue/(.+)/pr-[^/]+", environ.get("GITHUB_REF", ""))
-    return Job(
+    return CiJob(
         forge,
         api_url=environ.get("GITHUB_API_URL") or (f"{server}/api/v1" if server and forge is Forge.GITEA else ""),
         repository=repository,
@@ -95,8 +95,8 @@ def _event_pull_request(path: str) -> int | None:
         return None
 
 
-def _gitlab_job(environ: Mapping[str, str]) -> Job:
-    return Job(
+def _gitlab_job(environ: Mapping[str, str]) -> CiJob:
+    return CiJob(
         Forge.GITLAB,
         api_url=environ.get("CI_API_V4_URL", ""),
         # A fork's pipeline runs in the fork, while the merge request belongs to the project that it goes into.
@@ -108,14 +108,14 @@ def _gitlab_job(environ: Mapping[str, str]) -> Job:
     )
 
 
-def _azure_job(environ: Mapping[str, str]) -> Job | None:
+def _azure_job(environ: Mapping[str, str]) -> CiJob | None:
     if environ.get("BUILD_REPOSITORY_PROVIDER", "TfsGit") != "TfsGit":
         # The pipeline builds a repository on another forge, whose pull request numbers mean nothing here.
         return None
     collection = environ.get("SYSTEM_COLLECTIONURI", "").rstrip("/")
     project, name = environ.get("SYSTEM_TEAMPROJECT", ""), environ.get("BUILD_REPOSITORY_NAME", "")
     repository = environ.get("BUILD_REPOSITORY_ID") or name
-    return Job(
+    return CiJob(
         Forge.AZURE,
         api_url=collection,
         repository=f"{project}/{repository}" if project and repository else "",

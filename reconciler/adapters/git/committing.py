@@ -16,7 +16,7 @@ DEFAULT_IDENTITY = "KubeFleet reconciler <reconciler@kubefleet.invalid>"
 _IDENTITY = re.compile(r"\s*([^<>\s][^<>\n]*?)\s*<([^<>\s]+)>\s*")
 
 # New content by path from the repository's root. None deletes the file.
-Changes = Mapping[str, bytes | None]
+FileChanges = Mapping[str, bytes | None]
 
 
 def object_id(kind: str, data: bytes, like: str) -> str:
@@ -51,7 +51,7 @@ def split_identity(identity: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def write_tree(repository: Repository, parent: str | None, changes: Changes) -> str:
+def write_tree(repository: Repository, parent: str | None, changes: FileChanges) -> str:
     written = {path: data for path, data in changes.items() if data is not None}
     with scratch(repository) as folder:
         for number, data in enumerate(written.values()):

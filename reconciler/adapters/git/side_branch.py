@@ -53,7 +53,7 @@ class SideBranch:
                 cause = str(error) or f"others kept moving {self._name}"
         raise CannotRun(cause)
 
-    def write(self, changes: committing.Changes, message: str, after: str | None, *, anew: bool = False) -> None:
+    def write(self, changes: committing.FileChanges, message: str, after: str | None, *, anew: bool = False) -> None:
         """Adds a commit. Raises RefMoved if the branch has left `after`, or PushRefused.
 
         `anew` keeps the files and drops the history, by deleting the branch first, if the remote allows that.

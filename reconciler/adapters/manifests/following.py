@@ -63,7 +63,7 @@ def follow(
     left = leftovers(shared, config, _folders_read(own), accounted, ways_in)
     whole = combined([rest, *parts, *walk.faults, *left])
     read = {manifest.file for manifest in whole.documents}
-    return replace(whole, skipped=tuple(each for each in whole.skipped if each[0] not in read), followed=tuple(names))
+    return replace(whole, skipped=tuple(skip for skip in whole.skipped if skip[0] not in read), followed=tuple(names))
 
 
 def _may_hub_be_another_cluster(readings: list["_Reading"], entry: Manifests, config: Config) -> bool:
@@ -93,7 +93,7 @@ class _Reading:
     @cached_property
     def objects(self) -> dict[Key, Manifest]:
         """All that it has put on the hub, as far as git tells: what it withholds, it has applied before."""
-        withheld = (each.manifest for each in self.applied.withheld)
+        withheld = (entry.manifest for entry in self.applied.withheld)
         return by_key((*self.documents, *withheld), self.context.config.default_namespace)
 
     @cached_property
@@ -263,7 +263,7 @@ class _Walk:
         order: list[dict[Key, Manifest]] = [{}, {}, {}, {}]
         for key, manifest in appliers.items():
             applies_itself, is_named = (
-                folder_among(manifest.file, each) is not None for each in (folders[key], all_named)
+                folder_among(manifest.file, among) is not None for among in (folders[key], all_named)
             )
             order[0 if applies_itself else 3 if not folders[key] else 2 if is_named else 1][key] = manifest
         return order

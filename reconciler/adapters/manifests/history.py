@@ -18,7 +18,7 @@ from reconciler.api.meta import Json, Key
 from reconciler.api.yaml.limits import MAX_FILE_BYTES
 from reconciler.model.findings import CannotRun
 from reconciler.model.manifests import Manifest, Manifests, Owner
-from reconciler.model.prior_state import Commit, Earlier
+from reconciler.model.prior_state import PastCommit, PriorObjects
 from reconciler.model.settings import Config
 from reconciler.planner.admission.identity import by_key, scopes_of
 
@@ -81,7 +81,7 @@ class ManifestHistory:
             return None
         return next(iter(self._log.own_commits(self._tip, folder, 1)), None)
 
-    def at(self, commit: str) -> Earlier | None:
+    def at(self, commit: str) -> PriorObjects | None:
         """How the manifests were otherwise in a commit. None if the clone lacks it."""
         if not (found := self._repository.resolve(commit)):
             return None
@@ -92,7 +92,7 @@ class ManifestHistory:
         new = (each for each in self._manifests.documents if each.file in changed or each.file not in self._tracked)
         return _otherwise(self._in_blobs([(change.path, change.old_blob) for change in changes]), self._objects(new))
 
-    def since(self, time: datetime, exported: str | None) -> tuple[tuple[Commit, ...], bool]:
+    def since(self, time: datetime, exported: str | None) -> tuple[tuple[PastCommit, ...], bool]:
         """The commits, newest first, and whether they are all that can matter. `exported` is the export's commit."""
         most = MOST_BUILDS if self._loads_whole else MOST_COMMITS
         changes = self._log.own_changes(self._tip, *self._where, most + 1)
@@ -106,7 +106,7 @@ class ManifestHistory:
         later = self._log.own_commits(f"{exported}..{self._tip}") if exported and steps else []
         commits = []
         if self._in_work_tree and (uncommitted := self.at(self._tip)):
-            commits.append(Commit(None, uncommitted, follows_export=bool(exported)))
+            commits.append(PastCommit(None, uncommitted, follows_export=bool(exported)))
         if not self._loads_whole:
             self._parse([side for (_, own), _ in steps for change in own for side in _sides(change)])
         for (commit, own), (older, _) in steps:
@@ -114,7 +114,7 @@ class ManifestHistory:
                 new, old = self._whole(commit.id), self._whole(older.id)
             else:
                 old, new = map(self._in_blobs, zip(*map(_sides, own), strict=True))
-            commits.append(Commit(commit.committed_at, _otherwise(old, new), commit.id in later))
+            commits.append(PastCommit(commit.committed_at, _otherwise(old, new), commit.id in later))
         return tuple(commits), is_complete
 
     def _in_blobs(self, files: Sequence[File]) -> Objects:
@@ -156,5 +156,5 @@ def _sides(change: FileChange) -> tuple[File, File]:
     return (change.path, change.old_blob), (change.path, change.blob)
 
 
-def _otherwise(old: Objects, new: Objects) -> Earlier:
+def _otherwise(old: Objects, new: Objects) -> PriorObjects:
     return {key: old.get(key) for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)}

@@ -29,14 +29,14 @@ _CHECK = "check that the step which renders it succeeded"
 
 
 @dataclass(frozen=True)
-class Rendered:
+class RenderedInput:
     """Its files are named from the manifest repository or, outside that, as the user gave them."""
 
     name: str
     files: Mapping[str, bytes]
 
     @classmethod
-    def read(cls, given: str, repo: Path) -> "Rendered":
+    def read(cls, given: str, repo: Path) -> "RenderedInput":
         """`-` is standard input."""
         if given == "-":
             return cls(given, {given: sys.stdin.buffer.read(_MOST)})
@@ -73,11 +73,11 @@ class Rendered:
 class RenderedSides(NamedTuple):
     """The two sides of a review."""
 
-    base: Rendered
-    merged: Rendered
+    base: RenderedInput
+    merged: RenderedInput
 
     @classmethod
-    def of(cls, base: Rendered, merged: Rendered) -> "RenderedSides":
+    def of(cls, base: RenderedInput, merged: RenderedInput) -> "RenderedSides":
         base.require_whole()
         return cls(base, merged)
 

@@ -11,13 +11,13 @@ import yaml
 
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.yaml_documents import yaml_documents
-from reconciler.analysis.status.documents import FORMAT_VERSION, Document, Event, InventoryEntry
+from reconciler.analysis.status.documents import FORMAT_VERSION, Event, InventoryEntry, StatusData
 from reconciler.api.meta import Key
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.findings import CannotRun, Position
 from reconciler.model.prior_state import Fields, Inventory
 
-AnyDocument = TypeVar("AnyDocument", bound=Document)
+AnyDocument = TypeVar("AnyDocument", bound=StatusData)
 
 
 def block_yaml(fields: Mapping[str, Any]) -> str:
@@ -72,11 +72,11 @@ class Damaged(CannotRun):
         )
 
 
-class InventoryFile(Document, frozen=True):
+class InventoryFile(StatusData, frozen=True):
     objects: tuple[InventoryEntry, ...]
 
 
-def encode(document: Document) -> bytes:
+def encode(document: StatusData) -> bytes:
     return block_yaml({"formatVersion": FORMAT_VERSION, **msgspec.to_builtins(document)}).encode()
 
 
@@ -85,18 +85,18 @@ def decode(data: bytes, type_: type[AnyDocument], path: str) -> AnyDocument:
         return _convert(_parse(data, path), type_, path)
 
 
-def unknown_fields(data: bytes, type_: type[Document], path: str) -> list[str]:
+def unknown_fields(data: bytes, type_: type[StatusData], path: str) -> list[str]:
     with _blaming(path):
         fields = _parse(data, path)
         return [name for name in _unknown(fields, _convert(fields, type_, path), "") if name != "formatVersion"]
 
 
 def _unknown(fields: Any, decoded: Any, path: str) -> Iterator[str]:
-    if isinstance(decoded, Document):
+    if isinstance(decoded, StatusData):
         known = dict(zip(decoded.__struct_encode_fields__, msgspec.structs.astuple(decoded), strict=True))
         for name, value in fields.items():
             yield from _unknown(value, known[name], f"{path}{name}.") if name in known else [path + name]
-    elif isinstance(decoded, tuple) and decoded and isinstance(decoded[0], Document):
+    elif isinstance(decoded, tuple) and decoded and isinstance(decoded[0], StatusData):
         for position, pair in enumerate(zip(fields, decoded, strict=True)):
             yield from _unknown(*pair, f"{path[:-1]}[{position}].")
 

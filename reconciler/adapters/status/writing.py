@@ -12,7 +12,7 @@ from reconciler.adapters.status.digests import status_digest
 from reconciler.adapters.status.layout import FLEET, INVENTORY, OVERVIEW, PLACEMENTS, PROVENANCE, RUNS, is_ours, path_of
 from reconciler.adapters.status.reading import parse_provenance, parse_status, read_files
 from reconciler.adapters.status.trailers import trailers
-from reconciler.analysis.status.documents import Document, Provenance, Status
+from reconciler.analysis.status.documents import Provenance, Status, StatusData
 from reconciler.analysis.status.status import next_status
 from reconciler.analysis.status.summary import body, subject
 from reconciler.analysis.status.transitions import Transition, transitions
@@ -81,7 +81,7 @@ def write_status(plan: Plan, provenance: Provenance, old: Tree, folder: str, *, 
     )
 
 
-def documents(status: Status) -> Iterator[tuple[str, Document]]:
+def documents(status: Status) -> Iterator[tuple[str, StatusData]]:
     yield from ((path_of(RUNS, ref), record) for ref, record in status.runs.items())
     yield from ((path_of(PLACEMENTS, ref), record) for ref, record in status.placements.items())
     yield FLEET, status.fleet

@@ -13,7 +13,7 @@ from reconciler.api.masked_values import masked_values
 from reconciler.api.meta import Json, Key
 from reconciler.api.placements import Placement
 from reconciler.model.inputs import Inputs
-from reconciler.model.prior_state import Fields, History, Inventory
+from reconciler.model.prior_state import Fields, GitHistory, Inventory
 from reconciler.planner.admission.identity import by_key
 
 
@@ -27,7 +27,7 @@ class Recall:
         self._families = families(hub)
         self._masked = {owner: family for owner, family in self._families.items() if any(map(masked_values, family))}
 
-    def completed(self, history: History) -> Inputs:
+    def completed(self, history: GitHistory) -> Inputs:
         prior, hub = self._inputs.prior, self._hub
         timeline = Timeline(history, hub, lambda: self._git, self._inputs.settings_in_force.rules)
         unmasking = Unmasking(timeline, prior.inventory, self._unmasked)
@@ -67,7 +67,7 @@ def as_recorded(inputs: Inputs, recorded: Inventory) -> Inputs:
     if inputs.hub is None:
         return inputs
     noted = replace(inputs, prior=replace(inputs.prior, inventory=recorded))
-    completed = Recall(noted, inputs.hub).completed(History(recorded={}))
+    completed = Recall(noted, inputs.hub).completed(GitHistory(recorded={}))
     # A first pass took its earlier inventory from git's history, and kept what mattered of it.
     inventory = notes.without_notes(inputs.prior.inventory or recorded)
     return replace(completed, prior=replace(completed.prior, inventory=inventory, notes=notes.only_notes(recorded)))

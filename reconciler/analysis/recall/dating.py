@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reconciler.api.hub import EPOCH, Hub
-from reconciler.api.masked_values import Snapshot
+from reconciler.api.masked_values import MaskableSnapshot
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
@@ -14,7 +14,7 @@ from reconciler.api.runs import Run
 from reconciler.api.scalars import parse_integer
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
-from reconciler.model.prior_state import History
+from reconciler.model.prior_state import GitHistory
 
 # An applier may take this long to bring a commit to the hub.
 _APPLIER_LAG = timedelta(minutes=15)
@@ -27,9 +27,9 @@ class Lacks(NamedTuple):
     at_most: int
 
 
-def families(hub: Hub) -> dict[Key, list[Snapshot]]:
+def families(hub: Hub) -> dict[Key, list[MaskableSnapshot]]:
     """The snapshots of each placement and override, oldest first."""
-    found: dict[Key, list[Snapshot]] = {
+    found: dict[Key, list[MaskableSnapshot]] = {
         Placement.key_for(ref): list(family) for ref, family in hub.resource_snapshots.items() if family
     }
     for snapshot in hub.override_snapshots.values():
@@ -40,7 +40,7 @@ def families(hub: Hub) -> dict[Key, list[Snapshot]]:
 class Timeline:
     """Git's objects over time. A position is the number of commits that are undone; 0 is today."""
 
-    def __init__(self, history: History, hub: Hub, git: Callable[[], Mapping[Key, Json]], rules: HubRules):
+    def __init__(self, history: GitHistory, hub: Hub, git: Callable[[], Mapping[Key, Json]], rules: HubRules):
         self.history, self.hub, self.rules, self._git = history, hub, rules, git
         # For each object, the positions from which it was otherwise, and how.
         self.changes: dict[Key, list[tuple[int, Json | None]]] = {}
@@ -54,7 +54,7 @@ class Timeline:
     def git(self) -> Mapping[Key, Json]:
         return self._git()
 
-    def lacks(self, snapshot: Snapshot) -> Lacks:
+    def lacks(self, snapshot: MaskableSnapshot) -> Lacks:
         cut = snapshot.metadata.creation_timestamp or EPOCH
         least = most = self.commits_after(cut)
         # Any other snapshot is cut because a change has arrived.

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from reconciler.api.masked_values import Path, Snapshot, value_at
+from reconciler.api.masked_values import MaskableSnapshot, ValuePath, value_at
 from reconciler.model.prior_state import Fields, Inventory
 
 # Of a placement that has no run: the strategy of its last.
@@ -13,12 +13,12 @@ MASKED = "masked"
 Comparison = Literal["same", "differs", "unknown"]
 
 
-def name_of(snapshot: Snapshot) -> str:
+def name_of(snapshot: MaskableSnapshot) -> str:
     """With its uid, since a placement that is made anew uses the same names again."""
     return f"{snapshot.ref} {snapshot.metadata.uid}".strip()
 
 
-def comparison(fields: Fields, snapshot: Snapshot, path: Path) -> Comparison:
+def comparison(fields: Fields, snapshot: MaskableSnapshot, path: ValuePath) -> Comparison:
     """How a masked value compared with git's when the note was made."""
     note: Any = value_at(fields, (MASKED, name_of(snapshot)))
     if not isinstance(note, dict) or not all(isinstance(paths, list) for paths in note.values()):

@@ -11,7 +11,7 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import Run
 from reconciler.api.scalars import parse_integer
 from reconciler.model.manifests import Manifests
-from reconciler.model.prior_state import History, PriorState, RecordedRun
+from reconciler.model.prior_state import GitHistory, PriorState, RecordedRun
 
 _RUN_KINDS = (Run.CLUSTER_KIND, Run.NAMESPACED_KIND)
 
@@ -24,7 +24,7 @@ def without_runs(hub: Hub, manifests: Manifests) -> set[Ref]:
     return {ref for ref, placement in hub.placements.items() if placement.is_external and ref not in busy}
 
 
-def last_used(idle: Collection[Ref], prior: PriorState, history: History) -> dict[Ref, str]:
+def last_used(idle: Collection[Ref], prior: PriorState, history: GitHistory) -> dict[Ref, str]:
     """Later sources are the better ones: git's history, a note, then the status of the runs themselves."""
     used = [
         (_placement_of(key.namespace, body), value_at(body, ("spec", "stagedRolloutStrategyName")))

@@ -17,9 +17,9 @@ from reconciler.analysis.recall import notes
 from reconciler.analysis.recall.dating import Lacks, Timeline, families
 from reconciler.api.hub import Hub
 from reconciler.api.masked_values import (
-    Path,
+    MaskableSnapshot,
     Place,
-    Snapshot,
+    ValuePath,
     masked_values,
     objects_in,
     override_body,
@@ -56,7 +56,7 @@ class _Source(IntEnum):
 class _Value:
     """One masked value in one snapshot."""
 
-    snapshot: Snapshot
+    snapshot: MaskableSnapshot
     place: Place
     mask: str
     revision: int | None
@@ -109,13 +109,13 @@ class Unmasking:
         self.notes: dict[Key, Fields] = {}
         self.doubts: list[Doubt] = []
 
-    def add(self, owner: Key, family: Sequence[Snapshot]) -> None:
+    def add(self, owner: Key, family: Sequence[MaskableSnapshot]) -> None:
         """Unmasks the snapshots of one placement or override, which come oldest first."""
         values = {snapshot.name: list(self._values(snapshot)) for snapshot in family}
         by_place: dict[Place, list[_Value]] = {}
         for snapshot in reversed(family):
-            for each in values[snapshot.name]:
-                by_place.setdefault(each.place, []).append(each)
+            for value in values[snapshot.name]:
+                by_place.setdefault(value.place, []).append(value)
         for alike in by_place.values():
             self._follow_revisions(alike)
         groups = [list(parts) for _, parts in groupby(family, lambda snapshot: snapshot.index)]
@@ -126,7 +126,7 @@ class Unmasking:
             self._note(owner, snapshot, snapshot.index == family[-1].index, values[snapshot.name])
         self._put(owner, family, [_filled(snapshot, _texts(values[snapshot.name], by_place)) for snapshot in family])
 
-    def _values(self, snapshot: Snapshot) -> Iterator[_Value]:
+    def _values(self, snapshot: MaskableSnapshot) -> Iterator[_Value]:
         numbers, lacks = revisions(snapshot), self._timeline.lacks(snapshot)
         twin = self._unmasked.get(snapshot.key)
         clear = objects_in(twin) if twin else {}
@@ -168,7 +168,7 @@ class Unmasking:
     def _follow_revisions(self, values: list[_Value]) -> None:
         """Equal revisions get one value, and unequal ones different values. `values` come newest first."""
         leaders: dict[int, _Value] = {}
-        for each in sorted(values, key=lambda each: each.source):
+        for each in sorted(values, key=lambda value: value.source):
             if not each.revision:
                 continue
             if leader := leaders.get(each.revision):
@@ -183,8 +183,8 @@ class Unmasking:
 
     def _tell_apart(self, older: list[_Value], newer: list[_Value]) -> None:
         """For two snapshots that differ behind some mask, which the export does not name."""
-        were = {each.place: each for each in older}
-        pairs = [(were[each.place], each) for each in newer]
+        were = {value.place: value for value in older}
+        pairs = [(were[value.place], value) for value in newer]
         if any(old.revision and new.revision for old, new in pairs) or any(old.is_unlike(new) for old, new in pairs):
             return
         for old, new in pairs:
@@ -207,20 +207,20 @@ class Unmasking:
             self._stored[id(body)] = stored_form(place.object, body, self._timeline.rules)
         return value_at(self._stored[id(body)], place.path) if body is not None else None
 
-    def _note(self, owner: Key, snapshot: Snapshot, is_newest: bool, values: list[_Value]) -> None:
+    def _note(self, owner: Key, snapshot: MaskableSnapshot, is_newest: bool, values: list[_Value]) -> None:
         for key, group in groupby(values, lambda each: each.place.object):
             of_object = list(group)
             paths: dict[str, list[list[str]]] = {}
-            for each in of_object:
-                if each.source != _Source.NONE:
-                    paths.setdefault(each.comparison, []).append(list(each.place.path))
-            if "unknown" in paths or any(each.is_open for each in of_object):
+            for value in of_object:
+                if value.source != _Source.NONE:
+                    paths.setdefault(value.comparison, []).append(list(value.place.path))
+            if "unknown" in paths or any(value.is_open for value in of_object):
                 self.doubts.append(Doubt(owner, snapshot.index, is_newest, key))
             if paths.keys() - {"unknown"}:
                 paths.pop("same", None)
                 self.notes.setdefault(key, {})[notes.name_of(snapshot)] = paths
 
-    def _put(self, owner: Key, family: Sequence[Snapshot], filled: Sequence[Snapshot]) -> None:
+    def _put(self, owner: Key, family: Sequence[MaskableSnapshot], filled: Sequence[MaskableSnapshot]) -> None:
         resources = [other for other in filled if isinstance(other, ResourceSnapshot)]
         if resources:
             self.hub.resource_snapshots[owner.ref] = tuple(sorted(resources, key=lambda other: other.name))
@@ -241,22 +241,22 @@ def _is_placeholder(value: Any) -> bool:
     return bool(_PLACEHOLDER.search(f"{value} {decoded}"))
 
 
-def _must_differ_behind_masks(older: list[Snapshot], newer: list[Snapshot]) -> bool:
+def _must_differ_behind_masks(older: list[MaskableSnapshot], newer: list[MaskableSnapshot]) -> bool:
     """The hub cuts a snapshot only for new content."""
     follows = parse_integer(newer[0].index) == (parse_integer(older[0].index) or 0) + 1
     return follows and [snapshot.spec for snapshot in older] == [snapshot.spec for snapshot in newer]
 
 
-def _texts(values: list[_Value], by_place: Mapping[Place, list[_Value]]) -> dict[Key, dict[Path, Any]]:
+def _texts(values: list[_Value], by_place: Mapping[Place, list[_Value]]) -> dict[Key, dict[ValuePath, Any]]:
     """What to put behind each mask. A value that git does not set stays masked unless it has ever changed."""
-    found: dict[Key, dict[Path, Any]] = {}
-    for each in values:
-        if each.source != _Source.NONE or len({other.revision for other in by_place[each.place]}) > 1:
-            found.setdefault(each.place.object, {})[each.place.path] = each.text
+    found: dict[Key, dict[ValuePath, Any]] = {}
+    for value in values:
+        if value.source != _Source.NONE or len({other.revision for other in by_place[value.place]}) > 1:
+            found.setdefault(value.place.object, {})[value.place.path] = value.text
     return found
 
 
-def _filled(snapshot: Snapshot, values: Mapping[Key, Mapping[Path, Any]]) -> Snapshot:
+def _filled(snapshot: MaskableSnapshot, values: Mapping[Key, Mapping[ValuePath, Any]]) -> MaskableSnapshot:
     if not values:
         return snapshot
     if isinstance(snapshot, OverrideSnapshot):

@@ -17,11 +17,11 @@ from reconciler.model.settings import Settings
 FORMAT_VERSION = 1
 
 
-class Document(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+class StatusData(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     """Unknown fields are ignored, so that a later release can add some without a new format."""
 
 
-class Provenance(Document, frozen=True, kw_only=True):
+class Provenance(StatusData, frozen=True, kw_only=True):
     """What a replay needs beside the commit itself."""
 
     # A factory, so that the version is written although it is the default.
@@ -42,7 +42,7 @@ class Provenance(Document, frozen=True, kw_only=True):
     settings: Settings
 
 
-class FindingRecord(Document, frozen=True):
+class FindingRecord(StatusData, frozen=True):
     code: str
     severity: Severity
     object: str = ""
@@ -52,14 +52,14 @@ class FindingRecord(Document, frozen=True):
     hint: str = ""
 
 
-class ConditionRecord(Document, frozen=True):
+class ConditionRecord(StatusData, frozen=True):
     type: str
     status: str
     reason: str = ""
     since: Time | None = None
 
 
-class Event(Document, frozen=True):
+class Event(StatusData, frozen=True):
     """One entry of a run's timeline."""
 
     event: str
@@ -81,7 +81,7 @@ class Event(Document, frozen=True):
     changes: tuple[str, ...] = ()
 
 
-class ClusterGroup(Document, frozen=True):
+class ClusterGroup(StatusData, frozen=True):
     """Neighbours in a stage's order that are in the same state."""
 
     state: str
@@ -89,7 +89,7 @@ class ClusterGroup(Document, frozen=True):
     names: tuple[str, ...] = ()
 
 
-class StageRecord(Document, frozen=True):
+class StageRecord(StatusData, frozen=True):
     name: str
     state: str
     concurrency: int = 1
@@ -98,7 +98,7 @@ class StageRecord(Document, frozen=True):
     clusters: tuple[ClusterGroup, ...] = ()
 
 
-class WaitRecord(Document, frozen=True):
+class WaitRecord(StatusData, frozen=True):
     what: str
     text: str = ""
     stage: str | None = None
@@ -106,7 +106,7 @@ class WaitRecord(Document, frozen=True):
     request: str = ""
 
 
-class Named(Document, frozen=True, kw_only=True):
+class Named(StatusData, frozen=True, kw_only=True):
     kind: str
     namespace: str = ""
     name: str
@@ -148,7 +148,7 @@ class RunRecord(Named, frozen=True, kw_only=True):
         return next((event.uid for event in self.timeline if event.uid), "")
 
 
-class PlacedGroup(Document, frozen=True):
+class PlacedGroup(StatusData, frozen=True):
     """Clusters whose chain of conditions ends alike, and which have the same content."""
 
     condition: str
@@ -163,7 +163,7 @@ class PlacedGroup(Document, frozen=True):
     names: tuple[str, ...] = ()
 
 
-class PlacementEvent(Document, frozen=True):
+class PlacementEvent(StatusData, frozen=True):
     event: str
     generation: int
     resource_snapshot_index: str = ""
@@ -186,14 +186,14 @@ class PlacementRecord(Named, frozen=True, kw_only=True):
     clusters: tuple[PlacedGroup, ...] = ()
 
 
-class FleetRecord(Document, frozen=True):
+class FleetRecord(StatusData, frozen=True):
     """What belongs to no one run or placement."""
 
     assumptions: tuple[str, ...] = ()
     findings: tuple[FindingRecord, ...] = ()
 
 
-class InventoryEntry(Document, frozen=True, kw_only=True):
+class InventoryEntry(StatusData, frozen=True, kw_only=True):
     group: str = ""
     kind: str
     namespace: str = ""

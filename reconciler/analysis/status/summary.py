@@ -55,7 +55,7 @@ def _headline(events: tuple[Event, ...], record: RunRecord) -> str:
     for wait in record.waiting_for:
         if wait.what in ("approval", "timer") and wait.stage and any(event.stage for event in events):
             stage = stage_title(wait.stage)
-            groups = (group for each in record.stages or () if each.name == wait.stage for group in each.clusters)
+            groups = (group for stage in record.stages or () if stage.name == wait.stage for group in stage.clusters)
             if any(group.state == "pending" for group in groups):
                 return f"waiting for approval to start {stage}"
             until = f"until {timestamp(wait.until)}" if wait.until else "for its timer"

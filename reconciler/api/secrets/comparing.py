@@ -10,7 +10,7 @@ from reconciler.api.secrets.marks import MASK, is_masked, is_secret
 from reconciler.api.secrets.objects import mask_object, mask_text
 from reconciler.api.secrets.pointers import mask_pointer
 
-Path = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 _MASK_OR_VARIABLE = re.compile(r"(\(masked\)|\$\{[^{}]*+\})")
 _ATTACHED_PASSWORD = re.compile(r"-\w\(masked\)")
@@ -35,14 +35,14 @@ def _stands_for(masked: str, text: str) -> bool:
         return False
     if masked == mask_pointer(text) or (_ATTACHED_PASSWORD.fullmatch(masked) and text.startswith(masked[:2])):
         return True
-    ours, theirs = (_MASK_OR_VARIABLE.split(mask_text(each)) for each in (masked, text))
+    ours, theirs = (_MASK_OR_VARIABLE.split(mask_text(side)) for side in (masked, text))
     # The applier fills in a variable, so the hub has a credential where git has `${PASSWORD}`.
     return len(ours) == len(theirs) and all(
         pair[0] == pair[1] or MASK in pair for pair in zip(ours, theirs, strict=True)
     )
 
 
-def hidden_values(body: Json) -> dict[Path, Any]:
+def hidden_values(body: Json) -> dict[JsonPath, Any]:
     """What masking hides of an object, as the hub stores it, by path. A value that is masked already is listed too.
 
     A partly masked text, or a list of arguments, gives a tuple of its hidden parts. In a path, an entry of a list goes
@@ -51,7 +51,7 @@ def hidden_values(body: Json) -> dict[Path, Any]:
     return dict(_hidden(body, mask_object(body), ()))
 
 
-def _hidden(clear: Any, masked: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _hidden(clear: Any, masked: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
     if isinstance(masked, dict):
         for name in sorted(masked, key=lambda name: name == "stringData"):
             found = _hidden(clear[name], masked[name], (*path, name))
@@ -60,8 +60,8 @@ def _hidden(clear: Any, masked: Any, path: Path) -> Iterator[tuple[Path, Any]]:
                 found = (((*path, "data", *at[len(path) + 1 :]), _encoded(value)) for at, value in found)
             yield from found
     elif isinstance(masked, list):
-        labels = [each.get("name") if isinstance(each, dict) else None for each in masked]
-        is_named = all(isinstance(each, str) for each in labels) and len(set(labels)) == len(labels)
+        labels = [item.get("name") if isinstance(item, dict) else None for item in masked]
+        is_named = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
         parts = []
         for index, pair in enumerate(zip(clear, masked, strict=True)):
             found = _hidden(*pair, (*path, str(labels[index]) if is_named else index))

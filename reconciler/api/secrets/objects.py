@@ -258,7 +258,7 @@ def _at(value: Any, *path: str) -> Json:
 
 
 def _mappings(value: Any) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _mask_secret(body: Json) -> None:
@@ -279,7 +279,7 @@ def _mask_leaves(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _mask_leaves(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_mask_leaves(each) for each in value]
+        return [_mask_leaves(item) for item in value]
     return None if value is None else MASK
 
 

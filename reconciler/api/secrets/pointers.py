@@ -71,7 +71,7 @@ def reaches(document: Json, path: str) -> bool:
 
 
 def _segments(path: str) -> list[str]:
-    return [each.replace("~1", "/").replace("~0", "~") for each in path.split("/")[1:100]]
+    return [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:100]]
 
 
 def _put(node: Any, segments: list[str], value: Any, insert: bool) -> tuple[Any, Any, list[Any]]:
@@ -88,7 +88,7 @@ def _put(node: Any, segments: list[str], value: Any, insert: bool) -> tuple[Any,
     index = len(items) if segment == "-" else min(len(items), max(0, int(segment) + len(items) * (int(segment) < 0)))
     item = items[index] if index < len(items) else _ENTRY_OF_UNKNOWN_NAME if rest == ["value"] else None
     whole, nearby, slots = _put(item, rest, value, insert)
-    earlier = [each for each in items[:index] if isinstance(each, str)]
+    earlier = [item for item in items[:index] if isinstance(item, str)]
     later = items[index + (not insert or bool(rest)) :]
     return [*items[:index], whole, *later], [*earlier, nearby], [len(earlier), *slots]
 

@@ -47,7 +47,7 @@ class ReportMasker:
             masked["condition"] = {**condition, "message": self._message(kind, name, str(message), in_doubt)}
         for field in ("observedDrifts", "observedDiffs"):
             if isinstance(report.get(field), list):
-                masked[field] = [self._difference(kind, name, each, in_doubt) for each in report[field]]
+                masked[field] = [self._difference(kind, name, difference, in_doubt) for difference in report[field]]
         return masked
 
     def _difference(self, kind: str, name: str, difference: Any, in_doubt: bool) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from reconciler.adapters.files.dir_tree import prefix_in_work_tree, work_tree_around
-from reconciler.adapters.forges.detect import Forge, Job, detect
+from reconciler.adapters.forges.detect import CiJob, Forge, detect
 from reconciler.adapters.forges.summary import write_step_summary
 from reconciler.analysis.review.report import Report
 from reconciler.cli import options, terminal
@@ -107,7 +107,7 @@ def command(
     ctx.exit(code)
 
 
-def _renderer(report: Report, job: Job) -> Callable[[int], str]:
+def _renderer(report: Report, job: CiJob) -> Callable[[int], str]:
     from reconciler.cli.views.markdown import to_markdown
 
     head = report.compared.head_commit if report.compared else ""

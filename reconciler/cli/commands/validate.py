@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from reconciler.adapters.export.reading import secret_findings
-from reconciler.adapters.manifests.rendered import Rendered
+from reconciler.adapters.manifests.rendered import RenderedInput
 from reconciler.cli import options, terminal
 from reconciler.cli.views.validation import print_validation, validation_document
 from reconciler.model.findings import Finding
@@ -28,7 +28,7 @@ def command(
 
     Needs neither git nor an export. With an export, the rules on updates are checked too.
     """
-    workspace = Workspace.open(**where, rendered=Rendered.read(manifests, where["repo"]) if manifests else None)
+    workspace = Workspace.open(**where, rendered=RenderedInput.read(manifests, where["repo"]) if manifests else None)
     with terminal.progress("Validating"):
         inputs = workspace.inputs()
         found = (*inputs.findings, *_credentials(workspace), *(_ever_held(workspace) if history else ()))

@@ -9,7 +9,7 @@ from reconciler.api.meta import Json
 from reconciler.model.escaping import printable
 from reconciler.model.words import timestamp
 from reconciler.operations.audit.deployed_snapshots import ClusterState, DeployedSnapshot
-from reconciler.operations.audit.entries import Entry, RunHistory
+from reconciler.operations.audit.entries import HistoryEntry, RunHistory
 from reconciler.operations.audit.history import History
 
 FORMAT_VERSION = 1
@@ -73,7 +73,7 @@ def _run(run: RunHistory) -> Json:
     }
 
 
-def _entry(entry: Entry) -> Json:
+def _entry(entry: HistoryEntry) -> Json:
     event = entry.event
     return {
         **_present(at=timestamp(entry.at), clock=entry.clock, event=event.event, text=entry.text),

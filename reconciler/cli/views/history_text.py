@@ -6,7 +6,7 @@ from reconciler.analysis.status.wording import details, duration
 from reconciler.cli.views.console import Page
 from reconciler.model.words import timestamp
 from reconciler.operations.audit.deployed_snapshots import ClusterState, DeployedSnapshot
-from reconciler.operations.audit.entries import Entry, RunHistory
+from reconciler.operations.audit.entries import HistoryEntry, RunHistory
 from reconciler.operations.audit.history import History
 
 _GOOD = ("succeeded", "approved", "stage-succeeded")
@@ -58,11 +58,11 @@ def identity(run: RunHistory) -> list[str]:
     return parts
 
 
-def took(entry: Entry) -> str:
+def took(entry: HistoryEntry) -> str:
     return "" if entry.seconds is None else f"{_TOOK.get(entry.event.event, 'took')} {duration(entry.seconds)}"
 
 
-def _rest(entry: Entry) -> list[str | tuple[str, str]]:
+def _rest(entry: HistoryEntry) -> list[str | tuple[str, str]]:
     if entry.author:
         return [f" by {entry.author} in {entry.commit[:12]}: {entry.event.message}"]
     rest = f", {took(entry)}" if entry.began else ""

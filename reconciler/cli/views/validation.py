@@ -33,7 +33,7 @@ def validation_document(inputs: Inputs, admission: Admission) -> Json:
 def print_validation(page: Page, inputs: Inputs, admission: Admission, source_line: SourceLine) -> None:
     if admission.findings:
         # In the order in which a person goes through the files to fix them.
-        findings = sorted(admission.findings, key=lambda each: (each.severity.rank, each.at or ()))
+        findings = sorted(admission.findings, key=lambda finding: (finding.severity.rank, finding.at or ()))
         print_findings(page, findings, source_line)
         page.line()
     is_fine = is_accepted(admission) and not any_at_least(admission.findings, Severity.ERROR)

@@ -27,7 +27,7 @@ from reconciler.operations.audit.facts import (
     unexpected_fields,
     unexpected_files,
 )
-from reconciler.operations.audit.releases import Release
+from reconciler.operations.audit.releases import PastRelease
 from reconciler.operations.audit.replay_check import REWORDED, ReplayCheck, Ruling, VerifyOutcome
 from reconciler.operations.audit.status_commits import StatusCommit
 from reconciler.operations.audit.trail import Trail
@@ -58,7 +58,7 @@ def _fault(error: CannotRun) -> Ruling:
 class CommitVerifier:
     """Verifies one commit. `release` is the earlier one that may have made it; the user vouches for `hub_version`."""
 
-    def __init__(self, trail: Trail, commit: StatusCommit, release: Release | None, hub_version: str | None):
+    def __init__(self, trail: Trail, commit: StatusCommit, release: PastRelease | None, hub_version: str | None):
         self.release, self.hub_version = release, hub_version
         self.trail, self.commit, self.repository, self.folder = trail, commit, trail.repository, trail.folder
         self.tree = self.repository.tree(commit.id)

@@ -64,7 +64,7 @@ class _Pass(NamedTuple):
 
 
 def cluster_state(trail: Trail, cluster: str, at: datetime) -> ClusterState:
-    history = read_history(trail, proposals=False)
+    history = read_history(trail, with_commits=False)
     steps: dict[Ref, list[DeployedSnapshot]] = {}
     for step in sorted(_steps(history, cluster), key=lambda step: step.since or at):
         steps.setdefault(step.placement, []).append(step)

@@ -30,7 +30,7 @@ _BEGINNINGS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
     """One thing that happened to a run."""
 
     at: datetime
@@ -62,10 +62,10 @@ class RunHistory:
     uid: str
     # Gone from git and the hub, or its name has passed to another run.
     removed: bool
-    entries: tuple[Entry, ...]
+    entries: tuple[HistoryEntry, ...]
     # These are of the whole run, whatever entries are chosen for display.
-    proposal: Entry | None
-    ending: Entry | None
+    proposal: HistoryEntry | None
+    ending: HistoryEntry | None
     report_diff: bool
 
     @property
@@ -99,17 +99,17 @@ def run_history(instance: RunInstance, edits: Iterable[ManifestCommit], *, super
     )
 
 
-def _entries(events: list[tuple[Event, Commit]]) -> Iterator[Entry]:
+def _entries(events: list[tuple[Event, Commit]]) -> Iterator[HistoryEntry]:
     last: dict[tuple[str, ...], datetime] = {}
     for whole, commit in events:
         for event in [replace(whole, clusters=(name,)) for name in whole.clusters] or [whole]:
             subject = (event.stage, event.gate, *event.clusters)
             if event.at is None:
-                yield Entry(commit.committed_at, "git", event, sentence(event), commit.id)
+                yield HistoryEntry(commit.committed_at, "git", event, sentence(event), commit.id)
                 continue
             starts = (last.get((name, *subject)) for name in _BEGINNINGS.get(event.event, ()))
             began = max((start for start in starts if start and start <= event.at), default=None)
-            yield Entry(event.at, "hub", event, sentence(event), commit.id, began=began)
+            yield HistoryEntry(event.at, "hub", event, sentence(event), commit.id, began=began)
             last[event.event, *subject] = event.at
             if event.stage:
                 last.setdefault(("began", "", ""), event.at)
@@ -119,7 +119,7 @@ def _entries(events: list[tuple[Event, Commit]]) -> Iterator[Entry]:
                 last.pop(("stopping", "", ""), None)
 
 
-def _edit_entry(edit: ManifestCommit, *, is_first: bool) -> Entry:
+def _edit_entry(edit: ManifestCommit, *, is_first: bool) -> HistoryEntry:
     commit, before, after = edit
     if after is None:
         name, text = "manifest-removed", "manifest removed"
@@ -130,4 +130,4 @@ def _edit_entry(edit: ManifestCommit, *, is_first: bool) -> Entry:
         name = "spec-changed" if edit.changes_spec else "state-set"
         fields = zip((*SPEC_FIELDS, "state"), (*before.rest, before.state), (*after.rest, after.state), strict=True)
         text = ", ".join(f"{field} set to {new or 'its default'}" for field, old, new in fields if old != new)
-    return Entry(commit.authored_at, "git", Event(name, message=commit.subject), text, commit.id, commit.author)
+    return HistoryEntry(commit.authored_at, "git", Event(name, message=commit.subject), text, commit.id, commit.author)

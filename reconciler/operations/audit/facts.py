@@ -13,14 +13,14 @@ from reconciler.adapters.status.codec import InventoryFile, unknown_fields
 from reconciler.adapters.status.layout import FLEET, INVENTORY, OVERVIEW, PLACEMENTS, PROVENANCE, RUNS, is_ours, path_of
 from reconciler.adapters.status.overview import overview_facts
 from reconciler.adapters.status.writing import documents
-from reconciler.analysis.status.documents import Document, FleetRecord, PlacementRecord, Provenance, RunRecord, Status
+from reconciler.analysis.status.documents import FleetRecord, PlacementRecord, Provenance, RunRecord, Status, StatusData
 from reconciler.model.words import join_truncated, timestamp
 
 _LONGEST_VALUE = 160
 # Lists of our own sentences. How many there are is a fact.
 _SENTENCES = ("planChanges", "notAsReviewed", "changes", "assumptions")
 _REPEATABLE = ("stopping", "stopped", "resumed", "stuck", "recovered", "approval-refused")
-_TYPES: dict[str, type[Document]] = {
+_TYPES: dict[str, type[StatusData]] = {
     RUNS: RunRecord,
     PLACEMENTS: PlacementRecord,
     FLEET: FleetRecord,

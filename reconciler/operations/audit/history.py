@@ -11,7 +11,7 @@ from reconciler.analysis.status.documents import Provenance
 from reconciler.analysis.status.runs import names_in
 from reconciler.api.meta import Ref
 from reconciler.model.words import timestamp
-from reconciler.operations.audit.entries import Entry, RunHistory, run_history
+from reconciler.operations.audit.entries import HistoryEntry, RunHistory, run_history
 from reconciler.operations.audit.manifest_commits import ManifestCommit, commits_of, manifest_commits
 from reconciler.operations.audit.run_instances import RunInstance, RunInstances
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
@@ -43,13 +43,13 @@ class History:
         return self.warnings + (_APPROVERS,) * approved
 
 
-def read_history(trail: Trail, run: Ref | None = None, *, proposals: bool = True) -> History:
+def read_history(trail: Trail, run: Ref | None = None, *, with_commits: bool = True) -> History:
     source = _source_of(trail, trail.tip)
     cuts = trail.log.cut_points(*trail.tips, source)
     instances = RunInstances(trail.move.first if trail.move and not trail.move.carried_over else None)
     # Both walks are mostly git's work, so they can overlap.
     with ThreadPoolExecutor(1) as pool:
-        edited = pool.submit(manifest_commits, trail, source, run.name if run else "") if proposals else None
+        edited = pool.submit(manifest_commits, trail, source, run.name if run else "") if with_commits else None
         changes = trail.changes(path_of(RUNS, run) if run else RUNS)
         for change, data in trail.log.with_contents([change for change in changes if change.path.endswith(".yaml")]):
             instances.add(change, data)
@@ -84,7 +84,7 @@ def narrowed(history: History, cluster: str | None, since: datetime | None) -> H
     return replace(history, runs=tuple(runs))
 
 
-def _concerning(run: RunHistory, cluster: str) -> Iterator[Entry]:
+def _concerning(run: RunHistory, cluster: str) -> Iterator[HistoryEntry]:
     """A run's entries without other clusters and stages. Their gates stay: they are why the cluster waited."""
     stages = {stage.name for stage in run.record.stages or () if cluster in names_in(stage.clusters)}
     for entry in run.entries if cluster in clusters_of(run) else ():

@@ -19,13 +19,13 @@ SPEC_FIELDS = ("placementName", "resourceSnapshotIndex", "stagedRolloutStrategyN
 RunKey = tuple[str, str, str]
 
 
-class Spec(NamedTuple):
+class ProposedSpec(NamedTuple):
     state: str
     # The values of SPEC_FIELDS.
     rest: tuple[str, ...]
 
 
-_Runs = dict[RunKey, Spec]
+_Runs = dict[RunKey, ProposedSpec]
 
 
 class ManifestCommit(NamedTuple):
@@ -33,8 +33,8 @@ class ManifestCommit(NamedTuple):
 
     commit: Commit
     # None where the manifests do not have the run.
-    before: Spec | None
-    after: Spec | None
+    before: ProposedSpec | None
+    after: ProposedSpec | None
 
     @property
     def changes_spec(self) -> bool:
@@ -107,7 +107,7 @@ class _Reader:
         return found
 
 
-def _parse(data: bytes) -> Iterator[tuple[RunKey, Spec]]:
+def _parse(data: bytes) -> Iterator[tuple[RunKey, ProposedSpec]]:
     for manifest in read_objects(data, "", expected=True).documents:
         kind, metadata, spec = (manifest.body.get(field) for field in ("kind", "metadata", "spec"))
         if kind in (Run.CLUSTER_KIND, Run.NAMESPACED_KIND) and isinstance(metadata, dict) and isinstance(spec, dict):
@@ -117,4 +117,4 @@ def _parse(data: bytes) -> Iterator[tuple[RunKey, Spec]]:
                 state, *rest = (
                     "" if spec.get(field) is None else str(spec[field]) for field in ("state", *SPEC_FIELDS)
                 )
-                yield (str(kind), str(namespace or ""), str(metadata.get("name"))), Spec(state, tuple(rest))
+                yield (str(kind), str(namespace or ""), str(metadata.get("name"))), ProposedSpec(state, tuple(rest))

@@ -24,7 +24,7 @@ from reconciler.planner import planning
 
 
 @dataclass(frozen=True)
-class Release:
+class PastRelease:
     version: str
     # The plan that it made of some inputs.
     plan: Callable[[Inputs], Plan]
@@ -58,10 +58,10 @@ def _codes(version: str) -> frozenset[str]:
 
 
 # Oldest first.
-RELEASES = (Release("0.1.0", _plan_0_1_0),)
+RELEASES = (PastRelease("0.1.0", _plan_0_1_0),)
 
 
-def releases_in_use(trail: Trail, tip: str) -> dict[str, Release]:
+def releases_in_use(trail: Trail, tip: str) -> dict[str, PastRelease]:
     """The earlier release that made each commit, up to the first by any other version. A record never goes back."""
     versions = [release.version for release in RELEASES]
     stretches = (trail.log.changes(end, trail.provenance_path, discarded=True) for end in (*trail.tips[:-1], tip))

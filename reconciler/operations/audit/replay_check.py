@@ -11,7 +11,7 @@ from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.api.versions import known_tag
 from reconciler.model.findings import CannotRun
 from reconciler.operations.audit.facts import Difference, differences, moved_times
-from reconciler.operations.audit.releases import Release
+from reconciler.operations.audit.releases import PastRelease
 from reconciler.operations.audit.replay import Planner, Replay
 from reconciler.operations.audit.status_commits import StatusCommit
 from reconciler.operations.audit.trail import UNSHALLOW, Trail
@@ -41,7 +41,7 @@ class ReplayCheck:
     provenance: Provenance
     status: Status
     # The earlier release that may have made it.
-    release: Release | None
+    release: PastRelease | None
     # Remarks are added to it.
     notes: list[str]
 

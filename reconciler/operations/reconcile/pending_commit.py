@@ -9,7 +9,7 @@ from reconciler.adapters.export.reading import Export, read_export
 from reconciler.adapters.export.stable_export import stable_files
 from reconciler.adapters.export.staleness import can_stand_in
 from reconciler.adapters.git.commit_tree import FILE, Blob
-from reconciler.adapters.git.committing import Changes, object_id, tree_id
+from reconciler.adapters.git.committing import FileChanges, object_id, tree_id
 from reconciler.adapters.git.exposure import Scanner
 from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.trace_branch import TraceBranch, is_believable
@@ -48,7 +48,7 @@ class PendingCommit:
     # The digest of the committed export if it stays, and the trace of what was seen instead.
     kept_export: str
     trace: Trace | None
-    changes: Changes
+    changes: FileChanges
     subject: str = ""
     message: str = ""
     transitions: tuple[Transition, ...] = ()
@@ -199,7 +199,7 @@ def _refuse_unlisted_runs(plan: Plan) -> None:
                 )
 
 
-def _refuse_overwriting(refs: Refs, changes: Changes, committed: Export) -> None:
+def _refuse_overwriting(refs: Refs, changes: FileChanges, committed: Export) -> None:
     """Refuses to replace a user's README or file in hub/. Other status files are known by their formatVersion."""
     status_folder, hub_folder = refs.folders
     stored, readme = refs.records.blobs if refs.parent else {}, f"{status_folder}/{OVERVIEW}"
@@ -215,7 +215,7 @@ def _refuse_overwriting(refs: Refs, changes: Changes, committed: Export) -> None
             raise CannotRun("is not reconciler's own, and would be overwritten", hint, Position(path))
 
 
-def _changes(refs: Refs, files: Mapping[str, bytes], replaced: frozenset[str]) -> Changes:
+def _changes(refs: Refs, files: Mapping[str, bytes], replaced: frozenset[str]) -> FileChanges:
     stored = refs.records.blobs if refs.parent else {}
     gone = {path: None for path in sorted(replaced) if path in stored and path not in files}
     return gone | {
@@ -225,7 +225,7 @@ def _changes(refs: Refs, files: Mapping[str, bytes], replaced: frozenset[str]) -
     }
 
 
-def _export_digest(refs: Refs, changes: Changes) -> str:
+def _export_digest(refs: Refs, changes: FileChanges) -> str:
     folder, like = refs.config.paths.hub, refs.source.id
     if not changes:
         return refs.repository.object_id(refs.parent, folder)

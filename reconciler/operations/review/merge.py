@@ -30,7 +30,7 @@ from reconciler.workspace import Workspace
 
 def read_allowances(repository: Repository, base: str, head: str, options: Iterable[Allowance]) -> Allowances:
     messages, complete = Log(repository).messages(base, head)
-    trailers = (each for commit, message in messages.items() for each in allowances_in(message, commit))
+    trailers = (found for commit, message in messages.items() for found in allowances_in(message, commit))
     return Allowances((*trailers, *options), complete)
 
 
@@ -138,5 +138,5 @@ def _as_the_author_has_it(report: Report, merge: Merge, merged: Workspace) -> Re
     for finding in report.findings:
         if finding.at:
             lines[merge.in_work_tree(finding.at)] = source_line(finding.at)
-    findings, inherited = (tuple(map(moved, each)) for each in (report.findings, report.inherited))
+    findings, inherited = (tuple(map(moved, group)) for group in (report.findings, report.inherited))
     return replace(report, findings=findings, inherited=inherited, source_line=lines.get)

@@ -54,8 +54,8 @@ def setting_changes(old: Config, new: Config) -> tuple[str, ...]:
 
 def _spelled_out(value: object) -> object:
     if isinstance(value, msgspec.Struct):
-        fields = (each for each in msgspec.structs.fields(value) if each.encode_name not in _HARMLESS_SETTINGS)
-        return {each.encode_name: _spelled_out(getattr(value, each.name)) for each in fields}
+        fields = (field for field in msgspec.structs.fields(value) if field.encode_name not in _HARMLESS_SETTINGS)
+        return {field.encode_name: _spelled_out(getattr(value, field.name)) for field in fields}
     return list(value) if isinstance(value, tuple) else value
 
 

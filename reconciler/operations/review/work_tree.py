@@ -8,7 +8,7 @@ from typing import Any
 from reconciler.adapters.files.dir_tree import prefix_in_work_tree
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
-from reconciler.adapters.manifests.rendered import Rendered, RenderedSides
+from reconciler.adapters.manifests.rendered import RenderedInput, RenderedSides
 from reconciler.analysis.review.allowances import Allowances
 from reconciler.analysis.review.report import Compared, Report
 from reconciler.analysis.review.reporting import report_on_merge, report_on_plan, with_doubts, with_findings
@@ -20,7 +20,7 @@ from reconciler.workspace import Workspace
 
 
 def review_work_tree(
-    repo: Path, rendered: Rendered | None, hub: Path | None = None, *, in_review: bool = False, **where: Any
+    repo: Path, rendered: RenderedInput | None, hub: Path | None = None, *, in_review: bool = False, **where: Any
 ) -> Report:
     workspace = Workspace.open(repo, hub, rendered=rendered, **where)
     report = with_doubts(report_on_plan(workspace.plan(in_review=in_review)))

@@ -50,7 +50,7 @@ class Departures:
             self._vague -= owners.keys()
         self._removed = inputs.removed
         self.present = identities(manifests, inputs.settings) if self._owners or self._removed else frozenset()
-        self._withheld = {each.key for source in manifests.sources for each in source.withheld}
+        self._withheld = {entry.key for source in manifests.sources for entry in source.withheld}
         self._missing = (self._owners.keys() | self._removed) - self.present
 
     def of(self, fate: Fate, incomplete: Collection[Key | None]) -> frozenset[Key]:

@@ -46,7 +46,7 @@ def unpacked(envelope: Json) -> list[Json]:
         )
     # A masked entry is text that the export could not parse, so what it holds is unknown.
     entries = [_entry(wrapper, name, data[name]) for name in sorted(data) if not _is_hidden(data[name])]
-    return sorted(entries, key=lambda each: json.dumps(each, sort_keys=True, separators=(",", ":")), reverse=True)
+    return sorted(entries, key=lambda entry: json.dumps(entry, sort_keys=True, separators=(",", ":")), reverse=True)
 
 
 def _is_hidden(entry: Any) -> bool:

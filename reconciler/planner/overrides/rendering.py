@@ -112,7 +112,7 @@ class Renderer:
         if self._hub_rules.overrides_reach_into_envelopes:
             if (entries := self._entries.get(id(resource))) is None:
                 entries = self._entries[id(resource)] = [
-                    (each, identify(each)) for each in envelopes.unpacked(resource)
+                    (entry, identify(entry)) for entry in envelopes.unpacked(resource)
                 ]
             return [body for entry in entries for body in self._overridden(*entry, readings, wrapped=True)]
         wrappers = self._overridden(resource, itself, readings)

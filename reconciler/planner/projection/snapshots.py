@@ -20,7 +20,7 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides.picking import read_group
 
-Snapshot = TypeVar("Snapshot", PolicySnapshot, ResourceSnapshot, OverrideSnapshot)
+SnapshotT = TypeVar("SnapshotT", PolicySnapshot, ResourceSnapshot, OverrideSnapshot)
 
 _PART_SIZE = 819_200
 _OVERRIDE_HISTORY = 9
@@ -28,14 +28,14 @@ _OVERRIDE_HISTORY = 9
 _UNKNOWN_HASH = "projected"
 
 
-def number(snapshot: Snapshot) -> int:
+def number(snapshot: SnapshotT) -> int:
     index = parse_integer(snapshot.index)
     return -1 if index is None else index
 
 
-def newest(family: Iterable[Snapshot]) -> Snapshot | None:
+def newest(family: Iterable[SnapshotT]) -> SnapshotT | None:
     """The one marked latest or, if the hub was caught between two marks, the one with the highest index."""
-    return max(family, key=lambda each: (each.is_latest, number(each)), default=None)
+    return max(family, key=lambda snapshot: (snapshot.is_latest, number(snapshot)), default=None)
 
 
 def newest_master(family: Iterable[ResourceSnapshot]) -> ResourceSnapshot | None:
@@ -50,11 +50,11 @@ def resources_in(master: ResourceSnapshot | None, hub: Hub) -> tuple[Json, ...]:
         return ()
 
 
-def _by_name(objects: Iterable[Snapshot]) -> tuple[Snapshot, ...]:
-    return tuple(sorted(objects, key=lambda each: each.name))
+def _by_name(objects: Iterable[SnapshotT]) -> tuple[SnapshotT, ...]:
+    return tuple(sorted(objects, key=lambda stored: stored.name))
 
 
-def _marked(snapshot: Snapshot, latest: bool) -> Snapshot:
+def _marked(snapshot: SnapshotT, latest: bool) -> SnapshotT:
     if snapshot.is_latest == latest:
         return snapshot
     labels = {**snapshot.metadata.labels, names.IS_LATEST: str(latest).lower()}
@@ -66,18 +66,18 @@ def _child(placement: Placement, name: str, labels: dict[str, str], annotations:
     return Meta(name, placement.metadata.namespace, generation=1, labels=labels, annotations=annotations)
 
 
-def may_be_pruned(placement: Placement, family: Sequence[Snapshot], rules: HubRules) -> set[str]:
+def may_be_pruned(placement: Placement, family: Sequence[SnapshotT], rules: HubRules) -> set[str]:
     """The indexes that one more snapshot puts at risk. Older hubs prune the oldest; newer ones any."""
-    indexes = list(dict.fromkeys(each.index for each in sorted(family, key=number, reverse=True)))
+    indexes = list(dict.fromkeys(snapshot.index for snapshot in sorted(family, key=number, reverse=True)))
     surplus = indexes[placement.history_limit - 1 :]
     return set(indexes if surplus and rules.pruning_is_unordered else surplus)
 
 
-def _survivors(placement: Placement, family: Sequence[Snapshot], rules: HubRules) -> list[Snapshot]:
+def _survivors(placement: Placement, family: Sequence[SnapshotT], rules: HubRules) -> list[SnapshotT]:
     """All but the certain victims."""
     is_certain = placement.history_limit == 1 or not rules.pruning_is_unordered
     victims = may_be_pruned(placement, family, rules) if is_certain else ()
-    return [_marked(each, False) for each in family if each.index not in victims]
+    return [_marked(snapshot, False) for snapshot in family if snapshot.index not in victims]
 
 
 def _as_hashed(value: Any) -> Any:
@@ -85,7 +85,7 @@ def _as_hashed(value: Any) -> Any:
     if isinstance(value, Wire):
         fields = msgspec.structs.asdict(value).items()
         return {name: _as_hashed(each) for name, each in fields if name == "value" or each not in (None, "", (), {})}
-    return [_as_hashed(each) for each in value] if isinstance(value, tuple) else value
+    return [_as_hashed(item) for item in value] if isinstance(value, tuple) else value
 
 
 def _policy_identity(policy: Policy | None) -> Any:

@@ -18,10 +18,10 @@ _VARIABLE = re.compile(r"\$\{(?:[^{}]|\{[^{}]*\})*\}|" + VARIES)
 
 def by_merge_key(items: list[Any]) -> dict[str, Json] | None:
     """A list's entries under what identifies them to `kubectl apply`; None if only their position does."""
-    if not all(isinstance(each, dict) for each in items):
+    if not all(isinstance(item, dict) for item in items):
         return None
     for name in _MERGE_KEYS:
-        entries = {f"[{each[name]}]": each for each in items if isinstance(each.get(name), str | int)}
+        entries = {f"[{item[name]}]": item for item in items if isinstance(item.get(name), str | int)}
         if len(entries) == len(items):
             return entries
     return None
@@ -71,7 +71,7 @@ def without(value: Any, path: FieldNames) -> Any:
         return value
     rest = without(child, path[1:]) if path[1:] else None
     if isinstance(value, list):
-        return [rest if each is child else each for each in value if each is not child or path[1:]]
+        return [rest if item is child else item for item in value if item is not child or path[1:]]
     if path[1:] and (rest or path[0] not in ("labels", "annotations", "data")):
         return {**value, path[0]: rest}
     return {name: each for name, each in value.items() if name != path[0]}
@@ -85,7 +85,7 @@ def overlay(wanted: Any, held: Any) -> Any:
         merged = dict(held)
         for name, value in wanted.items():
             if name == "finalizers" and isinstance(value, list) and isinstance(held.get(name), list):
-                merged[name] = held[name] + [each for each in value if each not in held[name]]
+                merged[name] = held[name] + [item for item in value if item not in held[name]]
             elif value is not None:
                 merged[name] = overlay(value, held.get(name))
         return merged

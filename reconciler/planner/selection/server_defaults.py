@@ -34,9 +34,9 @@ def _child(parent: Json, name: str) -> Json:
 def _each(parent: Json, *path: str) -> Iterator[Json]:
     """The mappings at the end of a path, through any lists on the way."""
     found = parent.get(path[0])
-    for each in found if isinstance(found, list) else (found,):
-        if isinstance(each, dict):
-            yield from _each(each, *path[1:]) if path[1:] else (each,)
+    for item in found if isinstance(found, list) else (found,):
+        if isinstance(item, dict):
+            yield from _each(item, *path[1:]) if path[1:] else (item,)
 
 
 def _container(container: Json) -> None:

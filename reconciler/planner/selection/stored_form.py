@@ -69,7 +69,7 @@ def stored_form(key: Key, body: Json, rules: HubRules) -> Json:
 
 def _as_go_writes(value: Any, name: str) -> Any:
     if isinstance(value, list):
-        return [_as_go_writes(each, "") for each in value]
+        return [_as_go_writes(item, "") for item in value]
     if not isinstance(value, dict):
         return normal_form(value) if name in ("sizeLimit", "averageValue", "divisor") else value
     if name in _FREE_FORM:
@@ -95,7 +95,7 @@ def _is_omitted(name: str, value: Any) -> bool:
 def _definition(value: Any, name: str) -> Any:
     """A part of a CRD. Its schemas hold the user's own names and values, which only look like fields."""
     if isinstance(value, list):
-        return [_definition(each, "") for each in value]
+        return [_definition(item, "") for item in value]
     if not isinstance(value, dict):
         return value
     if name == "properties":

@@ -1,6 +1,6 @@
 import pytest
 
-from reconciler.adapters.forges.detect import Forge, Job, detect
+from reconciler.adapters.forges.detect import CiJob, Forge, detect
 from reconciler.adapters.forges.summary import LIMIT, write_step_summary
 from reconciler.model.findings import Position
 
@@ -15,7 +15,7 @@ from reconciler.model.findings import Position
     ],
 )
 def test_a_link_leads_to_the_line(forge, link):
-    links = Job(forge, web_url="https://forge.example/a/b", commit="abc").links("fleet/")
+    links = CiJob(forge, web_url="https://forge.example/a/b", commit="abc").links("fleet/")
     assert links(Position("a (1).yaml", 7)) == "https://forge.example/a/b" + link
 
 

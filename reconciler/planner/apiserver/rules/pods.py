@@ -28,7 +28,7 @@ def pod_spec(pod: Json) -> Iterator[Violation]:
     yield from unique(entries(pod, "containers", "initContainers"), "name")
     yield from unique(entries(pod, "volumes"), "name")
     yield from labels(pod, "nodeSelector")
-    spread = ((each["topologyKey"], each["whenUnsatisfiable"]) for each in pod.get("topologySpreadConstraints", ()))
+    spread = ((rule["topologyKey"], rule["whenUnsatisfiable"]) for rule in pod.get("topologySpreadConstraints", ()))
     for index, _ in repeats(spread):
         yield Violation(("topologySpreadConstraints", index, "topologyKey"), "is used twice", "keep one of the two")
     if pod.get("dnsPolicy") == "None" and not pod.get("dnsConfig", {}).get("nameservers"):
