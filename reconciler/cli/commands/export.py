@@ -23,7 +23,7 @@ def command(
     refresh: bool,
     output: str,
 ) -> None:
-    """Copy a live hub into hub/, with Secret values masked.
+    """Copy a live hub into hub/, with credentials masked.
 
     It only reads the hub. It replaces the earlier export whole, keeps the folder's other files and commits nothing.
     """

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.review.shipments import unreleased
 from reconciler.cli import options, terminal
 from reconciler.cli.views.plan_json import status_document
@@ -26,5 +25,5 @@ def command(ctx: click.Context, /, output: str, fail_on: str, **where: Any) -> N
     if output == "json":
         terminal.show_json(status_document(plan, shipments))
     else:
-        terminal.show_page(print_status, plan, shipments, SourceLines(workspace.source, workspace.manifests))
+        terminal.show_page(print_status, plan, shipments, workspace.source_lines)
     ctx.exit(terminal.exit_code(plan.findings, fail_on))

@@ -9,6 +9,7 @@ from reconciler.adapters.templating import environment
 from reconciler.analysis.status.runs import names_in
 from reconciler.analysis.status.wording import details, duration, stage_title
 from reconciler.api.names import DELETE_STAGE
+from reconciler.api.runs import APPROVAL, Task
 from reconciler.cli.views.history_text import identity, outcome, took
 from reconciler.model.escaping import printable
 from reconciler.model.words import timestamp
@@ -121,7 +122,7 @@ def _planned_rows(run: RunHistory) -> Iterator[tuple[tuple[str, str, str], Row]]
 
 def _gate_rows(stage: str, when: str, gates: tuple[str, ...]) -> Iterator[tuple[tuple[str, str, str], Row]]:
     for gate in gates:
-        kind = gate.partition(" ")[0]
+        kind = "approval" if Task.parse(gate).type == APPROVAL else "wait"
         yield (stage, kind, when), Row(kind, f"{gate} {when}" if kind == "approval" else gate)
 
 
