@@ -1,5 +1,5 @@
 # All that `export`, `reconcile --from-cluster` and `init --from-cluster` need on the hub: to list the fleet's kinds.
-# Resource snapshots hold the placed Secrets, so guard this account's token as you would guard those.
+# Resource snapshots and Works hold the placed Secrets, so guard this account's token as you would guard those.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -43,6 +43,7 @@ rules:
       - schedulingpolicysnapshots
       - stagedupdateruns
       - stagedupdatestrategies
+      - works
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

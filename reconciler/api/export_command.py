@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
+from reconciler.api.meta import PLACEMENT_GROUP
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run
@@ -27,6 +28,8 @@ RESOURCES = tuple(
     Resource(type_.GROUP, kind, kind == type_.NAMESPACED_KIND)
     for kind, type_ in sorted(TYPES.items(), key=lambda each: _READ_FIRST.get(each[1], len(_READ_FIRST)))
 )
+# Read last, and optional.
+WORKS = Resource(PLACEMENT_GROUP, "Work", namespaced=True)
 # Outside the repository, since kubectl's output has Secrets in the clear.
 _SAVED = "~/hub-export.json"
 
@@ -46,7 +49,9 @@ def kubectl_get(rules: HubRules) -> str:
         f"{each.plural}.v1beta1.{each.group}" if TYPES[each.kind] in (MemberCluster, Placement) else each.plural
         for each in resources_of(rules)
     )
-    return f"kubectl get {','.join(names)} -A -o json > {_SAVED} && reconciler plan --hub {_SAVED}"
+    # Other projects have a kind of this name.
+    works = f"{WORKS.plural}.{WORKS.group}"
+    return f"kubectl get {','.join(names)},{works} -A -o json > {_SAVED} && reconciler plan --hub {_SAVED}"
 
 
 def how_to_list(kind: str) -> str:

@@ -47,6 +47,8 @@ class ExportFacts:
     empty_kinds: tuple[str, ...] = ()
     # The clusters were read in API version v1, which leaves out the namespaces that they report.
     lacks_namespaces: bool = False
+    # All Works were seen, so a binding that has none in the export is known to have those that it would get now.
+    saw_works: bool = False
 
     @property
     def version(self) -> str | None:
@@ -79,7 +81,7 @@ class Hub:
     approvals: dict[Ref, Approval] = field(default_factory=dict)
     evictions: dict[Ref, Eviction] = field(default_factory=dict)
     budgets: dict[Ref, Budget] = field(default_factory=dict)
-    # By placement, and not among `objects`. A binding that has none here is taken to have those that it would get now.
+    # By placement, and not among `objects`. Only those of bindings whose Works tell more than the binding does.
     works: dict[Ref, tuple[Work, ...]] = field(default_factory=dict)
 
     @classmethod

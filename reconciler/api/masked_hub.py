@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from reconciler.api import names
 from reconciler.api.hub import Hub
 from reconciler.api.masked_values import masks_in, value_at, with_revisions, with_values
+from reconciler.api.masked_works import mask_works
 from reconciler.api.meta import TRUE, Condition, FleetObject, Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.secrets import MASK, holds_mask, mask_object
@@ -57,7 +58,9 @@ _NOTHING = SnapshotContents(Hub())
 def mask_hub(hub: Hub) -> Hub:
     """The hub as it may be stored or shown."""
     workloads = SnapshotContents(hub)
-    return _with_content(mask_statuses(hub), lambda found: mask_content(found, workloads, True))
+    masked = _with_content(mask_statuses(hub), lambda found: mask_content(found, workloads, True))
+    masked.works = mask_works(masked)
+    return masked
 
 
 def mask_statuses(hub: Hub) -> Hub:
@@ -80,9 +83,11 @@ def mask_variables(hub: Hub, templates: Templates, earlier: Hub | None = None) -
     The masks of an `earlier` export stay, since the hub keeps the value after git has dropped its variable.
     """
     before = {_version(found): found for found in _contents(earlier)} if earlier else {}
-    if not templates and all(before.get(_version(found), found).spec == found.spec for found in _contents(hub)):
+    is_as_before = (before.get(_version(found), found).spec == found.spec for found in _contents(hub))
+    if not (templates or (earlier and hub.works)) and all(is_as_before):
         return hub
     masked = _with_content(hub, lambda found: _with_masks_of(before, _mask_variables(found, templates)))
+    masked.works = mask_works(masked, templates.values(), earlier)
     # The snapshots now tell which of a report's values to mask.
     return mask_statuses(masked)
 

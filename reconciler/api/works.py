@@ -4,11 +4,16 @@ import hashlib
 from collections.abc import Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from reconciler.api.meta import PLACEMENT_GROUP, Condition, Json, Key, Meta, Ref, Wire
 from reconciler.api.names import ENVELOPE_KINDS, PARENT_PLACEMENT, PREFIX
 from reconciler.api.placements import NamespacedName
 from reconciler.api.scalars import parse_integer
+
+PARENT_BINDING = PREFIX + "parent-resource-binding"
+# The labels and annotations that say whose Work it is, and from what it was written.
+_ORIGIN = (PREFIX + "parent-", PREFIX + "envelope-")
 
 
 class Workload(Wire, frozen=True):
@@ -43,6 +48,25 @@ class Work(Wire, frozen=True):
     metadata: Meta
     spec: WorkSpec = WorkSpec()
     status: WorkStatus = WorkStatus()
+    # Ours, not KubeFleet's: where in its manifests, as `/0/data/region`, it has other values than its binding's names
+    # render to. They were compared before masking.
+    differences: tuple[str, ...] = ()
+
+    @property
+    def manifests(self) -> tuple[Json, ...]:
+        return self.spec.workload.manifests
+
+    def with_manifests(self, manifests: Iterable[Json]) -> "Work":
+        return replace(self, spec=WorkSpec(Workload(tuple(manifests))))
+
+    def bare(self) -> "Work":
+        """The Work with no metadata but its name and its origin."""
+        meta = self.metadata
+        labels, annotations = (
+            {key: value for key, value in entries.items() if key.startswith(_ORIGIN)}
+            for entries in (meta.labels, meta.annotations)
+        )
+        return replace(self, metadata=Meta(meta.name, meta.namespace, labels=labels, annotations=annotations))
 
     @property
     def placement(self) -> Ref:
@@ -51,7 +75,7 @@ class Work(Wire, frozen=True):
 
     @property
     def binding(self) -> str:
-        return self.metadata.labels.get(PREFIX + "parent-resource-binding", "")
+        return self.metadata.labels.get(PARENT_BINDING, "")
 
     @property
     def snapshot(self) -> str:
@@ -84,10 +108,15 @@ def envelope_key(kind: str, namespace: str, name: str) -> Key:
     return Key(PLACEMENT_GROUP if kind in ENVELOPE_KINDS else "", kind, namespace, name)
 
 
+def distinct_manifests(works: Iterable[Work]) -> list[Json]:
+    """Each once, as far as Works share them."""
+    return list({id(body): body for work in works for body in work.manifests}.values())
+
+
 def by_placement(works: Iterable[Work]) -> dict[Ref, tuple[Work, ...]]:
-    """Without those that are being deleted, and those that no placement has made."""
+    """In name order, without those that are being deleted and those that no placement has made."""
     found: dict[Ref, list[Work]] = {}
-    for work in works:
+    for work in sorted(works, key=lambda work: (work.metadata.namespace, work.metadata.name)):
         if work.binding and work.metadata.deletion_timestamp is None:
             found.setdefault(work.placement, []).append(work)
     return {placement: tuple(family) for placement, family in found.items()}

@@ -10,6 +10,7 @@ import pytest
 
 from reconciler.api import names
 from reconciler.api.secrets import MASK
+from reconciler.api.works import PARENT_BINDING
 from tests.operations.review.branches import CONFIG
 from tests.support import gitrepos
 from tests.support.cli import run, run_json
@@ -69,7 +70,31 @@ def planted_fleet(it):
         binding["status"]["driftedPlacements"] = [{**web, "observedDrifts": drifts}]
     for update in fleet.all_on_hub("UpdateRun"):
         update["status"]["conditions"].append(condition("Noted", "False", message=f"cannot reach {url}"))
+    fleet.items += list(stale_works(fleet, it))
     return fleet
+
+
+def stale_works(fleet, it):
+    """For each binding a Work whose copies of the credential are not the snapshot's, and whose status quotes them."""
+    resources = fleet.all_on_hub("ClusterResourceSnapshot")[-1]["spec"]["selectedResources"]
+    manifests = json.loads(json.dumps(resources).replace(it, f"{it}old"))
+    manifests += [named(f"gone-{name}", body) for name, body in workloads(it).items()]
+    report = {
+        "identifier": {"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "web"},
+        "conditions": [condition("Applied", "False", reason="ManifestApplyFailed", message=f"failed to create: {it}")],
+        "driftDetails": {"observedDrifts": [{"path": "/spec/x", "valueInHub": it, "valueInMember": it}]},
+        "diffDetails": {"observedDiffs": [{"path": "/spec/x", "valueInHub": it, "valueInMember": it}]},
+    }
+    for binding in fleet.all_on_hub("ClusterResourceBinding"):
+        binding["status"].setdefault("conditions", []).append(condition("Available", "False"))
+        metadata = {
+            "name": "shop-work",
+            "namespace": f"fleet-member-{binding['spec']['targetCluster']}",
+            "labels": {names.PARENT_PLACEMENT: "shop", PARENT_BINDING: binding["metadata"]["name"]},
+            "annotations": {"example.com/spec-hash": it},
+        }
+        spec, status = {"workload": {"manifests": manifests}}, {"manifestConditions": [report]}
+        yield {"apiVersion": API, "kind": "Work", "metadata": metadata, "spec": spec, "status": status}
 
 
 def repository(tmp_path, fleet):
@@ -104,6 +129,7 @@ def test_no_output_and_no_git_object_holds_a_planted_credential(tmp_path, seed):
     for hub in ((), ("--hub", export)):
         for command in (("plan",), ("validate",), ("render", *where), ("explain", *where), ("release", "shop")):
             keep(*command, "--output", "json", *hub)
+        keep("render", *where[1:], *hub)
     for command in ("status", "history", "verify"):
         keep(command, "--output", "json")
     objects = subprocess.run(["git", "-C", repo, "cat-file", "--batch-all-objects", "--batch"], capture_output=True)
@@ -111,6 +137,7 @@ def test_no_output_and_no_git_object_holds_a_planted_credential(tmp_path, seed):
 
     assert [name for name, text in outputs.items() if any(spelling in text for spelling in spellings(it))] == []
     assert f"postgres://shop:{MASK}@db.example:5432" in outputs["git"]
+    assert '"workGroups"' in outputs["git"]
     assert "registry.example/web:next" in outputs["plan --base main --output markdown"]
 
 

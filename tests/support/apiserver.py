@@ -23,7 +23,7 @@ import httpx
 import pytest
 import yaml
 
-from reconciler.api.export_command import RESOURCES
+from reconciler.api.export_command import RESOURCES, WORKS
 from tests.support import ROOT
 from tests.support.programs import free_port, need
 
@@ -35,7 +35,8 @@ USERS = {
     "stranger": "stranger,3,strangers",
 }
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-_BY_KIND = {each.kind: each for each in RESOURCES}
+_KINDS = (*RESOURCES, WORKS)
+_BY_KIND = {each.kind: each for each in _KINDS}
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
@@ -118,7 +119,7 @@ class ApiServer:
         path.write_text(json.dumps(config))
         return path
 
-    def load(self, items, resources=RESOURCES, versions=None):
+    def load(self, items, resources=_KINDS, versions=None):
         """Holds these objects and no others, with their times moved so that the newest is now.
 
         `versions` gives the API version of each kind that is not served as v1beta1.

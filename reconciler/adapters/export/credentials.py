@@ -44,7 +44,7 @@ def credentials_in(contents: Contents) -> list[Credential]:
     for stored in contents.objects:
         if (widest := mask(stored, True)) is not stored:
             credentials += _credentials(str(stored.key), *map(to_wire, (stored, mask(stored, False), widest)))
-    for body in contents.others:
+    for body in (*contents.others, *contents.work_decoder.manifests.values()):
         credentials += _credentials("", body, mask_object(body, in_doubt=False), mask_object(body))
     distinct: dict[tuple[str, str], Credential] = {}
     for credential in sorted(credentials, key=lambda credential: credential.in_doubt):
@@ -77,7 +77,8 @@ def credentials_in_file(data: bytes) -> list[Credential]:
     except ExportFault:
         shows_secret = all(sign.search(text) for sign in _SECRET_WITH_DATA)
         return [Credential("a Secret", "data, as far as this damaged file shows")] if shows_secret else []
-    return credentials_in(Contents([*part.objects, *part.bindings, *(group.shared for group in part.binding_groups)]))
+    objects = [*part.objects, *part.bindings, *(group.shared for group in part.binding_groups)]
+    return credentials_in(Contents(objects, [manifest.body for manifest in part.work_manifests]))
 
 
 def masked_files(index: bytes) -> tuple[str, ...] | None:

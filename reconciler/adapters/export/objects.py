@@ -1,10 +1,11 @@
 """Decodes the documents that kubectl prints, as JSON, into KubeFleet's objects."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
@@ -13,13 +14,11 @@ from reconciler.adapters.export.faults import MAX_DEPTH, NotAnExport, too_deep, 
 from reconciler.adapters.export.stable_format import INDEX, INDEX_KIND, PART_KIND
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.hub import TYPES
-from reconciler.api.meta import PLACEMENT_GROUP, Condition, FleetObject, Json, Ref, group_and_version
+from reconciler.api.meta import FALSE, PLACEMENT_GROUP, Condition, FleetObject, Json, Meta, Ref, Wire, group_and_version
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.snapshots import Binding, BindingStatus, ResourceSnapshot
-from reconciler.api.works import Work
-
-Decoded = TypeVar("Decoded")
+from reconciler.api.works import Work, WorkStatus
 
 _VERSIONS = ("v1", "v1beta1", "v1alpha1")
 
@@ -51,6 +50,41 @@ class _Document(msgspec.Struct, rename="camel"):
     items: list[Raw] | UnsetType | None = UNSET
 
 
+class _Workload(Wire, frozen=True):
+    manifests: tuple[Raw, ...] = ()
+
+
+class _WorkSpec(Wire, frozen=True):
+    workload: _Workload = _Workload()
+
+
+class _Work(Wire, frozen=True):
+    metadata: Meta
+    spec: _WorkSpec = _WorkSpec()
+    status: WorkStatus = WorkStatus()
+
+
+class WorkDecoder:
+    """Decodes Works so that they share equal manifests, which most of a placement's are."""
+
+    def __init__(self) -> None:
+        self.manifests: dict[bytes, Json] = {}
+
+    def decode(self, raw: Raw | bytes) -> Work:
+        """Raises ValidationError or ExportFault."""
+        work = msgspec.json.decode(raw, type=_Work)
+        reports = work.status.manifest_conditions
+        failing = tuple(report for report in reports if any(said.status == FALSE for said in report.conditions))
+        manifests = map(self._manifest, map(bytes, work.spec.workload.manifests))
+        return Work(work.metadata, status=WorkStatus(failing)).with_manifests(manifests)
+
+    def _manifest(self, text: bytes) -> Json:
+        if text not in self.manifests:
+            self.manifests[text] = msgspec.json.decode(text, type=dict[str, Any])
+            check_nesting([self.manifests[text]])
+        return self.manifests[text]
+
+
 @dataclass
 class Contents:
     """What one file of an export holds."""
@@ -58,8 +92,8 @@ class Contents:
     objects: list[FleetObject] = field(default_factory=list)
     # Objects of other kinds are ignored, but may still hold a credential.
     others: list[Json] = field(default_factory=list)
-    # They are among the others too.
     works: list[Work] = field(default_factory=list)
+    work_decoder: WorkDecoder = field(default_factory=WorkDecoder)
     # An empty List says that the hub has nothing. A List of Pods says nothing about the fleet.
     has_empty_list: bool = False
     # Unlike kubectl's List, the API server's own names its kind.
@@ -107,12 +141,23 @@ def read_page(data: bytes, into: Contents) -> tuple[str, str]:
     """One page from the API server. Gives the list's resourceVersion and the token for the next page."""
     if position := _read_quickly(data, into, may_be_page=True):
         return position
+    page, metadata = _page(data)
+    for item in page.items or ():
+        _read_item(item, page, into)
+    return metadata.resource_version, metadata.next_page
+
+
+def page_items(data: bytes) -> tuple[list[Raw], str]:
+    """The undecoded items of one page from the API server, and the token for the next."""
+    page, metadata = _page(data)
+    return page.items or [], metadata.next_page
+
+
+def _page(data: bytes) -> tuple[_Document, _Metadata]:
     page = msgspec.json.decode(data, type=_Document)
     if page.items is UNSET or page.metadata is None:
         raise unreadable("the answer is no list of objects")
-    for item in page.items or ():
-        _read_item(item, page, into)
-    return page.metadata.resource_version, page.metadata.next_page
+    return page, page.metadata
 
 
 @cache
@@ -190,16 +235,22 @@ def _read_item(raw: Raw | bytes, within: _Document, into: Contents) -> None:
         what = f"{kind} {ref}"
         if version not in _VERSIONS:
             raise unreadable(f"{what} is in API version {version}", "use `reconciler export`, which asks for v1beta1")
-        into.objects.append(_decode(raw, type_, what))
+        with _reading(what):
+            into.objects.append(msgspec.json.decode(raw, type=type_))
     else:
         if (group, kind) == (PLACEMENT_GROUP, "Work"):
-            into.works.append(_decode(raw, Work, f"{kind} {ref}"))
+            with _reading(f"{kind} {ref}"):
+                into.works.append(work := into.work_decoder.decode(raw))
+            if work.binding and not work.status.manifest_conditions and b"valueIn" not in bytes(raw):
+                # It quotes nothing, so only its manifests can hold a credential.
+                return
         into.others.append({**msgspec.json.decode(raw), "apiVersion": api_version, "kind": kind})
 
 
-def _decode(raw: Raw | bytes, type_: type[Decoded], what: str) -> Decoded:
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
     try:
-        return msgspec.json.decode(raw, type=type_)
+        yield
     except msgspec.ValidationError as error:
         raise unreadable(f"{what} is not as a hub stores it: {error}") from None
 
@@ -219,10 +270,14 @@ def check_depth(objects: Iterable[FleetObject]) -> None:
             level = [[patch.value for rule in rules for patch in rule.json_patch_overrides or ()]]
         else:
             level = []
-        for _ in range(MAX_DEPTH if level else 0):
-            children = (value.values() if isinstance(value, dict) else value for value in level)
-            level = [child for some in children for child in some if isinstance(child, dict | list)]
-            if not level:
-                break
         if level:
-            raise too_deep()
+            check_nesting(level)
+
+
+def check_nesting(level: list[Any]) -> None:
+    for _ in range(MAX_DEPTH):
+        children = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [child for some in children for child in some if isinstance(child, dict | list)]
+        if not level:
+            return
+    raise too_deep()

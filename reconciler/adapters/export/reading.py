@@ -23,7 +23,6 @@ from reconciler.api.hub_time import newest_time
 from reconciler.api.masked_hub import mask_hub, mask_statuses
 from reconciler.api.meta import FleetObject, find
 from reconciler.api.version_signs import possible_versions
-from reconciler.api.works import by_placement
 from reconciler.model.codes import finding
 from reconciler.model.findings import CannotRun, Finding, Position, Severity, any_at_least
 
@@ -142,12 +141,17 @@ class _Reader:
             return self._export(None)
         lacks = list(filter(None, map(_lacks_namespaces, self._contents, self._contents.values())))
         self._findings += lacks
-        hub, files = mask_statuses(Hub.of(objects, newest_time(objects))), self._contents.values()
+        hub, files = Hub.of(objects, newest_time(objects)), self._contents.values()
         versions = possible_versions(hub, maybe_v1=any(file.has_v1_placements for file in files))
         empty_kinds = sorted({kind for file in files for kind in file.empty_kinds})
-        hub.works = by_placement(work for file in files for work in file.works)
         hub.facts = ExportFacts(versions, tuple(empty_kinds), bool(lacks))
-        return self._export(hub)
+        if works := {(work.metadata.namespace, work.metadata.name): work for file in files for work in file.works}:
+            from reconciler.planner.members.telling_works import TellingWorks
+
+            telling = TellingWorks(hub)
+            telling.add(works.values())
+            hub.works, hub.facts = telling.kept, replace(hub.facts, saw_works=telling.are_all(works.values()))
+        return self._export(mask_statuses(hub))
 
     def _has_more(self, entry: Entry, objects: list[FleetObject]) -> bool:
         """Whether the file has objects of the fleet that are not among these."""

@@ -18,8 +18,10 @@ from reconciler.adapters.export.stable_format import (
     BindingGroup,
     Index,
     Part,
+    WorkGroup,
     fold_bindings,
     fold_snapshot,
+    fold_works,
 )
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import mask_hub
@@ -75,6 +77,10 @@ def _by_file(hub: Hub) -> dict[str, dict[str, list[Any]]]:
         groups, rest = fold_bindings(bindings)
         files[_stem(ref)]["binding_groups"] += groups
         files[_stem(ref)]["bindings"] += rest
+    for ref, works in sorted(hub.works.items()):
+        manifests, alike = fold_works(works)
+        files[_stem(ref)]["work_manifests"] += manifests
+        files[_stem(ref)]["work_groups"] += alike
     return files
 
 
@@ -90,10 +96,11 @@ def file_name(name: str) -> str:
 
 
 def _entry(value: Any) -> bytes:
-    if isinstance(value, BindingGroup):
+    if isinstance(value, BindingGroup | WorkGroup):
         shared = msgspec.json.format(_encode(value.shared)).replace(b"\n", b"\n  ")
         rows = b",\n    ".join(map(_encode, value.rows))
-        return b'{\n  "shared": %s,\n  "rows": [\n    %s\n  ]\n}' % (shared, rows)
+        manifests = b'\n  "manifests": %s,' % _encode(value.manifests) if isinstance(value, WorkGroup) else b""
+        return b'{\n  "shared": %s,%s\n  "rows": [\n    %s\n  ]\n}' % (shared, manifests, rows)
     compact = _encode(value)
     indented = msgspec.json.format(compact)
     return indented if len(indented) < PART_BYTES else compact

@@ -4,7 +4,8 @@ Bindings and scheduling decisions are nearly all of a large hub and nearly all a
 of them shares once, then one line for each cluster.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby, repeat
 from typing import Any, TypeVar
@@ -14,11 +15,12 @@ from msgspec.structs import replace
 
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.evictions import Budget, Eviction
-from reconciler.api.meta import FleetObject, Time, Wire
+from reconciler.api.meta import FleetObject, Json, Time, Wire
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Approval, Run, Strategy
 from reconciler.api.snapshots import Binding, Decision, PolicySnapshot, ResourceSnapshot
+from reconciler.api.works import PARENT_BINDING, Work, WorkSpec, distinct_manifests
 
 FORMAT_VERSION = 1
 # Raise it when masking comes to take out more. Exports with a lower number are scanned, and masked again.
@@ -47,6 +49,7 @@ class Index(Header, frozen=True):
     hub_versions: tuple[str, ...] = ()
     empty_kinds: tuple[str, ...] = ()
     lacks_namespaces: bool = False
+    saw_works: bool = False
     masking: int = 1
 
 
@@ -65,6 +68,26 @@ class FoldedSnapshot(Wire, frozen=True):
     decisions: tuple[DecisionGroup, ...] = ()
 
 
+class WorkManifest(Wire, frozen=True):
+    # A hash of the masked body.
+    id: str
+    body: Json
+
+
+class WorkGroup(Wire, frozen=True):
+    shared: Work
+    manifests: tuple[str, ...]
+    # Each Work's namespace, name and binding.
+    rows: list[tuple[str, str, str]]
+
+    def works(self, manifests: Mapping[str, Json]) -> Iterator[Work]:
+        """Raises KeyError if a manifest is missing."""
+        shared, meta = self.shared.with_manifests(map(manifests.__getitem__, self.manifests)), self.shared.metadata
+        for namespace, name, binding in self.rows:
+            labels = {**meta.labels, PARENT_BINDING: binding}
+            yield replace(shared, metadata=replace(meta, namespace=namespace, name=name, labels=labels))
+
+
 class Part(Header, frozen=True, forbid_unknown_fields=True):
     clusters: tuple[MemberCluster, ...] = ()
     strategies: tuple[Strategy, ...] = ()
@@ -80,6 +103,8 @@ class Part(Header, frozen=True, forbid_unknown_fields=True):
     binding_groups: tuple[BindingGroup, ...] = ()
     # Those that no group can give back exactly.
     bindings: tuple[Binding, ...] = ()
+    work_manifests: tuple[WorkManifest, ...] = ()
+    work_groups: tuple[WorkGroup, ...] = ()
 
     @property
     def objects(self) -> list[FleetObject]:
@@ -135,6 +160,21 @@ def fold_bindings(bindings: Iterable[Binding]) -> tuple[list[BindingGroup], list
         group = groups.setdefault(encode(shared), BindingGroup(shared, []))
         group.rows.append((spec.target_cluster, meta.name, meta.uid, meta.creation_timestamp, times))
     return list(groups.values()), rest
+
+
+def fold_works(works: Sequence[Work]) -> tuple[list[WorkManifest], list[WorkGroup]]:
+    encode = msgspec.json.Encoder(order="deterministic").encode
+    bodies = distinct_manifests(works)
+    ids = {id(body): hashlib.sha256(encode(body)).hexdigest()[:20] for body in bodies}
+    groups: dict[bytes, WorkGroup] = {}
+    for work in works:
+        meta = work.metadata
+        labels = {key: value for key, value in meta.labels.items() if key != PARENT_BINDING}
+        shared = replace(work, metadata=replace(meta, namespace="", name="", labels=labels), spec=WorkSpec())
+        group = WorkGroup(shared, tuple(ids[id(body)] for body in work.manifests), [])
+        groups.setdefault(encode(group), group).rows.append((meta.namespace, meta.name, work.binding))
+    manifests = {ids[id(body)]: body for body in bodies}
+    return [WorkManifest(name, manifests[name]) for name in sorted(manifests)], list(groups.values())
 
 
 def _varied(shared: Value, **columns: Iterable[Any]) -> Iterator[Value]:

@@ -8,13 +8,22 @@ import msgspec
 
 from reconciler.adapters.export.faults import ExportFault, too_deep, truncated, unreadable
 from reconciler.adapters.export.kubectl_output import as_utf8
-from reconciler.adapters.export.objects import check_depth
-from reconciler.adapters.export.stable_format import FORMAT_VERSION, INDEX_KIND, Header, Index, Part, Unfolder
+from reconciler.adapters.export.objects import check_depth, check_nesting
+from reconciler.adapters.export.stable_format import (
+    FORMAT_VERSION,
+    INDEX_KIND,
+    Header,
+    Index,
+    Part,
+    Unfolder,
+    WorkGroup,
+)
 from reconciler.api.hub import ExportFacts, Hub
-from reconciler.api.meta import FleetObject, Ref
+from reconciler.api.meta import FleetObject, Json, Ref
 from reconciler.api.snapshots import Binding
 from reconciler.api.version_signs import possible_versions
 from reconciler.api.versions import LATEST, known_tag
+from reconciler.api.works import by_placement
 
 File = TypeVar("File", Index, Part)
 
@@ -59,13 +68,18 @@ class HubBuilder:
         self._unfold = Unfolder()
         self._objects: list[FleetObject] = []
         self._bindings: dict[Ref, list[Binding]] = defaultdict(list)
+        self._manifests: dict[str, Json] = {}
+        self._works: list[WorkGroup] = []
 
     def add(self, data: bytes) -> list[FleetObject]:
         """Gives the part's objects but for its bindings. Raises ExportFault."""
         part = decode(data, Part)
         objects = [*part.objects, *map(self._unfold.snapshot, part.policy_snapshots)]
         check_depth([*objects, *part.bindings, *(group.shared for group in part.binding_groups)])
+        check_nesting([manifest.body for manifest in part.work_manifests])
         self._objects += objects
+        self._manifests.update((manifest.id, manifest.body) for manifest in part.work_manifests)
+        self._works += part.work_groups
         for binding in part.bindings:
             self._bindings[binding.placement].append(binding)
         try:
@@ -81,10 +95,14 @@ class HubBuilder:
         )
         by_name = attrgetter("metadata.name")
         hub.bindings = {ref: tuple(sorted(family, key=by_name)) for ref, family in self._bindings.items()}
+        try:
+            hub.works = by_placement(work for group in self._works for work in group.works(self._manifests))
+        except KeyError:
+            raise unreadable("a group of Works names a manifest that no part has", _RESTORE) from None
         # A tag that this release does not know is newer than those that it does.
         recorded = tuple(dict.fromkeys(known_tag(tag) or LATEST for tag in index.hub_versions))
         versions = recorded or possible_versions(hub, maybe_v1=index.listed_kinds is None)
-        hub.facts = ExportFacts(versions, index.empty_kinds, index.lacks_namespaces)
+        hub.facts = ExportFacts(versions, index.empty_kinds, index.lacks_namespaces, index.saw_works)
         return hub
 
 

@@ -21,6 +21,9 @@ from reconciler.api.meta import Json
 from reconciler.model.findings import CannotRun
 from reconciler.model.words import join_truncated
 
+JSON = "application/json"
+METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+
 _CONNECT_AND_READ_SECONDS = (10, 120)
 _TRY_KUBECTL = "see whether `kubectl get memberclusters` works with the same kubeconfig and context"
 
@@ -46,13 +49,13 @@ class ApiServer:
         self._api, self._impersonation = api, impersonation
         self.address: str = api.configuration.host
 
-    def get(self, path: str, **query: str | int) -> Response:
+    def get(self, path: str, accept: str = JSON, **query: str | int) -> Response:
         try:
             method, url, headers, *_ = self._api.param_serialize(
                 "GET",
                 path,
                 query_params=[(name, value) for name, value in query.items() if value],
-                header_params={"Accept": "application/json", "Accept-Encoding": "gzip"},
+                header_params={"Accept": accept, "Accept-Encoding": "gzip"},
                 auth_settings=["BearerToken"],
             )
             # Unlike the client's dict, this can repeat a header.

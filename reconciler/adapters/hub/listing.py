@@ -2,19 +2,22 @@
 
 import json
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from reconciler.adapters.export.faults import ExportFault
-from reconciler.adapters.export.objects import Contents, check_depth, read_page
-from reconciler.adapters.hub.connection import ApiServer, Response, connect
+from reconciler.adapters.export.objects import Contents, check_depth, page_items, read_page
+from reconciler.adapters.hub.connection import JSON, METADATA_ONLY, ApiServer, Response, connect
 from reconciler.adapters.hub.inconsistencies import inconsistencies
 from reconciler.adapters.hub.version import served_versions
+from reconciler.adapters.hub.works import read_works
 from reconciler.api.clusters import MemberCluster
-from reconciler.api.export_command import RESOURCES, Resource
+from reconciler.api.export_command import RESOURCES, WORKS, Resource
 from reconciler.api.hub import TYPES, ExportFacts, Hub
 from reconciler.api.placements import Placement
 from reconciler.api.version_signs import possible_versions
@@ -22,7 +25,7 @@ from reconciler.model.findings import CannotRun
 from reconciler.model.words import join_truncated
 
 PAGE_SIZE = 500
-# A resource snapshot can be a megabyte.
+# A resource snapshot or a Work can be a megabyte.
 SNAPSHOT_PAGE_SIZE = 50
 ATTEMPTS = 4
 PAUSE_SECONDS = 1.0
@@ -34,6 +37,10 @@ _ON_EVERY_HUB = (MemberCluster.CLUSTER_KIND, Placement.CLUSTER_KIND)
 
 class _Expired(Exception):
     """The server does not have, or no longer has, the moment that was asked for."""
+
+
+class _Withheld(Exception):
+    """The server does not serve Works, or not to this account."""
 
 
 def fetch_hub(kubeconfig: Path | None, context: str | None) -> Hub:
@@ -59,6 +66,7 @@ def read_hub(server: ApiServer) -> Hub:
         is_last = attempt == ATTEMPTS - 1
         if not fresh or (is_last and lister.is_one_moment):
             hub.facts = ExportFacts(possible_versions(hub, served_versions(server)))
+            lister.add_works(hub)
             return hub
         time.sleep(0 if is_last else PAUSE_SECONDS)
     detail = f" ({join_truncated(sorted(fresh), 1)})" if fresh else ""
@@ -82,37 +90,60 @@ class _Lister:
         assert self._first is not None
         return Hub.of(self._contents.objects, self._first[1], frozenset(TYPES))
 
+    def add_works(self, hub: Hub) -> None:
+        """As of the hub's moment while the server has that, else as they are now. None if they are withheld."""
+        for _ in range(ATTEMPTS):
+            try:
+                with _decoding(WORKS):
+                    hub.works = read_works(hub, self._work_items)
+            except _Expired:
+                self._pin = False
+                continue
+            except _Withheld:
+                return
+            hub.facts = replace(hub.facts, saw_works=True)
+            return
+        raise CannotRun(f"the list of Works expired during {ATTEMPTS} attempts to read it", "try again in a minute")
+
+    def _work_items(self, path: str, selector: str) -> Iterator[msgspec.Raw]:
+        accept, limit = (JSON, SNAPSHOT_PAGE_SIZE) if selector else (METADATA_ONLY, PAGE_SIZE)
+        position = self._moment
+        while True:
+            response = self._server.get(path, accept=accept, limit=limit, labelSelector=selector, **position)
+            if response.status in (403, 404):
+                raise _Withheld
+            _check(WORKS, response, is_pinned="resourceVersion" in position)
+            items, next_page = page_items(response.body)
+            yield from items
+            if not next_page:
+                return
+            position = {"continue": next_page}
+
+    @property
+    def _moment(self) -> dict[str, str]:
+        """The query for a list's first page."""
+        pinned = self._first[0] if self._first and self._pin else ""
+        return {"resourceVersion": pinned, "resourceVersionMatch": "Exact"} if pinned else {}
+
     def _list(self, resource: Resource, version: str) -> bool:
         """Adds a kind's objects. False if the hub does not serve it in this version."""
         path = f"/apis/{resource.group}/{version}/{resource.plural}"
         limit = SNAPSHOT_PAGE_SIZE if resource.kind.endswith("ResourceSnapshot") else PAGE_SIZE
-        pinned = self._first[0] if self._first and self._pin else ""
-        response = self._server.get(path, limit=limit, resourceVersion=pinned, resourceVersionMatch=pinned and "Exact")
+        response = self._server.get(path, limit=limit, **self._moment)
         if response.status == 404 or (response.status == 403 and self._is_unserved(resource, version)):
             return False
-        if pinned and response.status in (400, 422, 500, 504):
-            raise _Expired
+        _check(resource, response, is_pinned=bool(self._moment))
         while next_page := self._add_page(resource, response):
             response = self._server.get(path, limit=limit, **{"continue": next_page})
+            _check(resource, response, is_pinned=False)
         return True
 
     def _add_page(self, resource: Resource, response: Response) -> str:
         """Adds a page's objects, and gives the token of the next."""
-        what = f"{resource.plural}.{resource.group}"
-        if response.status == 410:
-            raise _Expired
-        if response.status == 403:
-            hint = "allow `list` on every fleet kind, in all namespaces; deploy/rbac.yaml has the ClusterRole"
-            raise CannotRun(f"the hub forbids listing {what}: {response.explanation}", hint)
-        if response.status != 200:
-            raise CannotRun(f"the hub could not list {what}: {response.explanation}", "try again in a minute")
         known = len(self._contents.objects)
-        try:
+        with _decoding(resource):
             version, next_page = read_page(response.body, self._contents)
             check_depth(self._contents.objects[known:])
-        except (ExportFault, msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            hint = "see whether the kubeconfig names the hub's API server, and whether a later release reads this hub"
-            raise CannotRun(f"cannot read the hub's list of {what}: {error}", hint) from None
         self._first = self._first or (version, response.time)
         self.is_one_moment &= bool(version) and version == self._first[0]
         return next_page
@@ -123,3 +154,23 @@ class _Lister:
         with suppress(ValueError, KeyError, TypeError):
             return all(served["name"] != resource.plural for served in json.loads(response.body)["resources"])
         return response.status == 404
+
+
+def _check(resource: Resource, response: Response, *, is_pinned: bool) -> None:
+    what = f"{resource.plural}.{resource.group}"
+    if response.status == 410 or (is_pinned and response.status in (400, 422, 500, 504)):
+        raise _Expired
+    if response.status == 403:
+        hint = "allow `list` on every fleet kind, in all namespaces; deploy/rbac.yaml has the ClusterRole"
+        raise CannotRun(f"the hub forbids listing {what}: {response.explanation}", hint)
+    if response.status != 200:
+        raise CannotRun(f"the hub could not list {what}: {response.explanation}", "try again in a minute")
+
+
+@contextmanager
+def _decoding(resource: Resource) -> Iterator[None]:
+    try:
+        yield
+    except (ExportFault, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        hint = "see whether the kubeconfig names the hub's API server, and whether a later release reads this hub"
+        raise CannotRun(f"cannot read the hub's list of {resource.plural}.{resource.group}: {error}", hint) from None

@@ -43,17 +43,19 @@ def unchecked_workloads(admission: Admission) -> Iterator[str]:
 def unseen_works(projection: Projection, members: Members) -> Iterator[str]:
     """For rolling updates and new runs whose clusters' Works may be older than their labels and overrides."""
     export = projection.export
+    if export.facts.saw_works:
+        return
     unseen = {
         str(rollout.placement)
         for rollout in members.rollouts.values()
-        if rollout.placement not in export.works
-        and (rollout.limits or rollout.by.ref not in export.runs)
+        if (rollout.limits or rollout.by.ref not in export.runs)
         and any(delivery.stamp.has_overrides for delivery in members.today(rollout.placement).values())
     }
     if unseen:
         yield (
-            f"The export has no Works of {join_truncated(sorted(unseen))}, so they hold what today's labels and "
-            "overrides give. A relabel or a recreated override that has not shipped is not seen."
+            f"The export lacks Works, so those of {join_truncated(sorted(unseen))} hold what today's labels and "
+            "overrides give. A relabel or a recreated override that has not shipped is not seen: "
+            "export with a role that may list works."
         )
 
 

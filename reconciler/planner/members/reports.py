@@ -5,10 +5,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from reconciler.api.condition_types import APPLIED, AVAILABLE, DIFF_REPORTED, OVERRIDDEN, WORK_SYNCHRONIZED
-from reconciler.api.meta import FALSE, Json, Key, dig
+from reconciler.api.meta import FALSE, Condition, Json, Key, dig
 from reconciler.api.secrets import MASK
 from reconciler.api.snapshots import Binding
-from reconciler.api.works import Work, envelope_key
+from reconciler.api.works import ManifestCondition, Work, WorkStatus, envelope_key
 from reconciler.model.members import Health
 from reconciler.planner.projection.evictions import PENDING_REASONS
 
@@ -18,6 +18,8 @@ _AILMENTS = {
     APPLIED: Health.NOT_APPLIED,
     AVAILABLE: Health.NOT_AVAILABLE,
 }
+# All that `_seen` looks for in a message.
+_CUES = ("cannot take over object", "failed to create", 'namespaces "', "not found", "being terminated")
 
 
 class Seen(Enum):
@@ -54,8 +56,7 @@ def reports_of(binding: Binding, works: Iterable[Work]) -> tuple[Report, ...]:
         for work in works
         for manifest in work.status.manifest_conditions
         for condition in manifest.conditions
-        if condition.status == FALSE and condition.type in (APPLIED, AVAILABLE)
-        if condition.reason != "PreparingToProcess"
+        if _is_failure(condition)
     ]
     for entry in () if found else binding.status.failed_placements:
         seen = _seen(*(str(dig(entry, "condition", field)) for field in ("type", "reason", "message")))
@@ -63,6 +64,24 @@ def reports_of(binding: Binding, works: Iterable[Work]) -> tuple[Report, ...]:
     if binding.reports(DIFF_REPORTED):
         found += _differences(binding.status.diffed_placements)
     return tuple(found)
+
+
+def status_in_brief(status: WorkStatus) -> WorkStatus:
+    """What `reports_of` reads of a status. Its messages may quote any value, so only set phrases are left of them."""
+    briefs = (
+        ManifestCondition(manifest.identifier, tuple(map(_in_brief, filter(_is_failure, manifest.conditions))))
+        for manifest in status.manifest_conditions
+    )
+    return WorkStatus(tuple(brief for brief in briefs if brief.conditions))
+
+
+def _in_brief(condition: Condition) -> Condition:
+    return Condition(condition.type, FALSE, condition.reason, " … ".join(filter(condition.message.__contains__, _CUES)))
+
+
+def _is_failure(condition: Condition) -> bool:
+    is_false = condition.status == FALSE and condition.type in (APPLIED, AVAILABLE)
+    return is_false and condition.reason != "PreparingToProcess"
 
 
 def ailment_of(binding: Binding, is_explained: bool) -> Health | None:

@@ -1,14 +1,14 @@
 """What members hold today: by the export's Works where it has them, else by its bindings and snapshots."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from reconciler.api.condition_types import DIFF_REPORTED
-from reconciler.api.meta import Json, Key, Ref
+from reconciler.api.meta import Json, Key, Ref, dig
 from reconciler.api.placements import ApplyStrategy
-from reconciler.api.secrets import holds_mask
+from reconciler.api.secrets import MASK, is_masked, stand_in
 from reconciler.api.secrets.pointers import value_at
 from reconciler.api.snapshots import Binding
 from reconciler.api.works import Work
@@ -58,6 +58,11 @@ class Today:
     def _snapshot(self, placement: Ref, name: str) -> Snapshot:
         return Snapshot.named(name, placement, self._export)
 
+    def expected(self, ref: Ref, stamp: Stamp, cluster: str) -> Delivery:
+        """What a binding's names render to now, or a guess if they cannot."""
+        delivery = self._generator.write(self.snapshot(ref, stamp.snapshot), stamp, cluster)
+        return self._guess(ref, delivery) if delivery.fault else delivery
+
     def _standings(self, ref: Ref) -> dict[str, Standing]:
         """By cluster, for those in the fleet that have been sent something."""
         placement = self._export.placements.get(ref)
@@ -70,16 +75,16 @@ class Today:
         for_all = defaulted(placement.apply_strategy) if placement.has_applied_nothing else None
         found: dict[str, Standing] = {}
         alike: dict[tuple[Any, ...], Standing] = {}
+        written: dict[tuple[Any, ...], Delivery] = {}
         for binding in self._export.bindings.get(ref, ()):
             cluster, status = binding.spec.target_cluster, binding.status
             if not binding.has_content or cluster not in self._export.clusters:
                 continue
             stamp, own = stamp_of(binding), works.get(binding.name, ())
-            delivery = self._generator.write(self.snapshot(ref, stamp.snapshot), stamp, cluster)
-            if delivery.fault:
-                delivery = self._guess(ref, delivery)
+            delivery = self.expected(ref, stamp, cluster)
             if own:
-                delivery = _as_written(ref, own, delivery)
+                content = delivery, *map(_content, own)
+                delivery = written.get(content) or written.setdefault(content, as_written(own, delivery))
             reports = reports_of(binding, own) if own or status.failed_placements or status.diffed_placements else ()
             strategy = for_all or binding.spec.apply_strategy
             ailment = ailment_of(binding, bool(reports))
@@ -214,29 +219,59 @@ def _has_values(body: Json, differences: Iterable[tuple[str, str]]) -> bool:
     return all(isinstance(value, dict | list) or text in (str(value), "" * (value is None)) for value, text in values)
 
 
-def _as_written(ref: Ref, works: Sequence[Work], expected: Delivery) -> Delivery:
-    """`expected` itself, which other clusters share, if that is what the Works hold."""
+def as_written(works: Sequence[Work], expected: Delivery) -> Delivery:
+    """`expected` itself, which other clusters share, if that is what a binding's Works hold."""
     bodies = {manifest[:2]: manifest.body for manifest in expected.manifests}
-    names = [WorkName(ref, work.part, work.envelope) for work in works]
     manifests = []
-    for name, work in sorted(zip(names, works, strict=True), key=lambda pair: (bool(pair[0].envelope), pair[0].part)):
-        for body in work.spec.workload.manifests:
+    for work in sorted(works, key=lambda work: (bool(work.envelope), work.part)):
+        name, unmask = _name_of(work), partial(_behind_mask, work.differences)
+        for position, body in enumerate(work.manifests):
             key = identify(body).key
-            ours = bodies.get((name, key))
-            manifests.append(Carried(name, key, ours if ours and is_same(ours, body) else _behind_masks(body, ours)))
+            if body != (ours := bodies.get((name, key))):
+                body = _paired(body, ours, f"/{position}", unmask)
+            manifests.append(Carried(name, key, ours if ours and is_same(ours, body) else body))
     stamp = expected.stamp
     if not all(work.snapshot == stamp.snapshot and work.lists(*stamp[1:]) for work in works):
         # A Work keeps only a hash of its overrides' names. These equal no names that a binding can list.
         stamp = Stamp(works[0].snapshot, ("",))
     elif not expected.fault and len(manifests) == len(bodies) and all(bodies.get(m[:2]) is m.body for m in manifests):
         return expected
-    return Delivery(stamp, frozenset(names), tuple(manifests))
+    return Delivery(stamp, frozenset(map(_name_of, works)), tuple(manifests))
 
 
-def _behind_masks(value: Any, masked: Any) -> Any:
-    """The value, with a mask wherever the snapshot's copy has one."""
-    if isinstance(value, dict) and isinstance(masked, dict):
-        return {name: _behind_masks(part, masked.get(name)) for name, part in value.items()}
-    if isinstance(value, list) and isinstance(masked, list) and len(value) == len(masked):
-        return list(map(_behind_masks, value, masked))
-    return masked if holds_mask(masked) else value
+def differences(work: Work, expected: Delivery) -> tuple[str, ...]:
+    """Where the two have different values, for `Work.differences`."""
+    name, found = _name_of(work), []
+    bodies = {manifest.key: manifest.body for manifest in expected.manifests if manifest.work == name}
+
+    def note(place: str, value: Any, ours: Any) -> None:
+        if ours is not None and not is_same(value, ours):
+            found.append(place)
+
+    for position, body in enumerate(work.manifests):
+        _paired(body, bodies.get(identify(body).key), f"/{position}", note)
+    return tuple(sorted(found))
+
+
+def _content(work: Work) -> tuple[Any, ...]:
+    """Equal for the Works of clusters that are alike, which share their manifests."""
+    return _name_of(work), work.differences, *work.metadata.annotations.items(), *map(id, work.manifests)
+
+
+def _name_of(work: Work) -> WorkName:
+    return WorkName(work.placement, work.part, work.envelope)
+
+
+def _behind_mask(differing: Sequence[str], place: str, value: Any, ours: Any) -> Any:
+    if not is_masked(value):
+        return value
+    return stand_in(MASK, 0) if ours is None or place in differing else ours
+
+
+def _paired(value: Any, ours: Any, place: str, leaf: Callable[[str, Any, Any], Any]) -> Any:
+    """A copy in which `leaf` has replaced each plain value, given its place and its counterpart in ours."""
+    if isinstance(value, dict):
+        return {key: _paired(part, dig(ours, key), f"{place}/{key}", leaf) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_paired(part, dig(ours, index), f"{place}/{index}", leaf) for index, part in enumerate(value)]
+    return leaf(place, value, ours)

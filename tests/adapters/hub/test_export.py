@@ -16,7 +16,7 @@ from reconciler.adapters.export.reading import read_export_at
 from reconciler.adapters.export.stable_export import stable_files
 from reconciler.adapters.hub import listing
 from reconciler.adapters.hub.connection import connect
-from reconciler.api.export_command import RESOURCES, kubectl_get, resources_of
+from reconciler.api.export_command import RESOURCES, WORKS, kubectl_get, resources_of
 from reconciler.api.masked_hub import mask_hub
 from reconciler.api.versions import rules_for
 from reconciler.model.findings import CannotRun
@@ -76,7 +76,7 @@ def test_export_then_plan_gives_the_recordings_answers(api_server, tmp_path, mon
 def test_the_role_lists_the_fleets_kinds_and_nothing_else():
     rules = first(list(yaml.safe_load_all(RBAC.read_text())), "ClusterRole")["rules"]
     granted = {(*rule["apiGroups"], name, *rule["verbs"]) for rule in rules for name in rule["resources"]}
-    assert granted == {(each.group, each.plural, "list") for each in RESOURCES}
+    assert granted == {(each.group, each.plural, "list") for each in (*RESOURCES, WORKS)}
 
 
 def test_the_hinted_kubectl_command_gives_the_same_hub(server, tmp_path):
