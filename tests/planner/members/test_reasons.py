@@ -105,7 +105,7 @@ def test_an_object_that_overrides_make_invalid_fails_and_keeps_its_version(tmp_p
 def test_an_export_without_works_is_said_to_hide_stale_ones(tmp_path):
     def assumed(works):
         plan = Change("stale/rides-along", tmp_path / str(works), works=works).review().plan
-        return any("lacks Works of shop" in assumption for assumption in plan.assumptions)
+        return any("those of shop hold" in assumption for assumption in plan.assumptions)
 
     assert (assumed(True), assumed(False)) == (False, True)
 
