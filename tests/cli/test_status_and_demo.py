@@ -1,5 +1,7 @@
 """`status`, `demo`, the example and the text of a plan."""
 
+import shutil
+
 from reconciler.cli.views.console import Page
 from reconciler.model.shipped_files import EXAMPLES
 from tests.support.cli import run, run_json
@@ -20,6 +22,7 @@ def test_the_demo_plays_a_rollout_and_catches_a_relabel(tmp_path):
     result = run("demo", repo)
     assert result.exit_code == 0
     assert "Merging aborts shop-1-0, now in stage canary" in result.stdout
+    assert ("+        image: example.com/web:1.1" in result.stdout) == bool(shutil.which("helm"))
     assert git(repo, "log", "-1", "--format=%s") == "shop-1-0: succeeded"
     assert git(repo, "status", "--porcelain") == ""
     assert run("verify", "--repo", repo).exit_code == 0

@@ -19,10 +19,20 @@ _BOOKKEEPING = re.compile(
     r"(kubectl\.kubernetes\.io|kubernetes-fleet\.io|kapp\.k14s\.io|meta\.helm\.sh|\w+\.toolkit\.fluxcd\.io)/"
     r"|argocd\.argoproj\.io/(tracking-id|instance|installation-id)$"
 )
+_APPLIED = {
+    "kustomize.toolkit.fluxcd.io/name",
+    "helm.toolkit.fluxcd.io/name",
+    "meta.helm.sh/release-name",
+    "argocd.argoproj.io/tracking-id",
+    "argocd.argoproj.io/instance",
+}
 
 
-def adopt(hub: Hub, rules: HubRules | None = None) -> tuple[dict[str, bytes], list[str]]:
-    """One file for each object, by its path below the manifests folder, and why each other object was left out."""
+def adopt(hub: Hub, rules: HubRules | None = None, *, skip_applied: bool = False) -> tuple[dict[str, bytes], list[str]]:
+    """One file for each object, by its path below the manifests folder, and why each other object was left out.
+
+    `skip_applied` leaves out what Flux, Helm or Argo CD have marked as theirs.
+    """
     hub, rules = mask_hub(hub), rules or rules_for(None)
     files: dict[str, bytes] = {}
     skipped = []
@@ -37,6 +47,8 @@ def adopt(hub: Hub, rules: HubRules | None = None) -> tuple[dict[str, bytes], li
             path = "/".join((folder, *(file_name(part) for part in ref if part))) + ".yaml"
             if stored.deleting:
                 skipped.append(f"{stored.key}: it is being deleted")
+            elif skip_applied and not _APPLIED.isdisjoint((*stored.metadata.labels, *stored.metadata.annotations)):
+                skipped.append(f"{stored.key}: Flux, Helm or Argo CD applies it already")
             elif holds_mask(manifest):
                 skipped.append(f"{stored.key}: it may hold a credential, which does not belong in git")
             elif path in files:

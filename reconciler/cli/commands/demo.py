@@ -12,12 +12,14 @@ from reconciler.cli.planning import make_report, view_of
 from reconciler.cli.views.pass_result import print_pass
 from reconciler.cli.views.plan_text import print_runs
 from reconciler.model.findings import CannotRun
+from reconciler.model.settings import CONFIG_FILE
 from reconciler.model.shipped_files import EXAMPLES
 from reconciler.model.words import timestamp
 from reconciler.operations.reconcile.options import Options
 from reconciler.operations.reconcile.passes import reconcile_once
 from reconciler.workspace import Workspace
 
+_UNDER_FLUX = "flux/reconciler.yaml"
 _CANARY_US = "name: canary-us\n  labels:\n    env: "
 
 
@@ -55,6 +57,13 @@ def command(folder: Path | None, repo: Path | None) -> None:
     demo.say("That branch stays unmerged. The approval is given, and the run finishes.", "reconcile --hub EXPORT")
     demo.reconcile("prod.yaml")
     demo.reconcile("succeeded.yaml")
+    if shutil.which("helm"):
+        demo.git.checkout("new-image", create=True)
+        demo.commit("flux/hub/shop.yaml", "tag: '1.0'", "tag: '1.1'", "Raise the image's tag")
+        story = "If Flux installs the shop from a chart, a review follows a value to the clusters."
+        demo.say(story, f"plan --config {_UNDER_FLUX} --base main")
+        demo.plan(base="main", config_file=_UNDER_FLUX)
+        demo.git.checkout("main")
     demo.say("Git has the whole story.", "git log --oneline", ours=False)
     terminal.show(demo.git.log())
     demo.say(
@@ -90,8 +99,8 @@ class _Demo:
             page.line((f"$ {'reconciler ' * ours}{line}", "magenta"))
         terminal.show(page.text())
 
-    def plan(self, base: str | None = None) -> None:
-        terminal.show(view_of(make_report(self.root, base), "text"))
+    def plan(self, base: str | None = None, config_file: str = CONFIG_FILE) -> None:
+        terminal.show(view_of(make_report(self.root, base, config_file=config_file), "text"))
 
     def status(self) -> None:
         page = terminal.page()

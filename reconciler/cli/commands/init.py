@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,12 @@ import click
 
 from reconciler.adapters.forges.detect import Forge
 from reconciler.cli import options, terminal
-from reconciler.model.words import count
+from reconciler.cli.views.console import Page
+from reconciler.model.escaping import printable
+from reconciler.model.words import count, join_truncated
 
 if TYPE_CHECKING:
-    from reconciler.model.settings import Config
-    from reconciler.operations.init.layout import Layout
+    from reconciler.operations.init.setting_up import Written
 
 STATUS_BRANCH = "fleet-status"
 
@@ -41,6 +43,12 @@ def _install_from(_context: click.Context, _parameter: click.Parameter, value: s
     help="The manifest repository, made if it is missing.  [default: .]",
 )
 @options.option(
+    "--entry",
+    metavar="PATH",
+    multiple=True,
+    help="Where a hub's applier starts. Repeatable.  [default: every hub that the files show]",
+)
+@options.option(
     "--forge",
     type=click.Choice([*(forge.value for forge in Forge), "none"]),
     help="Whose workflows to write.  [default: the remote's, else github]",
@@ -62,6 +70,7 @@ def _install_from(_context: click.Context, _parameter: click.Parameter, value: s
 @options.cluster_options
 def command(
     repo: Path,
+    entry: tuple[str, ...],
     forge: str | None,
     install_from: str,
     hub_version: str | None,
@@ -73,62 +82,75 @@ def command(
 ) -> None:
     """Start a manifest repository: settings, a layout and CI workflows.
 
-    It replaces no file and commits nothing, so it is safe to run again.
+    It finds where Flux or Argo CD start, and sets up each hub. It replaces no file and commits nothing, so it is safe
+    to run again.
     """
-    from msgspec.structs import replace
-
-    from reconciler.adapters.files.dir_tree import DirTree
-    from reconciler.adapters.misplaced import refuse_misplaced
-    from reconciler.model.settings import Config
-    from reconciler.operations.init import next_steps, writing
-    from reconciler.operations.init.layout import lay_out
+    from reconciler.operations.init.hubs import CannotTell, Hubs
+    from reconciler.operations.init.setting_up import Choices, set_up
     from reconciler.operations.init.surroundings import look_around
-    from reconciler.operations.init.workflows import workflows
 
-    own = _own_config(repo)
-    config = own or Config(hub_version=hub_version, status_branch=status_branch or STATUS_BRANCH)
-    refuse_misplaced(DirTree(repo), config)
-    around = look_around(repo, config)
-    default_branch = default_branch or around.default_branch
-    if config.status_branch == default_branch:
-        raise click.UsageError(f"the status branch must be another branch than {default_branch}")
+    try:
+        with terminal.progress("Reading the repository"):
+            hubs, chosen = Hubs.around(repo, entry)
+            setups = hubs.set_up(chosen)
+    except CannotTell as error:
+        raise click.UsageError(printable(str(error))) from None
+    if len(setups) > 1 and (from_cluster or status_branch):
+        paths = join_truncated([setup.config.paths.manifests for setup in setups], 10)
+        raise click.UsageError(
+            printable(f"--from-cluster and --status-branch are for one hub; give --entry one of {paths}")
+        )
+    around = look_around(hubs.root, setups[0].config)
+    applied = default_branch or around.default_branch
+    if any(
+        ((status_branch or STATUS_BRANCH) if each.is_new else each.config.status_branch) == applied for each in setups
+    ):
+        raise click.UsageError(f"the status branch must be another branch than {applied}")
     hub = None
     if from_cluster:
         from reconciler.adapters.hub.listing import fetch_hub
 
         with terminal.progress("Reading the hub"):
             hub = fetch_hub(kubeconfig, context)
-        config = replace(config, hub_version=config.hub_version or hub_version)
 
-    layout = lay_out(repo, config, hub, around.has_status_branch)
-    chosen = None if forge == "none" else Forge(forge or around.forge or Forge.GITHUB)
-    if chosen:
-        layout.files |= workflows(chosen, around.top, around.folder, default_branch, install_from)
-    created = {path for path, data in layout.files.items() if writing.create(path, data)}
-    writing.create_whole(repo / config.paths.hub, layout.export)
-
-    steps = list(next_steps.settings_to_copy(own, hub_version, status_branch)) if own else []
-    steps += next_steps.local_steps(config, around, default_branch, from_cluster)
-    if chosen:
-        steps += next_steps.forge_steps(chosen, around, install_from)
-    _report(repo, config, layout, created, steps)
-    if chosen and not (forge or around.forge):
-        terminal.say("note: no remote tells the forge, so the workflows are GitHub's; --forge chooses another")
+    used = None if forge == "none" else Forge(forge or around.forge or Forge.GITHUB)
+    choices = Choices(used, install_from, hub_version, status_branch, STATUS_BRANCH, default_branch)
+    notes = list(hubs.remarks(setups))
+    _report(hubs.root, [set_up(hubs, setup, choices, hub) for setup in setups])
+    if hubs.root != repo:
+        notes.append(f"the applier reads from {hubs.root}, so the settings are there, and commands are run there")
+    if used and not (forge or around.forge):
+        notes.append("no remote tells the forge, so the workflows are GitHub's; --forge chooses another")
+    for note in notes:
+        terminal.say(f"note: {note}")
 
 
-def _own_config(repo: Path) -> "Config | None":
-    from reconciler.adapters.config import load_config
-    from reconciler.adapters.files.dir_tree import DirTree
-    from reconciler.model.settings import CONFIG_FILE
-
-    return load_config(DirTree(repo)) if os.path.lexists(repo / CONFIG_FILE) else None
-
-
-def _report(repo: Path, config: "Config", layout: "Layout", created: set[Path], steps: list[str]) -> None:
+def _report(repo: Path, hubs: "list[Written]") -> None:
     page = terminal.page()
-    for path in layout.files:
+    for hub in hubs:
+        _print_files(page, repo, hub)
+    if skipped := [reason for hub in hubs for reason in hub.layout.skipped]:
+        page.line()
+        page.line((f"Not adopted ({count(len(skipped), 'object')}):", "bold"))
+        for reason in skipped:
+            page.line(f"  {reason}")
+    page.line()
+    page.line(("Next steps:", "bold"))
+    # Side by side, so that a step which all hubs share comes once, and in its place.
+    rows = zip_longest(*(reversed(hub.steps) for hub in reversed(hubs)))
+    steps = dict.fromkeys(step for row in rows for step in row if step)
+    for number, step in enumerate(reversed(steps), 1):
+        page.line(f"  {number}. {step}")
+    terminal.show(page.text())
+
+
+def _print_files(page: Page, repo: Path, hub: "Written") -> None:
+    config, layout = hub.config, hub.layout
+    for path in layout.files | layout.extended:
         name = os.path.relpath(path, repo)
-        if path not in created:
+        if path in layout.extended:
+            page.line(("added to ", "green"), name)
+        elif path not in hub.created:
             page.line(("kept    ", "yellow"), name, " (it was there already)")
         elif path not in layout.adopted:
             page.line(("created ", "green"), name)
@@ -137,13 +159,3 @@ def _report(repo: Path, config: "Config", layout: "Layout", created: set[Path], 
     if layout.export:
         note = "; git ignores it" if config.status_branch else ""
         page.line(("created ", "green"), f"{config.paths.hub}/ (an export of the hub, with Secrets masked{note})")
-    if layout.skipped:
-        page.line()
-        page.line((f"Not adopted ({count(len(layout.skipped), 'object')}):", "bold"))
-        for reason in layout.skipped:
-            page.line(f"  {reason}")
-    page.line()
-    page.line(("Next steps:", "bold"))
-    for number, step in enumerate(steps, 1):
-        page.line(f"  {number}. {step}")
-    terminal.show(page.text())

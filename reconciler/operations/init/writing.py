@@ -1,4 +1,4 @@
-"""Creates files, and never replaces one."""
+"""Creates files and adds lines to them. It never replaces one."""
 
 import os
 import shutil
@@ -30,3 +30,11 @@ def create_whole(folder: Path, files: Mapping[Path, bytes]) -> None:
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def extend(path: Path, data: bytes) -> bool:
+    """Writes a file's text with lines added. False for a link, through which nothing is written."""
+    if path.is_symlink():
+        return False
+    path.write_bytes(data)
+    return True
