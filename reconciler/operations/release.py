@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
+from reconciler.adapters.appliers.kustomize.listing import with_resources
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.analysis.release.steps import ReleaseStep
 from reconciler.analysis.release.trial import manifests_of, placement_of, stopped
@@ -16,8 +17,6 @@ from reconciler.model.findings import CannotRun, Position
 from reconciler.model.manifests import Manifest, Manifests, Owner
 from reconciler.model.plan import Plan
 from reconciler.workspace import Workspace
-
-_RESOURCES = re.compile(r"^resources:[ \t]*(?:#.*)?(\r?\n)(?:[ \t]*(?:#.*)?\r?\n)*([ \t]*)- ", re.MULTILINE)
 
 
 class Edits:
@@ -128,7 +127,7 @@ class Edits:
             nearest = (each for each in nearest if str(each) in read)
         if listing := next((each for each in nearest if self._path(str(each)).is_file()), None):
             entry = file.relative_to(listing.parent)
-            self._edit(str(listing), lambda text: _RESOURCES.sub(lambda m: f"{m[0]}{entry}{m[1]}{m[2]}- ", text, 1))
+            self._edit(str(listing), lambda text: with_resources(text, [str(entry)]))
 
     def _stop(self, at: Position) -> None:
         def with_stop(text: str) -> str:

@@ -202,7 +202,8 @@ def test_a_dry_run_prints_the_manifest(edited, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("resources", "exit_code"), [("resources:\n  - all.yaml\n", 0), ("resources: [all.yaml]\n", 3)]
+    ("resources", "exit_code"),
+    [("resources:\n  - all.yaml\n", 0), ("resources: [all.yaml]\n", 0), ("{bases: [all.yaml]}\n", 3)],
 )
 def test_the_run_is_listed_in_a_kustomization_or_nothing_is_written(edited, tmp_path, resources, exit_code):
     need("kustomize")

@@ -108,8 +108,10 @@ def _files_below(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _is_comments(data: bytes) -> bool:
-    return bool(data.strip()) and all(
-        line.strip() in (b"", b"---") or line.lstrip()[:1] == b"#" for line in data.splitlines()
+    return (
+        bool(data.strip())
+        and len(data) < _MOST
+        and all(line.strip() in (b"", b"---") or line.lstrip()[:1] == b"#" for line in data.splitlines())
     )
 
 

@@ -122,7 +122,7 @@ class Start:
     def _urls(self, manifests: Manifests) -> set[str]:
         """Those of unread sources whose folders are here, as in a fork or in a clone without its remote."""
         unread = (source for source in manifests.sources if source.state is SourceState.UNREAD)
-        here = (source for source in unread if any(map(self.survey.tree.entries, source.maybe - {""})))
+        here = (source for source in unread if any(map(self.survey.tree.entries, (source.maybe | source.paths) - {""})))
         return {_plain(url) for source in here for body in source.objects.values() for url in _git_urls(body)}
 
 
@@ -180,7 +180,7 @@ def _with_appliers(survey: Survey, *, with_overlays: bool) -> Mapping[str, set[s
 
 def _git_urls(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
-        flux = dig(value, "spec", "url") or dig(value, "spec", "sync", "url")
+        flux = dig(value, "spec", "url") if value.get("kind") == "GitRepository" else dig(value, "spec", "sync", "url")
         url = None if value.get("chart") else value.get("repoURL") or flux
         yield from [url] if isinstance(url, str) and "{{" not in url else []
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():

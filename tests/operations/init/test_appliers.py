@@ -15,7 +15,7 @@ from reconciler.operations.init.setting_up import Choices, set_up
 from tests.operations.init.jobs import launcher, shell
 from tests.operations.init.test_init import files, init
 from tests.support import gitrepos
-from tests.support.cli import run, run_json
+from tests.support.cli import run
 from tests.support.programs import need
 
 URL = "https://github.com/acme/fleet"
@@ -101,9 +101,7 @@ def settings(repo, file="reconciler.yaml"):
 def review_of_new_image(repo, *arguments):
     gitrepos.commit(repo)
     gitrepos.write(repo, {"fleet/workloads.yaml": WORKLOADS.replace("web:1.0", "web:2")})
-    _, report = run_json("plan", "--repo", repo, "--base", "main", "--hub", EXPORT, *arguments)
-    gitrepos.write(repo, FLEET)
-    return report["verdict"]
+    return run("plan", "--repo", repo, "--base", "main", "--hub", EXPORT, *arguments).stdout
 
 
 @pytest.mark.parametrize("url", [URL, None], ids=["clone", "no-remote"])
@@ -148,7 +146,7 @@ def test_the_first_review_sees_what_the_applier_applies(tmp_path, content, entry
     before = files(repo)
     init(repo)
     assert files(repo) == before
-    assert "shop changes, and nothing ships until a run is added" in review_of_new_image(repo)
+    assert "changes Deployment/shop/web" in review_of_new_image(repo)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +210,7 @@ def test_a_hub_that_comes_later_is_set_up_beside_the_first(tmp_path):
     init(repo)
     assert gitrepos.git(repo, "diff") == ""
     assert (repo / ".github/workflows/fleet-review-us.yml").is_file()
-    assert "shop changes" in review_of_new_image(repo, "--config", ".reconciler/us/reconciler.yaml")
+    assert "changes Deployment/shop/web" in review_of_new_image(repo, "--config", ".reconciler/us/reconciler.yaml")
 
 
 @pytest.mark.parametrize("forge", ["github", "gitea", "gitlab", "azure"])
@@ -270,10 +268,10 @@ def test_the_jobs_install_the_builders_that_are_needed(tmp_path, content, progra
         assert sorted(path.name for path in programs_folder.iterdir()) == [*programs, "reconciler"]
 
 
-def adopt(repo, *entries):
+def adopt(repo, *entries, export=EXPORT):
     hubs = Hubs(repo)
     (setup,) = hubs.set_up(entries)
-    written = set_up(hubs, setup, Choices(None, "", None, None, "fleet-status", None), read_export_at(EXPORT).hub)
+    written = set_up(hubs, setup, Choices(None, "", None, None, "fleet-status", None), read_export_at(export).hub)
     assert run("validate", "--repo", repo, "--config", written.config.file, "--fail-on", "warning").exit_code == 0
     return sorted(path.relative_to(repo).as_posix() for path in written.layout.adopted), written.layout.skipped
 
@@ -297,6 +295,19 @@ def test_a_hubs_objects_go_where_the_applier_reads(tmp_path, content, entries, w
     adopted, skipped = adopt(repository(tmp_path, FLEET | content), *entries)
     assert adopted == [written]
     assert "ClusterResourcePlacement/shop: a manifest defines it already" in skipped
+
+
+def test_what_the_applier_brings_from_elsewhere_is_not_adopted(tmp_path):
+    export = yaml.safe_load((EXPORT / "export.yaml").read_text())
+    (strategy,) = (each for each in export["items"] if each["kind"] == "ClusterStagedUpdateStrategy")
+    strategy["metadata"]["labels"] = {"helm.toolkit.fluxcd.io/name": "rings"}
+    (tmp_path / "export.yaml").write_text(yaml.dump(export))
+    repo = repository(tmp_path / "repo", FLEET | bootstrapped("clusters/hub", "fleet"))
+    adopted, skipped = adopt(repo, export=tmp_path / "export.yaml")
+    assert (adopted, "ClusterStagedUpdateStrategy/rings: Flux, Helm or Argo CD applies it already" in skipped) == (
+        [],
+        True,
+    )
 
 
 def test_they_do_not_go_where_the_applier_would_rename_them(tmp_path):

@@ -20,7 +20,7 @@ from reconciler.model.manifests import Manifests
 _BOOTSTRAP = Key(SOURCE_GROUP, "GitRepository", "flux-system", "flux-system")
 _ALWAYS_LEFT_OUT = {".gitignore", ".gitmodules", ".gitattributes"}
 # Left out unless there are patterns of one's own.
-_USUAL_NAMES = {
+USUAL_NAMES = {
     *(".github", ".circleci", ".travis.yml", ".gitlab-ci.yml", "appveyor.yml", ".drone.yml", "cloudbuild.yaml"),
     *("codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".sops.yaml", ".flux.yaml"),
 }
@@ -135,7 +135,7 @@ class GitArtifact(Artifact):
         for folder, (matches, leaves_out) in reversed(rules):
             if matches(path[len(folder) :].lstrip("/")):
                 return leaves_out
-        is_usual = path.endswith(_USUAL_SUFFIXES) or not _USUAL_NAMES.isdisjoint(path.split("/"))
+        is_usual = path.endswith(_USUAL_SUFFIXES) or not USUAL_NAMES.isdisjoint(path.split("/"))
         return posixpath.basename(path) in _ALWAYS_LEFT_OUT or (is_usual and not rules)
 
     def _read_rules(self, folder: str) -> tuple[Rule, ...]:
