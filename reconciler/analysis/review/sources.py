@@ -7,7 +7,7 @@ from functools import partial
 
 from reconciler.analysis.review.edits import manifests_by_key
 from reconciler.analysis.review.syncs import ignored_changes, manual_syncs
-from reconciler.api.meta import Json, Key
+from reconciler.api.meta import Json, Key, dig
 from reconciler.model.codes import apply_severities, finding
 from reconciler.model.findings import Finding, Position, Severity
 from reconciler.model.manifests import VARIES, Manifests, Source, SourceState, Withheld
@@ -41,6 +41,7 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     yield from ignored_changes(before, after)
     yield from manual_syncs(before, after)
     yield from _moved(before, after)
+    yield from _stalled(before, after)
     yield from _releases(before, after, edits)
 
 
@@ -125,21 +126,47 @@ def _releases(before: Plan, after: Plan, edits: Edits) -> Iterator[Finding]:
 
 
 def _moved(before: Plan, after: Plan) -> Iterator[Finding]:
-    old, moves = manifests_by_key(before.admission), dict[tuple[Key, Key], list[Key]]()
+    old, moves = manifests_by_key(before.admission), dict[tuple[Key, Key | None], list[Key]]()
     new = manifests_by_key(after.admission)
     for key, manifest in sorted(new.items()):
         was = old[key].owner if key in old else None
-        if was and manifest.owner and was.key != manifest.owner.key:
-            stays = was.key in after.inputs.manifests.by_owner
+        if was and was.key != manifest.owner_key:
+            source = after.inputs.manifests.by_owner.get(was.key)
+            if source and source.state in _UNREAD and manifest.owner is None:
+                # It may still apply the file, and has a finding of its own.
+                continue
+            stays = source is not None
             documents = after.inputs.manifests.documents
             still_has = stays and any(each.owner_key == was.key and each.body == old[key].body for each in documents)
             if not still_has and (was.prunes if stays else was.cascades and was.key not in after.admission.abandoned):
-                moves.setdefault((was.key, manifest.owner.key), []).append(key)
+                moves.setdefault((was.key, manifest.owner_key), []).append(key)
     for (giver, taker), keys in moves.items():
         message = f"{giver} may delete {join_truncated(keys, 3)} from the hub before {taker} takes over"
         hint = f"first merge a change that turns off the pruning and the cascading deletion of {giver}"
-        at = after.admission.at(taker, "metadata", "name") or new[keys[0]].at()
+        if taker is None:
+            message = f"{giver} deletes {join_truncated(keys, 3)} from the hub, which the plan does not show"
+            hint = f"the files stay under paths.manifests: delete them too if that is meant, or else {hint}"
+        at = (taker and after.admission.at(taker, "metadata", "name")) or new[keys[0]].at()
         yield finding("owner-changed", message, hint, at)
+
+
+def _stalled(before: Plan, after: Plan) -> Iterator[Finding]:
+    for key, needed in sorted(set(_lacking_dependencies(after)) - set(_lacking_dependencies(before))):
+        message = f"{key} applies nothing until {needed} is ready, which git does not have"
+        at = after.admission.at(key, "spec", "dependsOn")
+        yield finding("change-not-applied", message, "correct dependsOn, or check that the hub has it", at)
+
+
+def _lacking_dependencies(plan: Plan) -> Iterator[tuple[Key, Key]]:
+    """Each Flux object with one that it depends on."""
+    for key, source in plan.inputs.manifests.by_owner.items():
+        written = dig(source.objects.get(key), "spec", "dependsOn")
+        for reference in written if isinstance(written, list) else ():
+            needed = key._replace(
+                namespace=str(dig(reference, "namespace") or key.namespace), name=str(dig(reference, "name"))
+            )
+            if needed not in plan.inputs.manifests.by_owner and not plan.admission.manifest(needed):
+                yield key, needed
 
 
 def _new_unknowns(before: Plan, after: Plan) -> Iterator[Finding]:
