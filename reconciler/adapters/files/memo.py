@@ -1,7 +1,7 @@
 """Saves work when two nearly equal trees are loaded in turn, as by `plan --base` and `reconcile --interval`."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterable
+from typing import Generic, TypeVar
 
 Input = TypeVar("Input", bound=Hashable)
 Output = TypeVar("Output")
@@ -13,11 +13,8 @@ class Memo(Generic[Input, Output]):
     def __init__(self) -> None:
         self._last: dict[Input, Output] = {}
 
-    def map(
-        self, work: Callable[[Input], Output], inputs: Sequence[Input], run: Callable[..., Iterable[Any]] = map
-    ) -> list[Output]:
-        known = {key: self._last[key] for key in inputs if key in self._last}
-        new = [key for key in inputs if key not in known]
-        known.update(zip(new, run(work, new), strict=True))
-        self._last = known
-        return [known[key] for key in inputs]
+    def map(self, work: Callable[[Input], Output], inputs: Iterable[Input]) -> list[Output]:
+        """Each input is worked on as it arrives, so that git can read the next meanwhile."""
+        results = [(key, self._last[key] if key in self._last else work(key)) for key in inputs]
+        self._last = dict(results)
+        return [result for _, result in results]

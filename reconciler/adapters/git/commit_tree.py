@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
 _MOST_LINKS = 40
+# Up to here, git takes longer to find a blob than to read it.
+_SMALL_BYTES = 16 * 1024
 
 
 class Blob(NamedTuple):
@@ -35,6 +37,17 @@ class CommitTree:
     def __init__(self, repository: "Repository", commit_or_tree: str):
         self.repository, self.id = repository, commit_or_tree
         self._sizes: dict[str, int] = {}
+        self._small: dict[str, bytes] | None = None
+
+    def beside(self, commit_or_tree: str) -> "CommitTree":
+        """A tree that has mostly the same files. From now on, what one has measured or read spares the other."""
+        if commit_or_tree == self.id:
+            return self
+        if self._small is None:
+            self._small = {}
+        other = CommitTree(self.repository, commit_or_tree)
+        other._sizes, other._small = self._sizes, self._small
+        return other
 
     @cached_property
     def blobs(self) -> dict[str, Blob]:
@@ -69,9 +82,15 @@ class CommitTree:
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         blobs = [self._blob_at(path) for path in paths]
-        for blob, data in zip(blobs, self.repository.read_objects(blobs), strict=True):
+        known = list(map((self._small or {}).get, blobs))
+        unknown = [blob for blob, data in zip(blobs, known, strict=True) if data is None]
+        from_git = self.repository.read_objects(unknown)
+        for blob, kept in zip(blobs, known, strict=True):
+            data = next(from_git) if kept is None else kept
             if data is None:
                 raise missing_object(blob)
+            if self._small is not None and len(data) <= _SMALL_BYTES:
+                self._small[blob] = data
             yield data
 
     @cached_property

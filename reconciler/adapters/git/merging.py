@@ -109,8 +109,9 @@ def merging(repository: Repository, base: str, left_out: Collection[str]) -> Ite
                 uncommitted = tuple(repository.uncommitted("", excluding=left_out, submodules=False))
                 proposed = _commit_work(repository, head, uncommitted, f"{scratch}/index") if uncommitted else head
                 merged, conflicts = _merge(repository, base, proposed)
-                trees = {id_: repository.tree(id_) for id_ in (base, proposed, merged)}
-                yield Merge(repository, trees[base], head, trees[proposed], trees[merged], uncommitted, conflicts)
+                old = repository.tree(base)
+                trees = {id_: old.beside(id_) for id_ in (proposed, merged)}
+                yield Merge(repository, old, head, trees[proposed], trees[merged], uncommitted, conflicts)
         finally:
             repository.close()
 

@@ -137,7 +137,7 @@ def _read_files(tree: Tree, entries: list[Entry], folder: str) -> Iterator[Manif
             yield unreadable(fault.code, fault.message, fault.hint, Position(entry.path, 1))
         elif _has_suffix(entry):
             files.append(entry.path)
-    inputs = [(data, file, expected(file)) for file, data in zip(files, tree.read_many(files), strict=True)]
+    inputs = ((data, file, expected(file)) for file, data in zip(files, tree.read_many(files), strict=True))
     yield from _parsed.map(lambda each: read_objects(each[0], each[1], expected=each[2]), inputs)
 
 

@@ -84,7 +84,8 @@ class AffectedObjects:
             for table in _TIED_TABLES
         }
         for table in _CHILD_TABLES:
-            tables[table] = {ref: each for ref, each in getattr(hub, table).items() if Placement.key_for(ref) in self}
+            families = getattr(hub, table)
+            tables[table] = {ref: families[ref] for ref in families if Placement.key_for(ref) in self}
         snapshots = {ref: s for ref, s in hub.override_snapshots.items() if Override.key_for(s.override) in self}
         strategies = {ref: strategy for ref, strategy in hub.strategies.items() if strategy.key in self}
         return replace(hub, **tables, override_snapshots=snapshots, strategies=strategies)

@@ -68,7 +68,10 @@ class _Evidence:
 
     def _of_placements(self) -> Iterator[tuple[Ref, type[FleetObject], Ref, str]]:
         hub = self.hub
-        for ref in sorted(hub.placements.keys() | hub.policy_snapshots.keys() | hub.bindings.keys()):
+        kinds = (Placement, PolicySnapshot, Binding, ResourceSnapshot)
+        whole = {scope for scope in (False, True) if all((type_, scope) in self.present for type_ in kinds)}
+        refs = hub.placements.keys() | hub.policy_snapshots.keys() | hub.bindings.keys()
+        for ref in sorted(ref for ref in refs if bool(ref.namespace) not in whole):
             key, placement, bindings = Placement.key_for(ref), hub.placements.get(ref), hub.bindings.get(ref, ())
             snapshots = hub.policy_snapshots.get(ref, ())
             if snapshots:
