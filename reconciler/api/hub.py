@@ -1,6 +1,7 @@
 """A hub at one moment: an export, or what a change will make of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -73,7 +74,7 @@ class Hub:
     placements: dict[Ref, Placement] = field(default_factory=dict)
     policy_snapshots: dict[Ref, tuple[PolicySnapshot, ...]] = field(default_factory=dict)
     resource_snapshots: dict[Ref, tuple[ResourceSnapshot, ...]] = field(default_factory=dict)
-    bindings: dict[Ref, tuple[Binding, ...]] = field(default_factory=dict)
+    bindings: MutableMapping[Ref, tuple[Binding, ...]] = field(default_factory=dict)
     overrides: dict[Ref, Override] = field(default_factory=dict)
     override_snapshots: dict[Ref, OverrideSnapshot] = field(default_factory=dict)
     strategies: dict[Ref, Strategy] = field(default_factory=dict)
@@ -101,7 +102,7 @@ class Hub:
 
     def copy(self) -> "Hub":
         """A hub whose tables can be changed without touching this one's."""
-        tables: dict[str, Any] = {table.name: dict(getattr(self, table.name)) for table in fields(self)[3:]}
+        tables: dict[str, Any] = {table.name: copy(getattr(self, table.name)) for table in fields(self)[3:]}
         return replace(self, **tables)
 
     def get(self, key: Key) -> FleetObject | None:

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby, repeat
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -56,6 +57,11 @@ class Index(Header, frozen=True):
 class BindingGroup(Wire, frozen=True):
     shared: Binding
     rows: list[Row]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it has rows, each with one time for each condition."""
+        return {len(row[-1]) for row in self.rows} == {len(self.shared.status.conditions)}
 
 
 class DecisionGroup(Wire, frozen=True):
@@ -207,8 +213,14 @@ class Unfolder:
             decisions += self._decisions(group.shared, group.clusters)
         return replace(folded.snapshot, status=replace(folded.snapshot.status, decisions=tuple(decisions)))
 
-    def bindings(self, group: BindingGroup) -> Iterator[Binding]:
-        """Raises ValueError if the group has no rows, or a row has not one time for each condition."""
+    def family(self, folded: Iterable[Binding | BindingGroup]) -> tuple[Binding, ...]:
+        """One placement's bindings, in name order."""
+        bindings: list[Binding] = []
+        for entry in folded:
+            bindings += (entry,) if isinstance(entry, Binding) else self._bindings(entry)
+        return tuple(sorted(bindings, key=attrgetter("metadata.name")))
+
+    def _bindings(self, group: BindingGroup) -> Iterator[Binding]:
         shared, decision = group.shared, group.shared.spec.cluster_decision
         clusters, names, uids, created, times = zip(*group.rows, strict=True)
         conditions = [

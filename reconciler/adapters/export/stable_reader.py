@@ -1,8 +1,9 @@
 """Reads the committed export."""
 
-from collections import defaultdict
-from operator import attrgetter
-from typing import TypeVar
+from collections import UserDict, defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,6 +13,7 @@ from reconciler.adapters.export.objects import check_depth, check_nesting
 from reconciler.adapters.export.stable_format import (
     FORMAT_VERSION,
     INDEX_KIND,
+    BindingGroup,
     Header,
     Index,
     Part,
@@ -61,13 +63,21 @@ def _check_version(header: Header) -> None:
         )
 
 
+class _Families(UserDict[Ref, Any]):
+    """Bindings by placement. A function stands for a family that is unfolded when it is read: a review reads few."""
+
+    def __getitem__(self, placement: Ref) -> tuple[Binding, ...]:
+        family: tuple[Binding, ...] | Callable[[], tuple[Binding, ...]] = self.data[placement]
+        return family() if callable(family) else family
+
+
 class HubBuilder:
     """Collects parts. Bindings go to their placement a group at a time, which `Hub.of` could only do one by one."""
 
     def __init__(self) -> None:
         self._unfold = Unfolder()
         self._objects: list[FleetObject] = []
-        self._bindings: dict[Ref, list[Binding]] = defaultdict(list)
+        self._bindings: dict[Ref, list[Binding | BindingGroup]] = defaultdict(list)
         self._manifests: dict[str, Json] = {}
         self._works: list[WorkGroup] = []
 
@@ -82,19 +92,19 @@ class HubBuilder:
         self._works += part.work_groups
         for binding in part.bindings:
             self._bindings[binding.placement].append(binding)
-        try:
-            for group in part.binding_groups:
-                self._bindings[group.shared.placement] += self._unfold.bindings(group)
-        except ValueError:
-            raise unreadable("a group of bindings has rows that do not fit it", _RESTORE) from None
+        for group in part.binding_groups:
+            if not group.is_sound:
+                raise unreadable("a group of bindings has rows that do not fit it", _RESTORE)
+            self._bindings[group.shared.placement].append(group)
         return objects
 
     def hub(self, index: Index) -> Hub:
         hub = Hub.of(
             self._objects, index.taken_at, None if index.listed_kinds is None else frozenset(index.listed_kinds)
         )
-        by_name = attrgetter("metadata.name")
-        hub.bindings = {ref: tuple(sorted(family, key=by_name)) for ref, family in self._bindings.items()}
+        hub.bindings = _Families(
+            {ref: cache(partial(self._unfold.family, each)) for ref, each in self._bindings.items()}
+        )
         try:
             hub.works = by_placement(work for group in self._works for work in group.works(self._manifests))
         except KeyError:
