@@ -4,8 +4,6 @@ import json
 import re
 from typing import Any
 
-import msgspec
-
 from reconciler.api import names
 from reconciler.api.secrets.credentials import Says, says
 from reconciler.api.secrets.marks import MASK
@@ -17,7 +15,7 @@ _EDITED_LINE = "…" + MASK
 
 def has_credential_variable(value: Any) -> bool:
     """Whether a JSON value has a variable whose name says that it is a credential."""
-    text = value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
     return "${" in text and any(says(name) is not Says.NOTHING for name in _VARIABLE.findall(text))
 
 
