@@ -102,7 +102,7 @@ def _read_entry_folder(tree: Tree, config: Config, remotes: Remotes, folder: str
         ignored = [entry for entry in ignored if entry.path not in sources]
     parts += _skip_charts(tree, in_charts, charts)
     parts += (skipped(entry.path, "matches `ignore`") for entry in ignored if _has_suffix(entry))
-    parts += _passed_over(tree, entries) if folder else ()
+    parts += (*_passed_over(tree, entries), *_for_other_tools(entries)) if folder else ()
     return combined([*parts, *_read_files(tree, entries, folder)])
 
 
@@ -150,6 +150,18 @@ def _passed_over(tree: Tree, entries: list[Entry]) -> Iterator[Manifests]:
             message = "this file names a KubeFleet API, but only .yaml, .yml and .json files are read"
             hint = "rename it, commit what it renders to, or list it under `ignore`"
             yield skipped(file, "has no manifest's suffix", finding("file-not-read", message, hint, Position(file)))
+
+
+def _for_other_tools(entries: list[Entry]) -> Iterator[Manifests]:
+    """Files from which a tool that is not run makes manifests. They matter only to a change that edits its input."""
+    hint = "render it in CI, and pass the result as --manifests and --base-manifests; or list it under `ignore`"
+    for path in (entry.path for entry in entries):
+        is_helmfile = "/helmfile.y" in path or "/helmfile.d/" in path
+        if is_helmfile or path.endswith((".jsonnet", ".libsonnet", ".cue")):
+            found = finding("source-not-read", "what is made from this file was not checked", hint, Position(path))
+            # Its charts and values may lie anywhere.
+            maybe = frozenset([""] if is_helmfile else [])
+            yield Manifests(sources=(Source(None, SourceState.UNREAD, frozenset([path]), maybe, findings=(found,)),))
 
 
 def _inaccessible(entry: Entry, expected: bool) -> Manifests:
