@@ -1,7 +1,9 @@
 """Diffs of rendered manifests, without credentials."""
 
+import json
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from reconciler.analysis.review.report import ObjectDiff
@@ -13,6 +15,7 @@ from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.yaml.writer import dump_yaml
 
 _FIRST = {"apiVersion": 0, "kind": 1, "name": 2, "metadata": 3}
+_as_json = json.JSONEncoder(check_circular=False).encode
 
 
 def object_diffs(old: Sequence[Json], new: Sequence[Json]) -> tuple[ObjectDiff, ...]:
@@ -20,9 +23,9 @@ def object_diffs(old: Sequence[Json], new: Sequence[Json]) -> tuple[ObjectDiff, 
     found = []
     for key in sorted(was.keys() | now.keys(), key=str):
         if key not in now:
-            found.append(ObjectDiff("removed", key, tuple("-" + line for line in _lines(was[key]))))
+            found.append(ObjectDiff("removed", key, _signed("-", was[key])))
         elif key not in was:
-            found.append(ObjectDiff("added", key, tuple("+" + line for line in _lines(now[key]))))
+            found.append(ObjectDiff("added", key, _signed("+", now[key])))
         elif was[key] != now[key] and not equal_but_for_masks(was[key], now[key]):
             before, after = mask_substituted(was[key], now[key]), now[key]
             lines = tuple(_changed_lines(_lines(_masked_like(before, after)), _lines(_masked_like(after, before))))
@@ -42,13 +45,37 @@ def _masked_like(value: Any, other: Any) -> Any:
 
 
 def _lines(body: Json) -> list[str]:
-    return dump_yaml(_ordered(mask_object(body))).removesuffix("\n").split("\n")
+    return list(_signed("", body))
+
+
+def _signed(sign: str, body: Json) -> tuple[str, ...]:
+    """The masked object's YAML, written field by field: an object's versions for many clusters share most fields."""
+    masked = mask_object(body)
+    lines: tuple[str, ...] = ()
+    for name in _in_order(tuple(masked)):
+        lines += _field_lines(sign, name, _as_json(masked[name]))
+    # YAML marks the document's end after a text that ends in blank lines.
+    return _dumped(sign, masked) if not lines or f"{sign}..." in lines else lines
+
+
+@lru_cache(4096)
+def _field_lines(sign: str, name: str, value: str) -> tuple[str, ...]:
+    return _dumped(sign, {name: json.loads(value)})
+
+
+def _dumped(sign: str, fields: Json) -> tuple[str, ...]:
+    return tuple(sign + line for line in dump_yaml(_ordered(fields)).removesuffix("\n").split("\n"))
+
+
+@lru_cache(4096)
+def _in_order(names: tuple[str, ...]) -> list[str]:
+    return sorted(names, key=lambda name: (_FIRST.get(name, 9), name))
 
 
 def _ordered(value: Any) -> Any:
     """The value with its keys in one order, which git and the hub lack. A list item's first line is its name."""
     if isinstance(value, dict):
-        return {name: _ordered(value[name]) for name in sorted(value, key=lambda name: (_FIRST.get(name, 9), name))}
+        return {name: _ordered(value[name]) for name in _in_order(tuple(value))}
     return [_ordered(each) for each in value] if isinstance(value, list) else value
 
 
