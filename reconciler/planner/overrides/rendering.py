@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from string import ascii_lowercase, ascii_uppercase, digits
 
@@ -36,7 +37,7 @@ class RenderedResources:
 _Reading = tuple[str, ...] | HubFault | None
 _MOST_CHOICES = 50
 _SHAPE = str.maketrans(ascii_lowercase + ascii_uppercase + digits, "a" * 26 + "A" * 26 + "0" * 10)
-_decode = json.JSONDecoder().raw_decode
+_decode = lru_cache(4096)(json.JSONDecoder().raw_decode)
 
 
 class Renderer:
@@ -76,7 +77,8 @@ class Renderer:
         return self._by_labels[values]
 
     def _render(self, cluster: MemberCluster) -> RenderedResources:
-        readings = tuple([self._read(rule, cluster) for rule in self._templates])
+        filled: dict[str, str] = {}
+        readings = tuple([self._read(rule, cluster, filled) for rule in self._templates])
         if readings not in self._by_readings:
             try:
                 by_rule = dict(zip(self._templates, readings, strict=True))
@@ -91,7 +93,8 @@ class Renderer:
     def _shared(self, fault: HubFault) -> HubFault:
         return self._faults.setdefault(fault.message, fault.with_traceback(None))
 
-    def _read(self, rule: Rule, cluster: MemberCluster) -> _Reading:
+    def _read(self, rule: Rule, cluster: MemberCluster, filled: dict[str, str]) -> _Reading:
+        """`filled` has the templates that earlier rules have filled in for this cluster."""
         try:
             if not rule.matches(cluster.metadata.labels):
                 return None
@@ -100,7 +103,7 @@ class Renderer:
         texts = []
         for position, template in self._templates[rule].items():
             try:
-                texts.append(expanded(template, cluster))
+                texts.append(filled.get(template) or filled.setdefault(template, expanded(template, cluster)))
             except HubFault as error:
                 what = f"cannot fill in the value for {mask_pointer(rule.patches[position].path)}: {error.message}"
                 return self._shared(rule.fault(error.code, what, error.hint, ("jsonPatchOverrides", position, "value")))
