@@ -72,9 +72,12 @@ def _differences(plan: Plan, hub: Hub, other: str, affected: AffectedObjects | N
     inputs = replace(plan.inputs, hub=hub)
     if affected:
         inputs = affected.narrow(inputs, manifests_by_key(plan.admission))
-        plan = planning.plan(inputs)
     settings = msgspec.structs.replace(inputs.settings, hub_version=other)
-    ours, theirs = set(_facts(plan)), set(_facts(planning.plan(replace(inputs, settings=settings))))
+    ours = {fact for fact in _facts(plan) if not (affected and fact.about) or fact.about in affected}
+    theirs = set(_facts(planning.plan(replace(inputs, settings=settings))))
+    if affected and ours != theirs:
+        # The difference may come from narrowing, and not from the version.
+        ours = set(_facts(planning.plan(inputs)))
     return ours - theirs, theirs - ours
 
 

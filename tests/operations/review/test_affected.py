@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
+from reconciler.analysis.review import other_versions
 from reconciler.model.shipped_files import SCHEMAS
 from reconciler.operations.review import sides
 from tests.operations.review.branches import CONFIG, ONLY_PROD, RELABEL, a_run
@@ -45,6 +46,7 @@ def both_reviews(repo, monkeypatch, files, edited):
     gitrepos.commit(repo, edited)
     _, whole = run_json("plan", "--repo", repo, "--base", "HEAD~")
     monkeypatch.setattr(sides, "PLANNED_WHOLE", 0)
+    monkeypatch.setattr(other_versions, "PLANNED_WHOLE", 0)
     return whole, run_json("plan", "--repo", repo, "--base", "HEAD~")[1]
 
 
