@@ -30,5 +30,10 @@ DELETE_STAGE = PREFIX + "deleteStage"
 
 # Ours: with the value "notice" it marks a run that is there only to make the hub notice new content.
 PURPOSE = "kubefleet-reconciler/purpose"
+# Ours: on a placed object, it makes the content differ from the snapshot that it names.
+SUPERSEDES = "kubefleet-reconciler/supersedes"
+
+# With a cluster's name after it, the namespace of its Works.
+MEMBER_NAMESPACE = "fleet-member-"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

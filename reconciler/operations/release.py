@@ -3,19 +3,21 @@
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from reconciler.adapters.appliers.kustomize.listing import with_resources
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
-from reconciler.analysis.release.steps import ReleaseStep
+from reconciler.analysis.release.steps import Annotation, ReleaseStep
 from reconciler.analysis.release.trial import manifests_of, placement_of, stopped
-from reconciler.api.meta import Json, Key, key_of
+from reconciler.api.meta import Json, Key, dig, key_of
 from reconciler.api.placements import Placement
 from reconciler.api.runs import RUN, STOP
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.findings import CannotRun, Position
 from reconciler.model.manifests import Manifest, Manifests, Owner
 from reconciler.model.plan import Plan
+from reconciler.operations.annotating import annotated
 from reconciler.workspace import Workspace
 
 
@@ -26,6 +28,8 @@ class Edits:
         self._workspace, self._plan, self._step = workspace, plan, step
         self.files: dict[str, bytes] = {}
         self.remarks: list[str] = []
+        if step.annotation:
+            self._annotate(step.annotation)
         if step.manifest is None:
             return
         placement = Placement.key_for(placement_of(step.manifest))
@@ -54,7 +58,29 @@ class Edits:
                 path.unlink(missing_ok=True) if old is None else path.write_bytes(old)
             raise
 
+    def _annotate(self, annotation: Annotation) -> None:
+        """In the first manifest that is written out plainly, and yields no other object."""
+        documents = self._workspace.manifests.documents
+        for key in annotation.candidates:
+            manifest = self._plan.admission.workloads[key]
+            at = manifest.at("metadata", "name")
+            if manifest.has_unknowns or not at.line or not self._path(at.file).is_file():
+                continue
+            namesakes = (each for each in documents if each.file == manifest.file and each.body["kind"] == key.kind)
+            if sum(each.at("metadata", "name") == at for each in namesakes) > 1:
+                continue
+            before = self._path(at.file).read_bytes()
+            self._edit(at.file, partial(annotated, manifest=manifest, key=annotation.key, value=annotation.value))
+            if self.files[at.file] != before:
+                return
+            del self.files[at.file]
+        self.remarks.append(annotation.by_hand)
+
     def _check(self, manifests: Manifests) -> None:
+        if mark := self._step.annotation:
+            values = (dig(each.body, "metadata", "annotations", mark.key) for each in manifests.documents)
+            if mark.value not in values:
+                raise CannotRun("the annotation cannot be written so that it takes effect; nothing was changed", mark.by_hand)
         wanted = manifests_of(self._step, self._plan)
         found = [(each.written_key.name, each.body.get("spec")) for each in manifests.documents]
         if any((key_of(body).name, body["spec"]) not in found for body in wanted):

@@ -8,11 +8,12 @@ from typing import Literal
 from reconciler.analysis.recall.deletions import by_object
 from reconciler.analysis.review.report import Shipment
 from reconciler.api import names
-from reconciler.api.meta import PLACEMENT_GROUP, Json, Ref
+from reconciler.api.meta import PLACEMENT_GROUP, Json, Key, Ref, key_of
 from reconciler.api.runs import INITIALIZE, NOTICE, RUN, STOP, Run, Strategy
 from reconciler.api.scalars import duration_or_zero
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.model.findings import CannotRun
+from reconciler.model.members import Obstacle
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import ContentState, PlacementPlan, Plan, RunPlan, age
 from reconciler.model.prior_state import Doubt
@@ -25,8 +26,22 @@ AGAIN = "export again, then run `reconciler release` again"
 
 
 @dataclass(frozen=True)
+class Annotation:
+    """One on any placed object gives the placement a new snapshot, for which the hub rewrites every Work."""
+
+    key: str
+    value: str
+    # The placement's objects in git, the most suitable first.
+    candidates: tuple[Key, ...]
+
+    @property
+    def by_hand(self) -> str:
+        return f"Annotate any object that the placement places with `{self.key}: {self.value}`."
+
+
+@dataclass(frozen=True)
 class ReleaseStep:
-    what: Literal["wait", "notice", "run", "rollback", "nothing", "blocked"]
+    what: Literal["wait", "annotate", "notice", "run", "rollback", "nothing", "blocked"]
     summary: str
     follows: tuple[str, ...] = ()
     # The run to add.
@@ -40,6 +55,7 @@ class ReleaseStep:
     stops: tuple[RunPlan, ...] = ()
     # What the run changes on the clusters.
     shipments: tuple[Shipment, ...] = ()
+    annotation: Annotation | None = None
 
 
 @dataclass(frozen=True)
@@ -96,12 +112,16 @@ class _Chooser:
     def step(self) -> ReleaseStep:
         placement = self.request.placement
         if not placement.placement.is_external:
+            if self.request.to is None and (step := self._annotate()):
+                return step
             message = f"{placement.key} rolls out by itself when a change is merged, so it has no releases"
             raise CannotRun(message, "to roll it out in stages, set its spec.strategy.type to External")
         if self.request.to is not None:
             return self._rollback(self.request.to)
         if self.running:
             return self._wait_for(self.running[-1])
+        if step := self._annotate():
+            return step
         if not self.rules.runs_cut_resource_snapshots:
             projected = snapshots.newest_master(self.plan.projected.resource_snapshots.get(self.ref, ()))
             return self._run(projected.index if projected else "0", pinned=True)
@@ -115,6 +135,33 @@ class _Chooser:
         step = self._new_content(self.newest)
         is_settled = step.what == "run" and step.index == self.newest.index
         return step if is_settled else replace(step, summary=f"{self.doubt} {step.summary}".strip())
+
+    def _annotate(self) -> ReleaseStep | None:
+        """The step for clusters that no rollout of today's snapshot would give what their overrides now say."""
+        placement, members = self.request.placement, self.plan.members
+        if members is None or self.newest is None or placement.content.changed:
+            return None
+        stale = [each for each in members.stale if each.placement == self.ref]
+        clusters = {cluster for each in stale for cluster in each.clusters}
+        stall = rollout.stall if (rollout := members.rollouts.get(placement.key)) else None
+        clusters.update(stall.waiting if stall and stall.obstacle is Obstacle.ASLEEP else ())
+        if not clusters:
+            return None
+        objects = {key for each in stale for key in each.objects}
+        others = (each.content.resources for ref, each in self.plan.placements.items() if ref != self.ref)
+        shared = {key_of(body) for resources in others for body in resources}
+        in_git = (key for key in map(key_of, placement.content.resources) if key in self.plan.admission.workloads)
+        # An edit would break the signature of an encrypted Secret.
+        candidates = sorted(
+            (key for key in in_git if key.kind != "Secret"), key=lambda key: (key in shared, key not in objects, key)
+        )
+        summary = (
+            f"What overrides now give {join_truncated(sorted(clusters))} does not ship with snapshot "
+            f"{self.newest.index}. An annotation gives the placement a new snapshot."
+        )
+        then = f"When the hub has it, {AGAIN} for the run." if placement.placement.is_external else "That starts the rolling update."
+        annotation = Annotation(names.SUPERSEDES, self.newest.name, tuple(candidates))
+        return ReleaseStep("annotate", summary, (f"Merge it. {then}",), annotation=annotation)
 
     def _new_content(self, newest: ResourceSnapshot) -> ReleaseStep:
         upcoming = str(snapshots.number(newest) + 1)

@@ -96,7 +96,7 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
             return ReleaseStep("blocked", f"{summary} But git has errors that keep a change from reaching it."), grave
         if doubt:
             return ReleaseStep("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
-        return ReleaseStep("nothing", summary, assumes=step.assumes), ()
+        return ReleaseStep("nothing", summary, assumes=(*step.assumes, *_unseen_works(run, plan))), ()
     if any(finding.severity == Severity.ERROR for finding in grave):
         return ReleaseStep("blocked", f"Run {key.ref} would fail, so it was not written."), grave
     if grave and not accept_warnings:
@@ -104,6 +104,13 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
         return ReleaseStep("blocked", f"Run {key.ref} would raise warnings, so it was not written.", follows), grave
     shipments = shipped_by_run(after, run) if run and step.what != "notice" else ()
     return replace(step, shipments=shipments, assumes=(*step.assumes, doubt) if doubt else step.assumes), grave
+
+
+def _unseen_works(run: RunPlan, plan: Plan) -> tuple[str, ...]:
+    """Only Works show which labels and which namesake of an override they were written from."""
+    if not (run.outline and run.outline.overrides) or (plan.export and run.run.placement in plan.export.works):
+        return ()
+    return ("The export has no Works. If a cluster was relabelled or an override added again, export with them.",)
 
 
 def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:

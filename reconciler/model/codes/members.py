@@ -21,7 +21,18 @@ CODES: tuple[Code, ...] = (
         "object-has-owner",
         "A second Work carries an object to a cluster, or `whenToTakeOver` forbids taking the one that is there. It "
         "fails, and the first copy stays.",
-        "Let one placement or envelope carry each object to a cluster.",
+        "Take it out of the second, or set `whenToTakeOver: Always` if nothing owns it.",
+    ),
+    Code(
+        "object-taken-over",
+        "A placement takes over an object that the member has already, and deletes it when it leaves.",
+        "Do not select it, or set `whenToTakeOver: Never`.",
+        Severity.NOTE,
+    ),
+    _warning(
+        "drift-overwritten",
+        "A member's copy was edited, and `IfNotDrifted` kept the edit. A changed manifest or `Always` overwrites it.",
+        "Put the edit into the manifest or an override.",
     ),
     _warning(
         "object-recreated",
@@ -31,18 +42,66 @@ CODES: tuple[Code, ...] = (
     _warning(
         "work-not-rewritten",
         "Overrides give another result under the same snapshot names, as after a relabel, so nothing ships.",
-        "Edit a placed object, so that the placement gets a new snapshot.",
+        "`reconciler release` annotates a placed object, so that the placement gets a new snapshot.",
     ),
     _warning(
         "rollout-not-triggered",
         "An override without `spec.placement`, or a relabel, starts no rolling update. It ships with a later change.",
-        "Name the placement in the override.",
+        "Name the placement in a new override. Otherwise run `reconciler release`.",
+    ),
+    Code(
+        "override-still-listed",
+        "Under External, clusters keep a deleted override's effect until a run, and stop reporting Available.",
+        "Add a run.",
+        Severity.NOTE,
     ),
     _warning(
         "rollout-stalls",
         "A rolling update does not reach all its clusters within `maxUnavailable` and `maxSurge`. It is a note if it "
         "only waits for a workload to become available.",
         "Mend the clusters that are not ready, or raise the limit.",
+    ),
+    _warning(
+        "eviction-races-rollout",
+        "An eviction stands beside a rolling update, and the disruption budget gives another answer during a wave.",
+        "Add it when the rolling update has finished.",
+    ),
+    _warning(
+        "ships-without-stages",
+        "Workloads or overrides change beside a switch to External. If they reach the hub first, they roll out at once.",
+        "Merge the switch by itself.",
+    ),
+    _warning(
+        "apply-strategy-at-once",
+        "A rolling placement's new apply strategy reaches all clusters at once. A note, unless it ends ReportDiff.",
+        "Switch to External first, and let a run carry it.",
+    ),
+    Code(
+        "only-compared",
+        "The content of a ReportDiff placement changes. Members apply and remove nothing.",
+        "Use another apply strategy to ship it.",
+        Severity.NOTE,
+    ),
+    Code(
+        "stage-proves-nothing",
+        "A run ships Jobs or custom resources and no kind whose health KubeFleet tracks, and has no gate after a stage.",
+        "Add an Approval or a TimedWait after the stage.",
+        Severity.NOTE,
+    ),
+    _warning(
+        "cluster-never-joins",
+        "A member cluster's name has over 50 characters or a dot, so the hub cannot make `fleet-member-NAME`.",
+        "Rename it.",
+    ),
+    Code(
+        "approval-name-too-long",
+        "Before v0.2 a run's name can have over 63 characters. The hub then cannot make its approval requests.",
+        "Shorten it.",
+    ),
+    _warning(
+        "envelope-entry-twice",
+        "Two entries of an envelope are one object. Members apply one, and report a failure.",
+        "Keep one.",
     ),
     Code(
         "envelope-name-too-long",

@@ -10,6 +10,7 @@ from reconciler.model.findings import Finding, Position
 from reconciler.model.harm import Harm
 from reconciler.model.members import DATA_KINDS, Clusters, Loss, Members, gravest_first
 from reconciler.model.words import count, join_truncated
+from reconciler.planner.checks.works import move_hint
 from reconciler.planner.projection.projection import Projection
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.controller import UpdateRuns
@@ -76,7 +77,7 @@ def _loss(cause: Key, lost: Losses, runs: UpdateRuns) -> Finding:
     message += f": {join_truncated(clusters)}"
     if move:
         message += f"; {move.object} moves from {move.work} to {move.remade_by}, and is made anew, empty"
-        hint = "keep each object with data in the placement, envelope and part of the snapshot that has it now"
+        hint = move_hint(move)
     return finding(code, message, hint, at, cause, harms=_harms(lost))
 
 

@@ -1,115 +1,68 @@
-"""Changes that the hub accepts and that members never get, cannot apply, or get by losing an object first."""
+"""Rolling updates that do not get through, and changes that go round their limits or round a run's stages."""
 
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Iterator
 
-from reconciler.api.meta import Key, Ref
+from reconciler.api.meta import Key, key_of
+from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Severity
-from reconciler.model.members import DATA_KINDS, Health, Members, Obstacle, Refusal, Rollout, StaleWorks, gravest_first
+from reconciler.model.members import Health, Members, Obstacle, Refusal, Rollout, Stall
+from reconciler.model.rolling import why_stalled
 from reconciler.model.words import count, join_truncated
+from reconciler.planner.members.rolling import limits_of
+from reconciler.planner.members.today import defaulted
+from reconciler.planner.overrides.picking import placement_key_of
+from reconciler.planner.projection import snapshots
 from reconciler.planner.updaterun.controller import UpdateRuns
 
-Topic = TypeVar("Topic")
-# The objects and the clusters that one finding is about.
-Extent = tuple[set[Key], set[str]]
-
-_NEW_SNAPSHOT = "edit any placed object, even by an annotation, so that the placement gets a new snapshot"
+_LIMITS = ("spec", "strategy", "rollingUpdate")
+_APPLY = ("spec", "strategy", "applyStrategy")
 
 
 def rollout_findings(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
-    yield from _failures(runs, members)
-    yield from _recreations(runs, members)
-    yield from (_stale(stale, runs) for stale in members.stale)
     for rollout in members.rollouts.values():
-        yield from _stall(rollout, runs)
+        # A run's waits tell of its own. A fault has its own finding, and so has a controller that sleeps.
+        if rollout.stall and rollout.limits and rollout.stall.obstacle not in (Obstacle.FAULT, Obstacle.ASLEEP):
+            yield _stall(rollout, rollout.stall, runs, members)
+    for ref, new in runs.hub.placements.items():
+        old = runs.projection.export.placements.get(ref)
+        if old and not old.is_external and new.is_external:
+            yield from _unstaged(old, new, runs)
+        elif old and not new.is_external and defaulted(old.apply_strategy) != defaulted(new.apply_strategy):
+            yield from _apply_strategy(old, new, runs)
+        if new.reports_diff and old and runs.projection.contents[ref].changed:
+            yield _only_compared(new, runs)
 
 
-def _failures(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
-    """Those of which the members' API servers are not the judges."""
-    found: dict[tuple[Ref, str, str, str], Extent] = {}
-    for failure, clusters in members.failures.items():
-        if failure.missing:
-            code = "member-lacks-namespace" if failure.why is Refusal.NO_NAMESPACE else "member-lacks-crd"
-            why, hint = f"{failure.missing} is not there", f"place {failure.missing} on them, or do not pick them"
-        elif failure.why is Refusal.OWNED:
-            code, why = "object-has-owner", f"the owner is {failure.rival or 'something else'}"
-            hint = "let one placement or envelope carry each object to a cluster"
-        elif failure.why is Refusal.NOT_TAKEN_OVER:
-            code, why = "object-has-owner", "whenToTakeOver forbids taking over what is there"
-            hint = "set `whenToTakeOver: Always`, or delete the object on the member"
-        else:
-            continue
-        objects, where = found.setdefault((failure.work.placement, code, why, hint), (set(), set()))
-        objects.add(failure.object)
-        where.update(clusters)
-    for (ref, code, why, hint), what, on in _worded(found):
-        key = Placement.key_for(ref)
-        message = f"{key} fails to apply {what} on {on}: {why}"
-        yield finding(code, message, hint, runs.locator.edit_in(key, "spec"), key)
-
-
-def _recreations(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
-    """Of objects without data that move to another Work. The others are harm."""
-    found: dict[tuple[Key, str], Extent] = {}
-    for loss, clusters in members.losses.items():
-        if loss.remade_by not in (None, loss.work) and not loss.taken_by and loss.object.kind not in DATA_KINDS:
-            objects, where = found.setdefault((loss.cause, f"{loss.work} to {loss.remade_by}"), (set(), set()))
-            objects.add(loss.object)
-            where.update(clusters)
-    for (cause, move), what, on in _worded(found):
-        message = f"moving {what} from {move} deletes and recreates it on {on}"
-        hint = "a member deletes what leaves a Work before another can have it; if that gap hurts, keep it where it is"
-        yield finding("object-recreated", message, hint, runs.admission.at(cause), cause)
-
-
-def _worded(found: Mapping[Topic, Extent]) -> Iterator[tuple[Topic, str, str]]:
-    for topic, (objects, clusters) in found.items():
-        yield topic, join_truncated(sorted(objects, key=gravest_first), 3), join_truncated(sorted(clusters))
-
-
-def _stale(stale: StaleWorks, runs: UpdateRuns) -> Finding:
-    key = stale.run or Placement.key_for(stale.placement)
-    who = f"run {stale.run.ref}" if stale.run else key
-    message = (
-        f"{who} leaves {join_truncated(stale.objects, 3)} as it is on {join_truncated(stale.clusters)}, though "
-        "overrides now give another result there: the hub rewrites a Work only when a snapshot's name changes"
-    )
-    return finding("work-not-rewritten", message, _NEW_SNAPSHOT, runs.admission.at(key), key)
-
-
-def _stall(rollout: Rollout, runs: UpdateRuns) -> Iterator[Finding]:
-    """A run's waits tell of its own, and a fault has its own finding."""
-    stall, limits, key = rollout.stall, rollout.limits, rollout.by
-    if stall is None or limits is None or stall.obstacle is Obstacle.FAULT:
-        return
-    waiting = f"{count(len(stall.waiting), 'cluster')} ({join_truncated(stall.waiting, 4)})"
-    if stall.obstacle is Obstacle.ASLEEP:
-        message = f"nothing starts the rollout of the overrides of {key} to {waiting}, until some later change"
-        hint = f"name the placement in each override's spec.placement. After a relabel, {_NEW_SNAPSHOT}"
-        yield finding("rollout-not-triggered", message, hint, runs.admission.at(key), key)
-        return
-    unready = join_truncated(
-        [f"{cluster} is {health.replace('-', ' ')}" for cluster, health in stall.unready.items()], 3
-    )
-    why, hint = {
-        Obstacle.NO_ROOM: ("maxUnavailable and maxSurge are both 0", "raise one of them"),
-        Obstacle.NONE_UNAVAILABLE: ("maxUnavailable is 0, and an update counts as unavailable", "raise it"),
-        Obstacle.SHORT: (
-            f"it has {limits.picked} of {limits.target} clusters, which uses up maxUnavailable",
-            "ask for no more clusters than it can pick, or raise maxUnavailable",
-        ),
-    }.get(stall.obstacle, (f"{unready}, which uses up maxUnavailable", "mend those clusters, or raise maxUnavailable"))
+def _stall(rollout: Rollout, stall: Stall, runs: UpdateRuns, members: Members) -> Finding:
+    key = rollout.by
+    path, hint = {
+        Obstacle.NO_ROOM: ((*_LIMITS, "maxSurge"), "raise maxSurge, so that it adds a cluster before it removes one"),
+        Obstacle.NONE_UNAVAILABLE: ((*_LIMITS, "maxUnavailable"), "raise maxUnavailable to 1 or more"),
+        Obstacle.SHORT: (("spec", "policy"), "ask for no more clusters than it can pick, or raise maxUnavailable"),
+    }.get(stall.obstacle) or ((*_LIMITS, "maxUnavailable"), f"{_remedy(rollout, members)}, or raise maxUnavailable")
     # So does any export that is taken while a wave starts up.
     is_passing = set(stall.unready.values()) == {Health.NOT_AVAILABLE} and not rollout.waves
-    severity = (
-        Severity.NOTE if is_passing and stall.obstacle is Obstacle.UNREADY and _is_as_exported(key, runs) else None
-    )
-    at = runs.locator.edit_in(key, "spec", "strategy")
-    yield finding(
-        "rollout-stalls", f"the rolling update of {key} never reaches {waiting}: {why}", hint, at, key, severity
-    )
+    is_note = is_passing and stall.obstacle is Obstacle.UNREADY and _is_as_exported(key, runs)
+    waiting = f"{count(len(stall.waiting), 'cluster')} ({join_truncated(stall.waiting, 4)})"
+    how = f"halts after {count(len(rollout.waves), 'wave')}" if rollout.waves else "does not start"
+    message = f"the rolling update of {key} {how}, and never reaches {waiting}: {why_stalled(rollout)}"
+    at = runs.locator.edit_in(key, *path)
+    return finding("rollout-stalls", message, hint, at, key, Severity.NOTE if is_note else None)
+
+
+def _remedy(rollout: Rollout, members: Members) -> str:
+    """For the first of the clusters that hold it up."""
+    for cluster, health in list(rollout.unready.items())[:1]:
+        if health is Health.SILENT:
+            return f"reconnect the member agent of {cluster}"
+        for failure in members.failures_on(cluster) if health is Health.NOT_APPLIED else ():
+            if failure.work.placement == rollout.placement:
+                if failure.why is Refusal.DRIFTED:
+                    return f"undo the edit of {failure.object} on {cluster}, or set `whenToApply: Always`"
+                return f"mend what keeps {failure.object} from applying on {cluster}"
+    return "ship a version that works, which failed clusters get outside the limits"
 
 
 def _is_as_exported(placement: Key, runs: UpdateRuns) -> bool:
@@ -117,3 +70,41 @@ def _is_as_exported(placement: Key, runs: UpdateRuns) -> bool:
     return not (
         projection.was_cut(placement.ref) or placement.ref in projection.schedulings or projection.changed_overrides
     )
+
+
+def _unstaged(old: Placement, new: Placement, runs: UpdateRuns) -> Iterator[Finding]:
+    """What may reach the hub while the placement still rolls out by itself."""
+    projection, ref = runs.projection, new.ref
+    content = projection.contents[ref]
+    changed = list(content.changed)
+    if old.spec.resource_selectors != new.spec.resource_selectors:
+        # What the selectors bring or drop arrives with the switch.
+        held = set(map(key_of, snapshots.resources_in(projection.exported_master(ref), projection.export)))
+        edited = held.intersection(map(key_of, content.resources)) | projection.desired.removed
+        changed = [key for key in changed if key in edited]
+    both = (*projection.export.override_snapshots.values(), *runs.hub.override_snapshots.values())
+    overrides = {each.override for each in both if placement_key_of(each) == str(ref)} & projection.changed_overrides
+    changed += map(Override.key_for, sorted(overrides))
+    if changed and projection.export.filled(ref):
+        what = join_truncated(changed, 3)
+        message = f"the change to {what} may reach the hub before {new.key} is External, and then ships without stages"
+        hint = "merge the switch to External by itself, and the rest when the hub has it"
+        yield finding("ships-without-stages", message, hint, runs.admission.at(new.key, "spec", "strategy", "type"), new.key)
+
+
+def _apply_strategy(old: Placement, new: Placement, runs: UpdateRuns) -> Iterator[Finding]:
+    filled = len(runs.projection.export.filled(new.ref))
+    limit = limits_of(new, len(runs.projection.clusters_of(new.ref))).max_unavailable
+    if filled > limit and not new.reports_diff:
+        what = f"{new.key} starts to apply on" if old.reports_diff else f"the new apply strategy of {new.key} reaches"
+        message = f"{what} {count(filled, 'cluster')} at once, outside maxUnavailable ({limit})"
+        hint = "to go cluster by cluster, first merge `type: External`; then change the apply strategy, and add a run"
+        at, severity = runs.locator.edit_in(new.key, *_APPLY), None if old.reports_diff else Severity.NOTE
+        yield finding("apply-strategy-at-once", message, hint, at, new.key, severity)
+
+
+def _only_compared(placement: Placement, runs: UpdateRuns) -> Finding:
+    key, changed = placement.key, runs.projection.contents[placement.ref].changed
+    message = f"{key} only reports differences, so no cluster applies the change to {join_truncated(changed, 3)}"
+    hint = "to apply it, set the apply strategy's type to ClientSideApply"
+    return finding("only-compared", message, hint, runs.admission.at(key, *_APPLY, "type"), key)

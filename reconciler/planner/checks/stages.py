@@ -1,23 +1,35 @@
-"""Stages that skip a gate, empty clusters or are stuck."""
+"""Stages that skip a gate, prove nothing, empty clusters or are stuck."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
-from reconciler.api.runs import RUN, Strategy
+from reconciler.api.runs import APPROVAL, RUN, Strategy
+from reconciler.api.scopes import BUILT_IN
+from reconciler.api.selectors import is_label_value
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.harm import Harm
+from reconciler.model.members import CRD, Members
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import RunPlan
 from reconciler.model.words import count, join_truncated
 from reconciler.planner.updaterun.controller import UpdateRuns
 from reconciler.planner.updaterun.execution import approval_faults
 
+# KubeFleet waits for these to become available.
+_TRACKED = {"Deployment", "StatefulSet", "DaemonSet", "Service", CRD, "PodDisruptionBudget"}
+# These do their work some time after they are applied, as custom resources do.
+_ACTIVE = {"Job", "CronJob", "Pod", "ReplicaSet", "ReplicationController"}
 
-def stage_findings(runs: UpdateRuns) -> Iterator[Finding]:
+
+def stage_findings(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
     for plan in runs.live():
         if not plan.given_up:
             yield from _gates(plan, runs)
             yield from _emptied_and_stuck(plan, runs)
+            yield from _unaskable(plan, runs)
+            if plan.verdict == Verdict.READY:
+                yield from _unproven(plan, runs, members)
 
 
 def _gates(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
@@ -47,6 +59,31 @@ def _gates(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
             yield finding("approval-shared", message, hint, at, plan.key, harms=_ungated(plan, index, runs))
         for fault in approval_faults(run, stage.name, tasks, runs.hub):
             yield finding(fault.code, f"run {run.ref} will abort: {fault.message}", fault.hint, at, plan.key)
+
+
+def _unaskable(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
+    """An approval request has its run's name in a label."""
+    gates = plan.outline.gates(runs.rules) if plan.outline and not is_label_value(plan.run.name) else ()
+    if any(task.type == APPROVAL for task in gates):
+        message = f"run {plan.run.ref} stops for good at its first approval: its name does not fit the request's label"
+        hint, at = _mend("use a name of at most 63 characters", plan), runs.admission.at(plan.key, "metadata", "name")
+        yield finding("approval-name-too-long", message, hint, at, plan.key)
+
+
+def _unproven(plan: RunPlan, runs: UpdateRuns, members: Members) -> Iterator[Finding]:
+    stages = [(index, stage) for index, stage in enumerate(plan.outline.stages if plan.outline else ()) if stage.clusters]
+    ungated = [(index, stage.name) for (index, stage), (_, later) in pairwise(stages) if not stage.after + later.before]
+    deliveries = set(members.sent_by(plan.run.ref).values()) if ungated else ()
+    kinds = {manifest.key[:2] for delivery in deliveries for manifest in delivery.manifests}
+    active = sorted(kind for group, kind in kinds if kind in _ACTIVE or (group, kind) not in BUILT_IN)
+    if active and not any(kind in _TRACKED and (group, kind) in BUILT_IN for group, kind in kinds):
+        message = (
+            f"run {plan.run.ref} leaves stage {join_truncated([name for _, name in ungated], 3)} as soon as it is "
+            f"applied: KubeFleet does not track whether a {join_truncated(active, 3)} works"
+        )
+        at = runs.admission.at(Strategy.key_for(plan.run.strategy), "spec", "stages", ungated[0][0])
+        hint = "add an Approval or a TimedWait to the stage's afterStageTasks"
+        yield finding("stage-proves-nothing", message, hint, at or runs.admission.at(plan.key), plan.key)
 
 
 def _mend(how: str, plan: RunPlan) -> str:

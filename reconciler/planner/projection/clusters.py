@@ -10,6 +10,7 @@ from reconciler.api.clusters import MEMBER_AGENT, AgentStatus, MemberCluster
 from reconciler.api.condition_types import HEALTHY, JOINED
 from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Condition
+from reconciler.api.selectors import is_dns_label
 from reconciler.api.versions import HubRules
 from reconciler.model.desired_state import DesiredState
 
@@ -42,5 +43,6 @@ def cluster_changes(export: Hub, desired: DesiredState, rules: HubRules) -> dict
         if rules.member_name_label:
             labels = {**cluster.labels, names.MEMBER_NAME: cluster.name}
             cluster = replace(cluster, metadata=replace(cluster.metadata, labels=labels))
-        changes[key.name] = ClusterChange(old, cluster if old else joined(cluster, export.taken_at))
+        joins = old is None and is_dns_label(names.MEMBER_NAMESPACE + key.name)
+        changes[key.name] = ClusterChange(old, joined(cluster, export.taken_at) if joins else cluster)
     return dict(sorted(changes.items()))

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
-from reconciler.api.selectors import is_label_key, is_label_value
+from reconciler.api.selectors import is_dns_label, is_label_key, is_label_value
 from reconciler.planner.admission.field_errors import FieldError, quoted, repeats
 from reconciler.planner.admission.metadata import LABEL_KEY_RULE, LABEL_VALUE_RULE
 from reconciler.planner.admission.validator.request import AdmissionRequest, validate_name_length
@@ -13,6 +14,9 @@ _MANAGED = "fleet.azure.com"
 
 def validate_member_cluster(request: AdmissionRequest[MemberCluster]) -> Iterator[FieldError]:
     yield from validate_name_length(request.new.name, 63)
+    if len(request.new.name) <= 63 and not is_dns_label(namespace := names.MEMBER_NAMESPACE + request.new.name):
+        message = f"the hub accepts it, but it never joins: {namespace} is no name for a namespace"
+        yield FieldError("cluster-never-joins", ("metadata", "name"), message, "use at most 50 characters, and no dot")
     taints = request.new.spec.taints or ()
     for index, taint in enumerate(taints):
         path = ("spec", "taints", index)
