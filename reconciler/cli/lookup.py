@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from reconciler.analysis.explain import Explanation, explain
+from reconciler.analysis.explain.placement import PlacementExplanation, explain_placement
 from reconciler.api.export_command import kubectl_get
 from reconciler.api.meta import FleetObject, Ref
 from reconciler.api.placements import Placement
@@ -25,34 +26,42 @@ def find_placement(plan: Plan, text: str) -> PlacementPlan:
     return _find(plan, plan.placements, Placement, text)
 
 
-def _find(plan: Plan, known: Mapping[Ref, Found], type_: type[FleetObject], text: str) -> Found:
+def _matches(plan: Plan, known: Collection[Ref], type_: type[FleetObject], text: str) -> list[Ref]:
     """NAME or NAMESPACE/NAME, with the kind in front if it was copied from a finding.
 
     A bare name means the cluster-scoped object, or else the only namespaced one of that name.
     """
-    noun = type_.__name__.lower()
     wanted = text.removeprefix(f"{type_.CLUSTER_KIND}/").removeprefix(f"{type_.NAMESPACED_KIND}/")
     refused = [key.ref for key in plan.admission.refused if key == type_.key_for(key.ref)]
     refs = sorted({*known, *refused})
-    matches = [ref for ref in refs if str(ref) == wanted] or [ref for ref in refs if ref.name == wanted]
+    return [ref for ref in refs if str(ref) == wanted] or [ref for ref in refs if ref.name == wanted]
+
+
+def _find(plan: Plan, known: Mapping[Ref, Found], type_: type[FleetObject], text: str) -> Found:
+    noun, matches = type_.__name__.lower(), _matches(plan, known, type_, text)
     if len(matches) > 1:
         raise click.UsageError(f"{text!r} could be {join_truncated(matches)}; give it as NAMESPACE/NAME")
     if matches and matches[0] in known:
         return known[matches[0]]
     if matches:
         raise click.UsageError(f"the hub would refuse {noun} {matches[0]}; `reconciler validate` says why")
+    raise _not_found(plan, noun, text, known)
+
+
+def _not_found(plan: Plan, noun: str, text: str, known: Iterable[Ref]) -> click.UsageError:
     message = no_such(noun, text, list(map(str, known)))
     if not plan.admission.complete:
         message += " Some manifests could not be read; `reconciler validate` says which."
-    raise click.UsageError(message)
+    return click.UsageError(message)
 
 
-def _check_cluster(plan: Plan, run: RunPlan, name: str) -> None:
+def _check_cluster(plan: Plan, subject: RunPlan | PlacementPlan, name: str) -> None:
     """A cluster that has left the fleet may still be in a run or a policy, and can be asked about."""
     known = set(plan.projected.clusters) | set(plan.export.clusters if plan.export else ())
-    if run.outline:
-        known |= {*run.outline.stage_by_cluster(), *run.outline.emptied}
-    if placement := plan.projected.placements.get(run.run.placement):
+    if isinstance(subject, RunPlan) and subject.outline:
+        known |= {*subject.outline.stage_by_cluster(), *subject.outline.emptied}
+    ref = subject.run.placement if isinstance(subject, RunPlan) else subject.key.ref
+    if placement := plan.projected.placements.get(ref):
         known |= set(placement.policy.cluster_names or ())
     if name not in known:
         raise click.UsageError(no_such("cluster", name, known))
@@ -62,17 +71,17 @@ def no_such(noun: str, text: str, known: Collection[str]) -> str:
     start = f"there is no {noun} {text!r} in git or on the hub."
     if near := nearest(text, sorted(known), 0.6):
         return f"{start} Did you mean {near}?"
-    return f"{start} Choose from {count(len(known), noun)}: {join_truncated(sorted(known))}." if known else start
+    return (
+        f"{start} Choose from {count(len(known), noun, noun.replace(' or', 's or') + 's')}: {join_truncated(sorted(known))}."
+        if known
+        else start
+    )
 
 
 def cluster_option(command: options.Command) -> options.Command:
     return options.option("--cluster", metavar="NAME", required=True, help="The member cluster.")(
         options.inputs(command)
     )
-
-
-def run_and_cluster(command: options.Command) -> options.Command:
-    return click.argument("run")(cluster_option(command))
 
 
 def plan_with_export(**where: Any) -> tuple[Workspace, Plan]:
@@ -122,10 +131,34 @@ def inspect_cluster(cluster: str, base: str | None, repo: Path, **where: Any) ->
 
 def inspect(run: str, cluster: str, **where: Any) -> tuple[Workspace, Explanation]:
     workspace, plan = plan_with_export(**where)
-    _refuse_leak(plan.findings)
     found = _find(plan, plan.runs, Run, run)
-    _check_cluster(plan, found, cluster)
+    return workspace, explain(plan, _checked(plan, found, cluster), found, cluster)
+
+
+def inspect_either(
+    name: str, cluster: str | None, **where: Any
+) -> tuple[Workspace, Explanation | PlacementExplanation]:
+    """A name that a run and a placement share means the run if a cluster is given."""
+    workspace, plan = plan_with_export(**where)
+    is_run, is_placement = _matches(plan, plan.runs, Run, name), _matches(plan, plan.placements, Placement, name)
+    if is_placement and not (is_run and cluster):
+        placement = find_placement(plan, name)
+        return workspace, explain_placement(plan, _checked(plan, placement, cluster), placement, cluster)
+    if not is_run and (cluster is None or nearest(name, map(str, plan.placements))):
+        raise _not_found(plan, "run or placement", name, [*plan.runs, *plan.placements])
+    run = _find(plan, plan.runs, Run, name)
+    if cluster is None:
+        raise click.UsageError(f"a run is explained for one cluster: add --cluster, or explain {run.run.placement}")
+    return workspace, explain(plan, _checked(plan, run, cluster), run, cluster)
+
+
+def _checked(plan: Plan, found: RunPlan | PlacementPlan, cluster: str | None) -> Members:
+    """The plan's members, if the question can be answered."""
+    _refuse_leak(plan.findings)
+    if cluster is not None:
+        _check_cluster(plan, found, cluster)
     # An object that is refused or unreadable is missing from the answer, which would otherwise look complete.
     if others := sum(finding.severity == Severity.ERROR and finding.object != found.key for finding in plan.findings):
         terminal.say(f"warning: `reconciler plan` reports {count(others, 'other error')}, which may affect this answer")
-    return workspace, explain(plan, found, cluster)
+    assert plan.members is not None
+    return plan.members

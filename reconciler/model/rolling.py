@@ -20,12 +20,14 @@ def summary(rollout: Rollout) -> str:
     stall, sizes = rollout.stall, [len(clusters_in(wave)) for wave in rollout.waves]
     if stall and not sizes:
         return f"cannot start, with {count(len(stall.waiting), 'cluster')} waiting: {why_stalled(rollout)}"
+    if not sizes:
+        return "nothing to roll out" + f", and {unready(rollout)}" * bool(rollout.unready)
     pace = f"{count(len(sizes), 'wave')} of {'up to ' * (len(set(sizes)) > 1)}{count(max(sizes), 'cluster')}"
     if stall:
         return f"halts after {pace}, with {count(len(stall.waiting), 'cluster')} waiting: {why_stalled(rollout)}"
     if rollout.unready:
         return f"{pace}; it reaches them all, but {unready(rollout)}"
-    return f"{pace}; it finishes if they become available"
+    return f"{pace}; it finishes if each becomes available"
 
 
 def unready(rollout: Rollout) -> str:

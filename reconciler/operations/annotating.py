@@ -20,6 +20,9 @@ def annotated(text: str, manifest: Manifest, key: str, value: str) -> str:
     if start is None or line.rstrip().endswith(",") or (not present and "annotations" in manifest.body["metadata"]):
         return text
     entry = f"{key}: {json.dumps(value)}"
-    new = [start[1] + part + "\r" * line.endswith("\r") for part in ([entry] if present else ["annotations:", f"  {entry}"])]
+    new = [
+        start[1] + part + "\r" * line.endswith("\r")
+        for part in ([entry] if present else ["annotations:", f"  {entry}"])
+    ]
     lines[at.line - 1 : at.line - 1 + (neighbour == key)] = new
     return "\n".join(lines)

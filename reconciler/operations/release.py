@@ -80,7 +80,9 @@ class Edits:
         if mark := self._step.annotation:
             values = (dig(each.body, "metadata", "annotations", mark.key) for each in manifests.documents)
             if mark.value not in values:
-                raise CannotRun("the annotation cannot be written so that it takes effect; nothing was changed", mark.by_hand)
+                raise CannotRun(
+                    "the annotation cannot be written so that it takes effect; nothing was changed", mark.by_hand
+                )
         wanted = manifests_of(self._step, self._plan)
         found = [(each.written_key.name, each.body.get("spec")) for each in manifests.documents]
         if any((key_of(body).name, body["spec"]) not in found for body in wanted):

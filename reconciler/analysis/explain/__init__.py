@@ -14,12 +14,15 @@ from reconciler.analysis.explain.scheduling import (
 )
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
+from reconciler.api.runs import ClusterUpdatingStatus
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, HubFault, Severity
+from reconciler.model.members import Delivery, Members
 from reconciler.model.plan import ContentState, Plan, RunPlan
 from reconciler.model.words import join_truncated
-from reconciler.planner.overrides.rendering import RenderedResources
-from reconciler.planner.overrides.works import render_run, shipped_by
+from reconciler.planner.members.works import differing
+from reconciler.planner.overrides.picking import PickedOverrides
+from reconciler.planner.overrides.works import shipped_by
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Explanation:
     used: tuple[UsedOverride, ...]
     missed: tuple[MissedOverride, ...]
     # None if the run does not update the cluster, the cluster has left the fleet, or the snapshot is unknown.
-    delivery: RenderedResources | None
+    delivery: Delivery | None
     # The run's errors, and the reason why it cannot be rendered for this cluster.
     findings: tuple[Finding, ...]
     # Where what the run ships is not what a reader of git would expect.
@@ -60,11 +63,10 @@ class Explanation:
         )
 
 
-def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
+def explain(plan: Plan, members: Members, run: RunPlan, cluster: str) -> Explanation:
     turn = stage_position(run, cluster)
-    used, missed = overrides_for(plan, run, turn.progress) if turn else ((), ())
-    scopes, rules = plan.admission.scopes, plan.settings.rules
-    delivery = render_run(plan.projected, run.run, run.status, scopes, rules).get(cluster) if turn else None
+    used, missed = _overrides(plan, run, turn.progress) if turn else ((), ())
+    delivery, stale = _delivery(members, run, cluster) if turn else (None, ())
     findings = [
         found
         for found in plan.findings
@@ -85,9 +87,35 @@ def explain(plan: Plan, run: RunPlan, cluster: str) -> Explanation:
         missed,
         delivery,
         tuple(findings),
-        (*_about_content(plan, run), *_about_overrides(used, missed)) if turn else (),
+        (*stale, *_about_content(plan, run), *_about_overrides(used, missed)) if turn else (),
         _ships_unknown_content(plan, run),
     )
+
+
+def _delivery(members: Members, run: RunPlan, cluster: str) -> tuple[Delivery | None, tuple[str, ...]]:
+    """What the run leaves in the cluster's Works, with a caveat if that is not what its overrides give."""
+    fresh, held = members.sent_by(run.run.ref).get(cluster), members.today(run.run.placement).get(cluster)
+    if (
+        fresh
+        and held
+        and fresh.stamp == held.stamp
+        and not (fresh.fault or held.fault)
+        and (kept := differing(held, fresh))
+    ):
+        why = "overrides now give another result, but the hub rewrites a Work only when a snapshot's name changes"
+        return held, (f"{cluster} keeps {join_truncated(kept)} as it is: {why}",)
+    return fresh, ()
+
+
+def _overrides(
+    plan: Plan, run: RunPlan, progress: ClusterUpdatingStatus
+) -> tuple[tuple[UsedOverride, ...], tuple[MissedOverride, ...]]:
+    try:
+        resources = shipped_by(plan.projected, run.run, run.status)
+    except HubFault:
+        resources = ()
+    picked = PickedOverrides(progress.cluster_resource_override_snapshots, progress.resource_override_snapshots)
+    return overrides_for(plan, run.run.placement, progress.cluster_name, resources, picked)
 
 
 def _ships_unknown_content(plan: Plan, run: RunPlan) -> bool:

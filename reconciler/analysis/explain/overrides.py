@@ -1,18 +1,16 @@
-"""The overrides that reach a cluster in a run, and why others that select its resources do not."""
+"""The overrides that reach a cluster, and why others that select its resources do not."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.overrides import Override, OverrideSnapshot
-from reconciler.api.runs import ClusterUpdatingStatus
 from reconciler.model.findings import HubFault, Position
-from reconciler.model.plan import Plan, RunPlan
+from reconciler.model.plan import Plan
 from reconciler.planner.overrides import envelopes
 from reconciler.planner.overrides.matching import Rule, rules_of
 from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, placement_key_of
 from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
-from reconciler.planner.overrides.works import shipped_by
 
 
 @dataclass(frozen=True)
@@ -37,26 +35,21 @@ class MissedOverride:
 
 
 def overrides_for(
-    plan: Plan, run: RunPlan, progress: ClusterUpdatingStatus
+    plan: Plan, placement: Ref, cluster: str, resources: Sequence[Json], picked: PickedOverrides
 ) -> tuple[tuple[UsedOverride, ...], tuple[MissedOverride, ...]]:
     hub = plan.projected
-    member = hub.clusters.get(progress.cluster_name)
+    member = hub.clusters.get(cluster)
     labels = member.labels if member else {}
-    try:
-        resources = shipped_by(hub, run.run, run.status)
-    except HubFault:
-        resources = ()
-    listed = PickedOverrides(progress.cluster_resource_override_snapshots, progress.resource_override_snapshots).refs()
-    used = tuple(_used(plan, ref, resources, labels) for ref in listed)
+    used = tuple(_used(plan, ref, resources, labels) for ref in picked.refs())
     selecting = OverridePicker(hub, plan.admission.scopes, plan.settings.rules).selecting(resources)
     applied = {each.override for each in used}
     unused = (each for each in selecting if Override.key_for(each.override) not in applied)
-    return used, tuple(_missed(plan, each, run, labels) for each in unused)
+    return used, tuple(_missed(plan, each, placement, labels) for each in unused)
 
 
-def _missed(plan: Plan, snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -> MissedOverride:
+def _missed(plan: Plan, snapshot: OverrideSnapshot, placement: Ref, labels: dict[str, str]) -> MissedOverride:
     key = Override.key_for(snapshot.override)
-    if reason := _why_not(snapshot, run, labels):
+    if reason := _why_not(plan, snapshot, placement, labels):
         return MissedOverride(key, plan.admission.at(key), reason)
     reason = "it did not apply when the run initialized; a new run would take it"
     return MissedOverride(key, plan.admission.at(key), reason, late=True)
@@ -97,9 +90,10 @@ def _matching(snapshot: OverrideSnapshot, labels: dict[str, str]) -> tuple[Rule,
     return tuple(found)
 
 
-def _why_not(snapshot: OverrideSnapshot, run: RunPlan, labels: dict[str, str]) -> str | None:
-    named, placement = placement_key_of(snapshot), run.run.placement
-    if named not in (None, placement.name):
+def _why_not(plan: Plan, snapshot: OverrideSnapshot, placement: Ref, labels: dict[str, str]) -> str | None:
+    named, stored = placement_key_of(snapshot), plan.projected.placements.get(placement)
+    # A run looks for overrides under its placement's bare name.
+    if named not in (None, str(placement) if stored and not stored.is_external else placement.name):
         if named == str(placement):
             return "KubeFleet drops an override with scope Namespaced from a namespaced run"
         return f"it is for placement {named}"

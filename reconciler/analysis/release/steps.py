@@ -8,7 +8,9 @@ from typing import Literal
 from reconciler.analysis.recall.deletions import by_object
 from reconciler.analysis.review.report import Shipment
 from reconciler.api import names
+from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Key, Ref, key_of
+from reconciler.api.overrides import Override
 from reconciler.api.runs import INITIALIZE, NOTICE, RUN, STOP, Run, Strategy
 from reconciler.api.scalars import duration_or_zero
 from reconciler.api.snapshots import ResourceSnapshot
@@ -139,7 +141,7 @@ class _Chooser:
     def _annotate(self) -> ReleaseStep | None:
         """The step for clusters that no rollout of today's snapshot would give what their overrides now say."""
         placement, members = self.request.placement, self.plan.members
-        if members is None or self.newest is None or placement.content.changed:
+        if members is None or self.newest is None:
             return None
         stale = [each for each in members.stale if each.placement == self.ref]
         clusters = {cluster for each in stale for cluster in each.clusters}
@@ -147,6 +149,12 @@ class _Chooser:
         clusters.update(stall.waiting if stall and stall.obstacle is Obstacle.ASLEEP else ())
         if not clusters:
             return None
+        summary = f"What overrides now give {join_truncated(sorted(clusters))} does not ship with snapshot {self.newest.index}."
+        is_rolling = not placement.placement.is_external
+        if placement.content.changed or (is_rolling and self._hub_lags(clusters)):
+            # The new snapshot could reach the clusters first, and be written from the old labels and overrides.
+            follows = (f"Merge what git has by itself. When the hub has it, {AGAIN}.",)
+            return ReleaseStep("wait", summary, follows) if is_rolling else None
         objects = {key for each in stale for key in each.objects}
         others = (each.content.resources for ref, each in self.plan.placements.items() if ref != self.ref)
         shared = {key_of(body) for resources in others for body in resources}
@@ -155,13 +163,18 @@ class _Chooser:
         candidates = sorted(
             (key for key in in_git if key.kind != "Secret"), key=lambda key: (key in shared, key not in objects, key)
         )
-        summary = (
-            f"What overrides now give {join_truncated(sorted(clusters))} does not ship with snapshot "
-            f"{self.newest.index}. An annotation gives the placement a new snapshot."
-        )
-        then = f"When the hub has it, {AGAIN} for the run." if placement.placement.is_external else "That starts the rolling update."
+        summary += " An annotation gives the placement a new snapshot."
+        then = "That starts the rolling update." if is_rolling else f"When the hub has it, {AGAIN} for the run."
         annotation = Annotation(names.SUPERSEDES, self.newest.name, tuple(candidates))
         return ReleaseStep("annotate", summary, (f"Merge it. {then}",), annotation=annotation)
+
+    def _hub_lags(self, clusters: set[str]) -> bool:
+        """Whether git changes an override, or one of the clusters, and the hub has not got that yet."""
+        edited = (key for key, admitted in self.plan.admission.fleet.items() if admitted.changed)
+        return any(
+            key == Override.key_for(key.ref) or (key == cluster_key(key.name) and key.name in clusters)
+            for key in (*edited, *self.plan.removed)
+        )
 
     def _new_content(self, newest: ResourceSnapshot) -> ReleaseStep:
         upcoming = str(snapshots.number(newest) + 1)

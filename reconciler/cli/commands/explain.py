@@ -3,24 +3,40 @@ from typing import Any
 import click
 
 from reconciler.adapters.files.source_lines import SourceLines
+from reconciler.analysis.explain import Explanation
 from reconciler.cli import options, terminal
-from reconciler.cli.lookup import inspect, run_and_cluster
-from reconciler.cli.views.explanation import explanation_document, print_explanation
+from reconciler.cli.lookup import inspect_either
+from reconciler.cli.views.explanation import (
+    explanation_document,
+    placement_explanation_document,
+    print_explanation,
+    print_placement_explanation,
+)
 
 
 @click.command()
-@run_and_cluster
+@click.argument("name", metavar="RUN|PLACEMENT")
+@options.option("--cluster", metavar="NAME", help="The member cluster. A run needs one.")
+@options.inputs
 @options.output("text", "json")
-def command(run: str, cluster: str, output: str, **where: Any) -> None:
-    """Say why a run updates a cluster or not, when, and with which overrides.
+def command(name: str, cluster: str | None, output: str, **where: Any) -> None:
+    """Say why a run or a placement updates a cluster or not, when, and with which overrides.
 
-    RUN is NAME, or NAMESPACE/NAME for a StagedUpdateRun. The run may be in git, on the hub, or both.
+    Give it as NAME, or NAMESPACE/NAME. It may be in git, on the hub, or both. Without --cluster, a placement's
+    rolling update is shown wave by wave, with what holds it up.
 
     \b
-    Example: reconciler explain shop-1-4 --cluster prod-eu-1
+    Examples: reconciler explain shop-1-4 --cluster prod-eu-1
+              reconciler explain shop
     """
-    workspace, explanation = inspect(run, cluster, **where)
+    workspace, found = inspect_either(name, cluster, **where)
+    source = SourceLines(workspace.source, workspace.manifests)
     if output == "json":
-        terminal.show_json(explanation_document(explanation))
+        document = (
+            explanation_document(found) if isinstance(found, Explanation) else placement_explanation_document(found)
+        )
+        terminal.show_json(document)
+    elif isinstance(found, Explanation):
+        terminal.show_page(print_explanation, found, source)
     else:
-        terminal.show_page(print_explanation, explanation, SourceLines(workspace.source, workspace.manifests))
+        terminal.show_page(print_placement_explanation, found, source)

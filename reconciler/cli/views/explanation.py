@@ -2,14 +2,18 @@
 
 from reconciler.analysis.explain import Explanation
 from reconciler.analysis.explain.overrides import UsedOverride
+from reconciler.analysis.explain.placement import ClusterShare, PlacementExplanation
 from reconciler.analysis.explain.scheduling import SchedulingDecision, StagePosition
 from reconciler.api.meta import Json
 from reconciler.api.secrets import mask_pointer
 from reconciler.api.snapshots import Score
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import SourceLine, finding_json, identity, print_findings
+from reconciler.cli.views.plan_json import run_json
+from reconciler.cli.views.plan_text import print_run
+from reconciler.cli.views.rolling import print_waves, rolling_json
 from reconciler.model.findings import Position
-from reconciler.model.words import join_truncated
+from reconciler.model.words import count, join_truncated
 
 
 def print_explanation(page: Page, explanation: Explanation, source_line: SourceLine) -> None:
@@ -30,6 +34,36 @@ def print_explanation(page: Page, explanation: Explanation, source_line: SourceL
     for caveat in explanation.caveats:
         page.line()
         page.line(("note", "bold cyan"), f": {caveat}")
+    print_findings(page, explanation.findings, source_line)
+
+
+def print_placement_explanation(page: Page, explanation: PlacementExplanation, source_line: SourceLine) -> None:
+    placement, share = explanation.placement, explanation.share
+    lead = ("Cluster ", (share.cluster, "bold"), " in placement ") if share else ("Placement ",)
+    how = "External" if placement.placement.is_external else "RollingUpdate"
+    page.line(*lead, (str(placement.key.ref), "bold"), f" ({how}, content {placement.content.state})")
+    page.heading("Scheduling")
+    if share:
+        _scheduling(page, share.scheduling, str(placement.key.ref))
+    else:
+        picks = f"{placement.placement.policy.type} picks {count(len(placement.clusters), 'cluster')}"
+        page.line(f"  {picks}", f": {join_truncated(placement.clusters, 20)}" * bool(placement.clusters))
+    page.heading("Rollout")
+    if rollout := explanation.rollout:
+        print_waves(page, rollout)
+    else:
+        page.line("  Only runs ship it." + " None is unfinished." * (not explanation.runs))
+    for run in explanation.runs:
+        page.line()
+        print_run(page, run)
+    if share:
+        page.heading("This cluster")
+        page.line(f"  {share.outlook}")
+        if share.failing:
+            page.line(("  Fails to apply: ", "yellow"), join_truncated(share.failing))
+        if share.scheduling.picked:
+            page.heading("Overrides")
+            _overrides(page, share)
     print_findings(page, explanation.findings, source_line)
 
 
@@ -67,7 +101,7 @@ def _matching_stages(page: Page, explanation: Explanation) -> None:
         page.line(f"  - its labels match {stages}")
 
 
-def _overrides(page: Page, explanation: Explanation) -> None:
+def _overrides(page: Page, explanation: Explanation | ClusterShare) -> None:
     if not explanation.used:
         page.line("  None reaches it.")
     for number, used in enumerate(explanation.used, 1):
@@ -105,12 +139,39 @@ def explanation_document(explanation: Explanation) -> Json:
         "stage": _stage_json(explanation.turn) if explanation.turn else None,
         "emptied": explanation.emptied,
         "matchingStages": list(explanation.matching_stages),
+        **_overrides_json(explanation),
+        "caveats": list(explanation.caveats),
+        "findings": [finding_json(finding) for finding in explanation.findings],
+    }
+
+
+def placement_explanation_document(explanation: PlacementExplanation) -> Json:
+    document = {
+        "formatVersion": 1,
+        "placement": identity(explanation.placement.key),
+        "clusters": list(explanation.placement.clusters),
+        "rollingUpdate": rolling_json(explanation.rollout) if explanation.rollout else None,
+        "runs": list(map(run_json, explanation.runs)),
+        "findings": list(map(finding_json, explanation.findings)),
+    }
+    if share := explanation.share:
+        document |= {
+            "cluster": share.cluster,
+            "scheduling": _scheduling_json(share.scheduling),
+            "waves": list(share.waves),
+            "outlook": share.outlook,
+            "failing": list(map(identity, share.failing)),
+            **_overrides_json(share),
+        }
+    return document
+
+
+def _overrides_json(explanation: Explanation | ClusterShare) -> Json:
+    return {
         "overrides": [_override_json(override) for override in explanation.used],
         "missedOverrides": [
             {**identity(each.override), **_source(each.at), "reason": each.reason} for each in explanation.missed
         ],
-        "caveats": list(explanation.caveats),
-        "findings": [finding_json(finding) for finding in explanation.findings],
     }
 
 

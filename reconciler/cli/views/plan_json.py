@@ -7,6 +7,7 @@ import msgspec
 from reconciler.analysis.review.report import Allowed, Changes, DiffGroup, Report, Shipment
 from reconciler.api.meta import Json, to_wire
 from reconciler.cli.views.findings import finding_json, identity
+from reconciler.cli.views.rolling import rolling_json, rolling_updates
 from reconciler.model.findings import Finding
 from reconciler.model.members import Clusters, Effects
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan, Wait
@@ -24,6 +25,7 @@ def plan_document(plan: Plan, findings: Iterable[Finding]) -> Json:
         "placements": [{**placement_json(each), "status": to_wire(each.status)} for each in plan.placements.values()],
         "evictions": [{**identity(each.key), "status": to_wire(each.status)} for each in plan.evictions.values()],
         "members": [_members(*group) for group in (plan.members.effects.items() if plan.members else ())],
+        "rollingUpdates": list(map(rolling_json, rolling_updates(plan))),
         "removed": list(map(identity, plan.removed)),
         "skipped": [{"file": file, "reason": reason} for file, reason in plan.inputs.manifests.skipped],
         "findings": list(map(finding_json, findings)),
@@ -143,6 +145,7 @@ def status_document(plan: Plan, unreleased: Sequence[Shipment]) -> Json:
         "exportTakenAt": timestamp(plan.export.taken_at) if plan.export else None,
         "runs": list(map(run_json, plan.runs.values())),
         "placements": [{**placement_json(each), "complete": each.complete} for each in plan.placements.values()],
+        "rollingUpdates": list(map(rolling_json, rolling_updates(plan))),
         "unreleased": list(map(shipment_json, unreleased)),
         "findings": list(map(finding_json, plan.findings)),
     }

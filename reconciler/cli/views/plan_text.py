@@ -8,6 +8,7 @@ from reconciler.api.meta import FALSE, TRUE
 from reconciler.api.runs import StageUpdatingStatus
 from reconciler.cli.views.console import Page, Part
 from reconciler.cli.views.findings import SourceLine, print_findings
+from reconciler.cli.views.rolling import print_rolling_updates, rolling_updates
 from reconciler.model.findings import Finding
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import PlacementPlan, Plan, RunPlan
@@ -114,15 +115,18 @@ def print_placements(page: Page, plan: Plan) -> None:
         plan.placements.values(), key=lambda each: each.on_hub and each.fully_scheduled and not each.content.changed
     )
     page.heading("Placements")
-    _table(page, ("Placement", "Policy", "Content", "Rollout", "Clusters"), placements, _placement_row)
+    stale = {each.placement for each in plan.members.stale} if plan.members else set()
+    headers = "Placement", "Policy", "Content", "Rollout", "Clusters"
+    _table(page, headers, placements, lambda each: _placement_row(each, each.key.ref in stale))
+    print_rolling_updates(page, rolling_updates(plan))
 
 
-def _placement_row(each: PlacementPlan) -> Sequence[Part]:
+def _placement_row(each: PlacementPlan, is_stale: bool) -> Sequence[Part]:
     policy = each.placement.policy.type + (f" #{each.policy_snapshot_index}" if each.policy_snapshot_index else "")
     named = join_truncated(each.clusters, 6 if len(each.clusters) <= 6 else 3)
     clusters = f"{len(each.clusters)}: {named}" if each.clusters else "none"
     name = str(each.placement.ref) if each.on_hub else f"{each.placement.ref} (new)"
-    return name, policy, each.content.state, _rollout(each), clusters
+    return name, policy, each.content.state, ("stale Works", "yellow") if is_stale else _rollout(each), clusters
 
 
 def _rollout(placement: PlacementPlan) -> Part:

@@ -89,7 +89,9 @@ def _unstaged(old: Placement, new: Placement, runs: UpdateRuns) -> Iterator[Find
         what = join_truncated(changed, 3)
         message = f"the change to {what} may reach the hub before {new.key} is External, and then ships without stages"
         hint = "merge the switch to External by itself, and the rest when the hub has it"
-        yield finding("ships-without-stages", message, hint, runs.admission.at(new.key, "spec", "strategy", "type"), new.key)
+        yield finding(
+            "ships-without-stages", message, hint, runs.admission.at(new.key, "spec", "strategy", "type"), new.key
+        )
 
 
 def _apply_strategy(old: Placement, new: Placement, runs: UpdateRuns) -> Iterator[Finding]:

@@ -71,7 +71,9 @@ def _unaskable(plan: RunPlan, runs: UpdateRuns) -> Iterator[Finding]:
 
 
 def _unproven(plan: RunPlan, runs: UpdateRuns, members: Members) -> Iterator[Finding]:
-    stages = [(index, stage) for index, stage in enumerate(plan.outline.stages if plan.outline else ()) if stage.clusters]
+    stages = [
+        (index, stage) for index, stage in enumerate(plan.outline.stages if plan.outline else ()) if stage.clusters
+    ]
     ungated = [(index, stage.name) for (index, stage), (_, later) in pairwise(stages) if not stage.after + later.before]
     deliveries = set(members.sent_by(plan.run.ref).values()) if ungated else ()
     kinds = {manifest.key[:2] for delivery in deliveries for manifest in delivery.manifests}

@@ -32,12 +32,17 @@ def work_findings(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
 def move_hint(loss: Loss) -> str:
     """How to keep an object in its Work."""
     if loss.work and loss.remade_by and loss.work._replace(part=loss.remade_by.part) == loss.remade_by:
-        return "a snapshot is cut into parts of 800 KB; put large new objects into a namespace and placement of their own"
+        return (
+            "a snapshot is cut into parts of 800 KB; put large new objects into a namespace and placement of their own"
+        )
     return f"a member deletes what leaves a Work before another can have it, so keep it in {loss.work or 'place'}"
 
 
 def _new_snapshot(placement: Ref) -> str:
-    return f"give the placement a new snapshot, by annotating an object that it places: `reconciler release {placement}` does"
+    return (
+        "once the hub has the labels and overrides, annotate a placed object, so that the placement gets a new "
+        f"snapshot; `reconciler release {placement}` writes that"
+    )
 
 
 def _listed(stamp: Stamp) -> tuple[Ref, ...]:
@@ -63,7 +68,7 @@ def _stale(stale: StaleWorks, runs: UpdateRuns, members: Members) -> Finding:
     re_added = (each for each in listed if each.ref in runs.projection.changed_overrides)
     places = (runs.admission.at(each, "metadata", "name") for each in (*re_added, key))
     at = _relabel(stale.clusters, runs) or next(filter(None, places), None)
-    hint = _new_snapshot(stale.placement) + (". Then ship that one instead" if stale.run else "")
+    hint = _new_snapshot(stale.placement) + (", and then the run to use instead" if stale.run else "")
     return finding("work-not-rewritten", message, hint, at, key)
 
 
@@ -76,7 +81,9 @@ def _asleep(key: Key, stall: Stall, runs: UpdateRuns, members: Members) -> Findi
     message = f"nothing starts {key} rolling the change to {what} out to {waiting}; it ships with some later change"
     hint = _new_snapshot(key.ref)
     # `spec.placement` cannot be added to an override that the hub has.
-    if overrides and all(each.ref in changed and each.ref not in runs.projection.export.overrides for each in overrides):
+    if overrides and all(
+        each.ref in changed and each.ref not in runs.projection.export.overrides for each in overrides
+    ):
         scope = ", scope: Namespaced" * bool(key.namespace)
         hint = f"add `placement: {{name: {key.name}{scope}}}` to the override's spec before it is merged"
     places = (runs.admission.at(each, "spec") for each in (*overrides, key))
