@@ -1,7 +1,7 @@
 """What member clusters hold, what a change makes of that, and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -215,6 +215,8 @@ class Rollout:
     stall: Stall | None
     # None for a run.
     limits: Limits | None = None
+    # Of a rolling update, the clusters that have failed at its end, whether or not they hold it up.
+    unready: Mapping[str, Health] = field(default_factory=dict)
 
 
 class StaleWorks(NamedTuple):
@@ -248,6 +250,14 @@ class Members(Protocol):
         """What newly fails to apply."""
 
     @property
+    def ended_failures(self) -> Mapping[Failure, Clusters]:
+        """What fails to apply today, and is applied at rest."""
+
+    @property
+    def takeovers(self) -> Mapping[tuple[WorkName, Key], Clusters]:
+        """What is there today without an owner, and is a Work's at rest."""
+
+    @property
     def losses(self) -> Mapping[Loss, Clusters]:
         """What is removed or recreated."""
 
@@ -266,6 +276,9 @@ class Members(Protocol):
 
     def failures_on(self, cluster: str) -> tuple[Failure, ...]:
         """All that fails to apply there, newly or not."""
+
+    def unready_today(self, placement: Ref) -> Mapping[str, Health]:
+        """The clusters on which it has failed in the export."""
 
     def today(self, placement: Ref) -> Deliveries:
         """Its Works in the export."""

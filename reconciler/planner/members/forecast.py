@@ -14,11 +14,13 @@ from reconciler.model.members import (
     Deliveries,
     Effects,
     Failure,
+    Health,
     Held,
     Loss,
     Rollout,
     StaleWorks,
     Stamp,
+    WorkName,
 )
 from reconciler.model.plan import ContentState, RunPlan, age
 from reconciler.planner.admission.field_errors import dotted
@@ -76,6 +78,14 @@ class Forecast:
         return _by_fact((failure, each.clusters) for each in self._passages for failure in each.new_failures())
 
     @cached_property
+    def ended_failures(self) -> Mapping[Failure, Clusters]:
+        return _by_fact((failure, each.clusters) for each in self._passages for failure in each.ended_failures())
+
+    @cached_property
+    def takeovers(self) -> Mapping[tuple[WorkName, Key], Clusters]:
+        return _by_fact((takeover, each.clusters) for each in self._passages for takeover in each.takeovers())
+
+    @cached_property
     def losses(self) -> Mapping[Loss, Clusters]:
         return _by_fact((loss, each.clusters) for each in self._passages for loss in each.losses())
 
@@ -94,6 +104,11 @@ class Forecast:
     def failures_on(self, cluster: str) -> tuple[Failure, ...]:
         states = self._states_of(cluster)
         return tuple(_overlaid([(before.failures, after.failures) for before, after in states]).values())
+
+    def unready_today(self, placement: Ref) -> Mapping[str, Health]:
+        applier = self._applier(())
+        members = self._members(sorted(self._today.standings(placement)), [placement], frozenset(), applier)
+        return {name: health for name, member in members.items() if (health := member.health(placement)).has_failed}
 
     def today(self, placement: Ref) -> Deliveries:
         return {cluster: each.placed.delivery for cluster, each in self._today.standings(placement).items()}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reconciler.api.meta import Key, Ref
 from reconciler.api.placements import Placement
-from reconciler.model.members import DATA_KINDS, Deliveries, Effects, Failure, Loss, Rollout, Stamp, Wave
+from reconciler.model.members import DATA_KINDS, Deliveries, Effects, Failure, Loss, Rollout, Stamp, Wave, WorkName
 from reconciler.model.plan import RunPlan
 from reconciler.planner.members.applier import Applier, Member
 from reconciler.planner.members.goals import Goal, Goals
@@ -41,6 +41,17 @@ class Passage(NamedTuple):
 
     def new_failures(self) -> Iterator[Failure]:
         return (failure for slot, failure in self.after.failures.items() if slot not in self.before.failures)
+
+    def ended_failures(self) -> Iterator[Failure]:
+        for (work, key), failure in self.before.failures.items():
+            held = self.after.objects.get(key)
+            if (work, key) not in self.after.failures and held and held.owner == work and not held.is_guess:
+                yield failure
+
+    def takeovers(self) -> Iterator[tuple[WorkName, Key]]:
+        for key, was in self.before.objects.items():
+            if was.owner is None and (held := self.after.objects.get(key)) and held.owner and not held.is_new:
+                yield held.owner, key
 
     def losses(self) -> Iterator[Loss]:
         for key, loss in self.after.losses.items():
@@ -134,7 +145,7 @@ class Group:
         for ref, controller in rolling.items():
             stall = controller.stall if ref in begun else None
             if waves[ref] or stall:
-                yield Rollout(ref, Placement.key_for(ref), tuple(waves[ref]), stall, controller.limits)
+                yield Rollout(ref, Placement.key_for(ref), tuple(waves[ref]), stall, controller.limits, controller.unready)
         for plan, run in runs:
             yield Rollout(plan.run.placement, plan.key, tuple(run.waves), run.stall)
 

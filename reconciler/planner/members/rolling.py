@@ -108,12 +108,14 @@ class RollingUpdateController:
     @property
     def stall(self) -> Stall | None:
         waiting = tuple(sorted((*self._to_add, *self._to_update, *self._to_remove)))
-        if not waiting:
-            return None
+        return Stall(self._obstacle(), waiting, self.unready) if waiting else None
+
+    @property
+    def unready(self) -> dict[str, Health]:
         failed = (
             (cluster, health) for health, them in self._by_health.items() if health.has_failed for cluster in them
         )
-        return Stall(self._obstacle(), waiting, dict(sorted(failed)))
+        return dict(sorted(failed))
 
     def _obstacle(self) -> Obstacle:
         target, picked, max_unavailable, max_surge = self.limits
