@@ -71,11 +71,8 @@ def no_such(noun: str, text: str, known: Collection[str]) -> str:
     start = f"there is no {noun} {text!r} in git or on the hub."
     if near := nearest(text, sorted(known), 0.6):
         return f"{start} Did you mean {near}?"
-    return (
-        f"{start} Choose from {count(len(known), noun, noun.replace(' or', 's or') + 's')}: {join_truncated(sorted(known))}."
-        if known
-        else start
-    )
+    choices = count(len(known), noun, noun.replace(" or", "s or") + "s")
+    return f"{start} Choose from {choices}: {join_truncated(sorted(known))}." if known else start
 
 
 def cluster_option(command: options.Command) -> options.Command:

@@ -149,7 +149,8 @@ class _Chooser:
         clusters.update(stall.waiting if stall and stall.obstacle is Obstacle.ASLEEP else ())
         if not clusters:
             return None
-        summary = f"What overrides now give {join_truncated(sorted(clusters))} does not ship with snapshot {self.newest.index}."
+        stuck = join_truncated(sorted(clusters))
+        summary = f"What overrides now give {stuck} does not ship with snapshot {self.newest.index}."
         is_rolling = not placement.placement.is_external
         if placement.content.changed or (is_rolling and self._hub_lags(clusters)):
             # The new snapshot could reach the clusters first, and be written from the old labels and overrides.

@@ -142,8 +142,10 @@ def _new_runs(runs: list[RunPlan], report: Report) -> str:
 
 
 def _shipping(shipments: list[Shipment]) -> Iterator[str]:
+    if compared := [shipment.placement.ref for shipment in shipments if shipment.is_only_compared]:
+        yield Effect(f"changes what {join_truncated(compared, 2)} compares, and applies none of it")
     for when, ending in _ENDINGS.items():
-        if found := [shipment for shipment in shipments if shipment.when == when]:
+        if found := [shipment for shipment in shipments if shipment.when == when and not shipment.is_only_compared]:
             s = "s" * (len(found) == 1)
             # A namespace takes the most with it.
             dropped = sorted({k for each in found for k in each.dropped}, key=lambda k: (k.kind != "Namespace", k))
@@ -176,7 +178,9 @@ def _run_edits(changes: Changes) -> Iterator[Clause]:
 def _placement_edits(changes: Changes, shipments: list[Shipment]) -> Iterator[str]:
     def timing(placements: list[PlacementChange]) -> str:
         keys = {change.key for change in placements}
-        whens = {shipment.when for shipment in shipments if shipment.placement in keys}
+        whens = {
+            shipment.when for shipment in shipments if shipment.placement in keys and not shipment.is_only_compared
+        }
         return next((f", and {_ENDINGS[w].format(s='s' * (len(keys) == 1))}" for w in _ENDINGS if w in whens), "")
 
     if added := [change for change in changes.placements if change.what == "added"]:

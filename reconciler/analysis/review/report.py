@@ -112,6 +112,8 @@ class Shipment:
     run: Key | None = None
     # It is "not-yet" for the reason that `timing` gives, and not for want of a run.
     is_held_back: bool = False
+    # Under ReportDiff.
+    is_only_compared: bool = False
 
     @property
     def clusters(self) -> tuple[str, ...]:
@@ -121,7 +123,7 @@ class Shipment:
     def dropped(self) -> set[Key]:
         """What clusters lose. Not what gives way to another of its kind, as a generated ConfigMap does at each edit."""
         found: set[Key] = set()
-        for group in self.groups:
+        for group in () if self.is_only_compared else self.groups:
             gone = [diff.key for diff in group.objects if diff.what == "removed"]
             growth = Counter(diff.key.kind for diff in group.objects if diff.what == "added")
             growth.subtract(key.kind for key in gone)

@@ -51,7 +51,8 @@ def _shipments(plan: Plan, rollouts: Iterable[PendingRollout]) -> tuple[Shipment
         for part, fails in ((rollout, False), (rollout.held_back("failing", ()), True)):
             if groups := _groups((_only(diff, update, fails), update.clusters) for diff, update in diffs):
                 timing, is_held_back = _timing(part, plan), part.holdup is not None
-                found.append(Shipment(part.placement.key, part.when, timing, groups, part.run_key, is_held_back))
+                key, is_compared = part.placement.key, part.placement.reports_diff
+                found.append(Shipment(key, part.when, timing, groups, part.run_key, is_held_back, is_compared))
     return tuple(found)
 
 

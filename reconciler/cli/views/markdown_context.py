@@ -12,10 +12,12 @@ from reconciler.api.runs import APPROVAL, Task
 from reconciler.api.versions import HubRules
 from reconciler.cli.views.plan_json import allowed_json
 from reconciler.cli.views.report_words import change_lines, group_title, runs_to_show, shipment_summary
+from reconciler.cli.views.rolling import rolling_updates_to_show
 from reconciler.model.escaping import mermaid
 from reconciler.model.findings import Finding, Position
 from reconciler.model.outline import StageOutline, Verdict
 from reconciler.model.plan import RunPlan
+from reconciler.model.rolling import summary
 from reconciler.model.words import count, join_truncated
 
 Links = Callable[[Position], str | None]
@@ -71,6 +73,10 @@ def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
         ],
         "runs": [
             cutter.run(run, plan.settings.rules) for run in cutter.first(runs_to_show(report), limits.runs, "run")
+        ],
+        "rolling_updates": [
+            {"placement": str(rollout.placement), "summary": cutter.text(summary(rollout))}
+            for rollout in cutter.first(rolling_updates_to_show(report), limits.runs, "rolling update")
         ],
         "shipments": [cutter.shipment(each) for each in cutter.first(report.shipments, limits.changes, "shipment")],
         "inherited": cutter.findings(report.inherited, limits.inherited, "inherited "),

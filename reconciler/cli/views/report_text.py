@@ -9,6 +9,7 @@ from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import SourceLine, print_findings
 from reconciler.cli.views.plan_text import print_footer, print_placements, print_plan, print_run, print_runs
 from reconciler.cli.views.report_words import change_lines, group_title, runs_to_show, shipment_summary
+from reconciler.cli.views.rolling import print_rolling_updates, rolling_updates, rolling_updates_to_show
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan
@@ -49,6 +50,7 @@ def _print_comparison(page: Page, report: Report, changes: Changes, compared: Co
     for run in runs_to_show(report):
         page.line()
         print_run(page, run)
+    print_rolling_updates(page, rolling_updates_to_show(report))
     print_shipments(page, report.shipments)
     print_findings(page, report.findings, report.source_line)
     _print_apart(page, "Already on the base, and not counted", report.inherited)
@@ -131,6 +133,9 @@ def _headline(plan: Plan, unreleased: Sequence[Shipment]) -> str:
     parts = [f"{count(len(plan.runs), 'run')}: {tally}" if plan.runs else "No runs"]
     if approvals := sum(wait.what == "approval" for run in plan.runs.values() for wait in run.waits):
         parts.append(f"{count(approvals, 'approval')} waiting")
+    if rolling := rolling_updates(plan):
+        stalled = sum(rollout.stall is not None for rollout in rolling)
+        parts.append(count(len(rolling), "rolling update") + f", {stalled:,} stalled" * bool(stalled))
     if unreleased:
         parts.append(f"{count(len({each.placement for each in unreleased}), 'placement')} with unreleased changes")
     return "; ".join(parts)

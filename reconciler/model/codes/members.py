@@ -51,7 +51,7 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "override-still-listed",
-        "Under External, clusters keep a deleted override's effect until a run, and stop reporting Available.",
+        "Under External, clusters keep a deleted override's effect until a run, and may stop reporting Available.",
         "Add a run.",
         Severity.NOTE,
     ),
@@ -68,7 +68,7 @@ CODES: tuple[Code, ...] = (
     ),
     _warning(
         "ships-without-stages",
-        "Workloads or overrides change beside a switch to External. If they reach the hub first, they roll out at once.",
+        "Workloads or overrides change beside a switch to External. If the hub gets them first, they roll out.",
         "Merge the switch by itself.",
     ),
     _warning(
@@ -84,7 +84,7 @@ CODES: tuple[Code, ...] = (
     ),
     Code(
         "stage-proves-nothing",
-        "A run ships Jobs or custom resources and no kind whose health KubeFleet tracks, and has no gate after a stage.",
+        "A run ships Jobs or custom resources, no kind whose health is tracked, and has no gate after a stage.",
         "Add an Approval or a TimedWait after the stage.",
         Severity.NOTE,
     ),

@@ -14,8 +14,8 @@ from reconciler.planner.checks.selectors import selector_findings
 from reconciler.planner.checks.shipping import shipping_findings
 from reconciler.planner.checks.stages import stage_findings
 from reconciler.planner.checks.states import state_findings
-from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.checks.works import work_findings
+from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.updaterun.controller import UpdateRuns
 
 

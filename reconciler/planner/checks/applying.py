@@ -62,7 +62,7 @@ def _failure(failure: Failure, extent: _Extent, runs: UpdateRuns, members: Membe
         code, why = "object-has-owner", f"the owner is {failure.rival or 'something else'}"
         hint = f"take it out of {failure.work}, or leave those clusters out. Taking it from its owner deletes it first"
         envelope = failure.work.envelope
-        at = envelope and runs.admission.at(envelope, "data") or locator.edit_in(key, "spec", "resourceSelectors")
+        at = (envelope and runs.admission.at(envelope, "data")) or locator.edit_in(key, "spec", "resourceSelectors")
     elif failure.why is Refusal.NOT_TAKEN_OVER:
         code, why = "object-has-owner", "whenToTakeOver forbids taking over what is there"
         hint = "set `whenToTakeOver: Always`, which overwrites it, or delete the object on the member"

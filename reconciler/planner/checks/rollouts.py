@@ -61,6 +61,8 @@ def _remedy(rollout: Rollout, members: Members) -> str:
             if failure.work.placement == rollout.placement:
                 if failure.why is Refusal.DRIFTED:
                     return f"undo the edit of {failure.object} on {cluster}, or set `whenToApply: Always`"
+                if failure.why is Refusal.NOT_TAKEN_OVER:
+                    return f"delete {failure.object} on {cluster}, or set `whenToTakeOver: Always`"
                 return f"mend what keeps {failure.object} from applying on {cluster}"
     return "ship a version that works, which failed clusters get outside the limits"
 

@@ -78,7 +78,7 @@ def _asleep(key: Key, stall: Stall, runs: UpdateRuns, members: Members) -> Findi
     overrides = sorted({override_named_by(ref) for old, new in pairs for ref in {*_listed(old)} ^ {*_listed(new)}})
     waiting = f"{count(len(stall.waiting), 'cluster')} ({join_truncated(stall.waiting, 4)})"
     what = join_truncated(overrides, 3) or "its overrides"
-    message = f"nothing starts {key} rolling the change to {what} out to {waiting}; it ships with some later change"
+    message = f"nothing starts the rolling update of {key} for {what} on {waiting}; it ships with some later change"
     hint = _new_snapshot(key.ref)
     # `spec.placement` cannot be added to an override that the hub has.
     if overrides and all(
@@ -104,7 +104,7 @@ def _deleted_overrides(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
             overrides = sorted({Override.key_for(gone[each].override) for listed in lists.values() for each in listed})
             message = (
                 f"{placement.key} keeps the effect of the deleted {join_truncated(overrides, 3)} on "
-                f"{join_truncated(clusters)}, and stops reporting Applied and Available there, until a run"
+                f"{join_truncated(clusters)}, until a run, and may stop reporting Applied and Available there"
             )
             hint = f"`reconciler release {ref}` writes the run. If the override comes back, give it another name"
             at = runs.admission.at(placement.key, "spec", "strategy", "type")

@@ -145,7 +145,9 @@ class Group:
         for ref, controller in rolling.items():
             stall = controller.stall if ref in begun else None
             if waves[ref] or stall:
-                yield Rollout(ref, Placement.key_for(ref), tuple(waves[ref]), stall, controller.limits, controller.unready)
+                yield Rollout(
+                    ref, Placement.key_for(ref), tuple(waves[ref]), stall, controller.limits, controller.unready
+                )
         for plan, run in runs:
             yield Rollout(plan.run.placement, plan.key, tuple(run.waves), run.stall)
 

@@ -1,9 +1,4 @@
-"""What each cluster gets from a run.
-
-A cluster without a MemberCluster is left out, as the hub renders nothing for it.
-"""
-
-from collections.abc import Mapping, Sequence
+"""The snapshots from which the hub writes Works."""
 
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Ref
@@ -11,29 +6,9 @@ from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.api.scalars import parse_integer
-from reconciler.api.scopes import Scopes
 from reconciler.api.snapshots import ResourceSnapshot
-from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
-from reconciler.planner.overrides.picking import PickedOverrides, override_named_by, read_parts
-from reconciler.planner.overrides.rendering import RenderedResources, Renderer
-
-
-def render_run(hub: Hub, run: Run, status: RunStatus, scopes: Scopes, rules: HubRules) -> dict[str, RenderedResources]:
-    """What each cluster of the run's update stages gets. Empty if its snapshot cannot be known."""
-    if not run.snapshot_index(status):
-        return {}
-    listed = {
-        cluster.cluster_name: PickedOverrides(
-            cluster.cluster_resource_override_snapshots, cluster.resource_override_snapshots
-        )
-        for cluster in status.staged_clusters()
-        if cluster.cluster_name in hub.clusters
-    }
-    try:
-        return _render(hub, shipped_by(hub, run, status), listed, scopes, rules)
-    except HubFault as fault:
-        return dict.fromkeys(listed, RenderedResources((), fault))
+from reconciler.planner.overrides.picking import override_named_by, read_parts
 
 
 def shipped_by(hub: Hub, run: Run, status: RunStatus) -> tuple[Json, ...]:
@@ -55,24 +30,6 @@ def parts_of(master: ResourceSnapshot | None, called: str, placement: Ref, hub: 
         hint = "start a run with a snapshot that exists; a higher revisionHistoryLimit keeps more of them"
         raise HubFault("resource-snapshot-gone", f"resource snapshot {called} of {key} is not on the hub", hint, key)
     return read_parts(master, hub.resource_snapshots[placement])
-
-
-def _render(
-    hub: Hub, resources: Sequence[Json], listed: Mapping[str, PickedOverrides], scopes: Scopes, rules: HubRules
-) -> dict[str, RenderedResources]:
-    renderers: dict[PickedOverrides, Renderer | RenderedResources] = {}
-    found = {}
-    for name, picks in listed.items():
-        if (cluster := hub.clusters.get(name)) is None:
-            continue
-        if (renderer := renderers.get(picks)) is None:
-            try:
-                renderer = Renderer(resources, [override_snapshot(hub, ref) for ref in picks.refs()], scopes, rules)
-            except HubFault as fault:
-                renderer = RenderedResources((), fault)
-            renderers[picks] = renderer
-        found[name] = renderer if isinstance(renderer, RenderedResources) else renderer.render(cluster)
-    return found
 
 
 def override_snapshot(hub: Hub, ref: Ref) -> OverrideSnapshot:

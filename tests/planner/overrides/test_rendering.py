@@ -6,12 +6,11 @@ from msgspec.structs import replace
 
 from reconciler.api import names
 from reconciler.api.hub import Hub
-from reconciler.api.placements import Placement
-from reconciler.api.runs import Run
+from reconciler.api.placements import NamespacedName, Placement
 from reconciler.api.scopes import Scopes
+from reconciler.model.members import Stamp
 from reconciler.planner.members.today import Today
-from reconciler.planner.members.works import WorkGenerator
-from reconciler.planner.overrides.works import render_run
+from reconciler.planner.members.works import Snapshot, WorkGenerator
 from tests.planner.overrides.builders import (
     CLUSTERS,
     DELETE,
@@ -181,18 +180,11 @@ def test_a_bad_entry_fails_without_any_override(wrapped, version, code):
 
 
 def run_listing(snapshot_name, index="0"):
-    clusters = [{"clusterName": "eu", "resourceOverrideSnapshots": [{"namespace": "shop", "name": snapshot_name}]}]
-    body = {
-        "metadata": {"name": "run"},
-        "spec": {"placementName": "shop", "stagedRolloutStrategyName": "all", "resourceSnapshotIndex": index},
-        "status": {"stagesStatus": [{"stageName": "all", "clusters": [*clusters, {"clusterName": "left"}]}]},
-    }
-    run = msgspec.convert(body, Run)
     old = [override("o", SETTINGS, each, index=n, latest=False) for n, each in enumerate((sets_mode("old"), BROKEN))]
     hub = Hub.of([*CLUSTERS, resource_snapshot(SETTINGS), *old, override("o", SETTINGS, sets_mode("new"), index=2)])
-    found = render_run(hub, run, run.status, Scopes(), RULES)
-    assert list(found) == ["eu"]
-    return found["eu"]
+    snapshot = Snapshot.named(f"shop-{index}-snapshot", resource_snapshot(SETTINGS).placement, hub)
+    stamp = Stamp(snapshot.name, (), (NamespacedName(snapshot_name, "shop"),))
+    return WorkGenerator(hub, Scopes(), RULES).write(snapshot, stamp, "eu")
 
 
 def test_a_run_ships_the_snapshots_that_it_listed():
