@@ -40,7 +40,7 @@ def test_every_view_tells_the_waves_and_the_end(tmp_path, command, case, words):
 
 
 def test_json_lists_the_waves(tmp_path):
-    change = Change("ordinary/image", tmp_path)
+    change = Change("ordinary/image", tmp_path, settings="staleAfter: 0s\n")
     change.limit(maxUnavailable=3)
     (update,) = valid(run_json("plan", "--repo", change.write(), "--base", "main")[1], "plan")["rollingUpdates"]
     assert [wave["updated"] for wave in update["waves"]] == [["canary-1", "prod-eu", "prod-us"], ["staging-1"]]

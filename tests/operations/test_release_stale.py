@@ -52,7 +52,9 @@ def test_the_annotation_only_adds_lines(tmp_path, present, ending):
 
 def test_flow_style_is_left_to_the_user(tmp_path):
     file = stale(tmp_path)
-    file.write_text(yaml.safe_dump_all(yaml.safe_load_all(file.read_text()), default_flow_style=True))
+    file.write_text(
+        yaml.safe_dump_all(yaml.safe_load_all(file.read_text()), default_flow_style=True, explicit_start=True)
+    )
     step = release(tmp_path)
     assert (step["step"], step["written"]) == ("annotate", False)
     assert SUPERSEDES in step["next"][0]

@@ -7,7 +7,6 @@ from reconciler.api.clusters import cluster_key
 from reconciler.api.meta import Key, Ref
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
-from reconciler.api.selectors import is_label_value
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position
 from reconciler.model.members import DATA_KINDS, Loss, Members, Obstacle, StaleWorks, Stall, Stamp, gravest_first
@@ -26,7 +25,7 @@ def work_findings(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
     yield from _deleted_overrides(runs, members)
     yield from _recreations(runs, members)
     for ref in runs.hub.placements:
-        yield from _envelopes(ref, runs, members)
+        yield from _entries_twice(ref, runs)
 
 
 def move_hint(loss: Loss) -> str:
@@ -129,17 +128,12 @@ def _recreations(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
         yield finding("object-recreated", message, move_hint(first), at, first.cause)
 
 
-def _envelopes(ref: Ref, runs: UpdateRuns, members: Members) -> Iterator[Finding]:
-    """They are judged whether or not a run ships them yet."""
+def _entries_twice(ref: Ref, runs: UpdateRuns) -> Iterator[Finding]:
+    """Envelopes are judged whether or not a run ships them yet."""
     placement = Placement.key_for(ref)
     for body in runs.projection.contents[ref].resources:
         if "data" not in body or not is_envelope(body, envelope := identify(body), runs.rules):
             continue
-        if not is_label_value(envelope.name):
-            faults = {delivery.fault for delivery in members.wanted(ref).values()}
-            for fault in (each for each in faults if each and each.code == "envelope-name-too-long"):
-                message = f"{placement} cannot be delivered: {fault.message}"
-                yield finding(fault.code, message, fault.hint, runs.locator.at(fault, placement), placement)
         entries = {name: identify(entry).key for name, entry in entries_by_name(body).items()}
         for key, number in Counter(entries.values()).items():
             if number > 1 and key.name:

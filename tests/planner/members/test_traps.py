@@ -36,10 +36,11 @@ def add(change, kind, name, spec, api=API):
 def edit_export(change, kind, edit):
     """Commits the edit of each exported object of the kind, and drops the Works."""
     gitrepos.git(change.repo, "checkout", "--", ".")
+    (change.repo / "hub/works.yaml").unlink(missing_ok=True)
     export = yaml.safe_load((change.repo / "hub/export.yaml").read_text())
     for body in (each for each in export["items"] if each["kind"] == kind):
         edit(body)
-    gitrepos.commit(change.repo, {"hub/export.yaml": yaml.safe_dump(export), "hub/works.yaml": None})
+    gitrepos.commit(change.repo, {"hub/export.yaml": yaml.safe_dump(export)})
 
 
 @pytest.mark.parametrize(
