@@ -53,7 +53,9 @@ def test_the_annotation_only_adds_lines(tmp_path, present, ending):
 def test_flow_style_is_left_to_the_user(tmp_path):
     file = stale(tmp_path)
     file.write_text(
-        yaml.safe_dump_all(yaml.safe_load_all(file.read_text()), default_flow_style=True, explicit_start=True)
+        "".join(
+            "---\n" + yaml.safe_dump(body, default_flow_style=True) for body in yaml.safe_load_all(file.read_text())
+        )
     )
     step = release(tmp_path)
     assert (step["step"], step["written"]) == ("annotate", False)

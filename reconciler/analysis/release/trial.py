@@ -10,9 +10,10 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import STOP, Run
 from reconciler.model.codes import apply_severities
 from reconciler.model.findings import Finding, Position, Severity, any_at_least
-from reconciler.model.manifests import Manifest, Spot
+from reconciler.model.manifests import Manifest, Source, SourceState, Spot
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.prior_state import Doubt
+from reconciler.model.words import join_truncated
 from reconciler.planner import planning
 from reconciler.planner.admission.departures import recorded_owner
 from reconciler.planner.overrides.picking import PickedOverrides
@@ -65,6 +66,9 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
     if step.what != "rollback" and (failures := _source_failures(plan, placement_of(step.manifest))):
         summary = "A source that may hold this placement's objects does not build, so the next step cannot be told."
         return ReleaseStep("blocked", summary), failures
+    if step.what == "run" and (unread := sorted(_sources_in(SourceState.UNREAD, plan, placement_of(step.manifest)))):
+        blind = f"{join_truncated(unread, 3)} was not read. If it has changed a placed object, pass --changed."
+        step = replace(step, assumes=(*step.assumes, blind))
     manifests = plan.inputs.manifests
     outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
     kept = (manifest for manifest in manifests.documents if not any(manifest is other for other in outgoing))
@@ -113,16 +117,20 @@ def _unseen_works(run: RunPlan, plan: Plan) -> tuple[str, ...]:
     return ("The export has no Works. If a cluster was relabelled or an override added again, export with them.",)
 
 
-def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:
-    """Why the sources fail that may hold the placement or something that it ships."""
+def _sources_in(state: SourceState, plan: Plan, placement: Ref) -> dict[Key, Source]:
+    """The sources in this state that may hold the placement or something that it ships."""
     keys = {Placement.key_for(placement), *map(key_of, plan.placements[placement].content.resources)}
     # Git's objects often lie in a Namespace that something else has made.
     lacking = (key for key in keys if key.kind != "Namespace" and not plan.admission.manifest(key))
     recorded = (recorded_owner(plan.inputs.prior.inventory.get(key, {})) for key in lacking)
     owners = {owner.key if owner else None for owner in recorded}
-    failed = (key for key in plan.admission.incomplete if key and not owners.isdisjoint((key, None)))
-    found = (finding for key in failed for finding in plan.inputs.manifests.by_owner[key].findings)
-    return apply_severities(found, plan.settings.severities)
+    sources = plan.inputs.manifests.by_owner.items()
+    return {key: source for key, source in sources if source.state is state and not owners.isdisjoint((key, None))}
+
+
+def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:
+    failed = _sources_in(SourceState.FAILED, plan, placement).values()
+    return apply_severities((found for source in failed for found in source.findings), plan.settings.severities)
 
 
 def _doubts(step: ReleaseStep, run: RunPlan, plan: Plan) -> list[Doubt]:
