@@ -16,8 +16,9 @@ def annotated(text: str, manifest: Manifest, key: str, value: str) -> str:
     if at.file != manifest.at("metadata", "name").file or not 0 < at.line <= len(lines):
         return text
     line = lines[at.line - 1]
-    start = re.match(rf"""( +)["']?{re.escape(neighbour)}["']?:\s""", line)
-    if start is None or line.rstrip().endswith(",") or (not present and "annotations" in manifest.body["metadata"]):
+    # A comma or a brace may belong to flow style, or to a template.
+    start = re.match(rf"""( +)["']?{re.escape(neighbour)}["']?:\s[^,{{}}]*(#.*)?$""", line)
+    if start is None or (not present and "annotations" in manifest.body["metadata"]):
         return text
     entry = f"{key}: {json.dumps(value)}"
     new = [
