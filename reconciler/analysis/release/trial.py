@@ -61,12 +61,12 @@ def blocked_by_inputs(plan: Plan, accept_warnings: bool) -> ReleaseStep | None:
 
 def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[ReleaseStep, tuple[Finding, ...]]:
     """The step, or another that says why not, with the errors and warnings that it would bring."""
-    if step.manifest is None:
+    if (manifest := step.manifest) is None:
         return step, ()
-    if step.what != "rollback" and (failures := _source_failures(plan, placement_of(step.manifest))):
+    if step.what != "rollback" and (failures := _source_failures(plan, placement_of(manifest))):
         summary = "A source that may hold this placement's objects does not build, so the next step cannot be told."
         return ReleaseStep("blocked", summary), failures
-    if step.what == "run" and (unread := sorted(_sources_in(SourceState.UNREAD, plan, placement_of(step.manifest)))):
+    if step.what == "run" and (unread := sorted(_sources_in(SourceState.UNREAD, plan, placement_of(manifest)))):
         blind = f"{join_truncated(unread, 3)} was not read. If it has changed a placed object, pass --changed."
         step = replace(step, assumes=(*step.assumes, blind))
     manifests = plan.inputs.manifests
@@ -79,9 +79,9 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
     )
 
     known = {(finding.code, finding.object, finding.message) for finding in plan.findings}
-    key = key_of(step.manifest)
+    key = key_of(manifest)
     # A rollback ships a snapshot that exists, whatever is wrong with the placement's content in git.
-    placement = None if step.what == "rollback" else plan.placements[placement_of(step.manifest)].key
+    placement = None if step.what == "rollback" else plan.placements[placement_of(manifest)].key
     grave = tuple(
         replace(found, at=found.at if found.at and found.at.file else None)
         for found in after.findings

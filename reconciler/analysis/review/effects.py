@@ -141,7 +141,7 @@ def _new_runs(runs: list[RunPlan], report: Report) -> str:
     return f"{count(len(runs), 'new run')}: {', '.join(facts)}"
 
 
-def _shipping(shipments: list[Shipment]) -> Iterator[str]:
+def _shipping(shipments: list[Shipment]) -> Iterator[Clause]:
     if compared := [shipment.placement.ref for shipment in shipments if shipment.is_only_compared]:
         yield Effect(f"changes what {join_truncated(compared, 2)} compares, and applies none of it")
     for when, ending in _ENDINGS.items():
