@@ -1,31 +1,49 @@
 """Diffs of rendered manifests, without credentials."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import lru_cache
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
-from reconciler.analysis.review.report import ObjectDiff
 from reconciler.api.masked_values import parts
-from reconciler.api.meta import Json, key_of
+from reconciler.api.meta import Json, Key
 from reconciler.api.names import ENVELOPE_KINDS, LAST_APPLIED
 from reconciler.api.secrets import equal_but_for_masks, hidden_values, holds_mask, is_secret, mask_object
 from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.yaml.writer import dump_yaml
+from reconciler.model.members import Carried
 
 _FIRST = {"apiVersion": 0, "kind": 1, "name": 2, "metadata": 3}
-_as_json = json.JSONEncoder(check_circular=False).encode
+_as_json = json.JSONEncoder(check_circular=False, sort_keys=True).encode
 
 
-def object_diffs(old: Sequence[Json], new: Sequence[Json]) -> tuple[ObjectDiff, ...]:
-    was, now = ({key_of(body): body for body in side} for side in (old, new))
+@dataclass(frozen=True)
+class ObjectDiff:
+    what: Literal["added", "changed", "removed"]
+    key: Key
+    # The lines or, for an object that comes or goes, its JSON in the clear: of a large fleet's, views show few.
+    source: tuple[str, ...] | str = field(default=(), repr=False)
+    # Such as "password changed".
+    secret_keys: tuple[str, ...] = ()
+
+    @cached_property
+    def lines(self) -> tuple[str, ...]:
+        """Unified, without file headers, and with Secret values masked."""
+        if isinstance(self.source, tuple):
+            return self.source
+        return _signed("+" if self.what == "added" else "-", json.loads(self.source))
+
+
+def object_diffs(old: Iterable[Carried], new: Iterable[Carried]) -> tuple[ObjectDiff, ...]:
+    was, now = ({key: body for _, key, body in side} for side in (old, new))
     found = []
     for key in sorted(was.keys() | now.keys(), key=str):
         if key not in now:
-            found.append(ObjectDiff("removed", key, _signed("-", was[key])))
+            found.append(ObjectDiff("removed", key, _as_json(was[key])))
         elif key not in was:
-            found.append(ObjectDiff("added", key, _signed("+", now[key])))
+            found.append(ObjectDiff("added", key, _as_json(now[key])))
         elif was[key] != now[key] and not equal_but_for_masks(was[key], now[key]):
             before, after = mask_substituted(was[key], now[key]), now[key]
             lines = tuple(_changed_lines(_lines(_masked_like(before, after)), _lines(_masked_like(after, before))))

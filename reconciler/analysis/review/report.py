@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from reconciler.analysis.review.diffs import ObjectDiff
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding, Position, Severity, any_at_least
 from reconciler.model.harm import Allowance
@@ -76,16 +77,6 @@ class Changes:
 
     def __bool__(self) -> bool:
         return bool(self.runs or self.placements or self.objects or self.settings)
-
-
-@dataclass(frozen=True)
-class ObjectDiff:
-    what: Literal["added", "changed", "removed"]
-    key: Key
-    # Unified, without file headers, and with Secret values masked.
-    lines: tuple[str, ...]
-    # Such as "password changed".
-    secret_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -79,8 +79,8 @@ def _diff(old: Delivery, new: Delivery) -> DiffGroup:
         return DiffGroup((), (), f"{why}: {new.fault.message}")
     if old.fault:
         unknown = f"what they have now is unknown, so all counts as added: {old.fault.message}"
-        return DiffGroup((), object_diffs((), new.resources), unknown, bool(new.resources))
-    return DiffGroup((), object_diffs(old.resources, new.resources), whole=not (old.resources and new.resources))
+        return DiffGroup((), object_diffs((), new.manifests), unknown, bool(new.manifests))
+    return DiffGroup((), object_diffs(old.manifests, new.manifests), whole=not (old.manifests and new.manifests))
 
 
 def _timing(rollout: PendingRollout, plan: Plan) -> str:

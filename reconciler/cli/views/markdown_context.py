@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
 from typing import NamedTuple, TypeVar
 
+from reconciler.analysis.review.diffs import ObjectDiff
 from reconciler.analysis.review.gates import short_duration
-from reconciler.analysis.review.report import DiffGroup, ObjectDiff, Report, Shipment
+from reconciler.analysis.review.report import DiffGroup, Report, Shipment
 from reconciler.api.meta import Json
 from reconciler.api.runs import APPROVAL, Task
 from reconciler.api.versions import HubRules
@@ -192,7 +193,7 @@ class _Cutter:
 
     def group(self, group: DiffGroup, seen: set[ObjectDiff]) -> Json | None:
         if self.diff_room <= 0:
-            self.left_out["diff line"] += sum(len(diff.lines) + 1 for diff in group.objects)
+            self.left_out["diff"] += 1
             return None
         # One long object must not crowd out the others.
         share = max(self.diff_room // max(len(group.objects), 2), 10)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reconciler.analysis.review.report import Changes, Compared, DiffGroup, ObjectDiff, Report, Shipment
+from reconciler.analysis.review.diffs import ObjectDiff
+from reconciler.analysis.review.report import Changes, Compared, DiffGroup, Report, Shipment
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import SourceLine, print_findings
 from reconciler.cli.views.plan_text import print_footer, print_placements, print_plan, print_run, print_runs
@@ -93,7 +94,9 @@ def _as_shown(groups: Sequence[DiffGroup]) -> list[DiffGroup]:
     """The groups without the lines of what goes, or comes with all the rest: those would bury the plan."""
     merged: dict[DiffGroup, list[str]] = {}
     for group in groups:
-        objects = (replace(diff, lines=()) if group.whole or diff.what == "removed" else diff for diff in group.objects)
+        objects = (
+            ObjectDiff(diff.what, diff.key) if group.whole or diff.what == "removed" else diff for diff in group.objects
+        )
         merged.setdefault(replace(group, clusters=(), objects=tuple(objects)), []).extend(group.clusters)
     return [replace(group, clusters=tuple(sorted(clusters))) for group, clusters in merged.items()]
 

@@ -7,6 +7,7 @@ import pytest
 from reconciler.analysis.review.diffs import object_diffs
 from reconciler.analysis.review.shipments import unreleased
 from reconciler.cli.planning import OUTPUTS
+from reconciler.model.members import Carried
 from reconciler.workspace import Workspace
 from tests.operations.review.branches import ONLY_PROD, PLACEMENTS, RUNS, WORKLOADS, Branch, a_run
 from tests.support.cli import run, run_json
@@ -119,7 +120,7 @@ def test_a_secret_in_an_envelope():
         secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"pin": pin}}
         return {"apiVersion": "v1", "kind": "ResourceEnvelope", "metadata": {"name": "e"}, "data": {"s.yaml": secret}}
 
-    (diff,) = object_diffs([envelope(424242)], [envelope(424243)])
+    (diff,) = object_diffs(*([Carried(None, "envelope", envelope(pin))] for pin in (424242, 424243)))
     assert (diff.lines, diff.secret_keys) == ((), ("Secret key s.yaml/pin changed",))
 
 
