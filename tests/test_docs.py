@@ -28,8 +28,8 @@ def findings_page():
     parts = [INTRODUCTION]
     for title, codes in SECTIONS.items():
         rows = (
-            f"| `{each.name}` | {each.severity}{'*' * each.irreversible} | {each.meaning} | {each.fix} |\n"
-            for each in codes
+            f"| `{name}` | {code.severity}{'*' * code.irreversible} | {code.meaning} | {code.fix} |\n"
+            for name, code in codes.items()
         )
         parts.append(f"## {title}\n\n| Code | Severity | Meaning | Fix |\n|---|---|---|---|\n{''.join(rows)}")
     return "\n".join(parts)

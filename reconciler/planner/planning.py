@@ -8,8 +8,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
-from reconciler.model.codes import apply_severities, finding
-from reconciler.model.codes.appliers import NOT_UNDERSTOOD
+from reconciler.model.codes import NOT_UNDERSTOOD, apply_severities, finding
 from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.inputs import Inputs

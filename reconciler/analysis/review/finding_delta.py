@@ -8,7 +8,7 @@ from reconciler.analysis.review.sources import unread_findings
 from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
-from reconciler.model.codes.loading import MISSING_PROGRAM
+from reconciler.model.codes import MISSING_PROGRAM
 from reconciler.model.findings import Finding, Severity
 from reconciler.model.plan import Plan
 

@@ -17,7 +17,7 @@ from reconciler.analysis.recall import as_recorded
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status
 from reconciler.api.secrets import mask_object
-from reconciler.model.codes.loading import MISSING_PROGRAM
+from reconciler.model.codes import MISSING_PROGRAM
 from reconciler.model.findings import CannotRun
 from reconciler.model.inputs import Inputs
 from reconciler.model.plan import Plan

@@ -17,8 +17,7 @@ from reconciler.adapters.appliers.watching import watch_inputs
 from reconciler.adapters.files.outcomes import combined
 from reconciler.api.argocd import is_hook
 from reconciler.api.meta import dig
-from reconciler.model.codes import finding
-from reconciler.model.codes.appliers import NOT_UNDERSTOOD
+from reconciler.model.codes import NOT_UNDERSTOOD, finding
 from reconciler.model.findings import Severity
 from reconciler.model.manifests import Manifest, Manifests, Owner
 

@@ -17,7 +17,7 @@ from reconciler.adapters.files.documents import Document, ParsedFile, parse_file
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES
 from reconciler.api.yaml.limits import MAX_DEPTH
-from reconciler.model.codes.appliers import NOT_UNDERSTOOD
+from reconciler.model.codes import NOT_UNDERSTOOD
 from reconciler.model.findings import FieldPath, Finding, Position, Severity
 
 FLUX_API = "kustomize.toolkit.fluxcd.io/"

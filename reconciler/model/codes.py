@@ -1,43 +1,33 @@
-"""Every finding code, with its meaning and default severity. docs/reference/findings.md is written from this."""
+"""The catalogue of finding codes in codes.yaml, and findings at the severities that it and the settings give."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import yaml_rs
 
 from reconciler.api.meta import Key
 from reconciler.api.secrets import mask_text
-from reconciler.model.codes import (
-    admission,
-    advice,
-    appliers,
-    exports,
-    harm,
-    hub,
-    loading,
-    members,
-    operations,
-    rendering,
-    review,
-    workloads,
-)
-from reconciler.model.codes.code import Code
 from reconciler.model.findings import Finding, Position, Severity, in_order
 from reconciler.model.harm import Harm
 
-SECTIONS = {
-    "Reading manifests": loading.CODES,
-    "Flux and Argo CD": appliers.CODES,
-    "What the hub refuses to store": admission.CODES,
-    "Workloads and server-side apply": workloads.CODES,
-    "The export": exports.CODES,
-    "Runs, placements and evictions that fail": hub.CODES,
-    "Overrides that fail": rendering.CODES,
-    "What the hub accepts and people regret": advice.CODES,
-    "What members make of it": members.CODES,
-    "Harm that cannot be undone": harm.CODES,
-    "Reviews": review.CODES,
-    "Reconciling": operations.CODES,
-}
-CODES: dict[str, Code] = {code.name: code for section in SECTIONS.values() for code in section}
+
+class Code(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # One sentence in Markdown, and the usual fix.
+    meaning: str
+    fix: str
+    severity: Severity = Severity.ERROR
+    # Its findings may carry harms. A review makes an error of new ones, until the change allows them.
+    irreversible: bool = False
+
+
+_CATALOGUE = Path(__file__).with_name("codes.yaml")
+SECTIONS = msgspec.convert(yaml_rs.loads(_CATALOGUE.read_text("utf-8")), dict[str, dict[str, Code]])
+CODES = {name: code for section in SECTIONS.values() for name, code in section.items()}
+
+NOT_UNDERSTOOD = "source-not-understood"
+MISSING_PROGRAM = ("kustomize-missing", "helm-missing")
 
 
 def finding(
