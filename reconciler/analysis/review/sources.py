@@ -141,11 +141,9 @@ def _moved(before: Plan, after: Plan) -> Iterator[Finding]:
             if not still_has and (was.prunes if stays else was.cascades and was.key not in after.admission.abandoned):
                 moves.setdefault((was.key, manifest.owner_key), []).append(key)
     for (giver, taker), keys in moves.items():
-        message = f"{giver} may delete {join_truncated(keys, 3)} from the hub before {taker} takes over"
+        heir = taker or "what applies paths.manifests"
+        message = f"{giver} may delete {join_truncated(keys, 3)} from the hub before {heir} takes over"
         hint = f"first merge a change that turns off the pruning and the cascading deletion of {giver}"
-        if taker is None:
-            message = f"{giver} deletes {join_truncated(keys, 3)} from the hub, which the plan does not show"
-            hint = f"the files stay under paths.manifests: delete them too if that is meant, or else {hint}"
         at = (taker and after.admission.at(taker, "metadata", "name")) or new[keys[0]].at()
         yield finding("owner-changed", message, hint, at)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reconciler.analysis.review.affected import PLANNED_WHOLE, affected_objects
+from reconciler.analysis.review.orphans import without_orphans
 from reconciler.api.masked_hub import mask_variables
 from reconciler.api.meta import Key
 from reconciler.model.inputs import Inputs
@@ -34,7 +35,7 @@ def plan_both(base: Workspace, merged: Workspace, exporter: Workspace, *, narrow
         if len(whole.placements) > PLANNED_WHOLE and comparable and (affected := affected_objects(whole, old, new)):
             before, after = affected.narrow(before, old), affected.narrow(after, new)
     base_plan = planning.plan(before)
-    plan = planning.plan(replace(after, base=base_plan.admission))
+    plan = planning.plan(without_orphans(replace(after, base=base_plan.admission)))
     if whole and after.hub and (spared := len(whole.placements) - len(after.hub.placements)):
         note = (
             f"{count(spared, 'placement')} that this change cannot reach, with no unfinished run, stay as they are. "
