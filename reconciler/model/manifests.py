@@ -156,6 +156,11 @@ class Manifests:
         return {source.owner.key: source for source in self.sources if source.owner}
 
     @property
+    def paths(self) -> frozenset[str]:
+        """The files that hold the objects, and the files and folders that the sources read."""
+        return frozenset(each.file for each in self.documents).union(*(source.paths for source in self.sources))
+
+    @property
     def unbuilt(self) -> set[Key]:
         return {key for key, source in self.by_owner.items() if source.state is SourceState.NOT_BUILT}
 

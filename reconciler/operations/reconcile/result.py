@@ -29,6 +29,8 @@ class PlanSummary:
     export_taken_at: datetime | None
     # The digest of the committed export, if the pass kept it.
     kept_export: str
+    # The files and folders from which the manifests were read.
+    paths: tuple[str, ...]
 
     @classmethod
     def of(cls, plan: Plan, remarks: tuple[Finding, ...], kept_export: str) -> "PlanSummary":
@@ -36,8 +38,8 @@ class PlanSummary:
             RunSummary(run.key, run.verdict, run.cause, run.current_stage, tuple(wait.what for wait in run.waits))
             for run in plan.runs.values()
         )
-        hub = plan.export
-        return cls(tuple(runs), (*plan.findings, *remarks), hub.taken_at if hub else None, kept_export)
+        hub, paths = plan.export, tuple(sorted(plan.inputs.manifests.paths))
+        return cls(tuple(runs), (*plan.findings, *remarks), hub.taken_at if hub else None, kept_export, paths)
 
     def waiting_for(self, what: str) -> int:
         return sum(run.waits.count(what) for run in self.runs)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.adapters.config import load_config
-from reconciler.adapters.files.tree_paths import SUFFIXES
+from reconciler.adapters.files.tree_paths import SUFFIXES, is_among
 from reconciler.adapters.git.log import Log
 from reconciler.adapters.git.merging import Merge, find_base, merging
 from reconciler.adapters.git.repository import Repository
@@ -63,7 +63,7 @@ def review_merge(
         ]
         if source is merge.merged:
             found += remarks.edit_findings(merge, base.config, settings, judging.edited_export, judging.uses_own_export)
-        compared = Compared(name, commit, merge.head_commit, _uncommitted_inputs(merge, merged.config))
+        compared = Compared(name, commit, merge.head_commit, _uncommitted_inputs(merge, base, merged))
         allowances = read_allowances(repository, commit, merge.head_commit, allow)
 
         edited = merge.edited | rendered.edited if rendered else merge.edited
@@ -115,8 +115,12 @@ def _no_manifests(
     ]
 
 
-def _uncommitted_inputs(merge: Merge, config: Config) -> tuple[str, ...]:
+def _uncommitted_inputs(merge: Merge, base: Workspace, merged: Workspace) -> tuple[str, ...]:
+    config = merged.config
     manifests = set(remarks.below(config.paths.manifests, merge.uncommitted))
+    if merge.uncommitted and not merged.rendered:
+        read = base.manifests.paths | merged.manifests.paths
+        manifests.update(path for path in merge.uncommitted if is_among(path, read))
     has_folder = bool(merge.merged.below(config.paths.manifests))
     return tuple(
         path
