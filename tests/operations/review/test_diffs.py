@@ -5,6 +5,7 @@ import random
 from reconciler.analysis.review.diffs import object_diffs
 from reconciler.api.secrets import mask_object
 from reconciler.api.yaml.writer import dump_yaml
+from reconciler.model.members import Carried
 
 TEXTS = ("a", "", "1", "true", "...", "é", " a", "a\nb", "a\n", "a\n\n", "\n", "a\n...\n", " a\n\nb", "x" * 200)
 NAMES = ("data", "password", "spec", "y", "z" * 200)
@@ -22,5 +23,5 @@ def test_an_added_object_shows_as_its_whole_masked_yaml():
     for _ in range(1000):
         body = {"apiVersion": "v1", "kind": choose.choice(["ConfigMap", "Secret"]), "metadata": {"name": "a"}}
         body |= {name: a_value(choose, 2) for name in NAMES if choose.random() < 0.6}
-        (diff,) = object_diffs([], [dict(reversed(body.items()))])
+        (diff,) = object_diffs([], [Carried(None, "key", dict(reversed(body.items())))])
         assert "".join(line.removeprefix("+") + "\n" for line in diff.lines) == dump_yaml(mask_object(body))
