@@ -37,9 +37,9 @@ _SAVED = "~/hub-export.json"
 def resources_of(rules: HubRules) -> tuple[Resource, ...]:
     """The kinds that this hub has, as kubectl fails on any other. Overrides were the first namespaced ones."""
     return tuple(
-        each
-        for each in RESOURCES
-        if rules.namespaced_kinds or not each.namespaced or TYPES[each.kind] in (Override, OverrideSnapshot)
+        resource
+        for resource in RESOURCES
+        if rules.namespaced_kinds or not resource.namespaced or TYPES[resource.kind] in (Override, OverrideSnapshot)
     )
 
 

@@ -1,17 +1,18 @@
 """A hub at one moment: an export, or what a change will make of it."""
 
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
-from reconciler.api.clusters import MemberCluster
+from reconciler.api.clusters import MemberCluster, MemberClusterStatus
 from reconciler.api.evictions import Budget, Eviction
 from reconciler.api.meta import FleetObject, Key, Ref
 from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.api.placements import Placement
-from reconciler.api.runs import Approval, Run, Strategy
+from reconciler.api.runs import Approval, Run, RunStatus, Strategy
 from reconciler.api.snapshots import Binding, PlacementChild, PolicySnapshot, ResourceSnapshot
 from reconciler.api.versions import LATEST
 from reconciler.api.works import Work
@@ -139,3 +140,16 @@ class Hub:
 
 def _slot(key: Key) -> Ref | str:
     return key.name if key.kind == MemberCluster.CLUSTER_KIND else key.ref
+
+
+def newest_time(objects: Sequence[FleetObject]) -> datetime:
+    """The newest heartbeat or condition time; on a hub so new that it has neither, the newest creation."""
+    statuses = [status for stored in objects if (status := getattr(stored, "status", None))]
+    agents = [agent for status in statuses if isinstance(status, MemberClusterStatus) for agent in status.agent_status]
+    stages = [stage for status in statuses if isinstance(status, RunStatus) for stage in status.all_stages]
+    steps = [step for stage in stages for step in chain(stage.tasks, stage.clusters)]
+    holders: list[Any] = [*statuses, *agents, *stages, *steps]
+    times = [condition.last_transition_time for holder in holders for condition in holder.conditions]
+    times += (agent.last_received_heartbeat for agent in agents)
+    created = (stored.metadata.creation_timestamp for stored in objects)
+    return max(filter(None, times), default=None) or max(filter(None, created), default=EPOCH)

@@ -112,7 +112,7 @@ def inspect_cluster(cluster: str, base: str | None, repo: Path, **where: Any) ->
         with terminal.progress("Planning"):
             report = review_merge(repo, base, narrow=False, **where)
         plan, findings = report.plan, (*report.findings, *report.inherited)
-        _require_export(plan, (each for each in findings if each.code.startswith("export-")))
+        _require_export(plan, (finding for finding in findings if finding.code.startswith("export-")))
     else:
         _, plan = plan_with_export(repo=repo, **where)
         findings = plan.findings
@@ -121,7 +121,7 @@ def inspect_cluster(cluster: str, base: str | None, repo: Path, **where: Any) ->
     assert plan.members is not None
     if cluster not in (known := plan.projected.clusters | plan.export.clusters):
         raise click.UsageError(no_such("cluster", cluster, known))
-    if errors := sum(each.severity == Severity.ERROR and not each.harms for each in findings):
+    if errors := sum(finding.severity == Severity.ERROR and not finding.harms for finding in findings):
         terminal.say(f"warning: `reconciler plan` reports {count(errors, 'error')}, which may affect this answer")
     return plan.members
 

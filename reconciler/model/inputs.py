@@ -1,4 +1,4 @@
-"""All that a plan depends on."""
+"""All that a plan depends on, and what git asks of the hub."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Key
 from reconciler.model.findings import Finding
 from reconciler.model.manifests import Admission, Manifests
-from reconciler.model.prior_state import PriorState
+from reconciler.model.prior_state import Inventory, PriorState
 from reconciler.model.settings import Settings
 
 
@@ -39,3 +39,20 @@ class Inputs:
         """Whether the settings name a hub version that the export rules out."""
         versions = self.hub.facts.versions if self.hub else ()
         return bool(versions and self.settings.hub_version) and self.settings.rules.tag not in versions
+
+
+@dataclass(frozen=True)
+class DesiredState:
+    admission: Admission
+    # What the applier will delete.
+    removed: frozenset[Key]
+    # What git had when status was last recorded, and on the base branch: they show the fields that it has dropped.
+    prior_inventory: Inventory
+    base: Admission | None
+
+    def alters_spec(self, key: Key) -> bool:
+        """Whether it creates the object or edits more than its labels and annotations."""
+        admitted = self.admission.fleet.get(key)
+        return admitted is not None and (
+            admitted.previous is None or admitted.previous.metadata.generation != admitted.stored.metadata.generation
+        )

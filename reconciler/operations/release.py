@@ -21,7 +21,7 @@ from reconciler.operations.annotating import annotated
 from reconciler.workspace import Workspace
 
 
-class Edits:
+class FileEdits:
     """The new bytes of each file that a step adds or changes."""
 
     def __init__(self, workspace: Workspace, plan: Plan, step: ReleaseStep):
@@ -67,7 +67,7 @@ class Edits:
             if manifest.has_unknowns or not at.line or not self._path(at.file).is_file():
                 continue
             namesakes = (each for each in documents if each.file == manifest.file and each.body["kind"] == key.kind)
-            if sum(each.at("metadata", "name") == at for each in namesakes) > 1:
+            if sum(namesake.at("metadata", "name") == at for namesake in namesakes) > 1:
                 continue
             before = self._path(at.file).read_bytes()
             self._edit(at.file, partial(annotated, manifest=manifest, key=annotation.key, value=annotation.value))
@@ -78,13 +78,13 @@ class Edits:
 
     def _check(self, manifests: Manifests) -> None:
         if mark := self._step.annotation:
-            values = (dig(each.body, "metadata", "annotations", mark.key) for each in manifests.documents)
+            values = (dig(document.body, "metadata", "annotations", mark.key) for document in manifests.documents)
             if mark.value not in values:
                 raise CannotRun(
                     "the annotation cannot be written so that it takes effect; nothing was changed", mark.by_hand
                 )
         wanted = manifests_of(self._step, self._plan)
-        found = [(each.written_key.name, each.body.get("spec")) for each in manifests.documents]
+        found = [(document.written_key.name, document.body.get("spec")) for document in manifests.documents]
         if any((key_of(body).name, body["spec"]) not in found for body in wanted):
             message = (
                 f"the step cannot be written into {self._folder or '.'} so that it takes effect; nothing was changed"
@@ -100,7 +100,7 @@ class Edits:
 
     def _folder_for(self, placement: Key) -> PurePosixPath:
         """Beside the placement's other runs, or else beside the placement. For a chart, beside what installs it."""
-        runs = [each.key for each in self._plan.runs.values() if each.run.placement == placement.ref]
+        runs = [run.key for run in self._plan.runs.values() if run.run.placement == placement.ref]
         for key in (*reversed(runs), placement):
             if manifest := self._plan.admission.manifest(key):
                 self._owner = (manifest := self._outside_charts(manifest)).owner
@@ -129,7 +129,7 @@ class Edits:
     def _add_in_place_of_notice(self, stem: str, body: Json) -> None:
         notice = self._step.replaces
         old = self._plan.admission.manifest(notice.key) if notice else None
-        if old and sum(each.file == old.file for each in self._workspace.manifests.documents) == 1:
+        if old and sum(document.file == old.file for document in self._workspace.manifests.documents) == 1:
             text = json.dumps(body, indent=2) + "\n" if old.file.lower().endswith(".json") else dump_yaml(body)
             self.files[old.file] = text.encode()
             return
@@ -148,7 +148,7 @@ class Edits:
         self._list_in_kustomization(self._folder / name)
 
     def _list_in_kustomization(self, file: PurePosixPath) -> None:
-        nearest = (folder / each for folder in file.parents for each in KUSTOMIZATION_NAMES)
+        nearest = (folder / name for folder in file.parents for name in KUSTOMIZATION_NAMES)
         if self._owner:
             # A kustomization further up may be another source's.
             read = self._workspace.manifests.by_owner[self._owner.key].paths

@@ -9,9 +9,8 @@ from reconciler.api.meta import Key
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Run, RunStatus
 from reconciler.model.codes import NOT_UNDERSTOOD, apply_severities, finding
-from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import Finding, Severity
-from reconciler.model.inputs import Inputs
+from reconciler.model.inputs import DesiredState, Inputs
 from reconciler.model.manifests import Admission
 from reconciler.model.outline import Verdict
 from reconciler.model.plan import Plan, RunPlan

@@ -6,8 +6,7 @@ import json
 import msgspec
 
 from reconciler.adapters.manifests.loading import parse_manifests
-from reconciler.api.hub import TYPES, Hub
-from reconciler.api.hub_time import newest_time
+from reconciler.api.hub import TYPES, Hub, newest_time
 from reconciler.api.meta import Ref
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.inputs import Inputs

@@ -18,8 +18,7 @@ from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.adapters.files.tree import Entry, Tree
 from reconciler.adapters.files.tree_paths import SUFFIXES
 from reconciler.api.clusters import MemberCluster
-from reconciler.api.hub import ExportFacts, Hub
-from reconciler.api.hub_time import newest_time
+from reconciler.api.hub import ExportFacts, Hub, newest_time
 from reconciler.api.masked_hub import mask_hub, mask_statuses
 from reconciler.api.meta import FleetObject, find
 from reconciler.api.version_signs import possible_versions

@@ -1,6 +1,6 @@
-"""A set of files, on disk or in a commit."""
+"""A set of files: on disk, in a commit or in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 
@@ -21,3 +21,21 @@ class Tree(Protocol):
 
     def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
         """As `read` for each in turn, but faster."""
+
+
+class MemoryTree:
+    def __init__(self, files: Mapping[str, bytes]):
+        self._files = files
+
+    def entries(self, folder: str = "") -> list[Entry]:
+        above = f"{folder}/".lstrip("/")
+        paths = [folder] if folder in self._files else sorted(path for path in self._files if path.startswith(above))
+        return [Entry(path, len(self._files[path])) for path in paths]
+
+    def read(self, path: str) -> bytes:
+        if path not in self._files:
+            raise FileNotFoundError(path)
+        return self._files[path]
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[bytes]:
+        return map(self.read, paths)

@@ -98,7 +98,7 @@ def _read_entry_folder(tree: Tree, config: Config, remotes: Remotes, folder: str
         charts = {chart for chart in charts if posixpath.join(chart, "Chart.yaml") not in used}
         in_charts = [entry for entry in in_charts if entry.path not in used]
         # A kustomization gets what it lists, ignored or not.
-        sources = {each.file for each in built.documents}
+        sources = {document.file for document in built.documents}
         ignored = [entry for entry in ignored if entry.path not in sources]
     parts += _skip_charts(tree, in_charts, charts)
     parts += (skipped(entry.path, "matches `ignore`") for entry in ignored if _has_suffix(entry))

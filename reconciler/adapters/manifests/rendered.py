@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from reconciler.adapters.appliers import is_applier
 from reconciler.adapters.files.dir_tree import DirTree
-from reconciler.adapters.files.memory_tree import MemoryTree
 from reconciler.adapters.files.outcomes import combined, unreadable
+from reconciler.adapters.files.tree import MemoryTree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES
 from reconciler.adapters.manifests.loading import parse_manifests
 from reconciler.adapters.manifests.shipped import Shipped

@@ -8,9 +8,8 @@ from reconciler.api.overrides import Override, OverrideSnapshot
 from reconciler.model.findings import HubFault, Position
 from reconciler.model.plan import Plan
 from reconciler.planner.overrides import envelopes
-from reconciler.planner.overrides.matching import Rule, rules_of
 from reconciler.planner.overrides.picking import OverridePicker, PickedOverrides, override_named_by, placement_key_of
-from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
+from reconciler.planner.overrides.targets import Rule, Target, identify, rules_of, selected_by, targets_of
 
 
 @dataclass(frozen=True)

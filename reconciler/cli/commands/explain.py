@@ -2,7 +2,6 @@ from typing import Any
 
 import click
 
-from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.explain import Explanation
 from reconciler.cli import options, terminal
 from reconciler.cli.lookup import inspect_either
@@ -30,7 +29,7 @@ def command(name: str, cluster: str | None, output: str, **where: Any) -> None:
               reconciler explain shop
     """
     workspace, found = inspect_either(name, cluster, **where)
-    source = SourceLines(workspace.source, workspace.manifests)
+    source = workspace.source_lines
     if output == "json":
         document = (
             explanation_document(found) if isinstance(found, Explanation) else placement_explanation_document(found)

@@ -4,13 +4,12 @@ from typing import Any
 
 import click
 
-from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.release.steps import Request, next_step
 from reconciler.analysis.release.trial import blocked_by_inputs, input_findings, manifests_of, tried
 from reconciler.cli import lookup, options, terminal
 from reconciler.cli.views.release import print_release, release_document
 from reconciler.model.findings import Finding, in_order
-from reconciler.operations.release import Edits
+from reconciler.operations.release import FileEdits
 
 
 @click.command("release")
@@ -49,7 +48,7 @@ def command(
         step = next_step(plan, Request(target, to, strategy, name, changed), frozenset(workspace.prior.runs))
         with terminal.progress("Trying the step"):
             step, findings = tried(step, plan, accept_warnings)
-    edits = Edits(workspace, plan, step)
+    edits = FileEdits(workspace, plan, step)
     if edits.files and not dry_run:
         edits.write()
     findings = in_order((*findings, *input_findings(plan)))
@@ -57,6 +56,6 @@ def command(
     if output == "json":
         terminal.show_json(release_document(step, edits, manifests, findings, dry_run))
     else:
-        source = SourceLines(workspace.source, workspace.manifests)
+        source = workspace.source_lines
         terminal.show_page(print_release, step, edits, manifests, findings, dry_run, source)
     ctx.exit(terminal.FINDINGS if step.what == "blocked" else terminal.exit_code(findings, "error"))

@@ -3,7 +3,6 @@ from typing import Any
 
 import click
 
-from reconciler.adapters.files.source_lines import SourceLines
 from reconciler.analysis.explain import Explanation
 from reconciler.api.meta import Json
 from reconciler.api.secrets import mask_object
@@ -25,7 +24,7 @@ from reconciler.model.words import join_truncated
 def command(run: str | None, cluster: str, base: str | None, output: str, **where: Any) -> None:
     """Print all that a cluster holds at rest, or what a run sends it, as a List.
 
-    RUN is NAME, or NAMESPACE/NAME for a StagedUpdateRun. Secret values are masked, so the output is for reading and
+    RUN is NAME, or NAMESPACE/NAME for a StagedUpdateRun. Credentials are masked, so the output is for reading and
     comparing, not for applying. Exits 1 if the run does not initialize or an override fails on this cluster.
 
     \b
@@ -53,7 +52,7 @@ def _sent(run: str, cluster: str, where: dict[str, Any]) -> list[Json]:
     items = _items(explanation)
     if items is None:
         page = Page()
-        print_findings(page, explanation.findings, SourceLines(workspace.source, workspace.manifests))
+        print_findings(page, explanation.findings, workspace.source_lines)
         page.line(f"Nothing is rendered for {cluster}: {explanation.why_no_turn or 'the hub would fail to render it'}.")
         terminal.say(page.text().rstrip("\n"))
         raise click.exceptions.Exit(terminal.FINDINGS)

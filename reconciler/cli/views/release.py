@@ -11,11 +11,11 @@ from reconciler.cli.views.findings import finding_json, print_findings
 from reconciler.cli.views.plan_json import shipment_json
 from reconciler.cli.views.report_text import print_shipments
 from reconciler.model.findings import Finding
-from reconciler.operations.release import Edits
+from reconciler.operations.release import FileEdits
 
 
 def release_document(
-    step: ReleaseStep, edits: Edits, bodies: list[Json], findings: Sequence[Finding], dry_run: bool
+    step: ReleaseStep, edits: FileEdits, bodies: list[Json], findings: Sequence[Finding], dry_run: bool
 ) -> Json:
     return {
         "formatVersion": 1,
@@ -33,7 +33,7 @@ def release_document(
 def print_release(
     page: Page,
     step: ReleaseStep,
-    edits: Edits,
+    edits: FileEdits,
     bodies: list[Json],
     findings: Sequence[Finding],
     dry_run: bool,

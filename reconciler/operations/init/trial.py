@@ -6,8 +6,7 @@ from pathlib import Path
 from reconciler.adapters.appliers.builders.faults import NotAllowed
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.files.dir_tree import DirTree
-from reconciler.adapters.files.memory_tree import MemoryTree
-from reconciler.adapters.files.tree import Entry
+from reconciler.adapters.files.tree import Entry, MemoryTree
 
 
 class TrialTree(DirTree):

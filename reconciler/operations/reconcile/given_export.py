@@ -4,8 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from reconciler.adapters.export.reading import Export, read_export_at
-from reconciler.api.hub import Hub
-from reconciler.api.hub_time import newest_time
+from reconciler.api.hub import Hub, newest_time
 from reconciler.api.masked_hub import mask_hub
 from reconciler.model.findings import CannotRun, Severity
 from reconciler.operations.reconcile.cache import COMMITTED, export_fingerprint

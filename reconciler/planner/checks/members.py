@@ -13,8 +13,7 @@ from reconciler.planner.admission.field_errors import FieldError
 from reconciler.planner.apiserver import ON_MEMBERS
 from reconciler.planner.members.forecast import Forecast
 from reconciler.planner.overrides.envelopes import entries_by_name
-from reconciler.planner.overrides.matching import Rule, rules_of
-from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
+from reconciler.planner.overrides.targets import Rule, Target, identify, rules_of, selected_by, targets_of
 from reconciler.planner.updaterun.controller import UpdateRuns
 
 _UPDATE_HINT = "KubeFleet never makes an object anew: keep the value that the clusters have, or give it a new name"

@@ -14,8 +14,15 @@ from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides.envelopes import is_envelope, readable_entries
-from reconciler.planner.overrides.matching import rules_of
-from reconciler.planner.overrides.targets import Target, identify, is_object, namespace_of, selected_by, targets_of
+from reconciler.planner.overrides.targets import (
+    Target,
+    identify,
+    is_object,
+    namespace_of,
+    rules_of,
+    selected_by,
+    targets_of,
+)
 
 
 class PickedOverrides(NamedTuple):

@@ -15,9 +15,8 @@ from reconciler.api.secrets import MASK, mask_pointer
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides import envelopes
-from reconciler.planner.overrides.matching import Rule, rules_of
 from reconciler.planner.overrides.patches import expanded, patched, template_of, variables_in
-from reconciler.planner.overrides.targets import Target, identify, selected_by, targets_of
+from reconciler.planner.overrides.targets import Rule, Target, identify, rules_of, selected_by, targets_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import TRUE, Condition
 from reconciler.api.selectors import is_dns_label
 from reconciler.api.versions import HubRules
-from reconciler.model.desired_state import DesiredState
+from reconciler.model.inputs import DesiredState
 
 
 class ClusterChange(NamedTuple):

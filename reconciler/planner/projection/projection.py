@@ -11,8 +11,8 @@ from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_ALL, PICK_N
 from reconciler.api.snapshots import Binding, PolicySnapshot, ResourceSnapshot, selected_clusters
 from reconciler.api.versions import HubRules
-from reconciler.model.desired_state import DesiredState
 from reconciler.model.findings import HubFault
+from reconciler.model.inputs import DesiredState
 from reconciler.model.manifests import Admission
 from reconciler.model.plan import Content, ContentState
 from reconciler.model.settings import Settings

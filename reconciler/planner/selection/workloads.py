@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from reconciler.api.meta import Json, Key, group_and_version, key_of
-from reconciler.model.desired_state import DesiredState
+from reconciler.model.inputs import DesiredState
 from reconciler.model.prior_state import Fields
 from reconciler.model.settings import Settings
 from reconciler.planner.selection import field_paths

@@ -8,7 +8,7 @@ from typing import Any
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.helm import Release, template
 from reconciler.adapters.appliers.specs import NotBuilt, not_understood
-from reconciler.adapters.files.memory_tree import MemoryTree
+from reconciler.adapters.files.tree import MemoryTree
 from reconciler.api.meta import Json
 from reconciler.model.findings import Position
 

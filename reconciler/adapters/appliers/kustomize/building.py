@@ -21,8 +21,7 @@ from reconciler.adapters.appliers.kustomize.origins import Origins, layers_of
 from reconciler.adapters.appliers.kustomize.running import Job, run
 from reconciler.adapters.appliers.specs import Locate
 from reconciler.adapters.files.documents import Document
-from reconciler.adapters.files.memory_tree import MemoryTree
-from reconciler.adapters.files.tree import Tree
+from reconciler.adapters.files.tree import MemoryTree, Tree
 from reconciler.api.meta import Json
 from reconciler.model.findings import FieldPath, Position
 from reconciler.model.manifests import Manifest, Manifests, Spot

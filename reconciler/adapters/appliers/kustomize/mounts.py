@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from reconciler.adapters.appliers.builders.reach import Files
-from reconciler.adapters.files.memory_tree import MemoryTree
-from reconciler.adapters.files.tree import Entry, Tree
+from reconciler.adapters.files.tree import Entry, MemoryTree, Tree
 
 _MOUNT = re.compile(r"(?:.*/)?\.remote-[0-9a-f]{16}(?=/|$)", re.DOTALL)
 

@@ -5,7 +5,7 @@ import random
 
 import yaml
 
-from reconciler.adapters.files.memory_tree import MemoryTree
+from reconciler.adapters.files.tree import MemoryTree
 from reconciler.adapters.manifests.loading import load_manifests
 from reconciler.model.settings import Config, Paths
 from tests.adapters.appliers.flux.repos import (
