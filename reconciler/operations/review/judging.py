@@ -39,7 +39,8 @@ class Judging:
     ) -> "Judging":
         """`source` is the tree that stands for the merge."""
         old, new = rendered or (None, None)
-        merged = Workspace.open(repo, hub, source=source, rendered=old if source is merge.base else new, **where)
+        # The merge may be the base's very tree, and still render to something else.
+        merged = Workspace.open(repo, hub, source=source, rendered=new if source is merge.merged else old, **where)
         try:
             base = Workspace.open(repo, hub, source=merge.base, rendered=old, **where)
         except CannotRun:

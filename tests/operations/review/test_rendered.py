@@ -120,6 +120,14 @@ def test_with_a_base_its_settings_and_the_trailers_count(tmp_path, monkeypatch):
     assert review(repo, without_placement(), "--base", "main")[1]["verdict"].startswith("Allowed: ")
 
 
+def test_the_sides_are_compared_though_git_has_no_change(tmp_path):
+    repo = checkout(tmp_path, {"reconciler.yaml": "staleAfter: 0s\n"})
+    gitrepos.write(tmp_path, {"base.yaml": joined(BASE)})
+    sides = ("--base-manifests", tmp_path / "base.yaml", "--manifests", "-")
+    result = run("plan", "--repo", repo, "--base", "HEAD", *sides, stdin=without_placement())
+    assert (result.exit_code, "placement-deleted" in result.stdout) == (1, True)
+
+
 @pytest.mark.parametrize("in_git", [True, False])
 def test_a_comment_links_to_no_rendered_file(repo, github, in_git):
     if in_git:
