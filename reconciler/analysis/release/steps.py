@@ -6,6 +6,7 @@ from itertools import count as counting
 from typing import Literal
 
 from reconciler.analysis.recall.deletions import by_object
+from reconciler.analysis.release.sources import unread_doubt
 from reconciler.analysis.review.report import Shipment
 from reconciler.api import names
 from reconciler.api.clusters import cluster_key
@@ -107,9 +108,9 @@ class _Chooser:
         self.running = tuple(run for run in unfinished if run.run.state(self.rules) == RUN)
         self.notice = next((run for run in reversed(self.runs) if run.run.is_notice and run.in_git), None)
         self.newest = snapshots.newest_master(plan.export.resource_snapshots.get(self.ref, ()) if plan.export else ())
-        self.doubt = cannot_tell(
-            [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest], plan
-        )
+        doubts = [d for d in plan.inputs.prior.doubts if d.owner == request.placement.key and d.is_newest]
+        self.unread = unread_doubt(plan, self.ref)
+        self.doubt = f"{cannot_tell(doubts, plan)} {self.unread}".strip()
 
     def step(self) -> ReleaseStep:
         placement = self.request.placement
@@ -124,6 +125,12 @@ class _Chooser:
             return self._wait_for(self.running[-1])
         if step := self._annotate():
             return step
+        step = self._release()
+        is_untold = self.unread and self.unread not in step.summary
+        return replace(step, summary=f"{self.unread} {step.summary}") if is_untold else step
+
+    def _release(self) -> ReleaseStep:
+        placement = self.request.placement
         if not self.rules.runs_cut_resource_snapshots:
             projected = snapshots.newest_master(self.plan.projected.resource_snapshots.get(self.ref, ()))
             return self._run(projected.index if projected else "0", pinned=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reconciler.analysis.release.sources import sources_in, unread_doubt
 from reconciler.analysis.release.steps import AGAIN, ReleaseStep, cannot_tell, run_manifest
 from reconciler.analysis.review.shipments import shipped_by_run
 from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
@@ -10,12 +11,10 @@ from reconciler.api.placements import Placement
 from reconciler.api.runs import STOP, Run
 from reconciler.model.codes import apply_severities
 from reconciler.model.findings import Finding, Position, Severity, any_at_least
-from reconciler.model.manifests import Manifest, Source, SourceState, Spot
+from reconciler.model.manifests import Manifest, SourceState, Spot
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.prior_state import Doubt
-from reconciler.model.words import join_truncated
 from reconciler.planner import planning
-from reconciler.planner.admission.departures import recorded_owner
 from reconciler.planner.overrides.picking import PickedOverrides
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.execution import binding_difference
@@ -25,6 +24,7 @@ _ABOUT_THE_EXPORT = ("export-", "status-branch-")
 _TO_TELL = (
     "Fetch git's whole history and the status branch, or let `reconciler reconcile --from-cluster` compare the values."
 )
+_TO_ASK = "If it has changed since the hub last looked, pass --changed."
 
 
 def stopped(run: RunPlan, plan: Plan) -> Json:
@@ -66,9 +66,6 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
     if step.what != "rollback" and (failures := _source_failures(plan, placement_of(manifest))):
         summary = "A source that may hold this placement's objects does not build, so the next step cannot be told."
         return ReleaseStep("blocked", summary), failures
-    if step.what == "run" and (unread := sorted(_sources_in(SourceState.UNREAD, plan, placement_of(manifest)))):
-        blind = f"{join_truncated(unread, 3)} was not read. If it has changed a placed object, pass --changed."
-        step = replace(step, assumes=(*step.assumes, blind))
     manifests = plan.inputs.manifests
     outgoing = [plan.admission.manifest(each.key) for each in (*step.stops, step.replaces) if each]
     kept = (manifest for manifest in manifests.documents if not any(manifest is other for other in outgoing))
@@ -100,6 +97,8 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
             return ReleaseStep("blocked", f"{summary} But git has errors that keep a change from reaching it."), grave
         if doubt:
             return ReleaseStep("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
+        if unread := unread_doubt(plan, run.run.placement):
+            return ReleaseStep("wait", f"{unread} {summary}", (_TO_ASK,), assumes=step.assumes), ()
         return ReleaseStep("nothing", summary, assumes=(*step.assumes, *_unseen_works(run, plan))), ()
     if any(finding.severity == Severity.ERROR for finding in grave):
         return ReleaseStep("blocked", f"Run {key.ref} would fail, so it was not written."), grave
@@ -117,19 +116,8 @@ def _unseen_works(run: RunPlan, plan: Plan) -> tuple[str, ...]:
     return ("The export has no Works. If a cluster was relabelled or an override added again, export with them.",)
 
 
-def _sources_in(state: SourceState, plan: Plan, placement: Ref) -> dict[Key, Source]:
-    """The sources in this state that may hold the placement or something that it ships."""
-    keys = {Placement.key_for(placement), *map(key_of, plan.placements[placement].content.resources)}
-    # Git's objects often lie in a Namespace that something else has made.
-    lacking = (key for key in keys if key.kind != "Namespace" and not plan.admission.manifest(key))
-    recorded = (recorded_owner(plan.inputs.prior.inventory.get(key, {})) for key in lacking)
-    owners = {owner.key if owner else None for owner in recorded}
-    sources = plan.inputs.manifests.by_owner.items()
-    return {key: source for key, source in sources if source.state is state and not owners.isdisjoint((key, None))}
-
-
 def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:
-    failed = _sources_in(SourceState.FAILED, plan, placement).values()
+    failed = sources_in(SourceState.FAILED, plan, placement).values()
     return apply_severities((found for source in failed for found in source.findings), plan.settings.severities)
 
 
