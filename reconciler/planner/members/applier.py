@@ -13,6 +13,7 @@ from reconciler.api.scopes import SETTLED_VERSIONS
 from reconciler.model.members import CRD, Carried, Delivery, Failure, Health, Held, Loss, Refusal, WorkName
 from reconciler.planner.members.works import is_same
 from reconciler.planner.overrides.targets import identify
+from reconciler.planner.selection.server_defaults import with_defaults
 from reconciler.planner.selection.workloads import namespace_key
 
 # The owner of an object that belongs to something which the model does not follow.
@@ -60,7 +61,8 @@ class Member:
 
 
 def version_of(key: Key, body: Json) -> Version:
-    """A workload stays as sick as it is while its pods stay the same."""
+    """A workload stays as sick as it is while its pods stay the same. Inside an envelope it has no defaults yet."""
+    body = with_defaults(key, body)
     return key, msgspec.json.encode(dig(body, "spec", "template") or body.get("spec"), order="sorted")
 
 

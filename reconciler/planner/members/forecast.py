@@ -202,7 +202,7 @@ class Forecast:
     @cached_property
     def _neighbours(self) -> Neighbours:
         refs = self._export.placements.keys() | self._hub.placements
-        return Neighbours({ref: self._resources_of(ref) for ref in refs}, self._export, self._runs.rules)
+        return Neighbours({ref: self._resources_of(ref) for ref in refs}, self._export, self._today, self._runs.rules)
 
     def _resources_of(self, ref: Ref) -> Iterator[Json]:
         """All that it has or may get on a member."""

@@ -32,6 +32,8 @@ class Goal:
     generator: WorkGenerator
     # Whether something in this step makes the controller look at the placement.
     wakes: bool
+    # Whether the hub's delay cuts the snapshot only after the rest of this step has arrived.
+    snapshot_is_late: bool = False
 
     @cached_property
     def stamps(self) -> dict[str, Stamp] | None:
@@ -68,6 +70,7 @@ class Goals:
         self._projection, self._before, self._after, self._today = projection, before, after, today
         settings = projection.settings
         delay = projection.rules.snapshot_delays and parse_duration(settings.resource_changes_collection_duration)
+        self._has_delay = bool(delay)
         self._is_stepwise = settings.apply_order == "gated" or not delay
         self.snapshot = cache(self._snapshot)
 
@@ -89,15 +92,16 @@ class Goals:
             return first, second, None
         snapshot, bindings = self.snapshot(ref, master.name), projection.hub.bindings.get(ref, ())
         last, exported = second or first, projection.exported_master(ref)
+        is_cut = snapshot.name != (last.snapshot.name if last else exported and exported.name)
         wakes = (
             old is None
             or old.is_external
             or old.apply_strategy != new.apply_strategy
             or str(ref) in self._named_by_overrides
-            or snapshot.name != (last.snapshot.name if last else exported and exported.name)
+            or is_cut
             or _differ(bindings, last.bindings if last else projection.export.bindings.get(ref, ()))
         )
-        return first, second, Goal(new, bindings, snapshot, self._after, wakes)
+        return first, second, Goal(new, bindings, snapshot, self._after, wakes, is_cut and self._has_delay)
 
     def is_awake(self, ref: Ref) -> bool:
         """Whether the controller is at it in the export. It goes on looking for as long as anything is left."""

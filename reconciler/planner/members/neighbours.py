@@ -10,6 +10,7 @@ from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.model.members import CRD
 from reconciler.planner.members.applier import containers_of
+from reconciler.planner.members.today import Today
 from reconciler.planner.overrides.envelopes import is_envelope, unpacked
 from reconciler.planner.overrides.targets import identify
 
@@ -17,9 +18,9 @@ _ON_EVERY_MEMBER = ("default", "kube-system", "kube-public", "kube-node-lease", 
 
 
 class Neighbours:
-    def __init__(self, contents: Mapping[Ref, Iterable[Json]], export: Hub, rules: HubRules):
+    def __init__(self, contents: Mapping[Ref, Iterable[Json]], export: Hub, today: Today, rules: HubRules):
         """`contents` has the resources of all the snapshots that each placement has bound, or may bind."""
-        self._export = export
+        self._export, self._today = export, today
         self.crds: dict[tuple[str, str], Key] = {}
         self._keys = {ref: set(self._keys_in(resources, rules)) for ref, resources in contents.items()}
         self._needs = {
@@ -70,10 +71,17 @@ class Neighbours:
         if not (users := set(self._users[needed]).difference(carriers)):
             return False
         provided = {each.spec.target_cluster for ref in carriers for each in bindings.get(ref, ())}
-        return any(
-            each.spec.target_cluster not in provided and status_of(each.status.conditions, APPLIED) == TRUE
+        applied = (
+            self._today.standings(ref).get(each.spec.target_cluster)
             for ref in users
             for each in bindings.get(ref, ())
+            if each.spec.target_cluster not in provided and status_of(each.status.conditions, APPLIED) == TRUE
+        )
+        # A Work with nothing in it is reported as applied too.
+        return any(
+            needed in containers_of(manifest.key, self.crds)
+            for standing in filter(None, applied)
+            for manifest in standing.placed.delivery.manifests
         )
 
 

@@ -59,7 +59,13 @@ class RollingUpdateController:
                 self._to_update[cluster] = None
         self._by_health: dict[Health, set[str]] = {health: set() for health in Health}
         self._failed = [clusters for health, clusters in self._by_health.items() if health.has_failed]
+        # While its Works take a new apply strategy, a binding reports ApplyInProgress, which counts as a failure.
+        self._reapplying: set[str] = set()
         for cluster in list(bound):
+            placed = simulation.placed(self._ref, cluster)
+            is_new = placed and placed.strategy != self._strategy and self._strategy.type != "ReportDiff"
+            if is_new and not goal.snapshot_is_late:
+                self._reapplying.add(cluster)
             # A new apply strategy reaches all bindings at once, outside the limits.
             simulation.set_strategy(self._ref, cluster, self._strategy, self._key)
             self._by_health[simulation.health(self._ref, cluster)].add(cluster)
@@ -73,7 +79,7 @@ class RollingUpdateController:
     def step(self) -> bool:
         if not self._is_awake or self._goal.stamps is None:
             return False
-        wave = self._next_wave()
+        wave = self._hurried_wave() or self._next_wave()
         if not any(wave):
             return False
         self._waves.append(wave)
@@ -87,6 +93,11 @@ class RollingUpdateController:
                     delivery = self._goal.generator.write(self._goal.snapshot, stamp, cluster)
                     self._simulation.send(self._ref, cluster, delivery, self._strategy, self._key)
         return True
+
+    def _hurried_wave(self) -> Wave | None:
+        """The updates that a new apply strategy lets past the limits."""
+        hurried, self._reapplying = tuple(sorted(self._to_update.keys() & self._reapplying)), set()
+        return Wave(updated=hurried, repaired=hurried) if hurried else None
 
     def _next_wave(self) -> Wave:
         if self._is_unhindered:

@@ -1,11 +1,17 @@
 """Repositories made from the recordings of real members."""
 
+import hashlib
+import json
+from types import SimpleNamespace
+
 import yaml
 
 from reconciler.operations.review.merge import review_merge
 from tests.support import gitrepos
+from tests.support.cli import run, run_json
 from tests.support.recordings import Case
 
+EFFECTS = ("added", "changed", "removed", "recreated", "failing")
 SETTINGS = """\
 applyOrder: gated
 staleAfter: 0s
@@ -19,9 +25,55 @@ def repository(case, repo, works=True, settings=SETTINGS):
     files = {path: data for path, data in case.files.items() if path.startswith("hub/")}
     if not works:
         del files["hub/works.yaml"]
-    gitrepos.init(repo, {**files, "reconciler.yaml": settings, "manifests/fleet.yaml": case.files["base.yaml"]})
+    files |= {"reconciler.yaml": settings, "manifests/fleet.yaml": case.files["base.yaml"]}
+    if earlier := case.files.get("earlier.yaml"):
+        # Only the inventory that `reconcile` keeps shows that these have left git, and so the hub.
+        gitrepos.init(repo, {**files, "manifests/earlier.yaml": earlier})
+        run("reconcile", "--repo", repo)
+        gitrepos.commit(repo, {"manifests/earlier.yaml": None})
+    else:
+        gitrepos.init(repo, files)
     (repo / "manifests/fleet.yaml").write_bytes(case.files["change.yaml"])
     return repo
+
+
+def essence(body):
+    """An object's name, and the fields that were recorded."""
+    metadata = body["metadata"]
+    fields = {"labels": {key: value for key, value in metadata.get("labels", {}).items() if "kubernetes" not in key}}
+    if body["kind"] == "ConfigMap":
+        fields["data"] = {
+            key: text if len(text) < 200 else "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+            for key, text in body.get("data", {}).items()
+        }
+    if body["kind"] == "Deployment":
+        images = [container["image"] for container in body["spec"]["template"]["spec"]["containers"]]
+        fields.update(replicas=body["spec"]["replicas"], images=images)
+    name = "/".join(filter(None, [body["kind"], metadata.get("namespace"), metadata["name"]]))
+    return name, {key: value for key, value in fields.items() if value}
+
+
+def differences(files, repo):
+    """Where `plan` and `render` differ from what the members did in the case with these files.
+
+    Each comes with whether `render` says that the export does not show the object's version.
+    """
+    options = "--repo", repository(SimpleNamespace(files=files), repo), "--base", "main"
+    groups = run_json("plan", *options)[1]["members"]
+    for cluster, truth in json.loads(files["expected.json"])["members"].items():
+        group = next((group for group in groups if cluster in group["clusters"]), {})
+        for effect in EFFECTS:
+            if sorted(group.get(effect, [])) != truth.get(effect, []):
+                yield f"{cluster}: {effect} is {truth.get(effect, [])}, not {group.get(effect, [])}", False
+        rendered = run("render", "--cluster", cluster, *options, "--output", "json")
+        held = dict(map(essence, json.loads(rendered.stdout)["items"]))
+        guesses = rendered.stderr.partition("does not show which version")[2].partition("\n")[0]
+        for name in sorted(held.keys() | truth["holds"].keys()):
+            if held.get(name) != truth["holds"].get(name):
+                yield (
+                    f"{cluster}: {name} is {truth['holds'].get(name)}, not {held.get(name)}",
+                    name in guesses.replace(",", " ").split(),
+                )
 
 
 class Change:

@@ -1,16 +1,13 @@
 """The model against what real member clusters did."""
 
-import hashlib
-
 import pytest
 
 from reconciler.cli.views.plan_json import report_document
 from reconciler.operations.review.merge import review_merge
-from tests.planner.members.fleets import repository
+from tests.planner.members.fleets import EFFECTS, essence, repository
 from tests.support.cli import run_json
 from tests.support.recordings import cases
 
-EFFECTS = ("added", "changed", "removed", "recreated", "failing")
 CASES = cases(folders=["recordings-members"])
 # Bindings do not show that a Work was written from an earlier label or override.
 NEED_WORKS = ("stale/override-recreated", "stale/rides-along", "stale/run-after-relabel")
@@ -28,22 +25,6 @@ def recorded_effects(case):
     members = case.expected["members"].items()
     found = {cluster: {name: truth[name] for name in EFFECTS if truth.get(name)} for cluster, truth in members}
     return {cluster: effect for cluster, effect in found.items() if effect}
-
-
-def essence(body):
-    """An object's name, and the fields that were recorded."""
-    metadata = body["metadata"]
-    fields = {"labels": {key: value for key, value in metadata.get("labels", {}).items() if "kubernetes" not in key}}
-    if body["kind"] == "ConfigMap":
-        fields["data"] = {
-            key: text if len(text) < 200 else "sha256:" + hashlib.sha256(text.encode()).hexdigest()
-            for key, text in body.get("data", {}).items()
-        }
-    if body["kind"] == "Deployment":
-        images = [container["image"] for container in body["spec"]["template"]["spec"]["containers"]]
-        fields.update(replicas=body["spec"]["replicas"], images=images)
-    name = "/".join(filter(None, [body["kind"], metadata.get("namespace"), metadata["name"]]))
-    return name, {key: value for key, value in fields.items() if value}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
