@@ -1,0 +1,201 @@
+"""Plays scenarios side by side on a running fleet, and holds each change's prediction against the members."""
+
+import argparse
+import copy
+import json
+import sys
+import tempfile
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from reconciler.api.meta import dig
+from tests.live.changes import Manifests
+from tests.live.fleet import HUB, MEMBERS, client
+from tests.live.mirror import WORKLOADS, Mirror, broken_images, conditions, path_of
+from tests.planner.members.fleets import differences, essence
+from tests.support import gitrepos
+
+AGREES, DIFFERS = "agrees", "DIFFERS"
+GUESSES, SETS_UP = "misses a version that it calls unknown", "ships a newly broken image"
+# The endings of the kinds in each wave after the workloads.
+_WAVES = (("MemberCluster",), ("Placement", "Override", "Strategy"), ("Run",))
+# The command line runs in this process, and takes over its standard output.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    edits: list[str]
+    # Of the case, by path.
+    files: dict[str, str] = {}
+    differences: list[str] = []
+
+
+class Scenario:
+    def __init__(self, seed, mirror):
+        self._manifests, self._mirror = Manifests(seed), mirror
+        self._name = self._manifests.name
+        self._workloads_so_far = {}
+
+    def play(self, steps):
+        manifests = self._manifests
+        for body in manifests.bodies:
+            _apply(body, self._name).raise_for_status()
+        for change in (manifests.start, *[manifests.change] * (steps - 2), manifests.end):
+            yield self._play(*self._draw(change))
+
+    def _play(self, base, edits):
+        mirror, name, bodies = self._mirror, self._name, self._manifests.bodies
+        files = {"base.yaml": yaml.safe_dump_all(base), "change.yaml": yaml.safe_dump_all(bodies), **self._export()}
+        files |= self._earlier(base)
+        before = {member: self._state(member) for member in MEMBERS}
+        known = broken_images(body for held, _ in before.values() for body in held.values())
+        mirror.broken[name].clear()
+        self._send(base, bodies)
+        # A plan says that it takes every new workload to be healthy. The changes after this one are compared.
+        if mirror.broken[name] - known:
+            return Outcome(SETS_UP, edits)
+        # A difference counts only if it outlasts a longer rest.
+        for patience in (0, 2):
+            mirror.rest(name, patience)
+            members = {member: _effects(before[member], self._state(member)) for member in MEMBERS}
+            files["expected.json"] = _json({"about": f"Seed {name[1:]}: {', '.join(edits)}.", "members": members})
+            case = {path: text.encode() for path, text in files.items()}
+            with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as repo:
+                wrong = dict(differences(case, Path(repo)))
+            if not wrong:
+                break
+        files |= {f"after/{path}": text for path, text in self._export().items()}
+        verdict = (GUESSES if all(wrong.values()) else DIFFERS) if wrong else AGREES
+        return Outcome(verdict, edits, files, list(wrong))
+
+    def _earlier(self, base):
+        """The workloads that have left git. An External placement's newest snapshot keeps them until the next run."""
+        now = {path_of(body): body for body in base if _wave(body) == 0}
+        self._workloads_so_far |= now
+        gone = [body for path, body in self._workloads_so_far.items() if path not in now]
+        is_external = any(dig(body, "spec", "strategy", "type") == "External" for body in base)
+        return {"earlier.yaml": yaml.safe_dump_all(gone)} if gone and is_external else {}
+
+    def _draw(self, change):
+        """The manifests before a change that the hub admits, and its edits."""
+        base = copy.deepcopy(self._manifests.bodies)
+        while True:
+            edits = change()
+            edited = (body for body in self._manifests.bodies if body not in base)
+            # The Namespace of a new object may not be there yet.
+            answers = (_apply(body, self._name, dryRun="All") for body in edited)
+            if all(answer.is_success or answer.status_code == 404 for answer in answers):
+                return base, edits
+            self._manifests.bodies = copy.deepcopy(base)
+
+    def _send(self, base, bodies):
+        """As an applier with pruning does, with the fleet at rest after each wave."""
+        kept = set(map(path_of, bodies))
+        for wave in range(len(_WAVES) + 1):
+            edited = [body for body in bodies if _wave(body) == wave and body not in base]
+            pruned = [body for body in reversed(base) if _wave(body) == wave and path_of(body) not in kept]
+            for body in edited:
+                answer = _apply(body, self._name)
+                assert answer.is_success, answer.text
+            for body in pruned:
+                answer = client(HUB).delete(path_of(body))
+                assert answer.is_success or answer.status_code == 404, answer.text
+            if edited or pruned:
+                self._mirror.rest(self._name)
+
+    def _export(self):
+        """Without the other scenarios' objects and labels."""
+        clusters = [copy.deepcopy(body) for body in self._mirror.objects(None, HUB) if body["kind"] == "MemberCluster"]
+        for metadata in (body["metadata"] for body in clusters):
+            labels = metadata["labels"].items()
+            metadata["labels"] = {key: text for key, text in labels if "/" in key or key.startswith(f"{self._name}-")}
+        bodies = clusters + self._mirror.objects(self._name, HUB)
+        lists = {
+            "hub/export.yaml": [body for body in bodies if body["kind"] not in ("Namespace", "Work")],
+            "hub/works.yaml": [body for body in bodies if body["kind"] == "Work"],
+        }
+        return {
+            path: yaml.dump({"apiVersion": "v1", "kind": "List", "items": items}, Dumper=yaml.CSafeDumper)
+            for path, items in lists.items()
+        }
+
+    def _state(self, member):
+        """The member's objects by name, and the names of those that a Work reports as not applied."""
+        kinds = [resource.kind for resource in WORKLOADS]
+        held = {essence(body)[0]: body for body in self._mirror.objects(self._name, member) if body["kind"] in kinds}
+        failing = {
+            "/".join(filter(None, map(manifest["identifier"].get, ("kind", "namespace", "name"))))
+            for work in self._mirror.objects(self._name, HUB)
+            if work["metadata"].get("namespace") == f"fleet-member-{member}"
+            if conditions(work).get("Applied") == "False"
+            for manifest in work["status"].get("manifestConditions", ())
+            if any((each["type"], each["status"]) == ("Applied", "False") for each in manifest["conditions"])
+        }
+        return held, failing
+
+
+def _apply(body, manager, **query):
+    headers, query = {"Content-Type": "application/apply-patch+yaml"}, {"fieldManager": manager, "force": True, **query}
+    return client(HUB).patch(path_of(body), json=body, params=query, headers=headers)
+
+
+def _wave(body):
+    return next((number for number, kinds in enumerate(_WAVES, 1) if body["kind"].endswith(kinds)), 0)
+
+
+def _effects(before, after):
+    (old, failed), (new, failing) = before, after
+    both = old.keys() & new.keys()
+    recreated = {name for name in both if old[name]["metadata"]["uid"] != new[name]["metadata"]["uid"]}
+    effects = {
+        "added": new.keys() - old.keys(),
+        "changed": {name for name in both - recreated if _content(old[name]) != _content(new[name])},
+        "removed": old.keys() - new.keys(),
+        "recreated": recreated,
+        "failing": failing - failed,
+    }
+    holds = dict(map(essence, new.values()))
+    return {**{effect: sorted(names) for effect, names in effects.items() if names}, "holds": holds}
+
+
+def _content(body):
+    return essence(body), body.get("spec")
+
+
+def _json(value):
+    return json.dumps(value, indent=1) + "\n"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path, help="the folder for the changes that differ")
+    parser.add_argument("--seed", type=int, default=1, help="of the first scenario")
+    parser.add_argument("--scenarios", type=int, default=12)
+    parser.add_argument("--steps", type=int, default=10, help="changes in each scenario")
+    parser.add_argument("--at-once", type=int, default=12, help="scenarios")
+    parser.add_argument("--keep", action="store_true", help="save the changes that agree too")
+    options, mirror, verdicts = parser.parse_args(), Mirror(), Counter()
+
+    def play(seed):
+        for step, (verdict, edits, files, wrong) in enumerate(Scenario(seed, mirror).play(options.steps)):
+            if wrong or options.keep:
+                gitrepos.write(options.cases / "live" / f"{seed}-{step}", files)
+            with _ONE_AT_A_TIME:
+                verdicts[verdict] += 1
+                print(f"seed {seed} step {step} {verdict}: {', '.join(edits)}", *wrong, sep="\n  ", flush=True)
+
+    with ThreadPoolExecutor(options.at_once) as pool:
+        plays = {seed: pool.submit(play, seed) for seed in range(options.seed, options.seed + options.scenarios)}
+    broken = [f"seed {seed} broke off: {play.exception()!r}" for seed, play in plays.items() if play.exception()]
+    print(*broken, *(f"{verdict}: {count}" for verdict, count in verdicts.items()), sep="\n")
+    return bool(verdicts[DIFFERS] or broken)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
