@@ -187,7 +187,8 @@ def test_a_cluster_that_stays_silent_changes_nothing_more(tmp_path):
 
 @pytest.mark.parametrize(("label", "code"), [("env", 0), ("absent", 1)])
 def test_an_override_of_a_secret_is_judged_the_same_under_its_mask(tmp_path, label, code):
-    patch = {"op": "replace", "path": "/data/password", "value": f"hunter2${{MEMBER-CLUSTER-LABEL-KEY-{label}}}"}
+    value = {"password": f"hunter2${{MEMBER-CLUSTER-LABEL-KEY-{label}}}"}
+    patch = {"op": "add", "path": "/stringData", "value": value}
     rule = {"clusterSelector": {"clusterSelectorTerms": []}, "overrideType": "JSONPatch", "jsonPatchOverrides": [patch]}
     selector = {"group": "", "version": "v1", "kind": "Secret", "name": "database"}
     spec = {"resourceSelectors": [selector], "policy": {"overrideRules": [rule]}}
