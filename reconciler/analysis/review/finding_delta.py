@@ -37,13 +37,13 @@ def finding_delta(before: Plan, after: Plan, changes: Changes, edited_files: Col
         return finding.at is None or finding.at.file not in edited_files
 
     # A fault whose message changed is still there.
-    remaining = {(finding.code, finding.object) for finding in after.findings if finding.object}
+    remaining = {_subject(finding, after) for finding in after.findings if finding.object}
     # Nor is it to a change's credit that a run which it ends has no further faults.
     ended = {each.run.key for each in changes.runs if each.what in ("aborted", "broken")}
     gone = (
         finding
         for finding in before.findings
-        if _identity(finding) not in new and (finding.code, finding.object) not in remaining
+        if _identity(finding) not in new and _subject(finding, before) not in remaining
         if finding.object not in ended and finding.severity is not Severity.NOTE
     )
     return FindingDelta(
@@ -57,6 +57,14 @@ def finding_delta(before: Plan, after: Plan, changes: Changes, edited_files: Col
 def _identity(finding: Finding) -> Hashable:
     """What tells findings apart. Not the line, which moves whenever something above it is edited."""
     return finding.code, finding.message, finding.object or (finding.at and finding.at.file)
+
+
+def _subject(finding: Finding, plan: Plan) -> tuple[str, Key | None]:
+    """The code, and what has the fault. Stale Works are the placement's, whichever run fails to rewrite them."""
+    key = finding.object
+    if key and finding.code == "work-not-rewritten" and (run := plan.runs.get(key.ref)) and run.key == key:
+        key = Placement.key_for(run.run.placement)
+    return finding.code, key
 
 
 def _touched(after: Plan, changes: Changes) -> set[Key]:

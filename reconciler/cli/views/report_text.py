@@ -23,6 +23,7 @@ _MOST_NAMES = 12
 _MOST_DETAILS = 20
 _MOST_GROUPS = 10
 _MOST_DIFF_LINES = 60
+_LONGEST_DIFF_LINE = 1000
 _ALL = "`--output json` has all"
 
 
@@ -116,7 +117,9 @@ def _print_group(page: Page, group: DiffGroup, seen: set[ObjectDiff]) -> None:
         for key in diff.secret_keys:
             page.line((f"        {key}", "yellow"))
         for line in diff.lines[:_MOST_DIFF_LINES]:
-            page.line("        ", (line, _DIFF_STYLES.get(line[:1], "dim")))
+            shown, cut = line[:_LONGEST_DIFF_LINE], line[_LONGEST_DIFF_LINE:]
+            more = f" and {count(len(cut), 'more character')}; {_ALL}" * bool(cut)
+            page.line("        ", (shown, _DIFF_STYLES.get(line[:1], "dim")), (more, "dim"))
         if rest := diff.lines[_MOST_DIFF_LINES:]:
             page.line((f"        and {count(len(rest), 'more line')}; {_ALL}", "dim"))
 

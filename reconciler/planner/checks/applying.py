@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
-from reconciler.api.meta import Key, Ref
+from reconciler.api.meta import Json, Key, Ref, dig
 from reconciler.api.placements import Placement
+from reconciler.api.secrets import is_masked
+from reconciler.api.secrets.pointers import value_at
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position
 from reconciler.model.members import Clusters, Failure, Members, Refusal, WorkName, gravest_first
@@ -28,7 +30,11 @@ class _Extent(NamedTuple):
 def applying_findings(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
     for failure, extent in _grouped(members.failures, lambda f: (f.work.placement, f.why, f.missing, f.rival)):
         yield from _failure(failure, extent, runs, members)
-    drifts = {failure: on for failure, on in members.ended_failures.items() if failure.why is Refusal.DRIFTED}
+    drifts = {
+        failure: losing
+        for failure, on in members.ended_failures.items()
+        if failure.why is Refusal.DRIFTED and (losing := _losing_edits(failure, on, runs, members))
+    }
     for failure, extent in _grouped(drifts, lambda drift: drift.work.placement):
         yield _overwritten(failure.work.placement, extent, runs)
     for (work, _), extent in _grouped(members.takeovers, lambda takeover: takeover[0].placement):
@@ -71,6 +77,31 @@ def _failure(failure: Failure, extent: _Extent, runs: UpdateRuns, members: Membe
         # The API server's refusals have their own findings, and so have an envelope's entries.
         return
     yield finding(code, f"{key} fails to apply {extent}: {why}", hint, at, key)
+
+
+def _losing_edits(drift: Failure, clusters: Clusters, runs: UpdateRuns, members: Members) -> Clusters:
+    """Those of the clusters whose new manifest is not known to have every edit that they report."""
+    ref, kept = drift.work.placement, set()
+    deliveries = members.at_rest(ref)
+    for binding in runs.projection.export.bindings.get(ref, ()):
+        for report in binding.status.drifted_placements:
+            edits, delivery = report.get("observedDrifts"), deliveries.get(binding.spec.target_cluster)
+            key = Key(*(report.get(field) or "" for field in Key._fields))
+            if key == drift.object and delivery and edits and isinstance(edits, list):
+                bodies = (manifest.body for manifest in delivery.manifests if manifest[:2] == drift[:2])
+                if any(all(_has_edit(body, edit) for edit in edits) for body in bodies):
+                    kept.add(binding.spec.target_cluster)
+    return tuple(cluster for cluster in clusters if cluster not in kept)
+
+
+def _has_edit(body: Json, edit: object) -> bool:
+    """A member reports its value as Go prints it, which for a list or a map cannot be compared."""
+    path, theirs = dig(edit, "path"), dig(edit, "valueInMember") or ""
+    if not isinstance(path, str) or path in ("", "/") or is_masked(theirs):
+        return False
+    ours = value_at(body, path)
+    printed = "" if ours is None else str(ours).lower() if isinstance(ours, bool) else str(ours)
+    return not isinstance(ours, dict | list) and printed == theirs
 
 
 def _overwritten(placement: Ref, extent: _Extent, runs: UpdateRuns) -> Finding:

@@ -59,11 +59,14 @@ def _relabel(clusters: Collection[str], runs: UpdateRuns) -> Position | None:
 def _stale(stale: StaleWorks, runs: UpdateRuns, members: Members) -> Finding:
     key = stale.run or Placement.key_for(stale.placement)
     who = f"run {stale.run.ref}" if stale.run else key
+    stamp = members.at_rest(stale.placement)[stale.clusters[0]].stamp
+    unchanged = "as it is" if len(stale.objects) == 1 else "as they are"
+    why = "overrides now give another result there" if stamp.has_overrides else "its snapshot says otherwise"
     message = (
-        f"{who} leaves {join_truncated(stale.objects, 3)} as it is on {join_truncated(stale.clusters)}, though "
-        "overrides now give another result there: the hub rewrites a Work only when a snapshot's name changes"
+        f"{who} leaves {join_truncated(stale.objects, 3)} {unchanged} on {join_truncated(stale.clusters)}, though "
+        f"{why}: the hub rewrites a Work only when a snapshot's name changes"
     )
-    listed = map(override_named_by, _listed(members.at_rest(stale.placement)[stale.clusters[0]].stamp))
+    listed = map(override_named_by, _listed(stamp))
     re_added = (each for each in listed if each.ref in runs.projection.changed_overrides)
     places = (runs.admission.at(each, "metadata", "name") for each in (*re_added, key))
     at = _relabel(stale.clusters, runs) or next(filter(None, places), None)
@@ -124,7 +127,7 @@ def _recreations(runs: UpdateRuns, members: Members) -> Iterator[Finding]:
         receiver = Placement.key_for(first.remade_by.placement)
         at = first.remade_by.envelope and runs.admission.at(first.remade_by.envelope, "metadata", "name")
         at = at or runs.locator.edit_in(receiver, "spec", "resourceSelectors")
-        message = f"moving {move} deletes and recreates it on {on}"
+        message = f"moving {move} deletes and recreates {'it' if len(objects) == 1 else 'them'} on {on}"
         yield finding("object-recreated", message, move_hint(first), at, first.cause)
 
 
