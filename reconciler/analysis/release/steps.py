@@ -157,7 +157,7 @@ class _Chooser:
         if not clusters:
             return None
         stuck = join_truncated(sorted(clusters))
-        summary = f"What overrides now give {stuck} does not ship with snapshot {self.newest.index}."
+        summary = f"What {stuck} should now have does not ship with snapshot {self.newest.index}."
         is_rolling = not placement.placement.is_external
         if placement.content.changed or (is_rolling and self._hub_lags(clusters)):
             # The new snapshot could reach the clusters first, and be written from the old labels and overrides.

@@ -292,12 +292,13 @@ class Forecast:
         return [(Member(), whole), *((each.before, each.after) for each in self._passages if cluster in each.clusters)]
 
     def _may_be_stale(self, ref: Ref) -> bool:
-        """Only an override can give the same names another meaning: by a label, or by coming back after deletion."""
+        """Names change their meaning by a label, or when an override or a snapshot comes back after deletion."""
         projection = self._projection
         if projection.missing_kinds.affect(ref) or projection.contents[ref].state is ContentState.FIRST:
             return False
-        is_stirred = self._is_relabelling or projection.changed_overrides or ref in self._export.works
-        return bool(is_stirred) and any(
+        if ref in self._export.works:
+            return True
+        return bool(self._is_relabelling or projection.changed_overrides) and any(
             binding.spec.resource_override_snapshots or binding.spec.cluster_resource_override_snapshots
             for binding in self._hub.bindings.get(ref, ())
         )
