@@ -62,15 +62,8 @@ def test_flow_style_is_left_to_the_user(tmp_path):
     assert SUPERSEDES in step["next"][0]
 
 
-def test_without_works_it_cannot_tell_whether_a_relabel_has_shipped(tmp_path):
+def test_without_works_nothing_to_release_says_what_it_cannot_see(tmp_path):
     stale(tmp_path, works=False)
-    step = release(tmp_path)
-    assert step["step"] == "wait"
-    assert step["summary"].startswith("Cannot tell whether clusters have what ResourceOverride/shop/")
-
-
-def test_without_works_an_override_of_one_plain_rule_is_only_named_as_unseen(tmp_path):
-    gitrepos.git(Change("stale/override-recreated", tmp_path, works=False).repo, "checkout", "--", ".")
     step = release(tmp_path)
     assert step["step"] == "nothing"
     assert "no Works" in step["next"][0]

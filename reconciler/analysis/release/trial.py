@@ -6,7 +6,7 @@ from reconciler.analysis.release.sources import sources_in, unread_doubt
 from reconciler.analysis.release.steps import AGAIN, ReleaseStep, cannot_tell, run_manifest
 from reconciler.analysis.review.shipments import shipped_by_run
 from reconciler.api.meta import Json, Key, Ref, key_of, to_wire
-from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSpec
+from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import STOP, Run
 from reconciler.model.codes import apply_severities
@@ -14,19 +14,13 @@ from reconciler.model.findings import Finding, Position, Severity, any_at_least
 from reconciler.model.manifests import Manifest, SourceState, Spot
 from reconciler.model.plan import Plan, RunPlan
 from reconciler.model.prior_state import Doubt
-from reconciler.model.words import join_truncated
 from reconciler.planner import planning
-from reconciler.planner.overrides.patches import reads_label
 from reconciler.planner.overrides.picking import PickedOverrides
 from reconciler.planner.selection.workloads import namespace_key
 from reconciler.planner.updaterun.execution import binding_difference
 
 _RACES = ("run-races-change", "run-races-strategy")
 _ABOUT_THE_EXPORT = ("export-", "status-branch-")
-_TO_SEE_WORKS = (
-    "Export with a role that may list works, then run `reconciler release` again.",
-    "Or, if a cluster was relabelled since the last snapshot, annotate any placed object and release that.",
-)
 _TO_TELL = (
     "Fetch git's whole history and the status branch, or let `reconciler reconcile --from-cluster` compare the values."
 )
@@ -105,7 +99,7 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
             return ReleaseStep("wait", f"{doubt} {summary}", (_TO_TELL,)), ()
         if unread := unread_doubt(plan, run.run.placement):
             return ReleaseStep("wait", f"{unread} {summary}", (_TO_ASK,), assumes=step.assumes), ()
-        return _at_rest(step, summary, run, after), ()
+        return ReleaseStep("nothing", summary, assumes=(*step.assumes, *_unseen_works(run, plan))), ()
     if any(finding.severity == Severity.ERROR for finding in grave):
         return ReleaseStep("blocked", f"Run {key.ref} would fail, so it was not written."), grave
     if grave and not accept_warnings:
@@ -115,29 +109,11 @@ def tried(step: ReleaseStep, plan: Plan, accept_warnings: bool) -> tuple[Release
     return replace(step, shipments=shipments, assumes=(*step.assumes, doubt) if doubt else step.assumes), grave
 
 
-def _at_rest(step: ReleaseStep, summary: str, run: RunPlan, plan: Plan) -> ReleaseStep:
-    """The step if no binding would change. Only Works show which labels and overrides they were written from."""
-    listed = [] if plan.export and plan.export.facts.saw_works else _override_snapshots(run, plan)
-    if readers := {Override.key_for(each.override) for each in listed if _follows_labels(each.spec.override_spec)}:
-        doubt = f"Cannot tell whether clusters have what {join_truncated(sorted(readers), 3)} gives for today's labels"
-        return ReleaseStep("wait", f"{doubt}: the export has no Works.", _TO_SEE_WORKS, assumes=step.assumes)
-    blind = ("The export has no Works. If an override was deleted and added again, export with them.",) * bool(listed)
-    return ReleaseStep("nothing", summary, assumes=(*step.assumes, *blind))
-
-
-def _follows_labels(override: OverrideSpec) -> bool:
-    """Whether a relabel can change what it does to a cluster that lists it before and after."""
-    rules = override.policy.override_rules if override.policy else ()
-    has_choice = bool(override.label_keys()) and any(r.cluster_selector != rules[0].cluster_selector for r in rules)
-    return has_choice or any(reads_label(patch.value) for rule in rules for patch in rule.json_patch_overrides or ())
-
-
-def _override_snapshots(run: RunPlan, plan: Plan) -> list[OverrideSnapshot]:
-    staged = run.status.staged_clusters()
-    picks = {
-        PickedOverrides(each.cluster_resource_override_snapshots, each.resource_override_snapshots) for each in staged
-    }
-    return list(filter(None, (plan.projected.override_snapshots.get(ref) for each in picks for ref in each.refs())))
+def _unseen_works(run: RunPlan, plan: Plan) -> tuple[str, ...]:
+    """Only Works show which labels and which namesake of an override they were written from."""
+    if not (run.outline and run.outline.overrides) or (plan.export and plan.export.facts.saw_works):
+        return ()
+    return ("The export has no Works. If a cluster was relabelled or an override added again, export with them.",)
 
 
 def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:
@@ -147,7 +123,12 @@ def _source_failures(plan: Plan, placement: Ref) -> tuple[Finding, ...]:
 
 def _doubts(step: ReleaseStep, run: RunPlan, plan: Plan) -> list[Doubt]:
     """Those about what the run ships that no notice can settle."""
-    shipped = {(Override.key_for(snapshot.override), snapshot.index) for snapshot in _override_snapshots(run, plan)}
+    staged = run.status.staged_clusters()
+    picks = {
+        PickedOverrides(each.cluster_resource_override_snapshots, each.resource_override_snapshots) for each in staged
+    }
+    snapshots = (plan.projected.override_snapshots.get(ref) for each in picks for ref in each.refs())
+    shipped = {(Override.key_for(snapshot.override), snapshot.index) for snapshot in snapshots if snapshot}
     placement = Placement.key_for(run.run.placement)
     if step.what == "rollback" or not plan.settings.rules.runs_cut_resource_snapshots:
         shipped.add((placement, run.snapshot_index))

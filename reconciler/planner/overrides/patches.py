@@ -21,11 +21,6 @@ _LABEL = "${MEMBER-CLUSTER-LABEL-KEY-"
 _CLOSE_IT = f"write the variable as {_LABEL}KEY}}"
 
 
-def reads_label(value: Any) -> bool:
-    """Whether a patch's value has a variable for a cluster's label."""
-    return _LABEL in str(value)
-
-
 def patched(document: Json, op: str, path: str, value: Any) -> Json:
     """A new document that shares with the old one whatever is off the path."""
     parents, last, parent = _parsed(path)
