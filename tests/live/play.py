@@ -7,7 +7,9 @@ import sys
 import tempfile
 import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,12 +22,12 @@ from tests.live.mirror import WORKLOADS, Mirror, broken_images, conditions, path
 from tests.planner.members.fleets import differences, essence
 from tests.support import gitrepos
 
-AGREES, DIFFERS = "agrees", "DIFFERS"
+AGREES, DIFFERS, BREAKS_OFF = "agrees", "DIFFERS", "BREAKS OFF"
 GUESSES, SETS_UP = "misses a version that it calls unknown", "ships a newly broken image"
 # The endings of the kinds in each wave after the workloads.
 _WAVES = (("MemberCluster",), ("Placement", "Override", "Strategy"), ("Run",))
-# The command line runs in this process, and takes over its standard output.
-_ONE_AT_A_TIME = threading.Lock()
+# All scenarios label the same MemberClusters, and the API server times out on many conflicting writes.
+_RELABELLING = threading.Lock()
 
 
 class Outcome(NamedTuple):
@@ -37,8 +39,8 @@ class Outcome(NamedTuple):
 
 
 class Scenario:
-    def __init__(self, seed, mirror):
-        self._manifests, self._mirror = Manifests(seed), mirror
+    def __init__(self, seed, mirror, judges):
+        self._manifests, self._mirror, self._judges = Manifests(seed), mirror, judges
         self._name = self._manifests.name
         self._workloads_so_far = {}
 
@@ -66,8 +68,7 @@ class Scenario:
             members = {member: _effects(before[member], self._state(member)) for member in MEMBERS}
             files["expected.json"] = _json({"about": f"Seed {name[1:]}: {', '.join(edits)}.", "members": members})
             case = {path: text.encode() for path, text in files.items()}
-            with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as repo:
-                wrong = dict(differences(case, Path(repo)))
+            wrong = self._judges.submit(_judge, case).result()
             if not wrong:
                 break
         files |= {f"after/{path}": text for path, text in self._export().items()}
@@ -140,9 +141,15 @@ class Scenario:
         return held, failing
 
 
+def _judge(case):
+    with tempfile.TemporaryDirectory() as repo:
+        return dict(differences(case, Path(repo)))
+
+
 def _apply(body, manager, **query):
     headers, query = {"Content-Type": "application/apply-patch+yaml"}, {"fieldManager": manager, "force": True, **query}
-    return client(HUB).patch(path_of(body), json=body, params=query, headers=headers)
+    with _RELABELLING if body["kind"] == "MemberCluster" else nullcontext():
+        return client(HUB).patch(path_of(body), json=body, params=query, headers=headers)
 
 
 def _wave(body):
@@ -180,21 +187,26 @@ def main():
     parser.add_argument("--steps", type=int, default=10, help="changes in each scenario")
     parser.add_argument("--at-once", type=int, default=12, help="scenarios")
     parser.add_argument("--keep", action="store_true", help="save the changes that agree too")
-    options, mirror, verdicts = parser.parse_args(), Mirror(), Counter()
+    options, mirror, verdicts = parser.parse_args(), Mirror(), []
+
+    def report(what, verdict, *details):
+        verdicts.append(verdict)
+        print("\n  ".join((f"{what} {verdict}: {details[0]}", *details[1:])) + "\n", end="", flush=True)
 
     def play(seed):
-        for step, (verdict, edits, files, wrong) in enumerate(Scenario(seed, mirror).play(options.steps)):
+        for step, (verdict, edits, files, wrong) in enumerate(Scenario(seed, mirror, judges).play(options.steps)):
             if wrong or options.keep:
                 gitrepos.write(options.cases / "live" / f"{seed}-{step}", files)
-            with _ONE_AT_A_TIME:
-                verdicts[verdict] += 1
-                print(f"seed {seed} step {step} {verdict}: {', '.join(edits)}", *wrong, sep="\n  ", flush=True)
+            report(f"seed {seed} step {step}", verdict, ", ".join(edits), *wrong)
 
-    with ThreadPoolExecutor(options.at_once) as pool:
-        plays = {seed: pool.submit(play, seed) for seed in range(options.seed, options.seed + options.scenarios)}
-    broken = [f"seed {seed} broke off: {play.exception()!r}" for seed, play in plays.items() if play.exception()]
-    print(*broken, *(f"{verdict}: {count}" for verdict, count in verdicts.items()), sep="\n")
-    return bool(verdicts[DIFFERS] or broken)
+    # The command line needs a main thread and a standard output of its own.
+    with ProcessPoolExecutor(2, get_context("spawn")) as judges, ThreadPoolExecutor(options.at_once) as players:
+        plays = {players.submit(play, seed): seed for seed in range(options.seed, options.seed + options.scenarios)}
+        for done in as_completed(plays):
+            if done.exception():
+                report(f"seed {plays[done]}", BREAKS_OFF, repr(done.exception()))
+    print(*(f"{verdict}: {count}" for verdict, count in Counter(verdicts).items()), sep="\n")
+    return DIFFERS in verdicts or BREAKS_OFF in verdicts
 
 
 if __name__ == "__main__":

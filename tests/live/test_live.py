@@ -15,7 +15,7 @@ MISSING = [name for name in VARIABLES if not os.environ.get(name)]
 
 @pytest.mark.skipif(bool(MISSING), reason=f"needs KubeFleet's programs; not set: {', '.join(MISSING)}")
 def test_members_end_up_as_predicted(tmp_path):
-    play = sys.executable, "-m", "tests.live.play", tmp_path
+    play = sys.executable, "-m", "tests.live.play", tmp_path, *os.environ.get("RECONCILER_TESTS_LIVE", "").split()
     done = subprocess.run([sys.executable, "-m", "tests.live.fleet", *play], cwd=ROOT, check=False)
     assert done.returncode == 0, f"the output names each difference, and its case is in {tmp_path}"
 
