@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from reconciler.api.meta import Key, key_of
+from reconciler.api.condition_types import ROLLOUT_STARTED
+from reconciler.api.meta import FALSE, Key, key_of, status_of
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.model.codes import finding
@@ -99,9 +100,15 @@ def _unstaged(old: Placement, new: Placement, runs: UpdateRuns) -> Iterator[Find
 def _apply_strategy(old: Placement, new: Placement, runs: UpdateRuns) -> Iterator[Finding]:
     filled = len(runs.projection.export.filled(new.ref))
     limit = limits_of(new, len(runs.projection.clusters_of(new.ref))).max_unavailable
-    if filled > limit and not new.reports_diff:
+    bindings = runs.projection.export.bindings.get(new.ref, ())
+    is_behind = any(
+        each.has_content and status_of(each.status.conditions, ROLLOUT_STARTED) == FALSE for each in bindings
+    )
+    if (filled > limit or is_behind) and not new.reports_diff:
         what = f"{new.key} starts to apply on" if old.reports_diff else f"the new apply strategy of {new.key} reaches"
         message = f"{what} {count(filled, 'cluster')} at once, outside maxUnavailable ({limit})"
+        if is_behind:
+            message += "; the updates that wait ship with it, unless a member applies it before the hub looks"
         hint = "to go cluster by cluster, first merge `type: External`; then change the apply strategy, and add a run"
         at, severity = runs.locator.edit_in(new.key, *_APPLY), None if old.reports_diff else Severity.NOTE
         yield finding("apply-strategy-at-once", message, hint, at, new.key, severity)

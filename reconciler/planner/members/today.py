@@ -179,7 +179,11 @@ class Today:
             body = next((each for each in earlier if _has_values(each, report.differences)), body)
         rule = standing.placed.strategy.when_to_take_over
         is_left_alone = placement.has_applied_nothing and (rule == "Never" or (rule == "IfNoDiff" and differs))
-        member.objects[key] = Held(body, None if is_left_alone else work, is_guess=differs)
+        # A partial comparison is blind to fields that only the version applied before the switch has.
+        may_have_more = (
+            standing.placed.strategy.comparison_option != "FullComparison" and not placement.has_applied_nothing
+        )
+        member.objects[key] = Held(body, None if is_left_alone else work, is_guess=differs or may_have_more)
         if not placement.has_applied_nothing and manifest is standing.placed.delivery.manifests[0]:
             # What has left the snapshots since the switch is still there, and still the Work's.
             for delivery in self._earlier_deliveries(work.placement, standing):

@@ -1,10 +1,12 @@
 """The model against what real member clusters did."""
 
+import json
+
 import pytest
 
 from reconciler.cli.views.plan_json import report_document
 from reconciler.operations.review.merge import review_merge
-from tests.planner.members.fleets import EFFECTS, essence, repository
+from tests.planner.members.fleets import EFFECTS, Change, differences, essence, repository
 from tests.support.cli import run_json
 from tests.support.recordings import cases
 
@@ -42,3 +44,15 @@ def test_a_review_predicts_what_the_members_did(case, tmp_path):
 def test_bindings_and_snapshots_stand_in_for_works(case, tmp_path):
     plan = run_json("plan", "--repo", repository(case, tmp_path, works=False), "--base", "main")[1]
     assert effects(plan) == recorded_effects(case)
+
+
+def test_a_review_names_the_race_of_a_new_apply_strategy_with_waiting_updates(tmp_path):
+    findings = Change("live/new-strategy-ends-stall", tmp_path).review().findings
+    (message,) = (finding.message for finding in findings if finding.code == "apply-strategy-at-once")
+    assert "the updates that wait ship with it, unless" in message
+
+
+@pytest.mark.parametrize("case", cases(folders=["recordings-guesses"]), ids=lambda case: case.name)
+def test_render_owns_up_to_the_versions_that_it_misses(case, tmp_path):
+    files = {**case.files, "expected.json": json.dumps(case.expected)}
+    assert {is_declared for _, is_declared in differences(files, tmp_path)} == {True}
