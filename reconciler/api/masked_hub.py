@@ -13,7 +13,8 @@ from reconciler.api.masked_values import masks_in, value_at, with_revisions, wit
 from reconciler.api.masked_works import mask_works
 from reconciler.api.meta import TRUE, Condition, FleetObject, Json, Key, Ref, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot
-from reconciler.api.secrets import MASK, holds_mask, mask_object
+from reconciler.api.secrets.marks import MASK, holds_mask
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.secrets.reports import ReportMasker, mask_message
 from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.snapshots import Binding, PlacementChild, ResourceSnapshot

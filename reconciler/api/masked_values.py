@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from reconciler.api.meta import Json, Key, key_of, to_wire
 from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSpec
 from reconciler.api.scalars import parse_integer
-from reconciler.api.secrets import MASK, is_masked, mask_text
 from reconciler.api.secrets.comparing import hidden_parts
+from reconciler.api.secrets.marks import MASK, is_masked
+from reconciler.api.secrets.objects import mask_text
 from reconciler.api.snapshots import ResourceSnapshot
 
 MaskableSnapshot = ResourceSnapshot | OverrideSnapshot

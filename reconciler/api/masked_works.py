@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from reconciler.api import names
 from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Ref, dig, to_wire
-from reconciler.api.secrets import MASK, holds_mask, mask_object
+from reconciler.api.secrets.marks import MASK, holds_mask
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.secrets.substitutions import has_credential_variable
 from reconciler.api.works import Work, distinct_manifests
 

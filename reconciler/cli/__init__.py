@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from reconciler import __version__
-from reconciler.api.secrets import mask_text
+from reconciler.api.secrets.objects import mask_text
 from reconciler.cli.terminal import COULD_NOT_RUN, internal_error, say
 from reconciler.model.findings import CannotRun
 

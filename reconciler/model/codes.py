@@ -8,7 +8,7 @@ import msgspec
 import yaml_rs
 
 from reconciler.api.meta import Key
-from reconciler.api.secrets import mask_text
+from reconciler.api.secrets.objects import mask_text
 from reconciler.model.findings import Finding, Position, Severity, in_order
 from reconciler.model.harm import Harm
 

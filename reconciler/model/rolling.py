@@ -27,7 +27,8 @@ def summary(rollout: Rollout) -> str:
         return f"halts after {pace}, with {count(len(stall.waiting), 'cluster')} waiting: {why_stalled(rollout)}"
     if rollout.unready:
         return f"{pace}; it reaches them all, but {unready(rollout)}"
-    return f"{pace}; it finishes if each becomes available"
+    delivers = any(wave.added or wave.updated for wave in rollout.waves)
+    return f"{pace}; it finishes if each becomes available" if delivers else pace
 
 
 def unready(rollout: Rollout) -> str:

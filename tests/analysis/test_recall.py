@@ -9,7 +9,7 @@ import pytest
 
 from reconciler.adapters.export.reading import read_export_at
 from reconciler.adapters.export.stable_export import stable_files
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from tests.support import gitrepos
 from tests.support.cli import run, run_json
 from tests.support.programs import need

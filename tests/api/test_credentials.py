@@ -5,16 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reconciler.api import names
-from reconciler.api.secrets import (
-    MASK,
-    equal_but_for_masks,
-    hidden_values,
-    holds_mask,
-    mask_object,
-    mask_pointer,
-    mask_text,
-    stand_in,
-)
+from reconciler.api.secrets.comparing import equal_but_for_masks, hidden_values
+from reconciler.api.secrets.marks import MASK, holds_mask, stand_in
+from reconciler.api.secrets.objects import mask_object, mask_text
+from reconciler.api.secrets.pointers import mask_pointer
 from reconciler.api.secrets.reports import ReportMasker
 from reconciler.api.secrets.substitutions import mask_substituted
 from tests.support.credentials import TEXTS, config_map, spellings, workloads

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from reconciler.api import names
 from reconciler.api.masked_hub import mask_hub
 from reconciler.api.meta import Ref
-from reconciler.api.secrets import MASK, equal_but_for_masks, is_masked, mask_object
+from reconciler.api.secrets.comparing import equal_but_for_masks
+from reconciler.api.secrets.marks import MASK, is_masked
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.secrets.reports import mask_message
 from tests.adapters.export.hub_items import APPLICATION, first, hub_of
 

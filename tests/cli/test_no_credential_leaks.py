@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from reconciler.api import names
-from reconciler.api.secrets import MASK
+from reconciler.api.secrets.marks import MASK
 from reconciler.api.works import PARENT_BINDING
 from tests.operations.review.branches import CONFIG
 from tests.support import gitrepos

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from tests.support.cli import run, run_json
 from tests.support.programs import need
 from tests.support.recordings import Case

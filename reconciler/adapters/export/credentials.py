@@ -12,7 +12,7 @@ from reconciler.adapters.export.stable_format import INDEX_KIND, MASKING, PART_K
 from reconciler.api.hub import Hub
 from reconciler.api.masked_hub import SnapshotContents, mask_content, mask_reports
 from reconciler.api.meta import FleetObject, Json, to_wire
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.model.words import join_truncated
 

@@ -8,7 +8,7 @@ from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.text import decode
 from reconciler.adapters.files.tree import Tree
 from reconciler.adapters.files.tree_paths import KUSTOMIZATION_NAMES, SUFFIXES, folders_above
-from reconciler.api.secrets import mask_text
+from reconciler.api.secrets.objects import mask_text
 from reconciler.api.yaml.limits import MIB
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests

@@ -10,7 +10,7 @@ from reconciler.api.meta import Json, Ref, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.placements import Placement
 from reconciler.api.runs import Strategy
-from reconciler.api.secrets import holds_mask
+from reconciler.api.secrets.marks import holds_mask
 from reconciler.api.versions import HubRules, rules_for
 from reconciler.api.yaml.writer import dump_yaml
 

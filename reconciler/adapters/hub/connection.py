@@ -44,7 +44,7 @@ class Response:
         return f"HTTP {self.status}"
 
 
-class ApiServer:
+class HubClient:
     def __init__(self, api: client.ApiClient, impersonation: Headers):
         self._api, self._impersonation = api, impersonation
         self.address: str = api.configuration.host
@@ -83,7 +83,7 @@ def _time(date: str | None) -> datetime:
 
 
 @contextmanager
-def connect(kubeconfig: Path | None, context: str | None) -> Iterator[ApiServer]:
+def connect(kubeconfig: Path | None, context: str | None) -> Iterator[HubClient]:
     settings = client.Configuration()
     settings.retries = urllib3.Retry(
         total=3, connect=1, read=1, backoff_factor=0.5, status_forcelist=(429, 502, 503), raise_on_status=False
@@ -100,7 +100,7 @@ def connect(kubeconfig: Path | None, context: str | None) -> Iterator[ApiServer]
         raise CannotRun(f"there is no kubeconfig at {join_truncated(wanted)}", hint)
     with client.ApiClient(settings) as api:
         api.user_agent = f"kubefleet-reconciler/{__version__}"
-        yield ApiServer(api, impersonation)
+        yield HubClient(api, impersonation)
 
 
 def _load_service_account(settings: client.Configuration) -> None:

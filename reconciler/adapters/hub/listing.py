@@ -12,7 +12,7 @@ import msgspec
 
 from reconciler.adapters.export.faults import ExportFault
 from reconciler.adapters.export.objects import Contents, check_depth, page_items, read_page
-from reconciler.adapters.hub.connection import JSON, METADATA_ONLY, ApiServer, Response, connect
+from reconciler.adapters.hub.connection import JSON, METADATA_ONLY, HubClient, Response, connect
 from reconciler.adapters.hub.inconsistencies import inconsistencies
 from reconciler.adapters.hub.version import served_versions
 from reconciler.adapters.hub.works import read_works
@@ -49,7 +49,7 @@ def fetch_hub(kubeconfig: Path | None, context: str | None) -> Hub:
         return read_hub(server)
 
 
-def read_hub(server: ApiServer) -> Hub:
+def read_hub(server: HubClient) -> Hub:
     """The hub, listed again while it shows new inconsistencies. One that stays is real, not a step caught halfway."""
     seen: set[str] = set()
     fresh: set[str] = set()
@@ -76,7 +76,7 @@ def read_hub(server: ApiServer) -> Hub:
 class _Lister:
     """One reading of all kinds. They share one etcd, so the first list's resourceVersion can pin the others."""
 
-    def __init__(self, server: ApiServer, pin: bool):
+    def __init__(self, server: HubClient, pin: bool):
         self._server, self._pin = server, pin
         self._contents = Contents()
         self._first: tuple[str, datetime] | None = None

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from reconciler.adapters.hub.connection import ApiServer
+from reconciler.adapters.hub.connection import HubClient
 from reconciler.api.meta import PLACEMENT_GROUP
 from reconciler.api.placements import WITH_SELECTORS, Placement
 from reconciler.api.runs import INITIALIZE, RUN, Run
@@ -43,12 +43,12 @@ class _Discovery(msgspec.Struct):
     resources: list[_Resource]
 
 
-def served_versions(server: ApiServer) -> tuple[str, ...]:
+def served_versions(server: HubClient) -> tuple[str, ...]:
     """The tags whose CRDs are like the hub's. What the server does not show rules out none."""
     return narrowed(TAGS, _signs(server))
 
 
-def _signs(server: ApiServer) -> Iterator[Sign]:
+def _signs(server: HubClient) -> Iterator[Sign]:
     if kinds := _kinds(server, "v1beta1"):
         yield Sign("namespaced_kinds", Placement.NAMESPACED_KIND in kinds)
     specs = _specs(server)
@@ -66,14 +66,14 @@ def _signs(server: ApiServer) -> Iterator[Sign]:
         yield Sign("policy_rules_in_schema", bool(spread.enum))
 
 
-def _kinds(server: ApiServer, version: str) -> set[str]:
+def _kinds(server: HubClient, version: str) -> set[str]:
     with suppress(msgspec.DecodeError):
         discovery = msgspec.json.decode(server.get(f"/apis/{PLACEMENT_GROUP}/{version}").body, type=_Discovery)
         return {resource.kind for resource in discovery.resources}
     return set()
 
 
-def _specs(server: ApiServer) -> dict[str, _Schema]:
+def _specs(server: HubClient) -> dict[str, _Schema]:
     """The schema of each kind's `spec` in v1beta1."""
     with suppress(msgspec.DecodeError):
         document = msgspec.json.decode(server.get(f"/openapi/v3/apis/{PLACEMENT_GROUP}/v1beta1").body, type=_OpenApi)

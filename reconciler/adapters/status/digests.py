@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 from reconciler.adapters.status.layout import is_ours
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from reconciler.model.manifests import Manifests
 
 

@@ -31,7 +31,8 @@ from reconciler.api.masked_values import (
 from reconciler.api.meta import Json, Key, key_of
 from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSnapshotSpec, OverrideSpec
 from reconciler.api.scalars import parse_integer
-from reconciler.api.secrets import MASK, equal_but_for_masks, stand_in
+from reconciler.api.secrets.comparing import equal_but_for_masks
+from reconciler.api.secrets.marks import MASK, stand_in
 from reconciler.api.snapshots import ResourceSnapshot, ResourceSnapshotSpec
 from reconciler.model.prior_state import Doubt, Fields, Inventory
 from reconciler.planner.selection.stored_form import stored_form

@@ -10,7 +10,9 @@ from typing import Any, Literal
 from reconciler.api.masked_values import parts
 from reconciler.api.meta import Json, Key
 from reconciler.api.names import ENVELOPE_KINDS, LAST_APPLIED
-from reconciler.api.secrets import equal_but_for_masks, hidden_values, holds_mask, is_secret, mask_object
+from reconciler.api.secrets.comparing import equal_but_for_masks, hidden_values
+from reconciler.api.secrets.marks import holds_mask, is_secret
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.secrets.substitutions import mask_substituted
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.members import Carried

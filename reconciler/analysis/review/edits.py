@@ -14,7 +14,7 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json, Key, to_wire
 from reconciler.api.overrides import Override
 from reconciler.api.runs import Stage, Strategy, StrategySpec
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from reconciler.model.manifests import Admission, Manifest
 from reconciler.model.outline import StageOutline, cluster_moves
 from reconciler.model.plan import Plan

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from reconciler.analysis.review.sources import Edits
+from reconciler.analysis.review.sources import SourceEdits
 from reconciler.api.meta import PLACEMENT_GROUP, Key
 from reconciler.model.manifests import Manifests
 from reconciler.model.prior_state import Inventory
@@ -26,7 +26,7 @@ def needed_builds(
     waiting = old.unbuilt | new.unbuilt
     if not record or len(waiting) <= _BUILT_WHOLE or old.unbuilt != new.unbuilt:
         return waiting
-    edits = Edits(edited_files, old, new)
+    edits = SourceEdits(edited_files, old, new)
     lacking = {key.name for source in new.sources for key, body in source.objects.items() if body is None}
     sources = {key: new.by_owner[key] for key in waiting}
     if touched := {

@@ -31,7 +31,7 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     yield from _new_unknowns(before, after)
     if not (old.sources or new.sources):
         return
-    edits = Edits(edited_files, old, new)
+    edits = SourceEdits(edited_files, old, new)
     for source in new.sources:
         earlier = old.by_owner.get(source.owner.key) if source.owner else source
         if source.state in _UNREAD and (earlier is None or earlier.objects != source.objects or edits.touch(source)):
@@ -45,7 +45,7 @@ def source_findings(before: Plan, after: Plan, edited_files: Collection[str]) ->
     yield from _releases(before, after, edits)
 
 
-class Edits:
+class SourceEdits:
     """The files that a change edits."""
 
     def __init__(self, files: Collection[str], *sides: Manifests):
@@ -112,7 +112,7 @@ def _not_applied(before: Plan, after: Plan) -> Iterator[Finding]:
         yield finding("change-not-applied", message, "lift that in this change to see what it does", at, each.key)
 
 
-def _releases(before: Plan, after: Plan, edits: Edits) -> Iterator[Finding]:
+def _releases(before: Plan, after: Plan, edits: SourceEdits) -> Iterator[Finding]:
     for key, source in after.inputs.manifests.by_owner.items():
         earlier, at = before.inputs.manifests.by_owner.get(key), partial(after.admission.at, key, "spec")
         if earlier and earlier.instance and source.instance not in ("", earlier.instance):

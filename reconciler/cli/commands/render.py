@@ -5,7 +5,7 @@ import click
 
 from reconciler.analysis.explain import Explanation
 from reconciler.api.meta import Json
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.cli import options, terminal
 from reconciler.cli.lookup import cluster_option, inspect, inspect_cluster

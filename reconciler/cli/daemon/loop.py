@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from reconciler.adapters.git.repository import without_credentials
-from reconciler.api.secrets import mask_text
+from reconciler.api.secrets.objects import mask_text
 from reconciler.cli import terminal
 from reconciler.cli.terminal import internal_error
 from reconciler.cli.views.findings import finding_json

@@ -5,7 +5,7 @@ from reconciler.analysis.explain.overrides import UsedOverride
 from reconciler.analysis.explain.placement import ClusterShare, PlacementExplanation
 from reconciler.analysis.explain.scheduling import SchedulingDecision, StagePosition
 from reconciler.api.meta import Json
-from reconciler.api.secrets import mask_pointer
+from reconciler.api.secrets.pointers import mask_pointer
 from reconciler.api.snapshots import Score
 from reconciler.cli.views.console import Page
 from reconciler.cli.views.findings import SourceLine, finding_json, identity, print_findings

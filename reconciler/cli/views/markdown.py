@@ -7,7 +7,7 @@ from jinja2 import Template
 
 from reconciler.adapters.templating import environment
 from reconciler.analysis.review.report import Report
-from reconciler.cli.views.markdown_context import Limits, Links, context_for
+from reconciler.cli.views.markdown_context import Links, MostEntries, context_for
 from reconciler.model.escaping import markdown
 from reconciler.model.words import count
 
@@ -34,7 +34,7 @@ def to_markdown(report: Report, *, limit: int = 65_536, links: Links | None = No
 def _fitted(report: Report, templates: Mapping[str, str], limit: int, links: Links | None) -> str | None:
     """The text, with less of each list until it fits, so that nothing is ever cut in the middle of markup."""
     template = environment(templates).get_template(TEMPLATE) if templates else _shipped()
-    for limits in Limits.shrinking(limit):
+    for limits in MostEntries.shrinking(limit):
         text = template.render(context_for(report, limits, links)).strip() + "\n"
         if len(text.encode(errors="replace")) <= limit:
             return text

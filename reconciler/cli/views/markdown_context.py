@@ -28,7 +28,7 @@ Item = TypeVar("Item")
 _PICTURE_CHARACTERS = 2000
 
 
-class Limits(NamedTuple):
+class MostEntries(NamedTuple):
     """The most to show of each list."""
 
     findings: int
@@ -41,7 +41,7 @@ class Limits(NamedTuple):
     characters: int
 
     @classmethod
-    def shrinking(cls, limit: int) -> Iterator["Limits"]:
+    def shrinking(cls, limit: int) -> Iterator["MostEntries"]:
         """From more than the limit can hold down to nothing. Findings are the last to go."""
         room = limit
         while room:
@@ -51,7 +51,7 @@ class Limits(NamedTuple):
         yield cls(0, 0, 0, 0, 0, 1, 100)
 
 
-def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
+def context_for(report: Report, limits: MostEntries, links: Links | None) -> Json:
     cutter = _Cutter(limits, links, report.rendered)
     plan, changes, compared = report.plan, report.changes, report.compared
     lines = change_lines(changes, limits.names) if changes else []
@@ -100,7 +100,7 @@ def context_for(report: Report, limits: Limits, links: Links | None) -> Json:
 class _Cutter:
     """Cuts a report's parts to size, and keeps count of what it leaves out."""
 
-    def __init__(self, limits: Limits, links: Links | None, unlinked: frozenset[str]):
+    def __init__(self, limits: MostEntries, links: Links | None, unlinked: frozenset[str]):
         self.limits, self.links, self.unlinked = limits, links, unlinked
         self.left_out: Counter[str] = Counter()
         self.diff_room, self.picture_room = limits.diff_lines, _PICTURE_CHARACTERS

@@ -16,7 +16,7 @@ from reconciler.adapters.status.reading import parse_status, read_files, read_st
 from reconciler.analysis.recall import as_recorded
 from reconciler.analysis.status.documents import Provenance, Status
 from reconciler.analysis.status.status import next_status
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from reconciler.model.codes import MISSING_PROGRAM
 from reconciler.model.findings import CannotRun
 from reconciler.model.inputs import Inputs

@@ -4,7 +4,7 @@ import json
 from importlib import metadata
 from urllib.parse import parse_qsl, urlsplit
 
-from reconciler.api.secrets import mask_text
+from reconciler.api.secrets.objects import mask_text
 
 # What forges take to name an archive or a file. Any other parameter could be a credential.
 _PARAMETERS = {"ref", "ref_type", "sha", "at", "format", "path", "job", "raw", "inline", "download", "api-version"}

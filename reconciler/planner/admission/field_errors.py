@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from reconciler.api.meta import Key, dig
 from reconciler.api.scalars import parse_integer
-from reconciler.api.secrets import holds_mask, mask_object, mask_text
+from reconciler.api.secrets.marks import holds_mask
+from reconciler.api.secrets.objects import mask_object, mask_text
 from reconciler.model.codes import finding
 from reconciler.model.findings import FieldPath, Finding
 from reconciler.model.manifests import Manifest

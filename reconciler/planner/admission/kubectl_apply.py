@@ -8,7 +8,8 @@ import msgspec
 from reconciler.api import names
 from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import FleetObject, Json, dig
-from reconciler.api.secrets import MASK, equal_but_for_masks
+from reconciler.api.secrets.comparing import equal_but_for_masks
+from reconciler.api.secrets.marks import MASK
 from reconciler.model.manifests import Manifest
 from reconciler.model.words import join_truncated
 from reconciler.planner.admission.field_errors import FieldError

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from reconciler.api.meta import Json
-from reconciler.api.secrets import is_secret
+from reconciler.api.secrets.marks import is_secret
 from reconciler.api.selectors import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from reconciler.model.manifests import Manifest
 from reconciler.planner.admission.field_errors import FieldError, dotted, quoted, unknown_field, wrong_type

@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 
 from reconciler.api.quantities import parse_quantity
-from reconciler.api.secrets import MASK, is_stand_in
+from reconciler.api.secrets.marks import MASK, is_stand_in
 from reconciler.api.selectors import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from reconciler.planner.admission.metadata import DNS_LABEL_RULE, LABEL_KEY_RULE, LABEL_VALUE_RULE, SUBDOMAIN_RULE
 from reconciler.planner.admission.workloads import DATA_KEY, is_base64

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reconciler.api.meta import Json, dig
-from reconciler.api.secrets import holds_mask, is_secret, mask_object
+from reconciler.api.secrets.marks import holds_mask, is_secret
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.yaml.limits import MAX_FAULTS
 from reconciler.model.findings import FieldPath
 from reconciler.model.manifests import Manifest

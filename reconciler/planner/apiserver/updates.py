@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.api.meta import Json, Key, dig
-from reconciler.api.secrets import equal_but_for_masks
+from reconciler.api.secrets.comparing import equal_but_for_masks
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import FieldPath
 from reconciler.planner.admission.field_errors import FieldError, dotted

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from reconciler.api.meta import Json, Key, Ref, dig
 from reconciler.api.placements import Placement
-from reconciler.api.secrets import is_masked
+from reconciler.api.secrets.marks import is_masked
 from reconciler.api.secrets.pointers import value_at
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding, Position

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from reconciler.api.meta import Key, Ref, to_wire
-from reconciler.api.secrets import holds_mask
+from reconciler.api.secrets.marks import holds_mask
 from reconciler.model.codes import finding
 from reconciler.model.findings import Finding
 from reconciler.model.inputs import Inputs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reconciler.api.condition_types import APPLIED, AVAILABLE, DIFF_REPORTED, OVERRIDDEN, WORK_SYNCHRONIZED
 from reconciler.api.meta import FALSE, Condition, Json, Key, dig
-from reconciler.api.secrets import MASK
+from reconciler.api.secrets.marks import MASK
 from reconciler.api.snapshots import Binding
 from reconciler.api.works import ManifestCondition, Work, WorkStatus, envelope_key
 from reconciler.model.members import Health
@@ -41,7 +41,7 @@ class Seen(Enum):
     DIFFERS = auto()
 
 
-class Report(NamedTuple):
+class BindingReport(NamedTuple):
     envelope: Key | None
     object: Key
     seen: Seen
@@ -49,10 +49,12 @@ class Report(NamedTuple):
     differences: tuple[tuple[str, str], ...] = ()
 
 
-def reports_of(binding: Binding, works: Iterable[Work]) -> tuple[Report, ...]:
+def reports_of(binding: Binding, works: Iterable[Work]) -> tuple[BindingReport, ...]:
     """A binding lists at most 100 objects, and none while the hub cannot write its Works."""
     found = [
-        Report(work.envelope, manifest.identifier.key, _seen(condition.type, condition.reason, condition.message))
+        BindingReport(
+            work.envelope, manifest.identifier.key, _seen(condition.type, condition.reason, condition.message)
+        )
         for work in works
         for manifest in work.status.manifest_conditions
         for condition in manifest.conditions
@@ -115,7 +117,7 @@ def _seen(type_: str, reason: str, message: str) -> Seen:
     return Seen.NOT_UPDATED if reason == "ManifestApplyFailed" else Seen.ABSENT
 
 
-def _differences(entries: Iterable[Json]) -> Iterator[Report]:
+def _differences(entries: Iterable[Json]) -> Iterator[BindingReport]:
     for entry in entries:
         diffs = entry.get("observedDiffs")
         pairs = tuple(
@@ -125,10 +127,10 @@ def _differences(entries: Iterable[Json]) -> Iterator[Report]:
         yield _report(entry, Seen.ABSENT) if is_absent else _report(entry, Seen.DIFFERS)._replace(differences=pairs)
 
 
-def _report(entry: Json, seen: Seen) -> Report:
+def _report(entry: Json, seen: Seen) -> BindingReport:
     wrapper = [_text(entry.get("envelope"), field) for field in ("type", "namespace", "name")]
     key = Key(*(_text(entry, field) for field in Key._fields))
-    return Report(envelope_key(*wrapper) if wrapper[-1] else None, key, seen)
+    return BindingReport(envelope_key(*wrapper) if wrapper[-1] else None, key, seen)
 
 
 def _text(value: object, field: str) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 from reconciler.api.condition_types import DIFF_REPORTED
 from reconciler.api.meta import Json, Key, Ref, dig
 from reconciler.api.placements import ApplyStrategy
-from reconciler.api.secrets import MASK, is_masked, stand_in
+from reconciler.api.secrets.marks import MASK, is_masked, stand_in
 from reconciler.api.secrets.pointers import value_at
 from reconciler.api.snapshots import Binding
 from reconciler.api.works import Work
 from reconciler.model.members import Carried, Delivery, Failure, Health, Held, Refusal, Stamp, WorkName
 from reconciler.planner.members.applier import OUTSIDER, Applier, Member, Placed, containers_of
-from reconciler.planner.members.reports import Report, Seen, ailment_of, reports_of
+from reconciler.planner.members.reports import BindingReport, Seen, ailment_of, reports_of
 from reconciler.planner.members.works import Snapshot, WorkGenerator, is_same
 from reconciler.planner.overrides.targets import identify
 from reconciler.planner.projection import snapshots
@@ -30,7 +30,7 @@ class Standing:
     # What the binding lists, which its Works may lag behind.
     stamp: Stamp
     placed: Placed
-    reports: tuple[Report, ...]
+    reports: tuple[BindingReport, ...]
     # Under ReportDiff: whether the member has said which objects it has.
     has_compared: bool
     # One of the clusters.
@@ -133,7 +133,7 @@ class Today:
         return member
 
     def _reported(
-        self, member: Member, manifest: Carried, standing: Standing, report: Report | None, applier: Applier
+        self, member: Member, manifest: Carried, standing: Standing, report: BindingReport | None, applier: Applier
     ) -> None:
         work, key, body = manifest
         seen, there, failure = report and report.seen, member.objects.get(key), Failure(work, key, Refusal.REPORTED)
@@ -164,7 +164,7 @@ class Today:
                     break
         member.failures[work, key] = failure
 
-    def _compared(self, member: Member, manifest: Carried, standing: Standing, report: Report | None) -> None:
+    def _compared(self, member: Member, manifest: Carried, standing: Standing, report: BindingReport | None) -> None:
         """Under ReportDiff an object is there if it was applied before the switch, or by someone else."""
         work, key, body = manifest
         placement = self._export.placements[work.placement]

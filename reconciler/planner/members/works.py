@@ -8,7 +8,7 @@ from reconciler.api.hub import Hub
 from reconciler.api.meta import Json, Key, Ref
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.scopes import Scopes
-from reconciler.api.secrets import equal_but_for_masks
+from reconciler.api.secrets.comparing import equal_but_for_masks
 from reconciler.api.selectors import is_label_value
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault

@@ -5,7 +5,8 @@ from typing import Any
 
 from reconciler.api import names
 from reconciler.api.meta import PLACEMENT_GROUP, Json, Key
-from reconciler.api.secrets import is_masked, is_stand_in, mask_text
+from reconciler.api.secrets.marks import is_masked, is_stand_in
+from reconciler.api.secrets.objects import mask_text
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides.targets import Target, identify, is_object

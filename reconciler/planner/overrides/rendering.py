@@ -11,7 +11,8 @@ from reconciler.api.clusters import MemberCluster
 from reconciler.api.meta import Json
 from reconciler.api.overrides import OverrideSnapshot
 from reconciler.api.scopes import Scopes
-from reconciler.api.secrets import MASK, mask_pointer
+from reconciler.api.secrets.marks import MASK
+from reconciler.api.secrets.pointers import mask_pointer
 from reconciler.api.versions import HubRules
 from reconciler.model.findings import HubFault
 from reconciler.planner.overrides import envelopes

@@ -13,7 +13,7 @@ from reconciler.api.overrides import Override, OverrideSnapshot, OverrideSnapsho
 from reconciler.api.placements import Placement
 from reconciler.api.policy import PICK_N, Policy
 from reconciler.api.scalars import parse_integer
-from reconciler.api.secrets import equal_but_for_masks
+from reconciler.api.secrets.comparing import equal_but_for_masks
 from reconciler.api.selectors import is_label_value
 from reconciler.api.snapshots import PolicySnapshot, PolicySnapshotSpec, ResourceSnapshot, ResourceSnapshotSpec
 from reconciler.api.versions import HubRules

@@ -6,7 +6,7 @@ from reconciler.api.masked_values import masks_in, value_at
 from reconciler.api.meta import Json, group_and_version
 from reconciler.api.placements import Placement
 from reconciler.api.scopes import Scopes
-from reconciler.api.secrets import holds_mask
+from reconciler.api.secrets.marks import holds_mask
 from reconciler.api.snapshots import ResourceSnapshot
 from reconciler.api.versions import HubRules
 from reconciler.model.plan import Content, ContentState

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconciler.api.meta import Json
-from reconciler.api.secrets import MASK, equal_but_for_masks, is_masked
+from reconciler.api.secrets.comparing import equal_but_for_masks
+from reconciler.api.secrets.marks import MASK, is_masked
 from reconciler.model.manifests import VARIES, is_unknown
 
 FieldNames = tuple[str, ...]

@@ -2,7 +2,7 @@
 
 import random
 
-from reconciler.api.secrets import MASK
+from reconciler.api.secrets.marks import MASK
 from tests.cli.test_no_credential_leaks import credential, planted_fleet, repository, set_variables
 from tests.support import gitrepos
 from tests.support.apiserver import api_server  # noqa: F401

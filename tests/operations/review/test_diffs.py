@@ -3,7 +3,7 @@
 import random
 
 from reconciler.analysis.review.diffs import object_diffs
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from reconciler.api.yaml.writer import dump_yaml
 from reconciler.model.members import Carried
 

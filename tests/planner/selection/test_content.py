@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from reconciler.api.meta import key_of
-from reconciler.api.secrets import mask_object
+from reconciler.api.secrets.objects import mask_object
 from tests.support.scenario import NO_DELAYS, PREFIX, Scenario, codes, condition, only, outcome, recorded, ref
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.helm import Release, template
+from reconciler.adapters.appliers.helm.release import Release
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.adapters.appliers.specs import NotBuilt, not_understood
 from reconciler.adapters.files.tree import MemoryTree
 from reconciler.api.meta import Json

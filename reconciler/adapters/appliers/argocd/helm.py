@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from reconciler.adapters.appliers.argocd.checkout import Checkout, is_applied_branch, joined
 from reconciler.adapters.appliers.argocd.globs import fixed_folder, matches_values
 from reconciler.adapters.appliers.context import Elsewhere
-from reconciler.adapters.appliers.helm import InlineValues, Parameter, Release, RemoteChart, ValuesFile, template
+from reconciler.adapters.appliers.helm.release import InlineValues, Parameter, Release, RemoteChart, ValuesFile
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.adapters.appliers.specs import below, failed
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Manifests

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.text import decode
-from reconciler.api.secrets import MASK, hidden_values, mask_text
-from reconciler.api.secrets.comparing import hidden_parts
+from reconciler.api.secrets.comparing import hidden_parts, hidden_values
+from reconciler.api.secrets.marks import MASK
+from reconciler.api.secrets.objects import mask_text
 
 _LONGEST = 600
 _SHORTEST_QUOTED = 4

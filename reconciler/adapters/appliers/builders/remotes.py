@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from reconciler.adapters.appliers.builders.faults import BuildFault, FetchFailed, NotAllowed
 from reconciler.adapters.files.places import is_within, place_of
-from reconciler.api.secrets import mask_text
+from reconciler.api.secrets.objects import mask_text
 from reconciler.model.findings import CannotRun
 from reconciler.model.manifests import Resolved
 

@@ -13,7 +13,8 @@ from reconciler.adapters.appliers.flux.helm_values import Values
 from reconciler.adapters.appliers.flux.marks import with_common_metadata
 from reconciler.adapters.appliers.flux.plain import is_readable
 from reconciler.adapters.appliers.flux.spec import Chart, HelmRelease, Repository, spec_of
-from reconciler.adapters.appliers.helm import Release, RemoteChart, ValuesFile, hook_events, template
+from reconciler.adapters.appliers.helm.release import Release, RemoteChart, ValuesFile, hook_events
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.adapters.appliers.kustomize.building import patch_objects
 from reconciler.adapters.appliers.specs import NotBuilt, failed
 from reconciler.adapters.appliers.watching import watch_inputs

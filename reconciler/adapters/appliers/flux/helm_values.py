@@ -4,7 +4,7 @@ import re
 
 from reconciler.adapters.appliers.context import Context
 from reconciler.adapters.appliers.flux.spec import HelmRelease, Reference
-from reconciler.adapters.appliers.helm import InlineValues, Parameter
+from reconciler.adapters.appliers.helm.release import InlineValues, Parameter
 from reconciler.adapters.appliers.specs import failed
 from reconciler.api.meta import Key, dig
 from reconciler.model.findings import Position

@@ -57,7 +57,7 @@ class Release(NamedTuple):
     skip_schema: bool = False
 
 
-class Refusal(NamedTuple):
+class ChartRefusal(NamedTuple):
     """A remote chart that the settings do not allow."""
 
     why: str
@@ -72,7 +72,7 @@ class Rendered(NamedTuple):
     crds: tuple[Manifest, ...] = ()
     # The files of the tree that were read.
     files: frozenset[str] = frozenset()
-    refusal: Refusal | None = None
+    refusal: ChartRefusal | None = None
 
 
 def hook_events(manifest: Manifest) -> frozenset[str]:

@@ -17,7 +17,14 @@ from reconciler.adapters.appliers.helm.archives import all_files
 from reconciler.adapters.appliers.helm.charts import Chart, load_chart
 from reconciler.adapters.appliers.helm.origins import ChartOrigins, Layer, layers_in
 from reconciler.adapters.appliers.helm.program import find_helm
-from reconciler.adapters.appliers.helm.release import InlineValues, Parameter, Refusal, Release, Rendered, ValuesFile
+from reconciler.adapters.appliers.helm.release import (
+    ChartRefusal,
+    InlineValues,
+    Parameter,
+    Release,
+    Rendered,
+    ValuesFile,
+)
 from reconciler.adapters.appliers.helm.varying import steadied
 from reconciler.adapters.files.documents import parse_file
 from reconciler.adapters.files.objects import read_objects
@@ -61,7 +68,9 @@ def template(tree: Tree, remotes: Remotes, release: Release) -> Rendered:
         if output.complaint is not None:
             raise _failure(output.complaint, job, values, origins, release)
     except BuildFault as fault:
-        refusal = Refusal(fault.message, fault.hint, fault.at or release.at) if isinstance(fault, NotAllowed) else None
+        refusal = (
+            ChartRefusal(fault.message, fault.hint, fault.at or release.at) if isinstance(fault, NotAllowed) else None
+        )
         return Rendered(fault.as_manifests("helm-failed", release.at), (), frozenset(values.read), refusal)
     documents: list[Manifest] = []
     crds: list[Manifest] = []

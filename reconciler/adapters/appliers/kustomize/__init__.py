@@ -7,7 +7,7 @@ from dataclasses import replace
 from reconciler.adapters.appliers import may_hold_appliers
 from reconciler.adapters.appliers.builders.remotes import Remotes
 from reconciler.adapters.appliers.kustomize.building import build_all
-from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
+from reconciler.adapters.appliers.kustomize.inputs import BuildInputs, Sources
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.outcomes import combined, skipped, unreadable
 from reconciler.adapters.files.tree import Entry, Tree
@@ -47,7 +47,7 @@ def build_kustomizations(
     return combined(parts), [entry for entry in rest if entry.path in loose], used
 
 
-def _roots(found: list[Inputs]) -> list[Inputs]:
+def _roots(found: list[BuildInputs]) -> list[BuildInputs]:
     """Not a base or a component, and not below another kustomization, which alone says what its folder holds."""
     bases = {file for each in found for file in each.files if file != each.file}
     tops = [each for each in found if not each.is_component and (each.file not in bases or each.is_circular)]
@@ -55,7 +55,7 @@ def _roots(found: list[Inputs]) -> list[Inputs]:
     return [each for each in tops if folder_among(each.folder, folders) is None or _lists_a_parent(each)]
 
 
-def _with_source(root: Inputs, built: Manifests) -> Manifests:
+def _with_source(root: BuildInputs, built: Manifests) -> Manifests:
     """Tells a review which edits concern a kustomization that failed. Applier objects in it may lead anywhere."""
     if not built.unreadable:
         return built
@@ -64,14 +64,14 @@ def _with_source(root: Inputs, built: Manifests) -> Manifests:
     return replace(built, sources=(Source(None, SourceState.FAILED, paths, maybe, findings=built.findings),))
 
 
-def _lists_a_parent(inputs: Inputs) -> bool:
+def _lists_a_parent(inputs: BuildInputs) -> bool:
     """kustomize refuses this, and should get the chance to say so."""
     return any(inputs.folder.startswith(f"{base}/".lstrip("/")) for base in inputs.bases)
 
 
-def _without_overlap(roots: list[Inputs], results: list[Manifests]) -> Iterator[Manifests]:
+def _without_overlap(roots: list[BuildInputs], results: list[Manifests]) -> Iterator[Manifests]:
     """Overlays of one base, one for each hub, cannot all be applied to this one."""
-    makers: dict[str, Inputs] = {}
+    makers: dict[str, BuildInputs] = {}
     for root, result in zip(roots, results, strict=True):
         clash = next((each for each in result.documents if _identity(each) in makers), None)
         if clash is None:
@@ -92,7 +92,7 @@ def _identity(manifest: Manifest) -> str:
     return repr((manifest.file, body["kind"], namespace, dig(body, "metadata", "name")))
 
 
-def _unlisted(sources: Sources, files: list[str], found: dict[str, Inputs]) -> Iterator[Manifests]:
+def _unlisted(sources: Sources, files: list[str], found: dict[str, BuildInputs]) -> Iterator[Manifests]:
     """A run that its author forgot to list is never applied."""
     spare = {file for each in found.values() if each.is_component for file in each.files}
     covered = {file for each in found.values() for file in each.files if file != each.file}

@@ -16,7 +16,7 @@ from reconciler.adapters.appliers.builders.sandbox import find_program
 from reconciler.adapters.appliers.builders.values import ABSENT, value_at
 from reconciler.adapters.appliers.helm.program import find_helm
 from reconciler.adapters.appliers.helm.rendering import values_to_hide
-from reconciler.adapters.appliers.kustomize.inputs import Inputs, Sources
+from reconciler.adapters.appliers.kustomize.inputs import BuildInputs, Sources
 from reconciler.adapters.appliers.kustomize.origins import Origins, layers_of
 from reconciler.adapters.appliers.kustomize.running import Job, run
 from reconciler.adapters.appliers.specs import Locate
@@ -41,7 +41,7 @@ class _MadeUp(Document):
         return self.elsewhere(path)
 
 
-def build_all(roots: Sequence[Inputs]) -> list[Manifests]:
+def build_all(roots: Sequence[BuildInputs]) -> list[Manifests]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(_build, roots))
 
@@ -81,7 +81,7 @@ def patch_objects(
     return _build(inputs, sources=sources)
 
 
-def made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, locate: Locate | None) -> Inputs:
+def made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, locate: Locate | None) -> BuildInputs:
     """What a build would read if `file` held this kustomization."""
     sources = Sources(tree, [], remotes)
     real = next(iter(sources.parse(file).documents), None)
@@ -92,7 +92,7 @@ def made_up(tree: Tree, remotes: Remotes, file: str, value: Json, at: Position, 
     return inputs
 
 
-def _build(inputs: Inputs, *, unrestricted: bool = False, sources: dict[str, Manifest] | None = None) -> Manifests:
+def _build(inputs: BuildInputs, *, unrestricted: bool = False, sources: dict[str, Manifest] | None = None) -> Manifests:
     try:
         program = _find_kustomize()
         if inputs.faults:
@@ -118,7 +118,7 @@ def _find_kustomize() -> tuple[str, str]:
     raise BuildFault(message, hint, code="kustomize-missing")
 
 
-def _job(inputs: Inputs, command: tuple[str, ...]) -> Job:
+def _job(inputs: BuildInputs, command: tuple[str, ...]) -> Job:
     root = inputs.kustomizations.get(inputs.file)
     settings = root.value if root and isinstance(root.value, dict) else {}
     wanted = settings.get("buildMetadata") or []

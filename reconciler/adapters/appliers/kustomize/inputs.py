@@ -53,7 +53,7 @@ class ListedChart(NamedTuple):
 
 
 @dataclass
-class Inputs:
+class BuildInputs:
     file: str
     is_component: bool = False
     # Whether an applier object asks for the build, so that the rest of git can be judged without it.
@@ -116,8 +116,10 @@ class Sources:
         """Flux has an object of the same kind, which people save under the same name."""
         return not str(self._first_value(file).get("apiVersion")).startswith(FLUX_API)
 
-    def inputs_of(self, file: str, *, is_followed: bool = False) -> Inputs:
-        inputs = Inputs(file, is_component=self._first_value(file).get("kind") == "Component", is_followed=is_followed)
+    def inputs_of(self, file: str, *, is_followed: bool = False) -> BuildInputs:
+        inputs = BuildInputs(
+            file, is_component=self._first_value(file).get("kind") == "Component", is_followed=is_followed
+        )
         try:
             self._add_kustomization(inputs, file, (), None)
         except BuildFault as fault:
@@ -125,7 +127,9 @@ class Sources:
         inputs.faults = [replace(fault, at=fault.at and inputs.in_repository(fault.at)) for fault in inputs.faults]
         return inputs
 
-    def _add_kustomization(self, inputs: Inputs, file: str, trail: tuple[str, ...], plugins_of: str | None) -> None:
+    def _add_kustomization(
+        self, inputs: BuildInputs, file: str, trail: tuple[str, ...], plugins_of: str | None
+    ) -> None:
         """`plugins_of`: its resources configure plugins for the kustomization in that folder."""
         # A remote that lists itself gets a new folder each time, of the same name.
         mounts = re.findall(r"\.remote-\w+", file)
@@ -147,7 +151,7 @@ class Sources:
             self._add_charts(inputs, document)
 
     def _follow(
-        self, inputs: Inputs, document: Document, folder: str, trail: tuple[str, ...], plugins_of: str | None
+        self, inputs: BuildInputs, document: Document, folder: str, trail: tuple[str, ...], plugins_of: str | None
     ) -> None:
         for path, fault in _never_built(document.value):
             inputs.refuse(fault, document.locate(path).at)
@@ -173,7 +177,7 @@ class Sources:
             except BuildFault as fault:
                 inputs.refuse(fault, document.locate(path).at)
 
-    def _add(self, inputs: Inputs, target: str, shown: str, trail: tuple[str, ...], owner: str | None) -> None:
+    def _add(self, inputs: BuildInputs, target: str, shown: str, trail: tuple[str, ...], owner: str | None) -> None:
         if base := self._kustomization_in(target):
             inputs.bases.add(posixpath.dirname(base))
             self._add_kustomization(inputs, base, trail, owner)
@@ -186,7 +190,7 @@ class Sources:
             for plugin in self._documents(inputs, target) if owner is not None else ():
                 self._follow(inputs, plugin, owner or "", trail, None)
 
-    def _fetch(self, inputs: Inputs, document: Document, path: FieldPath, url: str, *, may_be_base: bool) -> str:
+    def _fetch(self, inputs: BuildInputs, document: Document, path: FieldPath, url: str, *, may_be_base: bool) -> str:
         """The path from the kustomization to a copy of the remote."""
         from reconciler.adapters.appliers.kustomize.remote_bases import fetch_entry
 
@@ -197,7 +201,7 @@ class Sources:
         inputs.stand_ins[mount] = document.locate(path).at
         return posixpath.join(posixpath.basename(mount), inside("", meant))
 
-    def _add_charts(self, inputs: Inputs, document: Document) -> None:
+    def _add_charts(self, inputs: BuildInputs, document: Document) -> None:
         listed = document.value.items() if isinstance(document.value, dict) else ()
         for key, entries in listed:
             for index, entry in enumerate(entries if key.casefold() == "helmcharts" and type(entries) is list else ()):
@@ -210,7 +214,7 @@ class Sources:
                 inputs.files |= {posixpath.join(place, file): data for file, data in chart.files.items()}
                 inputs.charts.append(ListedChart(chart, document, (key, index)))
 
-    def _documents(self, inputs: Inputs, file: str) -> list[Document]:
+    def _documents(self, inputs: BuildInputs, file: str) -> list[Document]:
         parsed = self.parse(file)
         inputs.faults += (each for each in (*parsed.faults, *parsed.remarks) if each.severity is Severity.ERROR)
         return parsed.documents

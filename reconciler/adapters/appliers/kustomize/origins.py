@@ -8,7 +8,7 @@ from typing import Any
 from reconciler.adapters.appliers.builders.values import ABSENT, nodes, value_at
 from reconciler.adapters.appliers.helm.origins import ChartOrigins, Layer, layers_in
 from reconciler.adapters.appliers.kustomize.helm_charts import fields_of
-from reconciler.adapters.appliers.kustomize.inputs import Inputs, ListedChart
+from reconciler.adapters.appliers.kustomize.inputs import BuildInputs, ListedChart
 from reconciler.adapters.files.documents import Document, parse_file
 from reconciler.adapters.files.objects import read_objects
 from reconciler.adapters.files.tree_paths import SUFFIXES
@@ -20,7 +20,7 @@ _ORIGIN = "config.kubernetes.io/origin"
 
 
 class Origins:
-    def __init__(self, inputs: Inputs, sources: Mapping[str, Manifest]):
+    def __init__(self, inputs: BuildInputs, sources: Mapping[str, Manifest]):
         """`sources` are the objects that made-up files stand for."""
         self._inputs, self._sources = inputs, sources
 
@@ -103,7 +103,7 @@ class Origins:
         return by_kind
 
 
-def layers_of(inputs: Inputs, listed: ListedChart) -> list[Layer]:
+def layers_of(inputs: BuildInputs, listed: ListedChart) -> list[Layer]:
     """The values that an entry of `helmCharts` gives, later ones winning."""
     document = listed.kustomization
     entry = fields_of(value_at(document.value, listed.path))

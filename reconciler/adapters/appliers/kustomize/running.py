@@ -16,7 +16,7 @@ from reconciler.adapters.appliers.helm.varying import steadied
 from reconciler.adapters.files.documents import ParsedFile, parse_file
 from reconciler.adapters.files.objects import emptied, read_objects
 from reconciler.adapters.files.text import decode
-from reconciler.api.secrets import is_secret
+from reconciler.api.secrets.marks import is_secret
 from reconciler.model.findings import Position, Severity
 from reconciler.model.manifests import Manifest, Manifests
 

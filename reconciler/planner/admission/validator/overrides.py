@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reconciler.api.overrides import Override, OverrideRule, PlacementName
 from reconciler.api.placements import WITH_RESOURCES, ResourceSelector
-from reconciler.api.secrets import mask_pointer
+from reconciler.api.secrets.pointers import mask_pointer
 from reconciler.model.findings import FieldPath
 from reconciler.planner.admission.field_errors import FieldError, quoted, repeats
 from reconciler.planner.admission.kinds import ALPHA

@@ -3,7 +3,8 @@ import itertools
 import pytest
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.helm import Release, template
+from reconciler.adapters.appliers.helm.release import Release
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.adapters.appliers.kustomize.building import build_all
 from reconciler.adapters.appliers.kustomize.inputs import Sources
 from reconciler.adapters.files.dir_tree import DirTree

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.helm import InlineValues, Parameter, Release, ValuesFile, template
+from reconciler.adapters.appliers.helm.release import InlineValues, Parameter, Release, ValuesFile
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.adapters.files.documents import parse_file
 from reconciler.model.findings import Position
 from reconciler.model.manifests import Spot

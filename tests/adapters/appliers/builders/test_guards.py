@@ -8,7 +8,8 @@ import pytest
 
 from reconciler.adapters.appliers.builders import landlock, sandbox
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.helm import Release, ValuesFile, template
+from reconciler.adapters.appliers.helm.release import Release, ValuesFile
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.model.findings import CannotRun, Position
 from tests.support import gitrepos
 from tests.support.charts import chart, config_map, package

@@ -1,7 +1,8 @@
 import pytest
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.helm import InlineValues, Parameter, Release, ValuesFile, hook_events, template
+from reconciler.adapters.appliers.helm.release import InlineValues, Parameter, Release, ValuesFile, hook_events
+from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.model.findings import Position
 from reconciler.model.manifests import VARIES, Spot
 from tests.support.charts import chart, config_map, package

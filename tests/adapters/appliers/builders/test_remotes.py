@@ -4,7 +4,7 @@ import pytest
 from platformdirs import user_cache_path
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
-from reconciler.adapters.appliers.helm import RemoteChart
+from reconciler.adapters.appliers.helm.release import RemoteChart
 from reconciler.adapters.files.places import is_within, place_of
 from reconciler.model.findings import CannotRun
 from tests.support import gitrepos
