@@ -27,9 +27,8 @@ def repository(case, repo, works=True, settings=SETTINGS):
         del files["hub/works.yaml"]
     files |= {"reconciler.yaml": settings, "manifests/fleet.yaml": case.files["base.yaml"]}
     if earlier := case.files.get("earlier.yaml"):
-        # Only the inventory that `reconcile` keeps shows that these have left git, and so the hub.
+        # Only git's history shows that these have left git, and so the hub.
         gitrepos.init(repo, {**files, "manifests/earlier.yaml": earlier})
-        run("reconcile", "--repo", repo)
         gitrepos.commit(repo, {"manifests/earlier.yaml": None})
     else:
         gitrepos.init(repo, files)
