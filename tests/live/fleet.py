@@ -146,10 +146,7 @@ class Fleet(ExitStack):
         # Go's collector and idle threads would take much of a small machine.
         env |= {"GOGC": "400", "GOMAXPROCS": "1"}
         with path.open("wb") as log:
-            # Linux shares a busy machine out by session, and the whole fleet waits for the hub's programs.
-            process = self._running[path] = subprocess.Popen(
-                [program, *arguments], stdout=log, stderr=log, env=env, start_new_session=server == HUB
-            )
+            process = self._running[path] = subprocess.Popen([program, *arguments], stdout=log, stderr=log, env=env)
         self.enter_context(process)
         self.callback(process.kill)
 
