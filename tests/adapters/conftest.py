@@ -10,16 +10,26 @@ from tests.support import gitrepos
 
 
 @pytest.fixture
-def load(tmp_path):
-    """Writes files to a new folder, and loads its manifests."""
+def tree(tmp_path):
+    """Writes files to a new folder."""
     numbers = itertools.count()
 
-    def load(files):
+    def tree(files):
         root = tmp_path / f"repo-{next(numbers)}"
         root.mkdir()
         gitrepos.write(root, files)
-        tree = DirTree(root)
-        return load_manifests(tree, load_config(tree))
+        return DirTree(root)
+
+    return tree
+
+
+@pytest.fixture
+def load(tree):
+    """Writes files to a new folder, and loads its manifests."""
+
+    def load(files):
+        written = tree(files)
+        return load_manifests(written, load_config(written))
 
     return load
 

@@ -1,5 +1,3 @@
-import itertools
-
 import pytest
 
 from reconciler.adapters.appliers.builders.remotes import Remotes
@@ -7,25 +5,9 @@ from reconciler.adapters.appliers.helm.release import Release
 from reconciler.adapters.appliers.helm.rendering import template
 from reconciler.adapters.appliers.kustomize.building import build_all
 from reconciler.adapters.appliers.kustomize.inputs import Sources
-from reconciler.adapters.files.dir_tree import DirTree
 from reconciler.model.findings import Position
-from tests.support import gitrepos
 from tests.support.charts import Server
 from tests.support.programs import need
-
-
-@pytest.fixture
-def tree(tmp_path):
-    """Writes files to a new folder."""
-    numbers = itertools.count()
-
-    def tree(files):
-        root = tmp_path / f"repo-{next(numbers)}"
-        root.mkdir()
-        gitrepos.write(root, files)
-        return DirTree(root)
-
-    return tree
 
 
 @pytest.fixture
